@@ -1,0 +1,128 @@
+"""The 1 Hz loop that ties sensors, pipeline, store and screen together."""
+
+import logging
+import math
+from collections.abc import Callable
+from typing import Protocol
+
+from msgspec.structs import replace
+
+from edge.dashboard import LOST_AFTER_S, Dashboard, lost_signs, parked
+from edge.display.views import Frame, View, Waiting
+from edge.live import Live
+from edge.readings import Columns, believable
+from edge.recorder import Recorder
+from edge.sensors.ecu import CarFacts
+from edge.sensors.gps import GpsSource
+from edge.sensors.obd import ObdSource
+from edge.signals.cuts import PARKED_AFTER_S, STOPPING_KMH
+from edge.trip import Anchor, ClockSource
+
+log = logging.getLogger(__name__)
+
+CLOCK_JUMP_S = 3.0
+# Any faster, and the driver's eyes belong on the driving screen.
+UNDER_WAY_KMH = 3.0
+
+
+class Clock(Protocol):
+    boot: str
+
+    def monotonic(self) -> float: ...
+    def wall(self) -> float: ...
+
+    def wait(self, seconds: float) -> bool:
+        """False once the agent is to stop."""
+
+
+class Agent:
+    def __init__(
+        self,
+        clock: Clock,
+        obd: ObdSource | None,
+        gps: GpsSource | None,
+        live: Live,
+        recorder: Recorder,
+        dashboard: Dashboard,
+        show: Callable[[Frame], None],
+    ) -> None:
+        self._clock, self._obd, self._gps = clock, obd, gps
+        self._live, self._recorder, self._dashboard, self._show = live, recorder, dashboard, show
+        self._obd_quiet_s = self._gps_quiet_s = LOST_AFTER_S
+        self._moved = self._has_driven = False
+
+    def run(self) -> None:
+        """Ticks on the whole seconds of the monotonic clock, so that no delay ever adds up."""
+        due = math.floor(self._clock.monotonic()) + 1
+        while self._clock.wait(due - self._clock.monotonic()):
+            missed = int(self._clock.monotonic() - due)
+            # Seconds lost to a stall are recorded as missing. That many of them end any trip.
+            for second in range(due, due + min(missed, PARKED_AFTER_S)):
+                self._advance(believable({}, 1), second)
+            due += max(missed, 0)
+            self.tick(due)
+            due += 1
+        self._live.finish()
+
+    def tick(self, monotonic_s: float) -> None:
+        from_obd = self._obd.take() if self._obd else {}
+        from_gps = self._gps.take() if self._gps else {}
+        readings = believable(from_obd | from_gps, 1)
+        self._obd_quiet_s = 0 if from_obd.keys() & {"obd_speed_kmh", "rpm"} else self._obd_quiet_s + 1
+        self._gps_quiet_s = 0 if from_gps else self._gps_quiet_s + 1
+        if self._obd:
+            if from_gps or self._gps_quiet_s >= LOST_AFTER_S:
+                self._obd.moving = from_gps.get("gps_speed_kmh", 0) > STOPPING_KMH if from_gps else None
+            if self._obd.status == "ok":
+                self._recorder.car = self._obd.facts
+        anchor = self._recorder.anchor = self._anchor()
+        values = self._advance(readings, monotonic_s)
+        self._recorder.nudge()
+        now = {name: column.item() for name, column in (values or readings).items()}
+        night = self._dashboard.night(now, anchor.utc_at(monotonic_s))
+        self._show(Frame(self._view(now), self._signs(), night))
+
+    def _advance(self, readings: Columns, monotonic_s: float) -> Columns | None:
+        before = self._live.open
+        values = self._live.step(readings, self._car(), monotonic_s)
+        if self._live.open is not before:
+            self._moved = False
+            if self._live.open:
+                self._recorder.track(self._live.open)
+            log.info("A trip has %s.", "started" if self._live.open else "ended")
+        return values
+
+    def _car(self) -> CarFacts:
+        """Until a car has answered, the unit is taken to be in the one that it was in last time."""
+        remembered = self._recorder.car
+        return remembered if self._obd and self._obd.facts.protocol else replace(remembered, fuel=None)
+
+    def _anchor(self) -> Anchor:
+        """GPS time once there is any; until then the system clock, anchored again whenever it jumps."""
+        old, fix = self._recorder.anchor, self._gps.trusted if self._gps else None
+        source: ClockSource = "gps" if fix else "system"
+        monotonic_s, utc_s = (fix.received, fix.utc_s) if fix else (self._clock.monotonic(), self._clock.wall())
+        if old and old.source == source and abs(old.utc_at(monotonic_s) - utc_s) < CLOCK_JUMP_S:
+            return old
+        return Anchor(self._clock.boot, monotonic_s, utc_s, source)
+
+    def _view(self, values: dict[str, float]) -> View:
+        current, last = self._live.open, self._live.last
+        if current:
+            driving = self._dashboard.driving(values, current.trip.setup.vehicle, len(current.rows))
+            self._moved = self._moved or values["speed_kmh"] >= UNDER_WAY_KMH
+            self._has_driven = self._has_driven or self._moved
+            if self._moved or last is None or driving.cue:
+                return driving
+        if last is None:
+            return Waiting()
+        title = "TRIP ENDED" if self._has_driven and not current else "LAST TRIP"
+        return parked(last, title, self._recorder.car.fault_codes or ())
+
+    def _signs(self) -> tuple[str, ...]:
+        obd = self._obd
+        car_off = obd is not None and obd.status == "no car" and self._live.open is None
+        signs = lost_signs(self._obd_quiet_s if obd else 0, self._gps_quiet_s if self._gps else 0, car_off)
+        if obd and obd.status == "ok" and obd.facts.check_engine:
+            signs += ("CHECK ENGINE",)
+        return (*signs, "NOT SAVING") if self._recorder.problem else signs

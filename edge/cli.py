@@ -1,0 +1,24 @@
+"""The `softpedal` command."""
+
+import click
+
+from edge.commands import demo, doctor, export, models, replay, run, simulate, trips
+from edge.commands.common import PlainGroup
+
+
+@click.group(
+    cls=PlainGroup,
+    commands=[
+        demo.demo,
+        run.run,
+        replay.replay,
+        trips.trips,
+        export.export,
+        doctor.doctor,
+        simulate.simulate,
+        models.models,
+    ],
+)
+@click.version_option(package_name="softpedal")
+def main() -> None:
+    """An eco-driving coach for the cab. Start with `softpedal demo`."""

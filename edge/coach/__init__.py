@@ -1,0 +1,1 @@
+"""Events, cues and the trip grade."""

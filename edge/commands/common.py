@@ -1,0 +1,94 @@
+"""What the commands share: their options, plain failures and logging."""
+
+import io
+import logging
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from edge.config import Config, default_data_dir, load_config
+from edge.errors import SoftpedalError
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+class PlainGroup(click.Group):
+    """Prints a failure as one message, with no traceback."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        logging.basicConfig(level=logging.INFO, format="%(message)s")
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="replace")
+        try:
+            return super().invoke(ctx)
+        except SoftpedalError as error:
+            raise click.ClickException(str(error)) from error
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            raise click.ClickException(f"{error.filename or 'Output'}: {error.strerror}.") from error
+
+
+def _load(ctx: click.Context, option: click.Parameter, path: Path | None) -> Config:
+    return load_config(path)
+
+
+def unit_options(command: Command) -> Command:
+    """`--data` as a Path, and `--config` as a loaded Config."""
+    command = click.option(
+        "--config",
+        type=click.Path(dir_okay=False, path_type=Path),
+        envvar="SOFTPEDAL_CONFIG",
+        callback=_load,
+        help="The settings file.",
+    )(command)
+    return click.option(
+        "--data",
+        type=click.Path(file_okay=False, path_type=Path),
+        envvar="SOFTPEDAL_DATA",
+        default=default_data_dir,
+        help="The folder that holds the trips.",
+    )(command)
+
+
+def sensor_options(command: Command) -> Command:
+    command = click.option("--gps", metavar="HOST:PORT|off", help="Where gpsd listens, such as 127.0.0.1:2947.")(
+        command
+    )
+    return click.option("--obd", metavar="PORT_OR_URL|off", help="The adapter: a serial port, or socket://HOST:PORT.")(
+        command
+    )
+
+
+def chosen(option: str | None, setting: str | None) -> str | None:
+    """A sensor's address. Nothing is ever opened that the user did not name."""
+    address = (option or setting or "off").strip()
+    return None if address.lower() == "off" else address
+
+
+def obd_port(option: str | None, config: Config) -> str | None:
+    port = chosen(option, config.sensors.obd)
+    host, _, number = (port or "").removeprefix("socket://").rpartition(":")
+    wifi = (
+        port is not None and port.startswith("socket://") and bool(host) and number.isdecimal() and int(number) < 65536
+    )
+    if port and not wifi and ("://" in port or (number.isdecimal() and "/" not in port and host)):
+        raise SoftpedalError(f"The adapter's address is {port!r}. Give a serial port, or socket://HOST:PORT for Wi-Fi.")
+    return port
+
+
+def print_json(value: object) -> None:
+    import msgspec
+
+    click.echo(msgspec.json.format(msgspec.json.encode(value), indent=2))
+
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON alone.")
+no_display_option = click.option("--no-display", is_flag=True, help="Draw nothing.")
+speed_option = click.option(
+    "--speed", type=click.FloatRange(0.1, 10_000), metavar="N", help="Play at N times real time."
+)
+fast_option = click.option("--fast", is_flag=True, help="Do not wait between seconds.")

@@ -1,0 +1,49 @@
+"""`softpedal demo`"""
+
+from pathlib import Path
+
+import click
+
+from edge.commands.common import fast_option, speed_option, unit_options
+from edge.config import Config, NightMode
+
+DEMO_SPEED = 12.0
+SEED = 4
+
+
+@click.command()
+@speed_option
+@fast_option
+@unit_options
+def demo(speed: float | None, fast: bool, data: Path, config: Config) -> None:
+    """Play a simulated drive on the cab display. It is not stored.
+
+    Example: softpedal demo --speed 5
+    """
+    from edge import journal, playback
+    from edge.dashboard import parked
+    from edge.display.figures import sentence
+    from edge.display.screen import has_screen, open_display
+    from edge.inference.runtime import load_models
+    from edge.pipeline import Setup
+    from edge.signals.derive import movement
+    from edge.simulator.car import CARS
+    from edge.simulator.drive import drive
+    from edge.simulator.driver import Driver
+    from edge.simulator.route import make_route
+    from edge.simulator.sense import sense
+    from edge.trip import Profile, Trip, learn
+    from edge.units import UNITS
+    from edge.vehicle import Vehicle
+
+    car, units = CARS["petrol"], UNITS[config.display.units]
+    readings = sense(drive(car, Driver(0.6), make_route([("urban", 1), ("rural", 2.5)], SEED)), car, SEED)
+    vehicle = Vehicle(car.fuel, "settings", car.gearbox, car.mass_kg, car.displacement_l)
+    setup = Setup(vehicle, learn(Profile(), movement(readings)[2], vehicle).gear_counts, studied=True)
+    trip, values = journal.derive(Trip("demo", "log", "", setup), readings, load_models())
+    if not fast:
+        night: NightMode = "on" if config.display.night == "on" else "off"
+        pace = speed or (DEMO_SPEED if has_screen() else float("inf"))
+        with open_display(units) as show:
+            playback.play(playback.frames(trip, values, night), show, pace, has_screen())
+    click.echo(f"Simulated trip summary: {sentence(parked(trip, ''), units)}")

@@ -1,0 +1,47 @@
+"""`softpedal doctor`"""
+
+import logging
+import textwrap
+from pathlib import Path
+
+import click
+
+from edge.commands.common import chosen, json_option, obd_port, print_json, sensor_options, unit_options
+from edge.config import Config
+
+
+@click.command()
+@sensor_options
+@json_option
+@unit_options
+def doctor(obd: str | None, gps: str | None, as_json: bool, data: Path, config: Config) -> None:
+    """Check the adapter, the ECU, GPS, storage, the models and the trainer, each apart.
+
+    Example: softpedal doctor --obd /dev/rfcomm0 --gps 127.0.0.1:2947
+    """
+    from edge.doctor import Check, check_gps, check_models, check_obd, check_storage
+    from edge.sensors.gps import parse_address
+
+    logging.disable(logging.INFO)
+    address = chosen(gps, config.sensors.gps)
+    gps_address = parse_address(address) if address else None
+    checks = [
+        *check_obd(obd_port(obd, config), config.sensors.baud, data),
+        check_gps(gps_address),
+        check_storage(data),
+        check_models(),
+        Check("trainer", "skipped", "this unit works without one"),
+    ]
+    failed = any(check.status == "fail" for check in checks)
+    if as_json:
+        print_json({"ok": not failed, "checks": [check._asdict() for check in checks]})
+    else:
+        for check in checks:
+            lines = [
+                line
+                for text in (check.detail, check.advice)
+                for line in textwrap.wrap(text, 62, break_on_hyphens=False)
+            ]
+            click.echo(f"{check.name:8} {check.status.upper():8}" + f"\n{'':17}".join(lines))
+    if failed:
+        raise SystemExit(1)

@@ -1,0 +1,45 @@
+"""`softpedal export`"""
+
+import io
+import sys
+from functools import partial
+from pathlib import Path
+
+import click
+
+from edge.commands.common import unit_options
+from edge.config import Config
+from edge.errors import SoftpedalError
+
+
+@click.command()
+@click.option("--trip", "trip_id", metavar="ID", help="Only this trip, from `softpedal trips`.")
+@click.option("--format", "form", type=click.Choice(["csv", "gpx"], case_sensitive=False), default="csv")
+@unit_options
+def export(trip_id: str | None, form: str, data: Path, config: Config) -> None:
+    """Print the stored samples, one row a second.
+
+    Example: softpedal export --format gpx > trips.gpx
+    """
+    from edge import journal
+    from edge.export import write_csv, write_gpx
+    from edge.inference.runtime import load_models
+    from edge.store.folder import with_store
+    from edge.store.store import FILE_NAME, Store
+
+    models = load_models()
+    stored = (data / FILE_NAME).exists()
+    # Checked first, so that damage is dealt with before any output has gone.
+    trips = with_store(data, partial(journal.sound_trips, trip_id=trip_id, placed=form == "gpx")) if stored else []
+    if not trips and (trip_id or form == "gpx"):
+        what = f"no trip {trip_id!r}" if trip_id else "no trip"
+        raise SoftpedalError(f"{data} holds {what}{' with GPS positions' * (form == 'gpx')}. See `softpedal trips`.")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", newline="")
+    write = write_gpx if form == "gpx" else write_csv
+    if not trips:
+        write([], sys.stdout)
+        return
+    with Store(data / FILE_NAME) as store:
+        write((found for trip in trips if (found := journal.current(store, trip, models))), sys.stdout)
+    sys.stdout.flush()

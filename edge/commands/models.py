@@ -1,0 +1,34 @@
+"""`softpedal models`"""
+
+from pathlib import Path
+
+import click
+
+from edge.commands.common import json_option, print_json, unit_options
+from edge.config import Config
+
+
+@click.command()
+@json_option
+@unit_options
+def models(as_json: bool, data: Path, config: Config) -> None:
+    """Show the active model bundle.
+
+    Example: softpedal models --json
+    """
+    from edge.inference.runtime import FACTORY_DIR, load_models
+
+    loaded = load_models()
+    manifest = loaded.manifest
+    if as_json:
+        entries = {
+            name: {"unit": entry.unit, "features": entry.features, "scores": entry.scores}
+            for name, entry in manifest.models.items()
+        }
+        about = {"id": loaded.id, "sequence": manifest.sequence, "description": manifest.description}
+        print_json(about | {"vehicle": manifest.vehicle, "path": str(FACTORY_DIR), "models": entries})
+        return
+    click.echo(f"{manifest.description}\nbundle {loaded.id}, sequence {manifest.sequence}, in {FACTORY_DIR}")
+    for name, entry in manifest.models.items():
+        click.echo(f"\n{name} ({entry.unit})\n  inputs  {', '.join(feature.name for feature in entry.features)}")
+        click.echo(f"  scores  {', '.join(f'{key} {value:.3g}' for key, value in entry.scores.items())}")

@@ -1,0 +1,102 @@
+"""The TOML settings file."""
+
+import json
+import re
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+import msgspec
+import platformdirs
+
+from edge.errors import ConfigError
+from edge.units import UnitsName
+from edge.vehicle import FuelType, Gearbox, Specs
+
+NightMode = Literal["auto", "on", "off"]
+DateOrder = Literal["dmy", "mdy"]
+
+
+class SensorSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    obd: str | None = None
+    baud: Annotated[int, msgspec.Meta(ge=1200, le=2_000_000)] | None = None
+    gps: str | None = None
+
+
+class DisplaySettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    units: UnitsName = "l/100km"
+    night: NightMode = "auto"
+
+
+class LogSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    timezone: str | None = None
+    date_order: DateOrder | None = None
+
+    def __post_init__(self) -> None:
+        try:
+            self.zone()
+        except (ZoneInfoNotFoundError, ValueError, OSError) as error:
+            raise ValueError(f"Unknown time zone {self.timezone!r}; use a name like Europe/Berlin") from error
+
+    def zone(self) -> ZoneInfo | None:
+        """The zone of times that name none. None is this computer's."""
+        return ZoneInfo(self.timezone) if self.timezone else None
+
+
+class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    vehicle: Specs = Specs()
+    sensors: SensorSettings = SensorSettings()
+    display: DisplaySettings = DisplaySettings()
+    logs: LogSettings = LogSettings()
+
+
+_CHOICES: dict[str, tuple[str, ...]] = {
+    "fuel": get_args(FuelType),
+    "gearbox": get_args(Gearbox),
+    "units": get_args(UnitsName),
+    "night": get_args(NightMode),
+    "date_order": get_args(DateOrder),
+}
+_OTHER_SPELLINGS = {"gasoline": "petrol", "usmpg": "mpg-us", "ukmpg": "mpg-uk"}
+
+
+def default_data_dir() -> Path:
+    return platformdirs.user_data_path("softpedal", appauthor=False)
+
+
+def load_config(path: Path | None) -> Config:
+    """The named file, else the user's or the machine's `config.toml`, else the defaults."""
+    if path is None:
+        usual = (platformdirs.user_config_path("softpedal", appauthor=False), Path("/etc/softpedal"))
+        path = next((file for folder in usual if (file := folder / "config.toml").is_file()), None)
+        if path is None:
+            return Config()
+    try:
+        data = path.read_bytes()
+        table = tomllib.loads(data.decode(json.detect_encoding(data), "replace"))
+        return msgspec.convert(_tidy(table), Config, strict=False)
+    except OSError as error:
+        raise ConfigError(f"Cannot read the settings in {path}: {error.strerror}.") from error
+    except ValueError as error:
+        raise ConfigError(f"{path}: {str(error).replace('$.', '')}. Correct that setting.") from error
+
+
+def _tidy(table: dict[str, Any]) -> dict[str, Any]:
+    """Ignore letter case in keys and in fixed choices."""
+    tidy: dict[str, Any] = {}
+    for typed_key, value in table.items():
+        key = typed_key.lower()
+        if isinstance(value, dict):
+            value = _tidy(value)
+        elif key in _CHOICES:
+            spellings = {_squash(choice): choice for choice in _CHOICES[key]} | _OTHER_SPELLINGS
+            typed, value = value, spellings.get(_squash(str(value)))
+            if value not in _CHOICES[key]:
+                raise ValueError(f"{key} is {typed!r}, and must be one of {', '.join(_CHOICES[key])}")
+        tidy[key] = value
+    return tidy
+
+
+def _squash(text: str) -> str:
+    return re.sub(r"[\W_]", "", text.lower())

@@ -1,0 +1,158 @@
+"""Where everything goes. Each figure has a fixed place, so that a glance need not search."""
+
+from typing import Literal, NamedTuple
+
+from edge.display import figures
+from edge.display.font import HEIGHT, big
+from edge.display.views import Driving, Frame, Parked, Waiting
+from edge.units import Units
+
+Ink = Literal["figure", "label", "advice", "banner", "sign"]
+MIN_WIDTH, MIN_HEIGHT = 60, 20
+# The screen is a grid this many big pixels wide, with three bands of big characters.
+_PIXELS, _BANDS, _TEXT_ROWS = 30, 3, 5
+_FIGURE_PIXELS, _SIDE_PIXEL, _ARROW_PIXEL = 13, 19, 24
+
+
+class Piece(NamedTuple):
+    row: int
+    column: int
+    text: str
+    ink: Ink
+
+
+class _Grid:
+    """Collects pieces, scaled to the screen and centred on it."""
+
+    def __init__(self, width: int, height: int) -> None:
+        self.tall = (height - _TEXT_ROWS) // (_BANDS * HEIGHT)
+        self.wide = min(width // _PIXELS, 3 * self.tall)
+        self.tall = min(self.tall, self.wide - 1)
+        self.width = self.wide * _PIXELS
+        self.left = (width - self.width) // 2
+        spare = height - _TEXT_ROWS - _BANDS * HEIGHT * self.tall
+        self.gap = min(spare // 4, self.tall + 1)
+        self.top = (spare - 4 * self.gap) // 2
+        self.pieces: list[Piece] = []
+
+    def band(self, number: int) -> int:
+        """The row of a band's label. Its big characters start on the next."""
+        return self.top + 1 + self.gap + number * (1 + HEIGHT * self.tall + self.gap) + min(number, 1)
+
+    def text(self, row: int, pixel: int, text: str, ink: Ink = "label") -> None:
+        self.pieces.append(Piece(row, self.left + pixel * self.wide, text, ink))
+
+    def figure(self, band: int, pixel: int, text: str, ink: Ink = "figure", right_at: int = 0) -> None:
+        for offset, line in enumerate(big(text, self.wide, self.tall), 1):
+            self.text(self.band(band) + offset, pixel, line.rjust(right_at * self.wide), ink)
+
+    def words(self, band: int, text: str, ink: Ink) -> None:
+        for offset, line in enumerate(big(text, self.wide // 2, self.tall), 1):
+            self.text(self.band(band) + offset, 0, line.center(self.width), ink)
+
+    def lines(self, band: int, pixel: int, lines: list[str], ink: Ink = "figure") -> None:
+        for number, line in enumerate(lines):
+            self.text(self.band(band) + 1 + number * self.tall, pixel, line, ink)
+
+
+def lay_out(frame: Frame, units: Units, width: int, height: int) -> list[Piece]:
+    if width < MIN_WIDTH or height < MIN_HEIGHT:
+        lines = _small(frame, units)[:height]
+        return [Piece(row, 0, text[:width], ink) for row, (text, ink) in enumerate(lines)]
+    grid = _Grid(width, height)
+    column = grid.left + grid.wide
+    for sign in frame.signs:
+        grid.pieces.append(Piece(grid.top, column, f" {sign} ", "sign"))
+        column += len(sign) + 3
+    match frame.view:
+        case Driving() as view:
+            _driving(grid, view, units)
+        case Parked() as view:
+            _parked(grid, view, units)
+        case Waiting(words):
+            grid.text(grid.band(1), 0, "Softpedal".center(grid.width))
+            grid.words(1, words, "figure")
+    return grid.pieces
+
+
+def _driving(grid: _Grid, view: Driving, units: Units) -> None:
+    now, unit = figures.instant(view, units)
+    _labelled(grid, 0, f"NOW {unit}", now, view.estimate)
+    grid.text(grid.band(0), _SIDE_PIXEL, "GEAR")
+    gear = figures.gear(view.gear)
+    # A tenth gear takes the arrow's place, and has no gear above it.
+    grid.figure(0, _SIDE_PIXEL, gear)
+    if view.shift and len(gear) == 1:
+        grid.figure(0, _ARROW_PIXEL, "↑" if view.shift > 0 else "↓", "advice")
+    trip = figures.economy(view.trip_l, view.trip_km, units)
+    _labelled(grid, 1, f"TRIP {units.economy}", trip, view.trip_estimate)
+    side = [_speed(view, units), figures.distance(view.trip_km, units), figures.volume(view.trip_l, units)]
+    grid.lines(
+        1,
+        _SIDE_PIXEL,
+        [*side, figures.duration(view.trip_s), "petrol assumed" * view.petrol_assumed],
+        "label",
+    )
+    if view.cue:
+        grid.text(grid.band(2), 0, view.cue.center(grid.width), "banner")
+        grid.words(2, view.cue, "advice")
+
+
+def _parked(grid: _Grid, view: Parked, units: Units) -> None:
+    _labelled(grid, 0, f"TRIP {units.economy}", figures.economy(view.litres, view.km, units), view.estimate)
+    grid.text(grid.band(0), _SIDE_PIXEL - 1, "GRADE of 100")
+    grid.figure(0, _SIDE_PIXEL - 1, figures.UNKNOWN if view.grade is None else str(view.grade))
+    grid.text(grid.band(1), 0, view.title.center(grid.width), "banner")
+    grid.lines(1, 1, ["", *_details(view, units)])
+    events = figures.events(view)
+    grid.lines(2, 1, events[:3])
+    grid.lines(2, _PIXELS // 2, events[3:])
+
+
+def _labelled(grid: _Grid, band: int, label: str, figure: str, estimate: bool) -> None:
+    grid.text(grid.band(band), 1, label)
+    if estimate and figure != figures.UNKNOWN:
+        grid.pieces.append(
+            Piece(grid.band(band), grid.left + grid.wide * (1 + _FIGURE_PIXELS) - 8, "ESTIMATE", "advice")
+        )
+    # Right-aligned, so that the decimal point stays where it is.
+    grid.figure(band, 1, figure, right_at=_FIGURE_PIXELS)
+
+
+def _speed(view: Driving, units: Units) -> str:
+    speed = figures.UNKNOWN if view.speed_kmh is None else f"{view.speed_kmh / units.km_per_unit:.0f}"
+    return f"{speed} {units.speed}"
+
+
+def _details(view: Parked, units: Units) -> list[str]:
+    lines = [figures.totals(view, units), figures.fuel(view, units)]
+    if view.idle_s:
+        lines.append(f"{figures.duration(view.idle_s)} idling")
+    if view.fault_codes:
+        more = f" and {len(view.fault_codes) - 5} more" if len(view.fault_codes) > 5 else ""
+        lines.append(f"fault codes {' '.join(view.fault_codes[:5])}{more}")
+    return lines
+
+
+def _small(frame: Frame, units: Units) -> list[tuple[str, Ink]]:
+    """Plain lines, for a screen with no room for big digits."""
+    signs: tuple[str, Ink] = ("  ".join(frame.signs), "sign")
+    match frame.view:
+        case Driving() as view:
+            now, unit = figures.instant(view, units)
+            trip = figures.economy(view.trip_l, view.trip_km, units)
+            return [
+                (view.cue or "", "banner"),
+                (f"NOW  {now:>4} {unit}{' EST' * view.estimate}", "figure"),
+                (f"TRIP {trip:>4} {units.economy}{' EST' * view.trip_estimate}", "figure"),
+                (f"GEAR {figures.gear(view.gear):>4} {('', 'UP', 'DOWN')[view.shift]}", "figure"),
+                signs,
+                ("petrol assumed" * view.petrol_assumed, "label"),
+            ]
+        case Parked() as view:
+            figure = f"{figures.economy(view.litres, view.km, units)} {units.economy}{' EST' * view.estimate}"
+            grade = f"grade {figures.UNKNOWN if view.grade is None else view.grade}"
+            lines = [figure, grade, *_details(view, units), *figures.events(view)]
+            return [(view.title, "banner"), signs, *((line, "figure") for line in lines)]
+        case Waiting(words):
+            return [(words, "figure"), signs]

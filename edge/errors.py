@@ -1,0 +1,29 @@
+"""Failures that a user can act on. Each message says what is wrong and what to do."""
+
+
+class SoftpedalError(Exception):
+    """Printed without a traceback."""
+
+
+class ConfigError(SoftpedalError):
+    """The settings cannot be used."""
+
+
+class LogError(SoftpedalError):
+    """A recorded drive cannot be used."""
+
+
+class BundleError(SoftpedalError):
+    """A model bundle cannot be used."""
+
+
+class SensorError(SoftpedalError):
+    """The adapter or gpsd cannot be reached, or has stopped making sense."""
+
+
+class StoreError(SoftpedalError):
+    """The database cannot be read or written just now."""
+
+
+class DamagedStoreError(StoreError):
+    """The database file is corrupt."""

@@ -1,0 +1,1 @@
+"""The model bundle: its format, its verifier and its runtime."""

@@ -1,0 +1,79 @@
+"""The bundle format: a manifest, and the ONNX files that it vouches for. No I/O happens here."""
+
+import hashlib
+from collections.abc import Callable
+from typing import Annotated, NamedTuple
+
+import msgspec
+
+from edge.errors import BundleError
+
+FORMAT = 1
+MANIFEST_NAME = "manifest.json"
+MAX_MANIFEST_BYTES = 1_000_000
+MAX_MODEL_BYTES = 50_000_000
+REQUIRED_MODELS = ("fuel", "anomaly")
+
+
+class Feature(msgspec.Struct, frozen=True):
+    """One input, with the range that it had in training."""
+
+    name: str
+    unit: str
+    low: float
+    high: float
+
+
+class SelfTest(msgspec.Struct, frozen=True):
+    """Rows, and what the source model answered for them before it was exported."""
+
+    inputs: Annotated[list[list[float]], msgspec.Meta(min_length=1)]
+    outputs: list[float]
+
+
+class ModelEntry(msgspec.Struct, frozen=True):
+    file: Annotated[str, msgspec.Meta(pattern=r"^[a-z0-9_-]+\.onnx\Z")]
+    size: Annotated[int, msgspec.Meta(gt=0, le=MAX_MODEL_BYTES)]
+    sha256: str
+    unit: str
+    features: list[Feature]
+    self_test: SelfTest
+    parameters: dict[str, float] = {}
+    scores: dict[str, float] = {}
+
+
+class Manifest(msgspec.Struct, frozen=True):
+    format: int
+    sequence: int
+    description: str
+    models: dict[str, ModelEntry]
+    vehicle: str | None = None
+
+
+class Bundle(NamedTuple):
+    id: str
+    manifest: Manifest
+    graphs: dict[str, bytes]
+
+
+class _Versioned(msgspec.Struct):
+    format: int
+
+
+def verify(read: Callable[[str, int], bytes]) -> Bundle:
+    """Check a bundle whose files come from `read(name, at_most_bytes)`."""
+    text = read(MANIFEST_NAME, MAX_MANIFEST_BYTES)
+    try:
+        if (version := msgspec.json.decode(text, type=_Versioned).format) != FORMAT:
+            raise BundleError(f"it has format {version}, and this Softpedal reads {FORMAT}; upgrade Softpedal")
+        manifest = msgspec.json.decode(text, type=Manifest)
+    except (msgspec.DecodeError, RecursionError, UnicodeError) as error:
+        raise BundleError(f"its {MANIFEST_NAME} is broken ({error})") from error
+    if missing := [name for name in REQUIRED_MODELS if name not in manifest.models]:
+        raise BundleError(f"it has no {missing[0]} model")
+    graphs = {}
+    for name, entry in manifest.models.items():
+        graphs[name] = read(entry.file, entry.size + 1)
+        if hashlib.sha256(graphs[name]).hexdigest() != entry.sha256:
+            raise BundleError(f"{entry.file} does not match its hash in the manifest")
+    return Bundle(hashlib.sha256(text).hexdigest()[:12], manifest, graphs)

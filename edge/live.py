@@ -1,0 +1,91 @@
+"""The trip under way: one second of readings at a time. Deterministic, with no clock or I/O of its own."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+from msgspec.structs import replace
+
+from edge import journal, pipeline
+from edge.inference.runtime import Models
+from edge.readings import Array, Columns, from_matrix, take, to_matrix
+from edge.sensors.ecu import CarFacts
+from edge.signals import cuts, fuel_type
+from edge.trip import Profile, Trip, learn
+from edge.vehicle import FuelType, Specs, resolve_vehicle
+
+# A trip shorter than this does not replace the summary of the one before.
+MOVED_KM = 0.05
+
+
+@dataclass
+class OpenTrip:
+    """Shared with the recorder's thread, which only reads it."""
+
+    trip: Trip
+    rows: list[Array] = field(default_factory=list)
+    ended: bool = False
+
+
+class Live:
+    def __init__(
+        self,
+        settings: Specs,
+        models: Models,
+        profiles: dict[str, Profile],
+        last: Trip | None,
+        new_id: Callable[[], str],
+    ) -> None:
+        self._settings, self._models, self._profiles, self._new_id = settings, models, profiles, new_id
+        self.last = last
+        """The newest finished trip in which the vehicle moved."""
+        self.open: OpenTrip | None = None
+        self._cut = cuts.CutState()
+        self._state = pipeline.start(pipeline.Setup())
+        self._votes = [0, 0]
+        self._by_signals: FuelType | None = None
+
+    def step(self, readings: Columns, car: CarFacts, monotonic_s: float) -> Columns | None:
+        """This second's values, or None between trips."""
+        self._cut, cut = cuts.step(self._cut, readings)
+        if not cut["trip_s"][0]:
+            self.finish()
+            return None
+        if self.open is None:
+            self._votes, self._by_signals = [0, 0], None
+            trip = Trip(self._new_id(), "live", "", pipeline.Setup(), monotonic_s=monotonic_s)
+            self.open = OpenTrip(trip)
+        current = self.open
+        current.rows.append(to_matrix(readings)[0])
+        trip = self._with_latest_facts(current.trip, car)
+        if trip != current.trip or len(current.rows) == 1:
+            # A VIN or a fuel type has come in, and holds for the trip's earlier seconds as well.
+            current.trip, self._state = trip, pipeline.start(trip.setup)
+            readings = from_matrix(np.array(current.rows))
+        self._state, values = pipeline.step(self._state, readings, trip.setup.vehicle, self._models)
+        if vote := values["diesel_vote"][-1]:
+            self._votes[int(vote < 0)] += 1
+            self._by_signals = fuel_type.verdict(*self._votes) or self._by_signals
+        return values if len(values["rpm"]) == 1 else take(values, slice(-1, None))
+
+    def finish(self) -> None:
+        current, self.open = self.open, None
+        if current is None:
+            return
+        current.ended = True
+        if closed := journal.as_if_closed(current.trip, from_matrix(np.array(current.rows)), self._models):
+            trip, values = closed
+            profile = self._profiles.get(trip.vehicle_id, Profile())
+            self._profiles[trip.vehicle_id] = learn(profile, values, trip.setup.vehicle)
+            if values["trip_km"][-1] >= MOVED_KM:
+                self.last = trip
+
+    def _with_latest_facts(self, trip: Trip, car: CarFacts) -> Trip:
+        vehicle_id = car.vin or trip.vehicle_id
+        profile = self._profiles.get(vehicle_id, Profile())
+        vehicle = resolve_vehicle(self._settings, ecu=car.fuel, signals=self._by_signals, remembered=profile.fuel)
+        before = trip.setup.vehicle
+        # An adapter that reconnects forgets the ECU's word for a moment; the trip does not.
+        if before.fuel_basis == "ecu" and car.fuel is None:
+            vehicle = before
+        return replace(trip, vehicle_id=vehicle_id, setup=pipeline.Setup(vehicle, profile.gear_counts))

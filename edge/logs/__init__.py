@@ -1,0 +1,1 @@
+"""Other apps' files, as one row of readings a second."""

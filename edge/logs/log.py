@@ -1,0 +1,40 @@
+"""What a reader makes of a file, and what that becomes once it is on the one-second grid."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from edge.config import LogSettings
+from edge.readings import Array, Columns
+from edge.vehicle import Specs
+
+
+class Source(NamedTuple):
+    path: Path
+    settings: LogSettings
+
+
+@dataclass
+class Log:
+    """Samples at the file's own times. A channel is NaN in a row that does not carry it."""
+
+    times: Array
+    """Seconds since 1970, UTC."""
+    channels: Columns
+    specs: Specs = field(default_factory=Specs)
+    vehicle_id: str = ""
+    dated: bool = True
+    """False where the file gives no date, and its own modification time stands in."""
+    trip_id: str | None = None
+    """Set for one trip of Softpedal's own export, which needs no repair and no cutting."""
+
+
+class Drive(NamedTuple):
+    """One trip, with a row for every second."""
+
+    start: int
+    readings: Columns
+    specs: Specs
+    vehicle_id: str
+    dated: bool
+    trip_id: str | None

@@ -1,0 +1,93 @@
+"""Plain CSV, Softpedal's own format, and other tables with a `time` column."""
+
+from collections.abc import Sequence
+
+import msgspec
+import numpy as np
+
+from edge.errors import LogError
+from edge.logs import app_columns
+from edge.logs.cells import from_text_cell, numbers, squash
+from edge.logs.log import Log, Source
+from edge.logs.table import Row, Section
+from edge.logs.times import clock_s, date_by_name, parse_times
+from edge.readings import CHANNELS, FUEL_SOURCES, Array, Columns, take
+from edge.signals.history import or_else
+from edge.vehicle import Specs
+
+# Columns of `export` that describe the vehicle, and the fields of Specs that they fill.
+SPEC_COLUMNS = {
+    "fuel_type": "fuel",
+    "gearbox": "gearbox",
+    "mass_kg": "mass_kg",
+    "displacement_l": "displacement_l",
+}
+_NUMERIC = {squash(name): name for name in (*CHANNELS, "speed_kmh", "fuel_lph")}
+_EXPORT_MARKS = {"trip", "obdspeedkmh", "fuelmodellph", "fueltype"}
+
+Cells = dict[str, Sequence[str]]
+
+
+def is_header(row: Row) -> bool:
+    return len(row) > 1 and any(squash(cell) == "time" for cell in row)
+
+
+def read(section: Section, title: str, source: Source) -> list[Log]:
+    cells = dict(zip(map(squash, section.header), section.columns, strict=True))
+    channels = _channels(cells)
+    if not channels.keys() & {"obd_speed_kmh", "gps_speed_kmh", "lat"}:
+        channels |= app_columns.read_columns(zip(section.header, section.columns, strict=True))
+    times, dated = _times(cells, source)
+    if not cells.keys() >= _EXPORT_MARKS:
+        return [Log(times, channels, dated=dated)]
+    trips = np.array(cells["trip"])
+    logs = []
+    for trip, first in zip(*np.unique(trips[~np.isnan(times)], return_index=True), strict=True):
+        row = np.flatnonzero(~np.isnan(times))[first]
+        facts = {name: from_text_cell(column[row]) for name, column in cells.items()}
+        rows = trips == trip
+        logs.append(exported_trip(times[rows], take(channels, rows), facts))
+    return logs
+
+
+def exported_trip(times: Array, channels: Columns, facts: dict[str, str]) -> Log:
+    """A trip from `export`, whose `facts` are keyed by squashed column name."""
+    stated = {field: facts.get(squash(column), "") for column, field in SPEC_COLUMNS.items()}
+    try:
+        tidy = {field: text.lower().replace(",", ".") for field, text in stated.items() if text}
+        specs = msgspec.convert(tidy, Specs, strict=False)
+    except msgspec.ValidationError as error:
+        raise LogError(f"a vehicle column cannot be used: {error}") from error
+    return Log(times, channels, specs, facts.get("vehicle", ""), trip_id=facts["trip"])
+
+
+def _times(cells: Cells, source: Source) -> tuple[Array, bool]:
+    stamps = cells["time"]
+    times = parse_times(stamps, source.settings)
+    if np.isnan(times).all() and "date" in cells:
+        times = parse_times([" ".join(parts) for parts in zip(cells["date"], stamps, strict=True)], source.settings)
+    if np.isnan(times).all() and all(len(cell) < 16 for cell in stamps):
+        return date_by_name(np.array([clock_s(cell) for cell in stamps]), source)
+    return times, True
+
+
+def _channels(cells: Cells) -> Columns:
+    found = {name: numbers(cells[key], name, whole=name == "rpm") for key, name in _NUMERIC.items() if key in cells}
+    if (speed := found.pop("speed_kmh", None)) is not None:
+        found.setdefault("obd_speed_kmh", speed)
+    if (fuel := found.pop("fuel_lph", None)) is not None:
+        labels = cells.get("fuelsource", [""] * len(fuel))
+        codes = {label: _source_code(label) for label in set(labels)}
+        source = np.array([codes[label] for label in labels], dtype=float)
+        measured = source == 0
+        found["ecu_fuel_lph"] = or_else(np.where(measured, fuel, np.nan), found.get("ecu_fuel_lph", np.nan))
+        found["logged_fuel_lph"] = np.where(measured, np.nan, fuel)
+        found["logged_fuel_source"] = source + 0 * found["logged_fuel_lph"]
+    return found
+
+
+def _source_code(label: str) -> int:
+    name = squash(label) or "ecu"
+    if name not in FUEL_SOURCES:
+        raise LogError(f"fuel_source is {label[:40]!r}, and must be one of {', '.join(FUEL_SOURCES)}")
+    return FUEL_SOURCES.index(name)

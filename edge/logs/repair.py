@@ -1,0 +1,135 @@
+"""Removing what a logger wrote down and the vehicle never did."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge.logs.log import Log
+from edge.readings import ENGINE_CHANNELS, Array, Columns, Mask, believable
+from edge.signals.motion import MAX_GAIN_KMH_PER_S, MAX_LOSS_KMH_PER_S
+from edge.signals.track import north_east_m
+
+# Slower adapters than this do not exist; a longer repeat is steady driving.
+MAX_REPEAT_S = 8.0
+_GPS_MOTION = ("gps_speed_kmh", "heading_deg")
+
+
+def garbage(log: Log) -> Mask:
+    """Rows from a stretch in which the adapter sent random bytes, some of which look like values."""
+    spoilt = np.zeros(len(log.times), bool)
+    speed = log.channels.get("obd_speed_kmh", np.empty(0))
+    rows = np.flatnonzero(~np.isnan(speed))
+    if len(rows) > 10:
+        wild = _impossible(log.times[rows], speed[rows])
+        crowded = np.convolve(wild, np.ones(11), "same") >= 5
+        spoilt = np.interp(log.times, log.times[rows[1:]], np.convolve(crowded, np.ones(7), "same")) > 0
+    return spoilt
+
+
+def repair(log: Log) -> Columns:
+    """The log's channels, with false and merely repeated values missing."""
+    times, channels = log.times, dict(log.channels)
+    if "heading_deg" in channels:
+        heading = channels["heading_deg"]
+        # Apps write -1 for no heading, and some count from -180 to 180.
+        channels["heading_deg"] = heading % 360 if (heading < -1).any() else np.where(heading < 0, np.nan, heading)
+    cleaned = believable(channels, len(times))
+    channels = {name: cleaned[name] for name in channels}
+    spoilt = garbage(log)
+    engine = [name for name in channels if name in ENGINE_CHANNELS]
+    for name in engine:
+        channels[name][spoilt] = np.nan
+
+    for name in channels.keys() & {"obd_speed_kmh", "gps_speed_kmh"}:
+        rows = np.flatnonzero(~np.isnan(channels[name]))
+        channels[name][rows[_false_speeds(times[rows], channels[name][rows])]] = np.nan
+    _drop_dead_speeds(cleaned)
+    _drop_repeats(times, channels, "obd_speed_kmh", engine)
+    _drop_repeats(times, channels, "gps_speed_kmh", [name for name in _GPS_MOTION if name in channels])
+    _drop_stale_fixes(times, cleaned)
+    return channels
+
+
+def _impossible(times: Array, speeds: Array) -> Mask:
+    """For each speed after the first, whether no vehicle could reach it from the one before."""
+    change = np.diff(speeds) / np.maximum(np.diff(times), 0.5)
+    return (change > MAX_GAIN_KMH_PER_S) | (change < -MAX_LOSS_KMH_PER_S)
+
+
+def _false_speeds(times: Array, speeds: Array) -> Mask:
+    false = np.zeros(len(speeds), bool)
+    if len(speeds) < 3:
+        return false
+    # A spike goes and comes straight back.
+    jumps = np.flatnonzero(_impossible(times, speeds) | (np.abs(np.diff(speeds)) > 90)) + 1
+    for leave, back in zip(jumps.tolist(), jumps[1:].tolist(), strict=False):
+        if back - leave <= 3 and not false[leave - 1] and abs(speeds[back] - speeds[leave - 1]) < 25:
+            false[leave:back] = True
+    # Zeros before the first real reading end in a leap.
+    first = int((speeds > 0).argmax())
+    if first and speeds[first] > 20 * max(times[first] - times[first - 1], 1):
+        false[:first] = True
+    return false
+
+
+def _drop_dead_speeds(channels: Columns) -> None:
+    """A speed that stays at zero while the position travels was never read."""
+    for name in ("obd_speed_kmh", "gps_speed_kmh"):
+        if not (channels[name] > 0).any() and not np.isnan(channels["lat"]).all():
+            spans = (np.nanmax(channels[axis]) - np.nanmin(channels[axis]) for axis in ("lat", "lon"))
+            if max(spans) > 0.003:
+                channels[name][:] = np.nan
+
+
+def _drop_repeats(times: Array, channels: Columns, speed_name: str, names: list[str]) -> None:
+    """Where speed moves in stairs, the rows come faster than the readings: keep only the new ones."""
+    if speed_name not in channels:
+        return
+    changes, waits = _changes(times, channels[speed_name])
+    steps = np.diff(channels[speed_name][changes], prepend=np.nan)
+    big = np.abs(steps) >= 3
+    # A stair is a big step, a short run of repeats, and another step the same way.
+    repeated = np.diff(np.cumsum(~np.isnan(channels[speed_name]))[changes], prepend=0) > 1
+    stairs = (np.roll(steps * big, 1) * steps > 0) & repeated & (waits <= MAX_REPEAT_S)
+    if stairs.sum() < 3:
+        return
+    nearby_stairs, nearby_big = (_count_near(times[changes[flags]], times) for flags in (stairs, big))
+    stepped = (nearby_stairs >= 3) & (nearby_stairs >= 0.25 * nearby_big)
+    period = float(np.percentile(waits[stairs], 80))
+    for name in names:
+        channels[name][_repeats_before_change(times, channels[name], period) & stepped] = np.nan
+
+
+def _drop_stale_fixes(times: Array, channels: Columns) -> None:
+    """A position that repeats and then leaps was an old fix, written again."""
+    lat, lon = channels["lat"], channels["lon"]
+    changes, waits = _changes(times, lat + 1000 * lon)
+    if len(changes) < 3:
+        return
+    leap = np.hypot(*north_east_m(lat[changes[1:]], lon[changes[1:]], lat[changes[:-1]], lon[changes[:-1]]))
+    stale = np.zeros(len(times) + 1, int)
+    # Any slower, and the vehicle may have stood there.
+    travelled = leap > 2 * waits[1:]
+    np.add.at(stale, changes[:-1][travelled] + 1, 1)
+    np.add.at(stale, changes[1:][travelled], -1)
+    old_fix = (stale.cumsum()[:-1] > 0) & ~np.isnan(lat)
+    for name in ("lat", "lon", "alt_m"):
+        channels[name][old_fix] = np.nan
+
+
+def _changes(times: Array, values: Array) -> tuple[NDArray[np.intp], Array]:
+    """The rows at which a new value first appears, and the seconds since the one before did."""
+    rows = np.flatnonzero(~np.isnan(values))
+    changes = rows[np.diff(values[rows], prepend=np.nan) != 0]
+    return changes, np.diff(times[changes], prepend=-np.inf)
+
+
+def _repeats_before_change(times: Array, values: Array, period: float) -> Mask:
+    changes, _ = _changes(times, values)
+    upcoming = np.append(times[changes], np.inf)[np.searchsorted(changes, np.arange(len(times)))]
+    repeats: Mask = upcoming - times < period - 0.1
+    repeats[changes] = False
+    return repeats
+
+
+def _count_near(events: Array, times: Array, reach_s: float = 90) -> NDArray[np.intp]:
+    return np.searchsorted(events, times + reach_s) - np.searchsorted(events, times - reach_s)

@@ -1,0 +1,77 @@
+"""From samples at any rate to one row a second."""
+
+import numpy as np
+
+from edge.readings import Array, Columns, believable
+from edge.signals.track import north_east_m
+from edge.units import KMH_PER_MS
+
+MAX_INTERVAL_S = 150.0
+# Loggers stall for a few seconds now and then, whatever their rate.
+STALL_S = 6.0
+_CODES = ("fuel_status", "logged_fuel_source", "ecu_silent")
+_ANGLES = {"heading_deg": 0, "lon": -180}
+
+
+def on_grid(times: Array, raw: Columns, repaired: Columns) -> Columns:
+    """Interpolates across a channel's usual spacing, and leaves real holes empty."""
+    grid = times[0] + np.arange(int(times[-1] - times[0] + 0.5) + 1)
+    gridded = {name: _channel(name, times, raw[name], values, grid) for name, values in repaired.items()}
+    return _fill_from_positions(believable(gridded, len(grid)))
+
+
+def exactly(times: Array, channels: Columns) -> Columns:
+    """For rows that are on the grid already."""
+    rows = np.rint(times - times[0]).astype(int)
+    gridded = {name: np.full(rows[-1] + 1, np.nan) for name in channels}
+    for name, values in channels.items():
+        gridded[name][rows] = values
+    return believable(gridded, rows[-1] + 1)
+
+
+def _channel(name: str, times: Array, raw: Array, values: Array, grid: Array) -> Array:
+    rows = np.flatnonzero(~np.isnan(values))
+    if not len(rows):
+        return np.full(len(grid), np.nan)
+    at, known = times[rows], values[rows]
+    gaps = np.diff(at, prepend=-np.inf, append=np.inf)
+    usual = float(np.percentile(gaps[1:-1], 90)) if len(rows) > 4 else 1.0
+    # An empty cell says that the value was missing. An absent row, or a repeat that we dropped, does not.
+    empties = np.diff(np.cumsum(np.isnan(raw))[rows], prepend=0, append=0) > 0
+    sparse = np.isnan(raw).mean() > 0.5
+    limit = np.where(empties & ~sparse, 1.9 * usual, max(2.5 * usual, STALL_S))
+    after = np.searchsorted(at, grid)
+    before = np.maximum(after - 1, 0)
+    nearest = np.where(grid - at[before] <= at[np.minimum(after, len(at) - 1)] - grid, before, after)
+    nearest = np.minimum(nearest, len(at) - 1)
+    on_sample = np.where(np.abs(at[nearest] - grid) <= 0.5, known[nearest], np.nan)
+    if name in _CODES:
+        between = known[nearest]
+    elif name in _ANGLES:
+        between = (np.interp(grid, at, np.unwrap(known, period=360)) - _ANGLES[name]) % 360 + _ANGLES[name]
+    else:
+        between = np.interp(grid, at, known)
+    return np.where((gaps <= np.minimum(limit, MAX_INTERVAL_S))[after], between, on_sample)
+
+
+def _fill_from_positions(readings: Columns) -> Columns:
+    """Speed and heading from the track, for logs that record only where the vehicle was."""
+    lat, lon = readings["lat"], readings["lon"]
+    no_speed = np.isnan(readings["obd_speed_kmh"]) & np.isnan(readings["gps_speed_kmh"])
+    no_heading = np.isnan(readings["heading_deg"]).all()
+    if len(lat) < 5 or np.isnan(lat).all() or not (no_speed.any() or no_heading):
+        return readings
+    north, east = north_east_m(lat[1:], lon[1:], lat[:-1], lon[:-1])
+    north, east = _smooth(north), _smooth(east)
+    speed = np.hypot(north, east) * KMH_PER_MS
+    readings["gps_speed_kmh"] = np.where(no_speed, speed, readings["gps_speed_kmh"])
+    if no_heading:
+        readings["heading_deg"] = np.where(speed > 5, np.degrees(np.arctan2(east, north)) % 360, np.nan)
+    return believable(readings, len(lat))
+
+
+def _smooth(moves: Array) -> Array:
+    """Metres a second at each fix. The median drops a leap of the receiver, and the mean its jitter."""
+    middle = np.median(np.lib.stride_tricks.sliding_window_view(np.pad(moves, 2, "edge"), 5), axis=1)
+    steady = np.where(np.abs(moves - middle) > 4, middle, moves)
+    return np.convolve(np.pad(steady, 2, "edge"), np.array([1, 3, 3, 1]) / 8, "valid")

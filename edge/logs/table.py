@@ -1,0 +1,105 @@
+"""Finding the header, and the rows under it, in CSV text or a workbook."""
+
+import csv
+import io
+import re
+import zipfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice, zip_longest
+
+from edge.errors import LogError
+
+MAX_TITLE_ROWS = 50
+MAX_UNZIPPED_BYTES = 1_000_000_000
+_SEPARATORS = ",;\t|"
+
+Row = list[str]
+IsHeader = Callable[[Row], bool]
+
+
+@dataclass
+class Section:
+    """One header and its cells, column by column. Apps start another when the logged set changes."""
+
+    header: Row
+    columns: list[Sequence[str]]
+
+
+@dataclass
+class Table:
+    title: str
+    """All that stands above the first header."""
+    sections: list[Section]
+
+
+def from_text(text: str, is_header: IsHeader) -> Table | None:
+    lines = io.StringIO(text.replace("\0", ""), newline=None)
+    top = list(islice(lines, MAX_TITLE_ROWS))
+    try:
+        for number, line in enumerate(top):
+            for separator in sorted(_SEPARATORS, key=line.count, reverse=True):
+                if is_header(next(_split([line[:50_000]], separator), [])):
+                    rows = [*_split([*top[number:], *lines], separator)]
+                    # Power was lost mid-write, so the last cell may be half a number.
+                    if len(rows) > 1 and not text.endswith(("\n", "\r")) and len(rows[-1]) < len(rows[-2]):
+                        rows.pop()
+                    return Table("".join(top[:number]), _sections(rows, is_header))
+    except csv.Error as error:
+        raise LogError(f"its CSV is broken ({error}); look for a quotation mark that is never closed") from error
+    return None
+
+
+def from_workbook(data: bytes, is_header: IsHeader) -> Table | None:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        if data.startswith(b"PK"):
+            with zipfile.ZipFile(io.BytesIO(data)) as archive:
+                if sum(member.file_size for member in archive.infolist()) > MAX_UNZIPPED_BYTES:
+                    raise LogError(f"it unpacks to over {MAX_UNZIPPED_BYTES // 10**6} MB; split it")
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        sheets = [
+            workbook.get_sheet_by_name(name, load_merged_cells=False).to_python() for name in workbook.sheet_names
+        ]
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise LogError(f"it is not a readable workbook ({error}); if it is an archive, unpack it") from error
+    tables = []
+    for sheet in sheets:
+        rows = [[str(cell) for cell in row] for row in sheet]
+        first = next((n for n, row in enumerate(rows[:MAX_TITLE_ROWS]) if is_header(row)), None)
+        if first is not None:
+            title = "\n".join(" ".join(row) for row in rows[:first])
+            tables.append(Table(title, _sections(rows[first:], is_header)))
+    if not tables:
+        return None
+    return Table(tables[0].title, [section for table in tables for section in table.sections])
+
+
+def _split(lines: Iterable[str], separator: str) -> Iterator[Row]:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def _sections(rows: list[Row], is_header: IsHeader) -> list[Section]:
+    has_digit = re.compile(r"\d").search
+    groups: list[list[Row]] = []
+    for row in rows:
+        # Nearly every data row has a digit in its first two cells, which spares it the slower test.
+        if not groups or (not has_digit("".join(row[:2])) and is_header(row)):
+            groups.append([row])
+        elif any(row):
+            groups[-1].append(row)
+    return [_section(header, body) for header, *body in groups if body]
+
+
+def _section(header: Row, body: list[Row]) -> Section:
+    width = len(header)
+    # Two rows run together, or a decimal comma that splits a cell, shift every value after it.
+    fitting = [row for row in body if len(row) <= width or not "".join(row[width:]).strip()]
+    if len(fitting) < 0.8 * len(body):
+        raise LogError(
+            f"its rows have more cells than the header's {width}; "
+            "if it uses decimal commas, save it with semicolons between the cells"
+        )
+    columns = list(zip_longest(header, *fitting, fillvalue=""))[:width]
+    return Section(header, [column[1:] for column in columns])

@@ -1,0 +1,99 @@
+"""Raw readings: the channels, their believable ranges, and tables of them at one row a second."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[np.floating[Any]]
+Mask = NDArray[np.bool_]
+Columns = dict[str, Array]
+
+
+class Channel(NamedTuple):
+    low: float
+    high: float
+    decimals: int
+
+
+# Upper limits sit below the all-ones bytes (255 km/h, 655 g/s, 3277 L/h) that lying adapters send.
+# Air flow and pressure start above zero, which is what a missing sensor reads.
+ENGINE_CHANNELS = {
+    "obd_speed_kmh": Channel(0, 254, 2),
+    "rpm": Channel(0, 10_000, 2),
+    "load_pct": Channel(0, 100, 2),
+    "maf_gs": Channel(0.05, 600, 2),
+    "map_kpa": Channel(5, 400, 1),
+    "iat_c": Channel(-39, 150, 1),
+    "coolant_c": Channel(-39, 150, 1),
+    "throttle_pct": Channel(0, 100, 2),
+    "pedal_pct": Channel(0, 100, 2),
+    "baro_kpa": Channel(45, 115, 1),
+    "short_trim_pct": Channel(-50, 50, 2),
+    "long_trim_pct": Channel(-50, 50, 2),
+    "lambda_ratio": Channel(0.5, 2, 3),
+    "fuel_status": Channel(1, 16, 0),
+    "ecu_fuel_gs": Channel(0, 45, 3),
+    "ecu_fuel_lph": Channel(0, 200, 3),
+    # A figure that a log worked out for itself, with its index in FUEL_SOURCES.
+    "logged_fuel_lph": Channel(0, 200, 3),
+    "logged_fuel_source": Channel(0, 4, 0),
+}
+GPS_CHANNELS = {
+    "gps_speed_kmh": Channel(0, 320, 2),
+    "lat": Channel(-90, 90, 7),
+    "lon": Channel(-180, 180, 7),
+    "alt_m": Channel(-450, 6000, 2),
+    "heading_deg": Channel(0, 360, 2),
+}
+# `ecu_silent` is 1 while the adapter works and the car does not answer it: the key is off.
+CHANNELS = ENGINE_CHANNELS | GPS_CHANNELS | {"ecu_silent": Channel(0, 1, 0)}
+
+FUEL_SOURCES = ("ecu", "app", "maf", "map", "model")
+
+# Hybrids drive with the engine stopped, but not this fast.
+MAX_ENGINE_OFF_KMH = 160
+
+_LOW, _HIGH, _DECIMALS = np.array(list(CHANNELS.values())).T[:, :, None]
+_SCALE = 10.0**_DECIMALS
+
+
+def length(columns: Columns) -> int:
+    return len(next(iter(columns.values())))
+
+
+def take(columns: Columns, rows: slice | Mask | NDArray[np.intp]) -> Columns:
+    return {name: values[rows] for name, values in columns.items()}
+
+
+def join(parts: Sequence[Columns]) -> Columns:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def to_matrix(readings: Columns) -> Array:
+    """One row a second, in the order of CHANNELS."""
+    return np.array([readings[name] for name in CHANNELS]).T
+
+
+def from_matrix(matrix: Array) -> Columns:
+    return dict(zip(CHANNELS, np.ascontiguousarray(matrix.T), strict=True))
+
+
+def believable(values: Mapping[str, Array] | Mapping[str, float], rows: int) -> Columns:
+    """Every channel, rounded as it is stored, with absent and impossible values missing."""
+    table = np.full((len(CHANNELS), rows), np.nan)
+    readings = dict(zip(CHANNELS, table, strict=True))
+    for name, column in values.items():
+        readings[name][:] = column
+    engine_off_at_speed = (readings["rpm"] == 0) & (readings["obd_speed_kmh"] > MAX_ENGINE_OFF_KMH)
+    table[(table < _LOW) | (table > _HIGH)] = np.nan
+    table[:] = np.rint(table * _SCALE) / _SCALE + 0.0
+    for name in ("rpm", "obd_speed_kmh"):
+        readings[name][engine_off_at_speed] = np.nan
+    # Apps write 0,0 before the first fix, and zeros for all that comes with it.
+    null_island = (readings["lat"] == 0) & (readings["lon"] == 0)
+    half_a_position = np.isnan(readings["lat"]) | np.isnan(readings["lon"])
+    for name in GPS_CHANNELS:
+        readings[name][null_island | half_a_position if name in ("lat", "lon") else null_island] = np.nan
+    return readings

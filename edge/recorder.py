@@ -1,0 +1,183 @@
+"""Writing the live trip to the store, off the tick's thread. No failure of the disk reaches the coach."""
+
+import logging
+from collections import deque
+from dataclasses import dataclass
+from pathlib import Path
+from threading import Event, Thread
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+from msgspec.structs import replace
+
+from edge import journal
+from edge.errors import DamagedStoreError, StoreError
+from edge.inference.runtime import Models
+from edge.live import MOVED_KM, OpenTrip
+from edge.sensors.ecu import CarFacts
+from edge.store.rescue import salvage, set_aside
+from edge.store.store import FILE_NAME, Store
+from edge.trip import Anchor, Profile, Trip
+
+log = logging.getLogger(__name__)
+
+# While the disk is full, trips wait in memory. Two days of them take about 60 MB.
+MAX_WAITING_S = 48 * 3600
+CAR_NOTE = "car"
+
+
+class Memory(NamedTuple):
+    profiles: dict[str, Profile]
+    last: Trip | None
+    car: CarFacts
+
+
+@dataclass(eq=False)
+class _Tracked:
+    source: OpenTrip
+    saved: Trip | None = None
+    rows_saved: int = 0
+
+
+class Recorder:
+    """The tick says what should be on disk, and `flush` makes it so, however often it has to try."""
+
+    def __init__(self, folder: Path, models: Models) -> None:
+        self._path, self._models = folder / FILE_NAME, models
+        self.problem: str | None = None
+        self.anchor: Anchor | None = None
+        self.car = CarFacts()
+        self._store: Store | None = None
+        self._trips: deque[_Tracked] = deque()
+        self._saved_anchor: Anchor | None = None
+        self._saved_car = self.car
+        self._to_salvage: Path | None = None
+        self._untidy = True
+        self._wake = Event()
+        self._stopping = False
+        self._thread = Thread(target=self._work, daemon=True, name="Recorder")
+
+    def recall(self) -> Memory:
+        """Closes the trips that a power cut left open, and reads what the unit remembers."""
+        try:
+            store = self._open()
+            while journal.close_one(store, self._models):
+                pass
+        except StoreError as error:
+            self._fail(error)
+        try:
+            store = self._open()
+            with store.transaction(write=False):
+                moved = "origin = 'live' AND json_extract(summary, '$.distance_km') >= ?"
+                last = store.trips(moved, [MOVED_KM], order="seq DESC LIMIT 1")
+                self.car = self._saved_car = msgspec.json.decode(store.note(CAR_NOTE) or "{}", type=CarFacts)
+                return Memory(store.profiles(), next(iter(last), None), self.car)
+        except StoreError as error:
+            self._fail(error)
+            return Memory({}, None, CarFacts())
+
+    def track(self, trip: OpenTrip) -> None:
+        self._trips.append(_Tracked(trip))
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def nudge(self) -> None:
+        self._wake.set()
+
+    def stop(self) -> None:
+        self._stopping = True
+        if self._thread.is_alive():
+            self._wake.set()
+            self._thread.join()
+        self.flush()
+        self._close()
+
+    def flush(self) -> None:
+        """Twice at most: damage found on the first try leaves a new database for the second."""
+        for _ in range(2):
+            try:
+                store = self._open()
+                self._write(store)
+                if self._to_salvage:
+                    aside, self._to_salvage = self._to_salvage, None
+                    salvage(aside, store)
+                if self._untidy:
+                    self._untidy = self._tidy(store)
+            except StoreError as error:
+                self._fail(error)
+                if not isinstance(error, DamagedStoreError):
+                    return
+            else:
+                if self.problem:
+                    log.info("Trips are being saved again.")
+                self.problem = None
+                return
+
+    def _work(self) -> None:
+        while self._wake.wait() and not self._stopping:
+            self._wake.clear()
+            self.flush()
+
+    def _open(self) -> Store:
+        self._store = self._store or Store(self._path)
+        return self._store
+
+    def _close(self) -> None:
+        store, self._store = self._store, None
+        if store:
+            store.close()
+
+    def _write(self, store: Store) -> None:
+        anchor, car = self.anchor, self.car
+        # `ended` is read before the rows, so that no row can arrive after it unseen.
+        due = [(t, t.source.ended, t.source.trip, t.source.rows[t.rows_saved :]) for t in list(self._trips)]
+        if anchor is None or not (due or anchor != self._saved_anchor or car != self._saved_car):
+            return
+        with store.transaction():
+            if anchor != self._saved_anchor:
+                store.add_anchor(anchor)
+            if car != self._saved_car:
+                store.save_note(CAR_NOTE, car)
+            for tracked, _, trip, rows in due:
+                if trip != tracked.saved:
+                    store.save_trip(_dated(trip, store.trip(trip.id), anchor))
+                if rows:
+                    store.add_readings(trip.id, tracked.rows_saved, np.array(rows))
+        self._saved_anchor, self._saved_car = anchor, car
+        for tracked, ended, trip, rows in due:
+            tracked.saved = trip
+            tracked.rows_saved += len(rows)
+            if ended:
+                self._trips.remove(tracked)
+                self._untidy = True
+
+    def _tidy(self, store: Store) -> bool:
+        """One trip's worth at a time, so that the next second is never kept waiting for long."""
+        under_way = next((tracked.source.trip.id for tracked in list(self._trips) if tracked.saved), None)
+        return journal.close_one(store, self._models, under_way) or journal.correct_one(store, self._models)
+
+    def _fail(self, error: StoreError) -> None:
+        if str(error) != self.problem:
+            log.warning("%s", error)
+        self.problem = str(error)
+        self._close()
+        if isinstance(error, DamagedStoreError):
+            try:
+                self._to_salvage = set_aside(self._path)
+            except StoreError as second_error:
+                self.problem = str(second_error)
+                return
+            self._saved_anchor, self._saved_car, self._untidy = None, CarFacts(), True
+            for tracked in list(self._trips):
+                tracked.saved, tracked.rows_saved = None, 0
+        while len(self._trips) > 1 and sum(len(t.source.rows) for t in list(self._trips)) > MAX_WAITING_S:
+            log.error("Trip %s could not be saved, and is dropped.", self._trips.popleft().source.trip.id)
+
+
+def _dated(trip: Trip, stored: Trip | None, anchor: Anchor) -> Trip:
+    """Once a trip is stored, only anchors change its date."""
+    if stored:
+        return replace(trip, boot=stored.boot, start=stored.start, clock=stored.clock)
+    return replace(trip, boot=anchor.boot, start=int(anchor.utc_at(trip.monotonic_s or 0)), clock=anchor.source)

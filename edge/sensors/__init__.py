@@ -1,0 +1,1 @@
+"""The adapter and gpsd, as one row of readings a second."""

@@ -1,0 +1,146 @@
+"""A connected car: what it offers, and which requests each second is spent on."""
+
+from collections import Counter, deque
+from collections.abc import Iterator, Sequence
+from typing import Protocol
+
+import msgspec
+
+from edge.readings import CHANNELS
+from edge.sensors import pids
+from edge.vehicle import FuelType
+
+CAN_PROTOCOLS = ("6", "7", "8", "9")
+BATCH = 6
+FUEL_SIGNALS = (pids.FUEL_GS, pids.FUEL_LPH, pids.MAF, pids.MAP)
+# Seconds of running after which a fuel signal that never gave a value makes way for the next.
+DEAD_AFTER = 8
+# A fact that was lost to a bad reply is asked for again, but not for ever: old cars have no VIN.
+ATTEMPTS = 4
+_ERRAND_EVERY = 4
+
+
+class Link(Protocol):
+    def request(self, command: str) -> list[bytes]: ...
+
+
+class CarFacts(msgspec.Struct, frozen=True):
+    protocol: str | None = None
+    vin: str | None = None
+    fuel: FuelType | None = None
+    check_engine: bool | None = None
+    fault_codes: tuple[str, ...] | None = None
+
+
+def ask(link: Link, wanted: Sequence[int]) -> list[dict[int, bytes]]:
+    """The sound answers, one for each ECU."""
+    messages = link.request("01" + "".join(f"{pid:02X}" for pid in wanted))
+    return [answer for message in messages if (answer := pids.split_reply(message, wanted))]
+
+
+def list_supported(link: Link) -> set[int]:
+    """Empty unless some ECU gives a valid answer to `0100`, the one proof of a connection."""
+    offered: set[int] = set()
+    for first in pids.SUPPORT_LISTS:
+        if first == 0 or first in offered:
+            for answer in ask(link, [first]) or ask(link, [first]):
+                offered |= pids.supported(first, answer[first])
+    return offered
+
+
+class Ecu:
+    def __init__(self, link: Link, protocol: str, offered: set[int]) -> None:
+        self._link = link
+        self.offered = offered
+        self.facts = CarFacts(protocol=protocol)
+        self.batched = protocol in CAN_PROTOCOLS and (self._takes_batches() or self._takes_batches())
+        self._round = 0
+        self._blanks: Counter[int] = Counter()
+        self._proven: set[int] = set()
+        self._code_count: int | None = None
+        self._errands = deque(("vin", "codes") * ATTEMPTS)
+        slow = (pids.COOLANT, pids.IAT, pids.LONG_TRIM, pids.BARO, pids.MONITORS, pids.FUEL_TYPE)
+        self._slow = deque(self._offered(*slow, *(() if self.batched else (pids.MAP, pids.THROTTLE))))
+        for pid in self._offered(pids.FUEL_TYPE, pids.MONITORS):
+            self._read([pid])
+        self._run_errand()
+        self._run_errand()
+
+    def poll(self, hurried: bool = False) -> Iterator[dict[int, float]]:
+        """One second's requests, yielding each one's values as they come. `hurried` sends only the core."""
+        self._round += 1
+        fuel = next(iter(self._offered(*FUEL_SIGNALS)), None)
+        running = False
+        for wanted in self._requests(fuel, hurried):
+            values = self._read(wanted)
+            running = running or values.get(pids.RPM, 0) > 500
+            if fuel is not None and fuel in wanted and fuel not in self._proven:
+                self._judge(fuel, values.get(fuel, 0), running)
+            yield values
+        if self._round % _ERRAND_EVERY == 1 and not hurried:
+            self._run_errand()
+
+    def _requests(self, fuel: int | None, hurried: bool) -> list[list[int]]:
+        core = self._offered(pids.SPEED, pids.RPM, fuel, pids.LOAD)
+        if not self.batched:
+            # K-line carries about five requests a second.
+            return [[pid] for pid in core + ([] if hurried else self._next_slow(1))]
+        first = core + self._offered(pids.STATUS, pids.PEDAL, pids.THROTTLE)
+        if self._round % 2 or hurried:
+            return [first[:BATCH]]
+        mixture = (pids.SHORT_TRIM, pids.LAMBDA) if fuel in (pids.MAF, pids.MAP) else ()
+        second = [pid for pid in self._offered(*mixture, pids.MAP, pids.MAF, pids.THROTTLE) if pid not in first[:BATCH]]
+        second += self._next_slow(BATCH - len(second))
+        return [first[:BATCH], second] if second else [first[:BATCH]]
+
+    def _offered(self, *wanted: int | None) -> list[int]:
+        return [pid for pid in wanted if pid is not None and pid in self.offered]
+
+    def _next_slow(self, count: int) -> list[int]:
+        if self.facts.fuel and pids.FUEL_TYPE in self._slow:
+            self._slow.remove(pids.FUEL_TYPE)
+        chosen = list(self._slow)[:count]
+        self._slow.rotate(-len(chosen))
+        return chosen
+
+    def _takes_batches(self) -> bool:
+        """Clones often answer only the first PID, or only the first frame."""
+        wanted = self._offered(pids.SPEED, pids.RPM, pids.LOAD, pids.COOLANT, pids.THROTTLE, pids.MAF, pids.IAT)[:BATCH]
+        answered = {pid for answer in ask(self._link, wanted) for pid in answer} if len(wanted) > 1 else set()
+        return len(answered) >= max(2, len(wanted) - 2)
+
+    def _judge(self, fuel: int, value: float, running: bool) -> None:
+        if 0 < value <= CHANNELS[pids.PIDS[fuel].channel].high:
+            self._proven.add(fuel)
+        elif running:
+            self._blanks[fuel] += 1
+            if self._blanks[fuel] >= DEAD_AFTER and len(self._offered(*FUEL_SIGNALS)) > 1:
+                self.offered.remove(fuel)
+
+    def _read(self, wanted: Sequence[int]) -> dict[int, float]:
+        answers = ask(self._link, wanted) if wanted else []
+        # The engine's answer is first, and so has the last word.
+        found = {pid: data for answer in reversed(answers) for pid, data in answer.items()}
+        if pids.FUEL_TYPE in found:
+            self.facts = msgspec.structs.replace(self.facts, fuel=pids.fuel_type(found[pids.FUEL_TYPE]))
+        if monitors := [answer[pids.MONITORS][0] for answer in answers if pids.MONITORS in answer]:
+            self.facts = msgspec.structs.replace(self.facts, check_engine=max(monitors) >= 0x80)
+            count = sum(byte & 0x7F for byte in monitors)
+            if self._code_count not in (None, count):
+                self.facts = msgspec.structs.replace(self.facts, fault_codes=None)
+                self._errands.extend(("codes",) * ATTEMPTS)
+            self._code_count = count
+        return {pid: pids.PIDS[pid].value(data) for pid, data in found.items() if pid in pids.PIDS}
+
+    def _run_errand(self) -> None:
+        while self._errands:
+            errand = self._errands.popleft()
+            if errand == "vin" and self.facts.vin is None:
+                self.facts = msgspec.structs.replace(self.facts, vin=pids.vin(self._link.request("0902")))
+                return
+            if errand == "codes" and self.facts.fault_codes is None:
+                codes = pids.fault_codes(self._link.request("03"))
+                # With none stored, many cars on the older buses do not answer at all.
+                codes = () if codes is None and self._code_count == 0 else codes
+                self.facts = msgspec.structs.replace(self.facts, fault_codes=codes)
+                return

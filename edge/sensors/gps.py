@@ -1,0 +1,164 @@
+"""gpsd as a source of readings, through gpsd-py3."""
+
+import logging
+import socket
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import datetime
+from threading import Lock, Timer
+from typing import Literal, NamedTuple
+
+import gpsd
+
+from edge.errors import ConfigError, SensorError
+from edge.units import KMH_PER_MS
+
+log = logging.getLogger(__name__)
+logging.getLogger("gpsd").setLevel(logging.ERROR)
+
+GpsStatus = Literal["connecting", "no gpsd", "no fix", "ok"]
+
+REPLY_S = 3.0
+RECONNECT_S = 2.0
+# A polled fix is up to a second old already.
+EXPIRES_S = 2.5
+# At walking pace a receiver's heading is noise.
+HEADING_MIN_KMH = 6.0
+TRUSTED_FIXES = 3
+# gpsd-py3 raises bare Exceptions, and whatever indexing a strange reply leads to.
+_LIBRARY_ERRORS = Exception
+
+
+class Fix(NamedTuple):
+    utc_s: float
+    received: float
+    values: dict[str, float]
+
+
+def parse_address(text: str) -> tuple[str, int]:
+    host, _, port = text.strip().rpartition(":")
+    if not host or not port.isdecimal() or not 0 < int(port) < 65536:
+        raise ConfigError(f"The GPS address is {text!r}. Give gpsd's HOST:PORT, such as 127.0.0.1:2947, or off.")
+    return host, int(port)
+
+
+class GpsSource:
+    """`poll` runs twice a second on a thread of its own. `take` is the tick's, and never waits on it.
+
+    gpsd-py3 keeps its connection in module globals, so a process can have only one of these open.
+    """
+
+    def __init__(self, address: tuple[str, int], clock: Callable[[], float], reply_s: float = REPLY_S) -> None:
+        self._address, self._clock, self._reply_s = address, clock, reply_s
+        self.status: GpsStatus = "connecting"
+        self.problem = ""
+        self.trusted: Fix | None = None
+        """The newest fix whose time can set the calendar."""
+        self._connected = False
+        self._reconnect_at = self._advanced_at = -float("inf")
+        self._newest_utc_s: float | None = None
+        self._taken_utc_s = -float("inf")
+        self._run_of_3d = 0
+        self._fixes: deque[Fix] = deque(maxlen=6)
+        self._lock = Lock()
+
+    def take(self) -> dict[str, float]:
+        """The fix one second after the last one taken, so that ticks and fixes never slip by one."""
+        now = self._clock()
+        with self._lock:
+            fresh = [fix for fix in self._fixes if now - fix.received <= EXPIRES_S]
+            fresh = [fix for fix in fresh if fresh[-1].utc_s - fix.utc_s < 1.5]
+            if not fresh:
+                return {}
+            chosen = min(reversed(fresh), key=lambda fix: abs(fix.utc_s - self._taken_utc_s - 1))
+            while self._fixes.popleft() is not chosen:
+                pass
+        self._taken_utc_s = chosen.utc_s
+        return chosen.values
+
+    def poll(self, hurried: bool = False) -> None:
+        if not self._connected and self._clock() < self._reconnect_at:
+            return
+        try:
+            self._note(self._current())
+        except SensorError as error:
+            self.close()
+            self._reconnect_at = self._clock() + RECONNECT_S
+            self._report("no gpsd", str(error))
+
+    def close(self) -> None:
+        self._connected = False
+        _hang_up()
+        for handle in (gpsd.gpsd_stream, gpsd.gpsd_socket):
+            with suppress(OSError, AttributeError):
+                handle.close()
+
+    def _current(self) -> "gpsd.GpsResponse | None":
+        try:
+            if not self._connected:
+                # The library makes its socket and reads from it in one call, with no timeout.
+                watchdog = Timer(self._reply_s, _hang_up)
+                watchdog.daemon = True
+                watchdog.start()
+                try:
+                    gpsd.connect(*self._address)
+                finally:
+                    watchdog.cancel()
+                gpsd.gpsd_socket.settimeout(self._reply_s)
+                self._connected = True
+            return gpsd.get_current()
+        # How it says that gpsd has no receiver, or that the receiver has said nothing yet.
+        except (UserWarning, IndexError):
+            return None
+        except _LIBRARY_ERRORS as error:
+            reason = error.strerror if isinstance(error, OSError) and error.strerror else "no sensible answer"
+            raise SensorError("gpsd at {}:{}: ".format(*self._address) + reason) from error
+
+    def _note(self, reply: "gpsd.GpsResponse | None") -> None:
+        now, utc_s = self._clock(), None
+        if reply is not None and reply.mode >= 2:
+            with suppress(ValueError, TypeError):
+                utc_s = datetime.fromisoformat(reply.time).timestamp()
+        if reply is None or utc_s is None:
+            self._run_of_3d = 0
+        elif utc_s != self._newest_utc_s:
+            # gpsd repeats its last fix long after the receiver has gone, so only a new time proves one.
+            if self._newest_utc_s is not None:
+                in_step = 0 < utc_s - self._newest_utc_s < 5
+                self._run_of_3d = self._run_of_3d + 1 if reply.mode == 3 and in_step else 0
+                self._advanced_at = now
+                fix = Fix(utc_s, now, _values(reply))
+                with self._lock:
+                    self._fixes.append(fix)
+                if self._run_of_3d >= TRUSTED_FIXES:
+                    self.trusted = fix
+            self._newest_utc_s = utc_s
+        if now - self._advanced_at <= EXPIRES_S:
+            self._report("ok", "the receiver has a fix")
+        else:
+            self._report("no fix", "gpsd answers, and has no current fix")
+
+    def _report(self, status: GpsStatus, problem: str) -> None:
+        self.status = status
+        if problem != self.problem:
+            self.problem = problem
+            log.info("GPS: %s.", problem)
+
+
+def _values(reply: "gpsd.GpsResponse") -> dict[str, float]:
+    """The library gives the integer 0 for a missing speed or heading, and 0.0 for a missing place or height."""
+    values = {"lat": reply.lat, "lon": reply.lon} if reply.lat and reply.lon else {}
+    if reply.mode == 3 and reply.alt:
+        values["alt_m"] = reply.alt
+    # `speed()` would give 0 whenever the error estimate is larger than the speed.
+    if reply.hspeed or isinstance(reply.hspeed, float):
+        values["gps_speed_kmh"] = speed = reply.hspeed * KMH_PER_MS
+        if (reply.track or isinstance(reply.track, float)) and speed >= HEADING_MIN_KMH:
+            values["heading_deg"] = reply.track
+    return values
+
+
+def _hang_up() -> None:
+    with suppress(OSError, AttributeError):
+        gpsd.gpsd_socket.shutdown(socket.SHUT_RDWR)

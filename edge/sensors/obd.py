@@ -1,0 +1,157 @@
+"""The adapter as a source of readings: connecting, polling, recovering and leaving a parked car alone."""
+
+import logging
+from collections.abc import Callable
+from threading import Lock
+from typing import Literal, Protocol
+
+from edge.errors import SensorError
+from edge.sensors import pids
+from edge.sensors.ecu import CarFacts, Ecu, Link, list_supported
+from edge.sensors.wake import WakeSchedule
+from edge.signals.cuts import PARKED_AFTER_S
+
+log = logging.getLogger(__name__)
+
+ObdStatus = Literal["connecting", "no adapter", "no car", "ok"]
+
+SILENT_ROUNDS = 4
+REOPEN_S = (0, 1, 2, 4, 5)
+# The alternator, or a hybrid's converter, is at work: the car is on, whatever its bus says.
+CHARGING_VOLTS = 13.3
+CHARGING_DOUBT_S = 60
+
+
+class Adapter(Link, Protocol):
+    def connect(self, protocol: str | None) -> str | None: ...
+    def volts(self) -> float | None: ...
+    def leave_bus(self) -> None: ...
+    def close(self) -> None: ...
+
+
+def open_elm(port: str, baud: int | None) -> Adapter:
+    # Importing python-obd takes half a second, so it happens on the sensor's thread.
+    from edge.sensors.elm import Elm
+
+    return Elm(port, baud)
+
+
+def connect_car(adapter: Adapter, protocol: str | None) -> Ecu | None:
+    found = adapter.connect(protocol)
+    offered = list_supported(adapter) if found else set()
+    return Ecu(adapter, found, offered) if found and offered else None
+
+
+class ObdSource:
+    """`poll` runs once a second on a thread of its own. `take` is the tick's, and never waits on it."""
+
+    def __init__(self, open_adapter: Callable[[], Adapter], clock: Callable[[], float]) -> None:
+        self._open_adapter, self._clock = open_adapter, clock
+        self.status: ObdStatus = "connecting"
+        self.facts = CarFacts()
+        self.protocol: str | None = None
+        """The last one that worked, which saves a search."""
+        self.moving: bool | None = None
+        self._adapter: Adapter | None = None
+        self._ecu: Ecu | None = None
+        self._wake = WakeSchedule()
+        self._lock = Lock()
+        self._latest: dict[str, tuple[float, float]] = {}
+        self._failures = self._empty_rounds = self._probes = 0
+        self._reopen_at = self._silent_since = self._active_at = clock()
+        self._dozing = False
+        self._problem = ""
+
+    def take(self) -> dict[str, float]:
+        now = self._clock()
+        with self._lock:
+            values = {channel: value for channel, (value, expiry) in self._latest.items() if now <= expiry}
+            # A speed counts once. Repeated, it would look like a pause and then a lurch.
+            self._latest.pop("obd_speed_kmh", None)
+        return values
+
+    def poll(self, hurried: bool = False) -> None:
+        try:
+            if self._adapter is None:
+                if self._clock() < self._reopen_at:
+                    return
+                self._adapter = self._open_adapter()
+                self._wake.restart(self._clock(), at_once=True)
+            if self._ecu is None:
+                self._wait_for_car(self._adapter)
+            else:
+                self._read(self._adapter, self._ecu, hurried)
+        except SensorError as error:
+            self.close()
+            self._reopen_at = self._clock() + REOPEN_S[min(self._failures, len(REOPEN_S) - 1)]
+            self._failures += 1
+            self._report("no adapter", str(error))
+
+    def close(self) -> None:
+        adapter, self._adapter, self._ecu = self._adapter, None, None
+        if adapter is not None:
+            adapter.close()
+
+    def _wait_for_car(self, adapter: Adapter) -> None:
+        volts = adapter.volts()
+        self._wake.note_volts(self._clock(), volts, parked=True)
+        if self._wake.due(self._clock(), self.moving):
+            # The unit may be in another car now, so every other try of a silent bus is a search.
+            ecu = connect_car(adapter, self.protocol) if self.protocol else None
+            if ecu is None and (self.protocol is None or self._probes % 2 == 0):
+                ecu = connect_car(adapter, None)
+            self._probes += 1
+            self._wake.tried(self._clock())
+            if ecu and (not self._dozing or self.moving or any(map(_is_active, ecu.poll(hurried=True)))):
+                self._ecu, self.facts, self.protocol = ecu, ecu.facts, ecu.facts.protocol
+                self._empty_rounds = 0
+                self._active_at, self._dozing = self._clock(), False
+                self._report("ok", "connected to the car")
+                return
+            self._dozing = ecu is not None
+            adapter.leave_bus()
+        self._failures = 0
+        self._report("no car", "the adapter works, and the car is off or does not answer")
+        if not _is_charging(volts) or self._clock() - self._silent_since > CHARGING_DOUBT_S:
+            self._post({"ecu_silent": (1.0, self._clock() + 30)})
+
+    def _read(self, adapter: Adapter, ecu: Ecu, hurried: bool) -> None:
+        self._empty_rounds += 1
+        for values in ecu.poll(hurried):
+            now = self._clock()
+            self._post({pids.PIDS[p].channel: (value, now + pids.PIDS[p].hold_s) for p, value in values.items()})
+            if values:
+                self._empty_rounds = self._failures = 0
+            if _is_active(values):
+                self._active_at = now
+        self.facts = ecu.facts
+        now = self._clock()
+        # Some ECUs answer for as long as they are asked, hours after the key is out.
+        self._dozing = now - self._active_at > PARKED_AFTER_S and not _is_charging(adapter.volts())
+        if self._empty_rounds >= SILENT_ROUNDS or self._dozing:
+            adapter.leave_bus()
+            self._ecu, self._silent_since, self._probes = None, now, 1
+            self._wake.restart(now, at_once=False)
+        elif int(now) % 30 == 0:
+            self._wake.note_volts(now, adapter.volts(), parked=False)
+
+    def _post(self, values: dict[str, tuple[float, float]]) -> None:
+        with self._lock:
+            self._latest |= values
+
+    def _report(self, status: ObdStatus, problem: str) -> None:
+        self.status = status
+        if status != "no car":
+            self._post({"ecu_silent": (0.0, -float("inf"))})
+        if problem != self._problem:
+            self._problem = problem
+            log.info("OBD: %s.", problem)
+
+
+def _is_active(values: dict[int, float]) -> bool:
+    return values.get(pids.RPM, 0) > 0 or values.get(pids.SPEED, 0) > 0
+
+
+def _is_charging(volts: float | None) -> bool:
+    # Lorries have two batteries in series.
+    return volts is not None and (volts / 2 if volts > 18 else volts) >= CHARGING_VOLTS

@@ -1,0 +1,38 @@
+"""A thread for each sensor, so that one that hangs never holds up the tick."""
+
+import logging
+import math
+import time
+from threading import Event, Thread
+from typing import Protocol
+
+log = logging.getLogger(__name__)
+
+# A round that starts this late leaves out what can wait.
+LATE_S = 0.2
+
+
+class Polled(Protocol):
+    def poll(self, hurried: bool = False) -> None: ...
+    def close(self) -> None: ...
+
+
+def start_polling(source: Polled, period_s: float, lead_s: float, stop: Event) -> Thread:
+    """Polls `lead_s` before each whole second of the monotonic clock, which is when the tick comes."""
+
+    def work() -> None:
+        due = time.monotonic()
+        while not stop.wait(max(due - time.monotonic(), 0)):
+            try:
+                source.poll(hurried=time.monotonic() - due > LATE_S)
+            # Lying hardware meets code that we do not own here. Starting over beats a dead sensor.
+            except Exception:
+                log.exception("A sensor failed in an unforeseen way, and is started again.")
+                source.close()
+            earliest = max(due + period_s / 2, time.monotonic() - period_s / 2)
+            due = math.ceil((earliest + lead_s) / period_s) * period_s - lead_s
+        source.close()
+
+    thread = Thread(target=work, daemon=True, name=type(source).__name__)
+    thread.start()
+    return thread

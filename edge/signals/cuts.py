@@ -1,0 +1,76 @@
+"""Where trips start and end."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from edge.readings import Columns, Mask
+
+# Longer than any red light or level crossing with the engine stopped.
+PARKED_AFTER_S = 300
+# When the car itself stops answering at a standstill, the key is off.
+KEY_OFF_AFTER_S = 12
+# Keeps a unit's memory bounded if the engine is never stopped.
+MAX_TRIP_S = 24 * 3600
+MIN_TRIP_S = 3
+# A parked receiver's wander stays below this.
+GPS_MOVING_KMH = 6.0
+# A car that goes silent above this speed has a bus fault; nobody parks at it.
+STOPPING_KMH = 15.0
+
+
+class CutState(NamedTuple):
+    trip_s: int = 0
+    """Seconds of the trip so far; 0 between trips."""
+    quiet_s: int = 0
+    silent_s: int = 0
+    last_kmh: float = 0.0
+
+
+def active(readings: Columns) -> Mask:
+    """The engine runs or the vehicle moves."""
+    obd = readings["obd_speed_kmh"]
+    return (readings["rpm"] > 300) | (obd > 0) | (readings["gps_speed_kmh"] >= GPS_MOVING_KMH)
+
+
+def step(state: CutState, readings: Columns) -> tuple[CutState, Columns]:
+    """`trip_s` counts from 1 within a trip, through the wait that shows it to be over, and is else 0."""
+    trip_s, quiet_s, silent_s, last_kmh = state
+    speeds = np.fmin(readings["obd_speed_kmh"], readings["gps_speed_kmh"])
+    counts = []
+    for is_active, silent, speed in zip(
+        active(readings).tolist(), (readings["ecu_silent"] == 1).tolist(), speeds.tolist(), strict=True
+    ):
+        last_kmh = speed if speed == speed else last_kmh
+        quiet_s = 0 if is_active else quiet_s + 1
+        if not silent:
+            silent_s = 0
+        elif silent_s < 0 or (is_active and silent_s > 3):
+            # Driving on without the car's answers: its silence no longer tells of the key.
+            silent_s = -1
+        else:
+            silent_s += 1
+        key_off = min(silent_s, quiet_s) >= KEY_OFF_AFTER_S and last_kmh < STOPPING_KMH
+        if key_off or quiet_s >= PARKED_AFTER_S or trip_s >= MAX_TRIP_S:
+            trip_s = 0
+        elif trip_s or is_active:
+            trip_s += 1
+        counts.append(trip_s)
+    return CutState(trip_s, quiet_s, silent_s, last_kmh), {"trip_s": np.array(counts, dtype=float)}
+
+
+def without_wait(readings: Columns) -> int:
+    """The number of rows up to the trip's last sign of life, and the second in which it came to rest."""
+    rows = np.flatnonzero(active(readings))
+    if not len(rows):
+        return 0
+    after = rows[-1] + 1
+    speeds = np.fmin(readings["obd_speed_kmh"], readings["gps_speed_kmh"])
+    return int(after + (after < len(speeds) and not np.isnan(speeds[after])))
+
+
+def worth_keeping(readings: Columns) -> bool:
+    """False for a stray reading, or a parked receiver that wandered."""
+    if ((readings["rpm"] > 300) | (readings["obd_speed_kmh"] > 0)).sum() >= MIN_TRIP_S:
+        return True
+    return bool((readings["gps_speed_kmh"] > STOPPING_KMH).sum() >= MIN_TRIP_S)

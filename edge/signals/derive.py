@@ -1,0 +1,49 @@
+"""All signals, in order."""
+
+from typing import NamedTuple
+
+from edge.readings import Columns
+from edge.signals import fuel, fuel_type, gear, motion, power, slope, track, windows
+from edge.signals.fuel import FuelState
+from edge.signals.gear import GearState
+from edge.signals.motion import MotionState
+from edge.signals.slope import SlopeState
+from edge.signals.track import TrackState
+from edge.signals.windows import WindowState
+from edge.vehicle import Vehicle
+
+
+class SignalState(NamedTuple):
+    gear: GearState
+    track: TrackState = TrackState()
+    motion: MotionState = MotionState()
+    slope: SlopeState = SlopeState()
+    fuel: FuelState = FuelState()
+    windows: WindowState = WindowState()
+
+
+def step(state: SignalState, readings: Columns, vehicle: Vehicle) -> tuple[SignalState, Columns]:
+    """The readings, with every signal beside them."""
+    track_state, motion_state, values = movement(readings, state.track, state.motion)
+    slope_state, added = slope.step(state.slope, values)
+    values |= added
+    values["wheel_kw"] = power.wheel_kw(values["speed_kmh"], values["accel_ms2"], values["slope_deg"], vehicle)
+    gear_state, gears = gear.step(state.gear, values, vehicle)
+    fuel_state, rates = fuel.step(state.fuel, values, vehicle)
+    window_state, features = windows.step(state.windows, values, vehicle)
+    state = SignalState(gear_state, track_state, motion_state, slope_state, fuel_state, window_state)
+    return state, values | gears | rates | features
+
+
+def movement(
+    readings: Columns,
+    track_state: TrackState = TrackState(),  # noqa: B008 - immutable
+    motion_state: MotionState = MotionState(),  # noqa: B008
+) -> tuple[TrackState, MotionState, Columns]:
+    """The signals that need no knowledge of the vehicle, and from which that knowledge is learnt."""
+    track_state, moves = track.step(track_state, readings)
+    values = readings | moves
+    motion_state, speeds = motion.step(motion_state, values)
+    values |= speeds
+    values["diesel_vote"] = fuel_type.votes(values)
+    return track_state, motion_state, values

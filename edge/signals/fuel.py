@@ -1,0 +1,101 @@
+"""The fuel rate from the best source that the vehicle has."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from edge.readings import FUEL_SOURCES, Array, Columns, Mask
+from edge.signals.history import or_else
+from edge.vehicle import FUELS, Vehicle
+
+ECU, APP, MAF, MAP, MODEL = (float(code) for code in range(len(FUEL_SOURCES)))
+MEASURED_SOURCES = (ECU, APP, MAF)
+
+VOLUMETRIC_EFFICIENCY = 0.85
+AIR_G_PER_MOL, GAS_CONSTANT = 28.97, 8.314
+USUAL_INTAKE_C = 30.0
+# PID 03: open loop from either fuel cut or full load.
+OPEN_LOOP = 4
+# Engines take fuel again below about this speed.
+OVERRUN_RPM = 1200.0
+# A diesel always has air to spare, so a figure this near the petrol formula came from that formula.
+DIESEL_RICHEST = 0.9
+
+
+class FuelState(NamedTuple):
+    # The lowest value so far is the foot off the pedal; cars differ widely in what that reads.
+    least_pedal: float = np.nan
+    least_throttle: float = np.nan
+    least_load: float = np.nan
+    reported_any: tuple[bool, ...] = (False, False, False)
+
+
+def step(state: FuelState, values: Columns, vehicle: Vehicle) -> tuple[FuelState, Columns]:
+    """`sensed_lph` and `sensed_source`. Both are missing where only a model can tell."""
+    state, overrun = _overrun(state, values)
+    fuel = FUELS.get(vehicle.fuel)
+    # Some cars and apps report a rate that is always zero. Zeros count once there has been more.
+    reported = np.array([values["ecu_fuel_gs"], values["ecu_fuel_lph"], values["logged_fuel_lph"]])
+    alive = np.logical_or.accumulate(reported > 0, axis=1) | np.array(state.reported_any)[:, None]
+    ecu_gs, ecu_lph, logged = np.where(alive, reported, np.nan)
+    logged_source = values["logged_fuel_source"]
+    from_app = np.where(logged_source == APP, logged, np.nan)
+
+    if fuel is None:
+        candidates = [(ECU, ecu_lph), (APP, from_app)]
+    else:
+        litres_per_air = 3600 / (fuel.air_fuel_ratio * fuel.grams_per_litre)
+        candidates = [(ECU, or_else(ecu_gs * 3600 / fuel.grams_per_litre, ecu_lph))]
+        if vehicle.fuel == "diesel":
+            too_rich = from_app > DIESEL_RICHEST * litres_per_air * values["maf_gs"]
+            candidates.append((APP, np.where(too_rich, np.nan, from_app)))
+        else:
+            per_air = np.where(overrun, 0.0, litres_per_air * _richness(values))
+            candidates += [
+                (MAF, or_else(values["maf_gs"] * per_air, np.where(logged_source == MAF, logged, np.nan))),
+                (APP, from_app),
+                (
+                    MAP,
+                    or_else(_air_gs(values, vehicle) * per_air, np.where(logged_source == MAP, logged, np.nan)),
+                ),
+            ]
+    rate, source = np.full((2, len(logged)), np.nan)
+    for code, candidate in reversed(candidates):
+        known = ~np.isnan(candidate)
+        rate[known], source[known] = candidate[known], code
+    # A stopped engine burns nothing, whatever its air-flow sensor drifts at.
+    rate[(values["rpm"] == 0) & ~np.isnan(rate)] = 0.0
+    state = state._replace(reported_any=tuple(alive[:, -1].tolist()))
+    return state, {"sensed_lph": rate, "sensed_source": source}
+
+
+def _richness(values: Columns) -> Array:
+    trim = or_else(values["short_trim_pct"], 0.0) + or_else(values["long_trim_pct"], 0.0)
+    # Lambda reads full scale during a fuel cut, and may be a second older than the air flow.
+    return (1 + trim / 100) / np.where(values["lambda_ratio"] < 1.9, values["lambda_ratio"], 1.0)
+
+
+def _air_gs(values: Columns, vehicle: Vehicle) -> Array:
+    swept_lps = values["rpm"] / 120 * (vehicle.displacement_l or np.nan)
+    kelvin = or_else(values["iat_c"], USUAL_INTAKE_C) + 273.15
+    return swept_lps * VOLUMETRIC_EFFICIENCY * values["map_kpa"] * AIR_G_PER_MOL / (GAS_CONSTANT * kelvin)
+
+
+def _overrun(state: FuelState, values: Columns) -> tuple[FuelState, Mask]:
+    """The wheels drive the engine: air flows, and fuel does not."""
+    running = values["rpm"] > 500
+    now = np.where(running, [values["pedal_pct"], values["throttle_pct"], values["load_pct"]], np.nan)
+    least = np.fmin(np.fmin.accumulate(now, axis=1), np.array(state[:3])[:, None])
+    pedal, throttle, load = now - least
+    # The throttle opens a little to cushion the overrun, so it has more room than the pedal.
+    foot_off = np.where(np.isnan(pedal), throttle <= 2.5, pedal <= 1)
+    light_load = load <= 0.15 * least[2] + 1
+    no_foot_signal = np.isnan(pedal) & np.isnan(throttle)
+    power = values["wheel_kw"]
+    # Low load is also how a light cruise looks, so alone it needs the vehicle to be clearly slowing.
+    inferred = np.where(no_foot_signal, light_load & (power < -3), foot_off & (power < 0))
+    not_full_load = foot_off | light_load | (values["load_pct"] < 30) | (power < 0)
+    status = values["fuel_status"]
+    cut = np.where(np.isnan(status), inferred & (values["rpm"] > OVERRUN_RPM), (status == OPEN_LOOP) & not_full_load)
+    state = state._replace(least_pedal=least[0, -1], least_throttle=least[1, -1], least_load=least[2, -1])
+    return state, cut & (values["speed_kmh"] > 10)

@@ -1,0 +1,33 @@
+"""Telling a diesel from a petrol engine: off the pedal, only a petrol engine chokes its intake."""
+
+import numpy as np
+
+from edge.readings import Array, Columns
+from edge.signals.history import or_else
+from edge.vehicle import FuelType
+
+MIN_VOTES = 12
+MAJORITY = 0.8
+SEA_LEVEL_KPA = 101.3
+
+
+def votes(values: Columns) -> Array:
+    """For each second: 1 for diesel, -1 for petrol, 0 for no evidence."""
+    rpm = values["rpm"]
+    idle = (values["speed_kmh"] < 2) & (rpm > 500) & (rpm < 1200)
+    slowing = (values["accel_ms2"] < -0.5) & (rpm > 1200)
+    ambient = or_else(values["baro_kpa"], SEA_LEVEL_KPA * np.exp(-or_else(values["alt_m"], 0.0) / 8400))
+    pressure = values["map_kpa"] / ambient
+    by_pressure = (idle | slowing) * ((pressure > 0.87) * 1.0 - (pressure < 0.65))
+    # Without a pressure: a diesel's throttle stands open at idle, and it breathes freely when slowing.
+    air_g_per_turn = values["maf_gs"] * 60 / np.maximum(rpm, 1)
+    diesel = (idle & (values["throttle_pct"] > 70)) | (slowing & (air_g_per_turn > 0.5))
+    by_air = diesel * 1.0 - (slowing & (air_g_per_turn < 0.25))
+    return np.where(np.isnan(pressure), by_air, by_pressure)
+
+
+def verdict(for_diesel: int, for_petrol: int) -> FuelType | None:
+    most = max(for_diesel, for_petrol)
+    if most < MIN_VOTES or most < MAJORITY * (for_diesel + for_petrol):
+        return None
+    return "diesel" if for_diesel > for_petrol else "petrol"

@@ -1,0 +1,65 @@
+"""Which gear is which, given the ratios that have been seen.
+
+The lowest ratio seen need not be first gear, and one in the middle may be missing. So every way of
+numbering them is scored against how gearboxes are built, and a number is given only when the
+likely ways agree on it.
+"""
+
+from functools import cache, lru_cache
+from itertools import combinations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge.readings import Array
+
+# Share of vehicles, km/h per 1000 rpm in first gear, and the natural log of each step up.
+_FAMILIES = (
+    (0.62, 7.8, (0.60, 0.44, 0.32, 0.24, 0.18, 0.16)),  # manual and dual-clutch
+    (0.20, 8.2, (0.54, 0.42, 0.29, 0.29, 0.23)),  # six-speed automatic
+    (0.06, 10.5, (0.58, 0.42, 0.35, 0.25)),  # four- and five-speed automatic
+    (0.12, 7.4, (0.44, 0.38, 0.25, 0.23, 0.23, 0.19, 0.21, 0.15, 0.10)),  # eight speeds and more
+)
+# How much gearboxes of a family differ: overall, in their spread, and in each single step.
+_SHIFT_SD, _SPREAD_SD, _STEP_SD = 0.14, 0.09, 0.05
+# First gear is often over too soon to be seen. The others are hard to avoid.
+_UNSEEN_FIRST, _UNSEEN_OTHER = 0.5, 0.03
+_CERTAIN = 0.93
+# Past this mean squared error in standard deviations, the ratios belong to no known gearbox.
+_MAX_MISFIT = 5.0
+
+
+@lru_cache(maxsize=64)
+def number_gears(log_ratios: tuple[float, ...]) -> tuple[int | None, ...]:
+    """The gear number of each rising ratio, or None where it is in doubt."""
+    count = len(log_ratios)
+    if not 2 <= count <= max(len(steps) + 1 for _, _, steps in _FAMILIES):
+        return (None,) * count
+    numbers, means, precisions, log_priors = _numberings(count)
+    error = np.array(log_ratios) - means
+    misfit = np.einsum("ni,nij,nj->n", error, precisions, error)
+    score = log_priors - misfit / 2
+    best = score.argmax()
+    if misfit[best] > _MAX_MISFIT * count:
+        return (None,) * count
+    weight = np.exp(score - score[best])
+    agreement = weight @ (numbers == numbers[best]) / weight.sum()
+    return tuple(int(n) if share >= _CERTAIN else None for n, share in zip(numbers[best], agreement, strict=True))
+
+
+@cache
+def _numberings(count: int) -> tuple[NDArray[np.int_], Array, Array, Array]:
+    """Each way to pick `count` gears of a family, as a Gaussian over their log ratios."""
+    numbers, means, covariances, priors = [], [], [], []
+    for share, first, steps in _FAMILIES:
+        rise = np.concatenate(([0.0], np.cumsum(steps)))
+        order = np.arange(len(rise))
+        covariance = _SHIFT_SD**2 + _SPREAD_SD**2 * np.outer(rise, rise) + _STEP_SD**2 * np.minimum.outer(order, order)
+        for chosen in map(list, combinations(range(len(rise)), count)):
+            skipped = set(range(chosen[-1])) - set(chosen)
+            numbers.append(order[chosen] + 1)
+            means.append(np.log(first) + rise[chosen])
+            covariances.append(covariance[np.ix_(chosen, chosen)])
+            priors.append(share * np.prod([_UNSEEN_OTHER if gear else _UNSEEN_FIRST for gear in skipped]))
+    log_priors = np.log(priors) - np.linalg.slogdet(covariances)[1] / 2
+    return np.array(numbers), np.array(means), np.linalg.inv(np.array(covariances)), log_priors

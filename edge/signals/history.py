@@ -1,0 +1,53 @@
+"""The ways in which a step remembers earlier seconds."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from edge.readings import Array
+
+
+class Last(NamedTuple):
+    """The newest value that a signal had, and its age in seconds."""
+
+    value: float = np.nan
+    age_s: float = np.inf
+
+
+class Held(NamedTuple):
+    """Newest values and their ages. Element 0 is the second before the chunk."""
+
+    values: Array
+    ages_s: Array
+
+    def within(self, max_age_s: float) -> Array:
+        return np.where(self.ages_s[1:] <= max_age_s, self.values[1:], np.nan)
+
+
+def hold(last: Last, values: Array) -> tuple[Last, Held]:
+    joined = np.concatenate(((last.value,), values))
+    rows = np.arange(len(joined))
+    newest = np.maximum.accumulate(np.where(np.isnan(joined), 0, rows))
+    held = Held(joined[newest], np.where(newest == 0, last.age_s, 0.0) + (rows - newest))
+    return Last(float(held.values[-1]), float(held.ages_s[-1])), held
+
+
+def empty_tail(window: int) -> Array:
+    return np.full(window - 1, np.nan)
+
+
+def trailing(tail: Array, values: Array) -> tuple[Array, Array]:
+    """The new tail, and for each value a row of it and those before it, oldest first."""
+    joined = np.concatenate((tail, values))
+    # A view like sliding_window_view's, at a twentieth of its cost on the cab's one-row chunks.
+    windows: Array = np.ndarray((len(values), len(tail) + 1), joined.dtype, joined, strides=joined.strides * 2)
+    return joined[len(values) :].copy(), windows
+
+
+def running_sum(before: float, values: Array) -> Array:
+    """Adds in the same order whatever the chunking, so the sums agree to the last bit."""
+    return np.concatenate(((before,), values)).cumsum()[1:]
+
+
+def or_else(values: Array, fallback: Array | float) -> Array:
+    return np.where(np.isnan(values), fallback, values)

@@ -1,0 +1,109 @@
+"""Speed from OBD and GPS together, acceleration, cornering and distance."""
+
+from math import nan
+from typing import NamedTuple
+
+import numpy as np
+
+from edge.readings import Array, Columns
+from edge.signals.history import Last, hold, or_else, running_sum
+from edge.units import KMH_PER_MS
+
+# About 0.8 g and 1.2 g: more than road tyres give.
+MAX_GAIN_KMH_PER_S = 28.0
+MAX_LOSS_KMH_PER_S = 42.0
+# A slow adapter skips seconds. Past these ages a speed is no longer shown, or differenced.
+HOLD_S = 2
+MAX_DIFFERENCE_S = 4
+# A parked receiver wanders at up to this speed.
+GPS_STILL_KMH = 2.5
+# Above any lag of the receiver behind a stop, so a zero from the car is a dead sensor.
+DEAD_SENSOR_KMH = 30.0
+# Tyre wear puts the car's speed a few percent off. GPS corrects it during steady driving.
+SCALE_MIN_KMH = 30.0
+SCALE_PRIOR_KMH_S = 600.0
+MIN_HEADING_KMH = 10.0
+MAX_TURN_DEG_PER_S = 60.0
+MAX_LATERAL_MS2 = 10.0
+# Across a longer gap, the speeds at its ends say too little about the distance.
+MAX_BRIDGE_S = 60
+
+
+class SpeedFilter(NamedTuple):
+    last: Last = Last()
+    rejected: bool = False
+
+
+class MotionState(NamedTuple):
+    obd: SpeedFilter = SpeedFilter()
+    gps: SpeedFilter = SpeedFilter()
+    obd_sum: float = SCALE_PRIOR_KMH_S
+    gps_sum: float = SCALE_PRIOR_KMH_S
+    speed: Last = Last()
+    heading: Last = Last()
+
+
+def step(state: MotionState, values: Columns) -> tuple[MotionState, Columns]:
+    gps_filter, gps, gps_change = _reject_jumps(state.gps, values["gps_speed_kmh"])
+    dead = (values["obd_speed_kmh"] == 0) & (gps > DEAD_SENSOR_KMH)
+    obd_filter, obd, obd_change = _reject_jumps(state.obd, np.where(dead, np.nan, values["obd_speed_kmh"]))
+
+    comparable = (obd > SCALE_MIN_KMH) & (np.abs(obd_change) <= 1) & (np.abs(gps - obd) < 0.12 * obd)
+    obd_sum = running_sum(state.obd_sum, np.where(comparable, obd, 0.0))
+    gps_sum = running_sum(state.gps_sum, np.where(comparable, gps, 0.0))
+    scale = gps_sum / obd_sum
+
+    fresh = or_else(obd * scale, np.where(gps < GPS_STILL_KMH, 0.0, gps))
+    last_speed, held = hold(state.speed, fresh)
+    speed = held.within(HOLD_S)
+    # Each source is differenced against itself: the step from one to the other is no acceleration.
+    accel = np.where(np.isnan(obd), gps_change, obd_change * scale) / KMH_PER_MS
+    last_heading, lateral = _cornering(state.heading, values["heading_deg"], speed)
+
+    unseen_s = np.clip(held.ages_s[:-1] - HOLD_S, 0, 1e6)
+    by_speed = unseen_s * (held.values[:-1] + fresh) / 2 / KMH_PER_MS
+    fix_spans_gap = (np.abs(values["fix_gap_s"] - unseen_s) < 10) & (values["fix_move_m"] < 60 * unseen_s)
+    by_position = np.where(fix_spans_gap & ~np.isnan(fresh), values["fix_move_m"], np.nan)
+    bridged = or_else(np.where(unseen_s <= MAX_BRIDGE_S, by_speed, by_position), 0.0)
+
+    obd_seen = np.logical_or.accumulate(~np.isnan(obd)) | np.isfinite(state.obd.last.age_s)
+    state = MotionState(obd_filter, gps_filter, obd_sum[-1], gps_sum[-1], last_speed, last_heading)
+    return state, {
+        "speed_kmh": speed,
+        # What the gearbox turns at. It leaves out the GPS correction, so that gear ratios stay put.
+        "wheel_kmh": np.where(obd_seen, obd, gps),
+        "accel_ms2": accel,
+        "lateral_ms2": lateral,
+        "driven_m": or_else(speed, 0.0) / KMH_PER_MS,
+        "bridged_m": bridged,
+    }
+
+
+def _reject_jumps(state: SpeedFilter, speeds: Array) -> tuple[SpeedFilter, Array, Array]:
+    """Speeds that a vehicle could reach from the last good one, and their change in km/h a second."""
+    (last, age), rejected = state
+    kept, changes = [], []
+    # A loop, because each verdict rests on the one before.
+    for speed in speeds.tolist():
+        age += 1
+        change = (speed - last) / age
+        if speed != speed or change > MAX_GAIN_KMH_PER_S or change < -MAX_LOSS_KMH_PER_S:
+            rejected = rejected or speed == speed
+            kept.append(nan)
+            changes.append(nan)
+        else:
+            kept.append(speed)
+            changes.append(nan if rejected or age > MAX_DIFFERENCE_S else change)
+            last, age, rejected = speed, 0, False
+    return SpeedFilter(Last(last, age), rejected), np.array(kept), np.array(changes)
+
+
+def _cornering(last: Last, heading: Array, speed: Array) -> tuple[Last, Array]:
+    """Sideways acceleration, positive in a right turn."""
+    heading = np.where(speed >= MIN_HEADING_KMH, heading, np.nan)
+    last, held = hold(last, heading)
+    elapsed = held.ages_s[:-1] + 1
+    turn = ((heading - held.values[:-1] + 180) % 360 - 180) / elapsed
+    lateral = np.radians(turn) * speed / KMH_PER_MS
+    sound = (elapsed <= 2) & (np.abs(turn) <= MAX_TURN_DEG_PER_S) & (np.abs(lateral) <= MAX_LATERAL_MS2)
+    return last, np.where(sound, lateral, np.nan)

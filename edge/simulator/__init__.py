@@ -1,0 +1,1 @@
+"""A physical car and driver, as readings or as a fake adapter and receiver."""

@@ -1,0 +1,172 @@
+"""An ELM327 and the ECUs behind it, at the level of bytes, with the faults that real ones have."""
+
+import re
+from collections import deque
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from math import isnan
+
+from edge.sensors import pids
+
+_ERRORS = {
+    "no-data": "NO DATA",
+    "can-error": "CAN ERROR",
+    "bus-init": "BUS INIT: ...ERROR",
+    "stopped": "STOPPED",
+    "buffer-full": "BUFFER FULL",
+    "junk": "\xfc7E8 0\x00 4Z",
+}
+ENGINE, GEARBOX = 0, 1
+
+
+@dataclass
+class FakeElm:
+    protocol: str = "6"
+    vin: str | None = "1SPDL00BENCH00012"
+    fuel_code: int | None = None
+    fault_codes: tuple[int, ...] = ()
+    ecus: tuple[int, ...] = (ENGINE,)
+    takes_batches: bool = True
+    unknown_commands: tuple[str, ...] = ()
+    ignition: bool = True
+    volts: float = 14.1
+    values: Mapping[str, float] = field(default_factory=dict)
+    """The car offers each channel that is a key here."""
+    faults: deque[str] = field(default_factory=deque)
+    commands: deque[str] = field(default_factory=lambda: deque(maxlen=10_000))
+    bus_requests: int = 0
+
+    def __post_init__(self) -> None:
+        self._restart()
+
+    def answer(self, line: bytes) -> bytes:
+        typed = line.decode("latin-1")
+        command = typed.replace(" ", "").upper()
+        self.commands.append(command)
+        echo = [typed] if self._echo else []
+        if command in self.unknown_commands:
+            lines: list[str] | None = ["?"]
+        elif command.startswith("AT"):
+            lines = self._setting(command[2:])
+        elif re.fullmatch(r"([0-9A-F]{2})+[0-9A-F]?", command):
+            lines = self._request(bytes.fromhex(command[: len(command) // 2 * 2]))
+        else:
+            lines = ["?"]
+        end = "\r\n" if self._linefeeds else "\r"
+        return b"" if lines is None else (end.join([*echo, *lines, "", ">"])).encode("latin-1")
+
+    def _restart(self) -> None:
+        self._echo, self._headers, self._linefeeds = True, False, True
+        self._chosen, self._found = "0", False
+
+    def _setting(self, name: str) -> list[str]:
+        if name in ("Z", "WS"):
+            self._restart()
+            return ["\xfc", "ELM327 v1.5"]
+        if name == "RV":
+            return [f"{self.volts:.1f}V"]
+        if name == "I":
+            return ["ELM327 v1.5"]
+        if name == "DPN":
+            return [f"A{self.protocol if self._found else 0}" if self._chosen == "0" else self._chosen]
+        if switch := re.fullmatch(r"([EHL])([01])", name):
+            setattr(self, {"E": "_echo", "H": "_headers", "L": "_linefeeds"}[switch[1]], switch[2] == "1")
+        elif choice := re.fullmatch(r"[ST]P([0-9A-C])", name):
+            self._chosen, self._found = choice[1], False
+        elif name != "PC":
+            return ["?"]
+        return ["OK"]
+
+    def _request(self, request: bytes) -> list[str] | None:
+        self.bus_requests += 1
+        searching = ["SEARCHING..."] if self._chosen == "0" and not self._found else []
+        if not self.ignition or self._chosen not in ("0", self.protocol):
+            return [*searching, "UNABLE TO CONNECT"] if searching else ["NO DATA" if self._found else "CAN ERROR"]
+        self._found = True
+        fault = self.faults.popleft() if self.faults else None
+        if fault == "silent":
+            return None
+        if fault == "reset":
+            self._restart()
+            return ["LV RESET"]
+        if fault in _ERRORS:
+            return [_ERRORS[fault]]
+        lines = [line for ecu in self.ecus for line in self._reply(ecu, request, fault)]
+        return searching + (lines or ["NO DATA"])
+
+    def _reply(self, ecu: int, request: bytes, fault: str | None) -> list[str]:
+        messages = self._messages(ecu, request, all_ones=fault == "all-ones")
+        if fault == "refusal":
+            messages = [bytes([0x7F, request[0], 0x12])]
+        elif fault == "late":
+            # The answer to a request that we never make: distance with the warning light on.
+            messages = [b"\x41\x21\x32\x00"]
+        elif fault == "wait":
+            messages = [bytes([0x7F, request[0], 0x78]), *messages]
+        lines = [line for message in messages for line in self._frames(ecu, message)]
+        if fault == "cut" and lines:
+            return [" ".join(lines[0].split()[: 4 if self.protocol == "6" else 7 if self._is_can else 5])]
+        return lines
+
+    @property
+    def _is_can(self) -> bool:
+        return self.protocol in "6789"
+
+    def _messages(self, ecu: int, request: bytes, all_ones: bool) -> list[bytes]:
+        if request[0] == 0x01:
+            if len(request) > 7 or (len(request) > 2 and not self._is_can):
+                return []
+            # An ECU may answer in any order.
+            asked = sorted(request[1:] if self.takes_batches else request[1:2], reverse=True)
+            found = [(pid, data) for pid in asked if (data := self._pid(ecu, pid)) is not None]
+            body = b"".join(bytes([pid]) + (b"\xff" * len(data) if all_ones else data) for pid, data in found)
+            return [b"\x41" + body] if body else []
+        if request == b"\x03":
+            codes = b"".join(code.to_bytes(2) for code in self.fault_codes if ecu == self.ecus[0])
+            if self._is_can:
+                return [b"\x43" + bytes([len(codes) // 2]) + codes if codes else b"\x43"]
+            return [b"\x43" + codes[at : at + 6].ljust(6, b"\0") for at in range(0, len(codes), 6)]
+        if request == b"\x09\x02" and self.vin and ecu == self.ecus[0]:
+            if self._is_can:
+                return [b"\x49\x02\x01" + self.vin.encode()]
+            padded = self.vin.encode().rjust(20, b"\0")
+            return [bytes([0x49, 2, part + 1]) + padded[4 * part : 4 * part + 4] for part in range(5)]
+        return []
+
+    def _pid(self, ecu: int, pid: int) -> bytes | None:
+        offered = {number for number, entry in pids.PIDS.items() if entry.channel in self.values}
+        offered |= {pids.MONITORS} | ({pids.FUEL_TYPE} if self.fuel_code else set())
+        beside_engine = ecu == GEARBOX and ENGINE in self.ecus
+        offered = {pids.SPEED} if beside_engine else offered
+        offered |= {first for first in pids.SUPPORT_LISTS if first < max(offered)}
+        if pid not in offered:
+            return None
+        if pid in pids.SUPPORT_LISTS:
+            return sum(1 << (pid + 32 - number) for number in offered if pid < number <= pid + 32).to_bytes(4)
+        if pid == pids.MONITORS:
+            return bytes([0x80 * bool(self.fault_codes) + len(self.fault_codes), 0, 0, 0])
+        if pid == pids.FUEL_TYPE:
+            return bytes([self.fuel_code or 0])
+        entry = pids.PIDS[pid]
+        value, size = self.values.get(entry.channel, float("nan")), min(entry.used_bytes, entry.size)
+        if isnan(value):
+            return None
+        # Beside the engine, the gearbox has its own idea of the speed, and it should not win.
+        value += 3 * beside_engine
+        raw = min(max(round((value - entry.offset) / entry.scale), 0), 256**size - 1)
+        return raw.to_bytes(size).ljust(entry.size, b"\0")
+
+    def _frames(self, ecu: int, message: bytes) -> list[str]:
+        if not self._headers:
+            return [message.hex(" ").upper()]
+        if not self._is_can:
+            frame = bytes([0x48, 0x6B, 0x10 + 8 * ecu]) + message
+            return [(frame + bytes([sum(frame) % 256])).hex(" ").upper()]
+        header = f"7E{8 + ecu:X}" if self.protocol in "68" else f"18 DA F1 {0x10 + 8 * ecu:02X}"
+        if len(message) <= 7:
+            frames = [bytes([len(message)]) + message]
+        else:
+            rest = (message[at : at + 7].ljust(7, b"\xaa") for at in range(6, len(message), 7))
+            frames = [bytes([0x10, len(message)]) + message[:6]]
+            frames += [bytes([0x20 + number % 16]) + part for number, part in enumerate(rest, 1)]
+        return [f"{header} {frame.hex(' ').upper()}" for frame in frames]

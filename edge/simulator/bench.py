@@ -1,0 +1,47 @@
+"""A bench car: a simulated drive, fed second by second to a fake adapter and receiver."""
+
+import random
+from collections.abc import Iterator, Sequence
+from itertools import count
+from math import isnan
+
+from edge.readings import ENGINE_CHANNELS, Columns, length
+from edge.simulator.adapter import FakeElm
+from edge.simulator.choices import BAD_REPLIES, LINK_FAULTS
+from edge.simulator.receiver import sentences
+
+REPLY_FAULT_EVERY_S = 7
+LINK_FAULT_EVERY_S = 45
+PARKED_S = 45
+PARKED_VOLTS, CHARGING_VOLTS = 12.5, 14.1
+
+
+def fit_faults(elm: FakeElm, faults: Sequence[str]) -> None:
+    """Those that are a property of the car or the adapter."""
+    if "check-engine" in faults:
+        elm.fault_codes = (0x0301, 0x0420)
+    if "clone" in faults:
+        elm.takes_batches, elm.unknown_commands = False, ("ATRV", "ATL0", "ATPC")
+
+
+def play(elm: FakeElm, readings: Columns, faults: Sequence[str], start_utc_s: int, seed: int) -> Iterator[bytes]:
+    """Each step sets the adapter to the next second and gives its NMEA. The car parks, then starts over."""
+    rng = random.Random(seed)
+    offered = [name for name in ENGINE_CHANNELS if not all(map(isnan, readings[name]))]
+    spoilers = [fault for fault in BAD_REPLIES if fault in faults or "bad-replies" in faults]
+    breakers = [fault for fault in faults if fault in LINK_FAULTS]
+    for second in count():
+        row = second % (length(readings) + PARKED_S)
+        elm.ignition = row < length(readings)
+        elm.volts = CHARGING_VOLTS if elm.ignition else PARKED_VOLTS
+        values = {name: float(column[min(row, len(column) - 1)]) for name, column in readings.items()}
+        elm.values = {name: values[name] for name in offered}
+        if elm.ignition and second and not elm.faults:
+            if breakers and second % LINK_FAULT_EVERY_S == 0:
+                elm.faults.append(rng.choice(breakers))
+            elif spoilers and second % REPLY_FAULT_EVERY_S == 0:
+                elm.faults.append(rng.choice(spoilers))
+        if "gps-silent" in faults and second % 90 >= 75:
+            yield b""
+        else:
+            yield sentences({} if "gps-dropout" in faults and 40 <= second % 90 < 55 else values, start_utc_s + second)

@@ -1,0 +1,23 @@
+"""What a bench car can be asked to be and to get wrong."""
+
+from typing import Literal
+
+FuelSignal = Literal["ecu", "maf", "map", "none"]
+PROTOCOLS = {"can": "6", "can-29": "7", "k-line": "3"}
+
+# Each of these spoils one reply, and leaves the link up.
+BAD_REPLIES = (
+    *("refusal", "late", "cut", "all-ones", "wait", "junk"),
+    *("no-data", "can-error", "bus-init", "stopped", "buffer-full"),
+)
+LINK_FAULTS = ("silent", "reset")
+BENCH_FAULTS = (
+    *BAD_REPLIES,
+    "bad-replies",
+    *LINK_FAULTS,
+    "gps-dropout",
+    "gps-silent",
+    "check-engine",
+    "clone",
+    "split",
+)

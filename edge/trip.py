@@ -1,0 +1,109 @@
+"""A trip: its record, its summary, and what it teaches about the vehicle."""
+
+from typing import Literal
+
+import msgspec
+import numpy as np
+
+from edge.coach.events import Event, list_events
+from edge.coach.grade import grade
+from edge.inference.runtime import Models
+from edge.pipeline import Setup, dense, sparse
+from edge.readings import FUEL_SOURCES, Columns, length
+from edge.signals import gear
+from edge.vehicle import FUELS, FuelType, Vehicle
+
+ClockSource = Literal["gps", "system", "log", "file"]
+# With fuel known for less of the distance than this, a total would be a guess.
+MIN_FUEL_COVER = 0.8
+# A few seconds filled in by the model do not make a trip's fuel an estimate.
+ESTIMATED_SHARE = 0.1
+# Beyond this many seconds the oldest gear evidence fades, so that new tyres are learnt.
+GEAR_MEMORY_S = 50_000
+
+
+class Summary(msgspec.Struct, frozen=True):
+    duration_s: int
+    distance_km: float
+    fuel_l: float | None
+    fuel_source: str | None
+    fuel_estimated: bool
+    co2_kg: float | None
+    idle_s: int
+    gap_s: int
+    grade: int | None
+    events: list[Event]
+
+
+class Trip(msgspec.Struct, frozen=True):
+    id: str
+    origin: Literal["live", "log"]
+    vehicle_id: str
+    setup: Setup
+    start: int = 0
+    clock: ClockSource = "system"
+    boot: str | None = None
+    monotonic_s: float | None = None
+    bundle: str | None = None
+    summary: Summary | None = None
+    """None until the trip is closed."""
+
+
+class Profile(msgspec.Struct, frozen=True):
+    """What is remembered of a vehicle between trips."""
+
+    fuel: FuelType | None = None
+    gear_counts: dict[int, float] = {}
+
+
+class Anchor(msgspec.Struct, frozen=True):
+    """Ties one boot's monotonic clock to the calendar."""
+
+    boot: str
+    monotonic_s: float
+    utc_s: float
+    source: ClockSource
+
+    def utc_at(self, monotonic_s: float) -> float:
+        return self.utc_s + monotonic_s - self.monotonic_s
+
+
+def is_estimate(fuel_l: float, estimated_l: float) -> bool:
+    return estimated_l > ESTIMATED_SHARE * fuel_l
+
+
+def total_fuel_l(fuel_l: float, km: float, fuelled_km: float) -> float | None:
+    """Short gaps in the record are filled at the trip's own economy."""
+    if fuel_l == 0 or fuelled_km < MIN_FUEL_COVER * km:
+        return None
+    return fuel_l * km / fuelled_km if fuelled_km else fuel_l
+
+
+def summarise(values: Columns, vehicle: Vehicle, models: Models) -> Summary:
+    km, burnt, estimated, fuelled_km = (
+        float(values[name][-1]) for name in ("trip_km", "trip_fuel_l", "trip_estimated_l", "trip_fuelled_km")
+    )
+    litres = total_fuel_l(burnt, km, fuelled_km)
+    known = ~np.isnan(values["fuel_lph"])
+    by_source = np.bincount(values["fuel_source"][known].astype(int), values["fuel_lph"][known], minlength=1)
+    fuel = FUELS.get(vehicle.fuel)
+    scores = models.anomaly.entry.parameters
+    events = list_events(values, scores["threshold"])
+    return Summary(
+        duration_s=length(values),
+        distance_km=round(km, 3),
+        fuel_l=None if litres is None else round(litres, 4),
+        fuel_source=None if litres is None else FUEL_SOURCES[by_source.argmax()],
+        fuel_estimated=litres is not None and is_estimate(burnt, estimated),
+        co2_kg=None if litres is None or fuel is None else round(litres * fuel.co2_kg_per_litre, 4),
+        idle_s=int((values["idle_s"] > 0).sum()),
+        gap_s=int(np.isnan(values["speed_kmh"]).sum()),
+        grade=grade(values, events, scores),
+        events=events,
+    )
+
+
+def learn(profile: Profile, values: Columns, vehicle: Vehicle) -> Profile:
+    counts = gear.study(dense(profile.gear_counts), values)
+    counts = np.round(counts * min(1.0, GEAR_MEMORY_S / max(counts.sum(), 1)), 1)
+    return Profile(profile.fuel if vehicle.fuel_basis == "assumed" else vehicle.fuel, sparse(counts))

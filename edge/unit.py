@@ -1,0 +1,67 @@
+"""Putting the live agent together from the real clock, ports and disk."""
+
+import secrets
+import signal
+import time
+from functools import partial
+from pathlib import Path
+from threading import Event
+
+from edge.agent import Agent
+from edge.config import Config
+from edge.dashboard import Dashboard
+from edge.display.screen import Show
+from edge.inference.runtime import load_models
+from edge.live import Live
+from edge.recorder import Recorder
+from edge.sensors.gps import GpsSource
+from edge.sensors.obd import ObdSource, open_elm
+from edge.sensors.worker import start_polling
+from edge.store.folder import sole_agent
+
+# Time enough for a CAN round, or for speed and rpm on K-line, before the tick takes them.
+OBD_LEAD_S = 0.55
+GPS_PERIOD_S, GPS_LEAD_S = 0.5, 0.05
+_BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
+
+
+class SystemClock:
+    def __init__(self, stop: Event) -> None:
+        self.boot = _BOOT_ID.read_text().strip() if _BOOT_ID.exists() else secrets.token_hex(16)
+        self._stop = stop
+
+    def monotonic(self) -> float:
+        return time.monotonic()
+
+    def wall(self) -> float:
+        return time.time()
+
+    def wait(self, seconds: float) -> bool:
+        time.sleep(max(seconds, 0))
+        return not self._stop.is_set()
+
+
+def run_unit(data: Path, config: Config, obd_port: str | None, gps_address: tuple[str, int] | None, show: Show) -> None:
+    """Returns on SIGINT or SIGTERM, with the trip closed."""
+    stop = Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())
+    with sole_agent(data):
+        models = load_models()
+        recorder = Recorder(data, models)
+        memory = recorder.recall()
+        obd = gps = None
+        if obd_port:
+            obd = ObdSource(partial(open_elm, obd_port, config.sensors.baud), time.monotonic)
+            obd.protocol = memory.car.protocol
+            start_polling(obd, 1.0, OBD_LEAD_S, stop)
+        if gps_address:
+            gps = GpsSource(gps_address, time.monotonic)
+            start_polling(gps, GPS_PERIOD_S, GPS_LEAD_S, stop)
+        live = Live(config.vehicle, models, memory.profiles, memory.last, lambda: secrets.token_hex(6))
+        recorder.start()
+        try:
+            Agent(SystemClock(stop), obd, gps, live, recorder, Dashboard(config.display.night), show).run()
+        finally:
+            stop.set()
+            recorder.stop()

@@ -1,0 +1,35 @@
+"""Conversions between the metric values used inside and what people read."""
+
+from typing import Literal, NamedTuple
+
+KMH_PER_MS = 3.6
+KM_PER_MILE = 1.609344
+KMH_PER_KNOT = 1.852
+LITRES_PER_US_GALLON = 3.785411784
+LITRES_PER_UK_GALLON = 4.54609
+GRAVITY_MS2 = 9.81
+
+UnitsName = Literal["l/100km", "km/l", "mpg-us", "mpg-uk"]
+
+
+class Units(NamedTuple):
+    economy: str
+    distance: str
+    speed: str
+    volume: str
+    km_per_unit: float
+    litres_per_unit: float
+
+    def to_economy(self, litres: float, km: float) -> float:
+        """Infinite where the divisor is zero."""
+        distance, volume = km / self.km_per_unit, litres / self.litres_per_unit
+        top, bottom = (100 * volume, distance) if self.economy == "L/100 km" else (distance, volume)
+        return top / bottom if bottom else float("inf")
+
+
+UNITS: dict[UnitsName, Units] = {
+    "l/100km": Units("L/100 km", "km", "km/h", "L", 1, 1),
+    "km/l": Units("km/L", "km", "km/h", "L", 1, 1),
+    "mpg-us": Units("US mpg", "mi", "mph", "gal", KM_PER_MILE, LITRES_PER_US_GALLON),
+    "mpg-uk": Units("UK mpg", "mi", "mph", "gal", KM_PER_MILE, LITRES_PER_UK_GALLON),
+}

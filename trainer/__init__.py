@@ -1,0 +1,1 @@
+"""Softpedal on the desktop: fits the models that the cab runs."""

@@ -1,0 +1,33 @@
+"""Rebuilding the factory bundle and its model card."""
+
+from pathlib import Path
+
+from edge.readings import length
+from trainer.export import Fitted, write_bundle
+from trainer.fuel import factory as fuel_model
+from trainer.fuel.factory import HeldOut
+from trainer.public_drives import signals_by_car
+from trainer.style import anomaly
+
+CARD_NAME = "README.md"
+_CARD = Path(__file__).with_name("factory_card.md")
+
+
+def build(drives: Path, out: Path) -> None:
+    fleet = signals_by_car(drives)
+    trips = [values for car in fleet.values() for _, values in car]
+    fuel, held_out = fuel_model.fit(fleet)
+    style = anomaly.fit(trips)
+    write_bundle(out, {"fuel": fuel, "anomaly": style}, "Factory models, fitted on public drives")
+    hours = sum(map(length, trips)) / 3600
+    (out / CARD_NAME).write_bytes(_card(fuel, held_out, style, len(fleet), hours).encode())
+
+
+def _card(fuel: Fitted, held_out: list[HeldOut], style: Fitted, cars: int, hours: float) -> str:
+    rows = [
+        f"| {r.car} | {r.hours:.1f} | {'the car' if r.whole_car else 'each trip'} | {r.mae_lph:.2f} "
+        f"| {r.baseline_mae_lph:.2f} | {r.total_error_pct:+.0f}% | {r.baseline_total_error_pct:+.0f}% |"
+        for r in held_out
+    ]
+    facts = fuel.parameters | style.scores | {"cars": cars, "hours": hours, "fuel_rows": "\n".join(rows)}
+    return _CARD.read_text(encoding="utf-8").format(**facts)
