@@ -16,8 +16,8 @@ _ANGLES = {"heading_deg": 0, "lon": -180}
 def on_grid(times: Array, raw: Columns, repaired: Columns) -> Columns:
     """Interpolates across a channel's usual spacing, and leaves real holes empty."""
     grid = times[0] + np.arange(int(times[-1] - times[0] + 0.5) + 1)
-    gridded = {name: _channel(name, times, raw[name], values, grid) for name, values in repaired.items()}
-    return _fill_from_positions(believable(gridded, len(grid)))
+    gridded = {name: _channel(name, times, raw.get(name, times), values, grid) for name, values in repaired.items()}
+    return _with_speed_from_positions(believable(gridded, len(grid)))
 
 
 def exactly(times: Array, channels: Columns) -> Columns:
@@ -54,20 +54,15 @@ def _channel(name: str, times: Array, raw: Array, values: Array, grid: Array) ->
     return np.where((gaps <= np.minimum(limit, MAX_INTERVAL_S))[after], between, on_sample)
 
 
-def _fill_from_positions(readings: Columns) -> Columns:
-    """Speed and heading from the track, for logs that record only where the vehicle was."""
+def _with_speed_from_positions(readings: Columns) -> Columns:
+    """For the seconds in which a log records only where the vehicle was."""
     lat, lon = readings["lat"], readings["lon"]
-    no_speed = np.isnan(readings["obd_speed_kmh"]) & np.isnan(readings["gps_speed_kmh"])
-    no_heading = np.isnan(readings["heading_deg"]).all()
-    if len(lat) < 5 or np.isnan(lat).all() or not (no_speed.any() or no_heading):
+    wanted = np.isnan(readings["obd_speed_kmh"]) & np.isnan(readings["gps_speed_kmh"]) & ~np.isnan(lat)
+    if len(lat) < 5 or not wanted.any():
         return readings
     north, east = north_east_m(lat[1:], lon[1:], lat[:-1], lon[:-1])
-    north, east = _smooth(north), _smooth(east)
-    speed = np.hypot(north, east) * KMH_PER_MS
-    readings["gps_speed_kmh"] = np.where(no_speed, speed, readings["gps_speed_kmh"])
-    if no_heading:
-        readings["heading_deg"] = np.where(speed > 5, np.degrees(np.arctan2(east, north)) % 360, np.nan)
-    return believable(readings, len(lat))
+    speed = np.hypot(_smooth(north), _smooth(east)) * KMH_PER_MS
+    return believable(readings | {"gps_speed_kmh": np.where(wanted, speed, readings["gps_speed_kmh"])}, len(lat))
 
 
 def _smooth(moves: Array) -> Array:

@@ -53,6 +53,6 @@ def _correction(lead: Array) -> float:
 
 def _from_minutes_and_seconds(clock: Array, gps: Array, fresh: NDArray[np.intp]) -> Array:
     """Excel saves the device time as `57:30.3`. GPS time supplies the hour."""
-    rough = np.interp(np.arange(len(gps)), fresh, gps[fresh])
-    lead = or_else((clock - rough)[fresh], 0.0)[len(fresh) // 2]
+    rough: Array = np.interp(np.arange(len(gps)), fresh, gps[fresh])
+    lead = float(or_else((clock - rough)[fresh], 0.0)[len(fresh) // 2])
     return rough + (clock - rough - lead + 1800) % 3600 - 1800 + (lead + 450) % 900 - 450

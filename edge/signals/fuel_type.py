@@ -4,7 +4,7 @@ import numpy as np
 
 from edge.readings import Array, Columns
 from edge.signals.history import or_else
-from edge.vehicle import FuelType
+from edge.vehicle import FUELS, FuelType
 
 MIN_VOTES = 12
 MAJORITY = 0.8
@@ -23,7 +23,12 @@ def votes(values: Columns) -> Array:
     air_g_per_turn = values["maf_gs"] * 60 / np.maximum(rpm, 1)
     diesel = (idle & (values["throttle_pct"] > 70)) | (slowing & (air_g_per_turn > 0.5))
     by_air = diesel * 1.0 - (slowing & (air_g_per_turn < 0.25))
-    return np.where(np.isnan(pressure), by_air, by_pressure)
+    # Where the ECU reports fuel beside the air, the mixture settles it: only a diesel always runs lean.
+    petrol = FUELS["petrol"]
+    fuel_gs = or_else(values["ecu_fuel_gs"], values["ecu_fuel_lph"] * petrol.grams_per_litre / 3600)
+    mixture = values["maf_gs"] / np.where(fuel_gs > 0.2, fuel_gs, np.nan) / petrol.air_fuel_ratio
+    by_mixture = (mixture > 1.3) * 1.0 - (np.abs(mixture - 1) < 0.12)
+    return np.where(np.isnan(mixture), np.where(np.isnan(pressure), by_air, by_pressure), by_mixture)
 
 
 def verdict(for_diesel: int, for_petrol: int) -> FuelType | None:

@@ -65,7 +65,8 @@ def _peaks(counts: Array) -> tuple[Array, Array]:
 
     def within(half_width: Array) -> Array:
         reach = half_width.astype(int)
-        return totals[np.minimum(bins + reach + 1, BINS)] - totals[np.maximum(bins - reach, 0)]
+        seconds: Array = totals[np.minimum(bins + reach + 1, BINS)] - totals[np.maximum(bins - reach, 0)]
+        return seconds
 
     core = within(_HALF_WIDTH)
     flanks = within(2 * _HALF_WIDTH + 1) - core

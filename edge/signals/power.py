@@ -28,7 +28,8 @@ def wheel_kw(speed_kmh: Array, accel_ms2: Array, slope_deg: Array, vehicle: Vehi
     drag_area = USUAL_DRAG_AREA_M2 * (mass / USUAL_MASS_KG) ** (2 / 3)
     climb = np.sin(np.radians(or_else(slope_deg, 0.0)))
     per_kg = ROTATING_MASS * or_else(accel_ms2, 0.0) + GRAVITY_MS2 * (ROLLING_RESISTANCE + climb)
-    return (mass * per_kg + AIR_KG_M3 / 2 * drag_area * speed**2) * speed / 1000
+    newtons: Array = mass * per_kg + AIR_KG_M3 / 2 * drag_area * speed**2
+    return newtons * speed / 1000
 
 
 def engine_terms(rpm: Array, power_kw: Array, vehicle: Vehicle) -> Columns:
