@@ -88,4 +88,4 @@ class Live:
         # An adapter that reconnects forgets the ECU's word for a moment; the trip does not.
         if before.fuel_basis == "ecu" and car.fuel is None:
             vehicle = before
-        return replace(trip, vehicle_id=vehicle_id, setup=pipeline.Setup(vehicle, profile.gear_counts))
+        return replace(trip, vehicle_id=vehicle_id, setup=pipeline.Setup(vehicle, profile.gear_evidence))

@@ -14,7 +14,7 @@ from edge.readings import Array, Columns
 from edge.signals import derive, gear
 from edge.signals.derive import SignalState
 from edge.signals.fuel import MAP, MODEL
-from edge.signals.gear_table import BINS
+from edge.signals.gear_table import EVIDENCE_SIZE
 from edge.signals.history import Last, hold, or_else, running_sum
 from edge.signals.power import usual_rpm
 from edge.vehicle import Vehicle
@@ -24,10 +24,10 @@ class Setup(msgspec.Struct, frozen=True):
     """All that a trip's values rest on, beside its readings and the models."""
 
     vehicle: Vehicle = Vehicle()
-    gear_counts: dict[int, float] = {}
-    """The histogram of gear ratios at the start, without its empty bins."""
+    gear_evidence: dict[int, float] = {}
+    """The evidence on gears at the start, without its zeros."""
     studied: bool = False
-    """The histogram has this trip in it already, as a log can be read to its end first."""
+    """The evidence has this trip in it already, as a log can be read to its end first."""
 
 
 class PipelineState(NamedTuple):
@@ -39,7 +39,7 @@ class PipelineState(NamedTuple):
 
 
 def dense(counts: dict[int, float]) -> Array:
-    histogram = np.zeros(BINS)
+    histogram = np.zeros(EVIDENCE_SIZE)
     histogram[list(counts)] = list(counts.values())
     return histogram
 
@@ -49,7 +49,7 @@ def sparse(histogram: Array) -> dict[int, float]:
 
 
 def start(setup: Setup) -> PipelineState:
-    return PipelineState(SignalState(gear.start(dense(setup.gear_counts), learning=not setup.studied)))
+    return PipelineState(SignalState(gear.start(dense(setup.gear_evidence), learning=not setup.studied)))
 
 
 def step(state: PipelineState, readings: Columns, vehicle: Vehicle, models: Models) -> tuple[PipelineState, Columns]:

@@ -52,7 +52,7 @@ def _add_drive(store: Store, drive: Drive, settings: Specs, models: Models) -> t
             id=exported if exported and not store.trip(exported) else _content_id(drive),
             origin="log",
             vehicle_id=drive.vehicle_id,
-            setup=Setup(vehicle, profile.gear_counts, studied=True),
+            setup=Setup(vehicle, profile.gear_evidence, studied=True),
             start=drive.start,
             clock="log" if drive.dated else "file",
         )

@@ -53,7 +53,7 @@ class Profile(msgspec.Struct, frozen=True):
     """What is remembered of a vehicle between trips."""
 
     fuel: FuelType | None = None
-    gear_counts: dict[int, float] = {}
+    gear_evidence: dict[int, float] = {}
 
 
 class Anchor(msgspec.Struct, frozen=True):
@@ -104,6 +104,6 @@ def summarise(values: Columns, vehicle: Vehicle, models: Models) -> Summary:
 
 
 def learn(profile: Profile, values: Columns, vehicle: Vehicle) -> Profile:
-    counts = gear.study(dense(profile.gear_counts), values)
+    counts = gear.study(dense(profile.gear_evidence), values)
     counts = np.round(counts * min(1.0, GEAR_MEMORY_S / max(counts.sum(), 1)), 1)
     return Profile(profile.fuel if vehicle.fuel_basis == "assumed" else vehicle.fuel, sparse(counts))

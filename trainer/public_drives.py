@@ -3,15 +3,12 @@
 import logging
 from pathlib import Path
 
-import numpy as np
-
 from edge.config import LogSettings
 from edge.errors import LogError
 from edge.logs.log import Drive
 from edge.logs.read import read_drives
 from edge.readings import Columns
 from edge.signals import derive, gear
-from edge.signals.gear_table import BINS
 from edge.vehicle import Specs, Vehicle, resolve_vehicle
 
 log = logging.getLogger(__name__)
@@ -45,7 +42,7 @@ def read_car(car: str, files: list[Path]) -> list[tuple[Vehicle, Drive]]:
 
 
 def signals_by_car(drives: Path) -> dict[str, list[tuple[Vehicle, Columns]]]:
-    start = derive.SignalState(gear.start(np.zeros(BINS), learning=False))
+    start = derive.SignalState(gear.start(learning=False))
     return {
         car: [(vehicle, derive.step(start, drive.readings, vehicle)[1]) for vehicle, drive in read_car(car, files)]
         for car, files in files_by_car(drives).items()

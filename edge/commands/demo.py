@@ -39,7 +39,7 @@ def demo(speed: float | None, fast: bool, data: Path, config: Config) -> None:
     car, units = CARS["petrol"], UNITS[config.display.units]
     readings = sense(drive(car, Driver(0.6), make_route([("urban", 1), ("rural", 2.5)], SEED)), car, SEED)
     vehicle = Vehicle(car.fuel, "settings", car.gearbox, car.mass_kg, car.displacement_l)
-    setup = Setup(vehicle, learn(Profile(), movement(readings)[2], vehicle).gear_counts, studied=True)
+    setup = Setup(vehicle, learn(Profile(), movement(readings)[2], vehicle).gear_evidence, studied=True)
     trip, values = journal.derive(Trip("demo", "log", "", setup), readings, load_models())
     if not fast:
         night: NightMode = "on" if config.display.night == "on" else "off"

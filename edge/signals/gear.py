@@ -4,94 +4,120 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge.readings import Array, Columns, Mask
-from edge.signals.gear_table import BINS, GearTable, combine, fit_table, histogram
+from edge.readings import Array, Columns, take
+from edge.signals.gear_table import EVIDENCE_SIZE, GearTable, combine, fit_table, gather, steady_s
+from edge.signals.power import wheel_kw
 from edge.vehicle import Vehicle
 
-REFIT_EVERY_S = 15
+# A young table changes with every minute of driving, and a settled one hardly at all.
+REFIT_S, SETTLED_REFIT_S, SETTLED_AFTER_S = 15, 120, 2000
 MIN_KMH = 5.0
 # Below this the engine may be idling with the clutch down, at any ratio at all.
 IDLE_RPM = 950.0
 STEADY = 0.015
 ON_RATIO = 0.04
-CONVERTER_SLIP = 0.06
+COASTING_KW = 1.0
+# How far a torque converter lets the engine run ahead, and how clear of the gear below that must stay.
+COASTING_SLIP, PULLING_SLIP, CLEAR_OF_LOWER = 0.08, 0.22, 0.06
 
 
 class GearState(NamedTuple):
     remembered: Array
     table: GearTable
-    learning: bool
-    this_trip: Array = np.zeros(BINS)
-    second: int = 0
+    refit_in_s: float
+    this_trip: Array = np.zeros(EVIDENCE_SIZE)
     last_ratio: float = np.nan
-
-    def counts(self) -> Array:
-        """All that is worth remembering for the next trip."""
-        return combine(self.remembered, self.this_trip)
+    last_kmh: float = np.nan
 
 
-def start(remembered: Array, learning: bool = True) -> GearState:
-    return GearState(remembered, fit_table(remembered), learning)
+def start(remembered: Array | None = None, learning: bool = True) -> GearState:
+    evidence = np.zeros(EVIDENCE_SIZE) if remembered is None else remembered
+    return GearState(evidence, fit_table(evidence), REFIT_S if learning else np.inf)
 
 
 def study(remembered: Array, values: Columns) -> Array:
-    """The histogram after a whole trip, without naming its gears."""
-    ratio, steady = _ratios(np.nan, values)
-    return combine(remembered, histogram(ratio[steady & (values["rpm"] >= IDLE_RPM)]))
+    """The evidence after a whole trip, without naming its gears."""
+    return combine(remembered, _evidence(_observe(np.nan, np.nan, values)))
 
 
 def step(state: GearState, values: Columns, vehicle: Vehicle) -> tuple[GearState, Columns]:
     """`gear` is 0 out of gear. `upshift_rpm` is set where the driver has a known gear to shift up to."""
-    rpm, speed = values["rpm"], values["wheel_kmh"]
-    ratio, steady = _ratios(state.last_ratio, values)
-    gear, upshift_rpm = np.full((2, len(rpm)), np.nan)
-    shiftable = np.zeros(len(rpm))
+    seen = _observe(state.last_ratio, state.last_kmh, values)
+    count = len(seen["rpm"])
+    gear, upshift_rpm = np.full((2, count), np.nan)
+    shiftable = np.zeros(count)
     done = 0
-    while done < len(rpm):
-        size = REFIT_EVERY_S - state.second % REFIT_EVERY_S if state.learning else len(rpm)
-        rows = slice(done, min(done + size, len(rpm)))
+    while done < count:
+        rows = slice(done, int(min(done + state.refit_in_s, count)))
+        block = seen if rows.stop - done == count else take(seen, rows)
         if len(state.table.numbers) and vehicle.gearbox != "cvt":
             automatic = vehicle.gearbox == "automatic" or (vehicle.gearbox is None and state.table.slips)
-            shiftable[rows] = not automatic
-            gear[rows], upshift_rpm[rows] = _name(
-                state.table, ratio[rows], steady[rows], speed[rows], rpm[rows], automatic
-            )
-        state = state._replace(second=state.second + rows.stop - done)
-        if state.learning:
-            lesson = ratio[rows][steady[rows] & (rpm[rows] >= IDLE_RPM)]
-            state = state._replace(this_trip=state.this_trip + histogram(lesson))
-            if state.second % REFIT_EVERY_S == 0:
-                state = state._replace(table=fit_table(state.counts()))
+            if automatic:
+                gear[rows] = _name_automatic(state.table, block)
+            else:
+                gear[rows], upshift_rpm[rows] = _name_manual(state.table, block)
+                shiftable[rows] = 1
+        if np.isfinite(state.refit_in_s):
+            state = _learn(state, block)
         done = rows.stop
-    gear[(speed < 1) & (rpm >= 0)] = 0
-    return state._replace(last_ratio=ratio[-1]), {
-        "gear": gear,
-        "upshift_rpm": upshift_rpm,
-        "shiftable": shiftable,
-    }
+    gear[(values["wheel_kmh"] < 1) & (values["rpm"] >= 0)] = 0
+    state = state._replace(last_ratio=seen["ratio"][-1], last_kmh=seen["kmh"][-1])
+    return state, {"gear": gear, "upshift_rpm": upshift_rpm, "shiftable": shiftable}
 
 
-def _ratios(before: float, values: Columns) -> tuple[Array, Mask]:
-    rpm, speed = values["rpm"], values["wheel_kmh"]
-    speed = np.where((speed >= MIN_KMH) & (rpm >= 400), speed, np.nan)
-    ratio = np.log(1000 * speed / np.maximum(rpm, 1))
-    change = ratio - np.concatenate(((before,), ratio[:-1]))
-    return ratio, np.abs(change) <= STEADY + 0.6 / speed
+def _learn(state: GearState, block: Columns) -> GearState:
+    state = state._replace(this_trip=state.this_trip + _evidence(block), refit_in_s=state.refit_in_s - len(block["rpm"]))
+    if state.refit_in_s:
+        return state
+    evidence = combine(state.remembered, state.this_trip)
+    pause_s = SETTLED_REFIT_S if steady_s(evidence) > SETTLED_AFTER_S else REFIT_S
+    return state._replace(table=fit_table(evidence), refit_in_s=pause_s)
 
 
-def _name(
-    table: GearTable, ratio: Array, steady: Mask, speed: Array, rpm: Array, automatic: bool
-) -> tuple[Array, Array]:
+def _observe(last_ratio: float, last_kmh: float, values: Columns) -> Columns:
+    rpm = values["rpm"]
+    kmh = np.where((values["wheel_kmh"] >= MIN_KMH) & (rpm >= 400), values["wheel_kmh"], np.nan)
+    ratio = np.log(1000 * kmh / np.maximum(rpm, 1))
+    drift = np.abs(ratio - np.concatenate(((last_ratio,), ratio[:-1])))
+    gain = np.log(kmh / np.concatenate(((last_kmh,), kmh[:-1])))
+    # A usual car's power will do here, and needs nothing that is still being learnt.
+    power = wheel_kw(kmh, values["accel_ms2"], np.zeros(len(kmh)), Vehicle())
+    return {"rpm": rpm, "kmh": kmh, "ratio": ratio, "drift": drift, "gain": gain, "kw": power}
+
+
+def _evidence(seen: Columns) -> Array:
+    coupled = seen["rpm"] >= IDLE_RPM
+    steady = coupled & (seen["drift"] <= STEADY + 0.6 / seen["kmh"])
+    coasting = seen["kw"] < COASTING_KW
+    gaining = coupled & (seen["gain"] > 0.03) & (seen["kmh"] > 18)
+    in_step = gaining & (seen["drift"] < 0.4 * seen["gain"])
+    ratio = seen["ratio"]
+    return gather(ratio[steady & ~coasting], ratio[steady & coasting], int(gaining.sum()), int(in_step.sum()))
+
+
+def _name_manual(table: GearTable, seen: Columns) -> tuple[Array, Array]:
+    ratio, rpm = seen["ratio"], seen["rpm"]
     nearest = np.searchsorted((table.log_ratios[1:] + table.log_ratios[:-1]) / 2, ratio)
-    off = ratio - table.log_ratios[nearest]
-    tolerance = ON_RATIO + 0.5 / np.maximum(speed, MIN_KMH)
-    on_ratio = (off <= tolerance) & (off >= -tolerance - automatic * CONVERTER_SLIP)
+    on_ratio = np.abs(ratio - table.log_ratios[nearest]) <= ON_RATIO + 0.5 / seen["kmh"]
     number = table.numbers[nearest]
     idling = rpm < IDLE_RPM
-    gear = np.where(on_ratio & (~idling | (steady & (number <= 2))), number, np.nan)
-    if automatic:
-        return gear, np.full(len(gear), np.nan)
+    # In the second of a change the revs are on their way, and may be passing any gear.
+    settled = seen["drift"] <= 2 * ON_RATIO + 0.6 / seen["kmh"]
+    gear = np.where(on_ratio & settled & (~idling | (number <= 2)), number, np.nan)
     gear[idling & ~on_ratio & ~np.isnan(ratio)] = 0
     above = np.minimum(nearest + 1, len(table.numbers) - 1)
     drop = np.exp(table.log_ratios[nearest] - table.log_ratios[above])
     return gear, np.where((gear > 0) & (table.numbers[above] == gear + 1), rpm * drop, np.nan)
+
+
+def _name_automatic(table: GearTable, seen: Columns) -> Array:
+    """Slip only ever raises the revs, so the gear is the one at or above the ratio seen."""
+    ratio = seen["ratio"]
+    tolerance = ON_RATIO + 0.5 / seen["kmh"]
+    above = np.minimum(np.searchsorted(table.log_ratios, ratio - tolerance), len(table.numbers) - 1)
+    slip = table.log_ratios[above] - ratio
+    # A gear that has not been learnt may lie just below, so the room is that of a usual step.
+    known_below = np.diff(table.numbers, prepend=0) == 1
+    room = np.where(known_below, np.diff(table.log_ratios, prepend=-np.inf), 0.2) - CLEAR_OF_LOWER
+    most = np.minimum(room[above], np.where(seen["kw"] < COASTING_KW, COASTING_SLIP, PULLING_SLIP))
+    return np.where((slip >= -tolerance) & (slip <= most) & (seen["rpm"] >= IDLE_RPM), table.numbers[above], np.nan)

@@ -1,12 +1,13 @@
 """Which gear is which, given the ratios that have been seen.
 
-The lowest ratio seen need not be first gear, and one in the middle may be missing. So every way of
-numbering them is scored against how gearboxes are built, and a number is given only when the
-likely ways agree on it.
+The lowest ratio seen need not be first gear, one in the middle may be missing, and a faint one may be no
+gear at all. So every way of numbering them is scored against how gearboxes are built, and a number is
+given only when the likely ways agree on it.
 """
 
 from functools import cache, lru_cache
-from itertools import combinations
+from itertools import chain, combinations
+from math import log
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +17,8 @@ from edge.readings import Array
 # Share of vehicles, km/h per 1000 rpm in first gear, and the natural log of each step up.
 _FAMILIES = (
     (0.62, 7.8, (0.60, 0.44, 0.32, 0.24, 0.18, 0.16)),  # manual and dual-clutch
-    (0.20, 8.2, (0.54, 0.42, 0.29, 0.29, 0.23)),  # six-speed automatic
+    (0.14, 8.4, (0.55, 0.39, 0.31, 0.30, 0.21)),  # six-speed automatic
+    (0.06, 8.0, (0.44, 0.43, 0.29, 0.35, 0.28)),  # the same, with evenly spaced gears
     (0.06, 10.5, (0.58, 0.42, 0.35, 0.25)),  # four- and five-speed automatic
     (0.12, 7.4, (0.44, 0.38, 0.25, 0.23, 0.23, 0.19, 0.21, 0.15, 0.10)),  # eight speeds and more
 )
@@ -27,24 +29,39 @@ _UNSEEN_FIRST, _UNSEEN_OTHER = 0.5, 0.03
 _CERTAIN = 0.93
 # Past this mean squared error in standard deviations, the ratios belong to no known gearbox.
 _MAX_MISFIT = 5.0
+_MAX_DOUBTFUL = 5
+_MOST_GEARS = 10
 
 
 @lru_cache(maxsize=64)
-def number_gears(log_ratios: tuple[float, ...]) -> tuple[int | None, ...]:
-    """The gear number of each rising ratio, or None where it is in doubt."""
+def number_gears(log_ratios: tuple[float, ...], doubts: tuple[float, ...]) -> tuple[int | None, ...]:
+    """The gear number of each rising ratio: 0 where it is no gear, and None where that is unclear.
+
+    `doubts` are the odds, as a density over log ratio, that each is no gear.
+    """
     count = len(log_ratios)
-    if not 2 <= count <= max(len(steps) + 1 for _, _, steps in _FAMILIES):
+    doubtful = sorted((at for at in range(count) if doubts[at] > 0), key=lambda at: -doubts[at])[:_MAX_DOUBTFUL]
+    numberings, scores, misfits = [], [], []
+    for dropped in chain.from_iterable(combinations(doubtful, size) for size in range(len(doubtful) + 1)):
+        kept = [at for at in range(count) if at not in dropped]
+        if not 2 <= len(kept) <= _MOST_GEARS:
+            continue
+        numbers, means, precisions, log_priors = _numberings(len(kept))
+        error = np.array(log_ratios)[kept] - means
+        misfit = np.einsum("ni,nij,nj->n", error, precisions, error)
+        numberings.append(np.zeros((len(numbers), count), int))
+        numberings[-1][:, kept] = numbers
+        scores.append(log_priors - misfit / 2 + sum(log(doubts[at]) for at in dropped))
+        misfits.append(misfit / len(kept))
+    if not scores:
         return (None,) * count
-    numbers, means, precisions, log_priors = _numberings(count)
-    error = np.array(log_ratios) - means
-    misfit = np.einsum("ni,nij,nj->n", error, precisions, error)
-    score = log_priors - misfit / 2
+    every, score = np.vstack(numberings), np.concatenate(scores)
     best = score.argmax()
-    if misfit[best] > _MAX_MISFIT * count:
-        return (None,) * count
     weight = np.exp(score - score[best])
-    agreement = weight @ (numbers == numbers[best]) / weight.sum()
-    return tuple(int(n) if share >= _CERTAIN else None for n, share in zip(numbers[best], agreement, strict=True))
+    agreement = weight @ (every == every[best]) / weight.sum()
+    # Two ratios fit too many places in too many gearboxes.
+    fits = np.concatenate(misfits)[best] <= _MAX_MISFIT and np.count_nonzero(every[best]) >= 3
+    return tuple(int(n) if fits and share >= _CERTAIN else None for n, share in zip(every[best], agreement, strict=True))
 
 
 @cache
@@ -61,5 +78,5 @@ def _numberings(count: int) -> tuple[NDArray[np.int_], Array, Array, Array]:
             means.append(np.log(first) + rise[chosen])
             covariances.append(covariance[np.ix_(chosen, chosen)])
             priors.append(share * np.prod([_UNSEEN_OTHER if gear else _UNSEEN_FIRST for gear in skipped]))
-    log_priors = np.log(priors) - np.linalg.slogdet(covariances)[1] / 2
+    log_priors = np.log(priors) - np.linalg.slogdet(2 * np.pi * np.array(covariances))[1] / 2
     return np.array(numbers), np.array(means), np.linalg.inv(np.array(covariances)), log_priors

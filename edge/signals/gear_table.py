@@ -3,25 +3,32 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from edge.readings import Array
+from edge.readings import Array, Mask
 from edge.signals.gear_numbers import number_gears
 
 # Bins of ln(km/h per 1000 rpm), one percent wide, from a lorry's first gear to a tall overdrive.
 LOWEST, BIN_WIDTH, BINS = 1.2, 0.01, 350
+# The evidence is one array: a histogram of steady seconds under power, one of those coasting, the count of
+# seconds spent gaining speed, and the count of those in which the revs rose in step.
+EVIDENCE_SIZE = 2 * BINS + 2
 _CENTRES = LOWEST + BIN_WIDTH * (np.arange(BINS) + 0.5)
 # Whole km/h blur the low gears most, so their peaks are wider.
 _HALF_WIDTH = np.rint((0.02 + 0.35 / np.exp(_CENTRES)) / BIN_WIDTH).astype(int)
 
 MIN_PEAK_S = 5
 MIN_PEAK_SHARE = 0.002
-MIN_CONTRAST = 2.5
-MIN_STEP = 0.10
-# A CVT spends its steady seconds everywhere, a stepped gearbox on its peaks.
-STEPPED_SHARE = 0.65
+# Between two gears the histogram falls below this share of the lesser one.
+VALLEY = 0.5
+MIN_STEP = 0.08
+# A CVT holds its revs while the speed rises: on real and simulated ones, under 0.12 of such seconds are
+# in step. Stepped gearboxes give 0.4 to 0.8, and 0.2 in logs with five seconds between samples.
+IN_STEP_SHARE = 0.15
+MIN_GAINING_S = 20
 # A torque converter's slip smears more than this share off the peaks. A clutch does not.
 RIGID_SHARE = 0.9
-# A new peak this close to a known one, yet not on it, cannot be of the same gearbox.
+MAX_SLIP = 0.25
 _SAME_GEAR = 0.035
 _FOREIGN_S = 30
 
@@ -33,50 +40,87 @@ class GearTable(NamedTuple):
     slips: bool = False
 
 
-def histogram(log_ratios: Array) -> Array:
-    bins = np.floor((log_ratios - LOWEST) / BIN_WIDTH).astype(int)
-    return np.bincount(bins[(bins >= 0) & (bins < BINS)], minlength=BINS).astype(float)
+class _Peaks(NamedTuple):
+    log_ratios: Array
+    seconds: Array
+    coasting_s: Array
+    flank_s: Array
+
+    def sharp(self) -> Mask:
+        return self.seconds >= 5 * self.flank_s
 
 
-def fit_table(counts: Array) -> GearTable:
-    ratios, seconds = _peaks(counts)
-    if not len(ratios) or seconds.sum() < STEPPED_SHARE * counts.sum():
+def gather(pulling: Array, coasting: Array, gaining_s: int, in_step_s: int) -> Array:
+    """Evidence from the log ratios of steady seconds."""
+    bins = [np.floor((ratios - LOWEST) / BIN_WIDTH).astype(int) for ratios in (pulling, coasting)]
+    counts = [np.bincount(part[(part >= 0) & (part < BINS)], minlength=BINS) for part in bins]
+    return np.concatenate((*counts, (gaining_s, in_step_s))).astype(float)
+
+
+def steady_s(evidence: Array) -> float:
+    return float(evidence[: 2 * BINS].sum())
+
+
+def fit_table(evidence: Array) -> GearTable:
+    gaining_s, in_step_s = evidence[-2:]
+    if gaining_s < MIN_GAINING_S or in_step_s - np.sqrt(in_step_s) < IN_STEP_SHARE * gaining_s:
         return GearTable()
-    numbers = number_gears(tuple(np.round(ratios, 2).tolist()))
-    return GearTable(ratios, np.array(numbers, dtype=float), bool(seconds.sum() < RIGID_SHARE * counts.sum()))
+    peaks = _peaks(evidence)
+    slips = bool(peaks.seconds.sum() < RIGID_SHARE * steady_s(evidence)) or bool(_shadows(peaks).any())
+    # Faint peaks may be chance. A slipping converter casts a broad second peak below the true one.
+    chance = 3 * np.exp(-(peaks.seconds - peaks.flank_s) / np.sqrt(peaks.seconds + peaks.flank_s + 4))
+    doubts = np.round(np.where(_shadows(peaks), 30, chance), 2)
+    found = number_gears(tuple(np.round(peaks.log_ratios, 2).tolist()), tuple(doubts.tolist()))
+    numbers = np.array(found, dtype=float)
+    gears = (numbers != 0) & ~(np.isnan(numbers) & _shadows(peaks))
+    return GearTable(peaks.log_ratios[gears], numbers[gears], slips)
 
 
 def combine(remembered: Array, this_trip: Array) -> Array:
-    """Both histograms, or this trip's alone if it shows another gearbox or other wheels."""
-    known, _ = _peaks(remembered)
-    seen, seconds = _peaks(this_trip)
-    if len(known) and len(seen):
-        apart = np.abs(seen[:, None] - known).min(axis=1)
-        foreign = seconds[(apart > _SAME_GEAR + 0.35 / np.exp(seen)) & (apart < 1.2 * MIN_STEP)].sum()
-        if foreign >= max(_FOREIGN_S, 0.2 * seconds.sum()):
+    """All the evidence, or this trip's alone if it shows another gearbox or other wheels."""
+    known, seen = _peaks(remembered), _peaks(this_trip)
+    if known.sharp().any() and len(seen.seconds):
+        apart = np.abs(seen.log_ratios[:, None] - known.log_ratios[known.sharp()]).min(axis=1)
+        # A sharp peak this close to a known one, yet not on it, cannot be of the same gearbox.
+        beside = seen.sharp() & (apart > _SAME_GEAR + 0.35 / np.exp(seen.log_ratios)) & (apart < 0.12)
+        if seen.seconds[beside].sum() >= max(_FOREIGN_S, 0.2 * steady_s(this_trip)):
             return this_trip
     return remembered + this_trip
 
 
-def _peaks(counts: Array) -> tuple[Array, Array]:
-    """Rising log ratios, and the seconds spent on each."""
-    bins = np.arange(BINS)
-    totals = np.concatenate(([0.0], counts.cumsum()))
+def _shadows(peaks: _Peaks) -> Mask:
+    """Broad peaks just below another, and reached under power alone."""
+    coasting = (peaks.coasting_s + 0.5) / (peaks.seconds + 3)
+    below = np.diff(peaks.log_ratios, append=np.inf) < MAX_SLIP
+    shadows: Mask = below & ~peaks.sharp() & (coasting < 0.4 * np.append(coasting[1:], 0)[: len(coasting)])
+    return shadows
 
-    def within(half_width: Array) -> Array:
-        reach = half_width.astype(int)
-        seconds: Array = totals[np.minimum(bins + reach + 1, BINS)] - totals[np.maximum(bins - reach, 0)]
-        return seconds
 
-    core = within(_HALF_WIDTH)
-    flanks = within(2 * _HALF_WIDTH + 1) - core
-    enough = core >= max(MIN_PEAK_S, MIN_PEAK_SHARE * totals[-1])
-    candidates = np.flatnonzero(enough & (core >= MIN_CONTRAST * flanks))
-    peaks: list[int] = []
-    for candidate in candidates[np.argsort(-core[candidates], kind="stable")].tolist():
-        reach = max(MIN_STEP / BIN_WIDTH, 4 * _HALF_WIDTH[candidate])
-        if all(abs(candidate - peak) > reach for peak in peaks):
-            peaks.append(candidate)
-    peaks.sort()
-    spans = [slice(max(peak - _HALF_WIDTH[peak], 0), peak + _HALF_WIDTH[peak] + 1) for peak in peaks]
-    return np.array([counts[span] @ _CENTRES[span] / counts[span].sum() for span in spans]), core[peaks]
+def _peaks(evidence: Array) -> _Peaks:
+    coasting = evidence[BINS : 2 * BINS]
+    counts = evidence[:BINS] + coasting
+    core = _within(counts, _HALF_WIDTH)
+    # Coasting has no slip, so it marks the true ratios best. The second term rounds the tops off.
+    marks = counts + 2 * coasting
+    height = (_within(marks, _HALF_WIDTH) + 2 * _within(marks, _HALF_WIDTH // 2)) / _HALF_WIDTH
+    tops = (height >= np.roll(height, 1)) & (height > np.roll(height, -1))
+    candidates = np.flatnonzero(tops & (core >= max(MIN_PEAK_S, MIN_PEAK_SHARE * counts.sum())))
+    found: list[int] = []
+    for top in candidates[np.argsort(-height[candidates], kind="stable")].tolist():
+        reach = max(MIN_STEP / BIN_WIDTH, 3 * _HALF_WIDTH[top])
+        if all(
+            abs(top - peak) > reach and height[min(top, peak) : max(top, peak)].min() < VALLEY * height[top]
+            for peak in found
+        ):
+            found.append(top)
+    found.sort()
+    spans = [slice(max(peak - _HALF_WIDTH[peak], 0), peak + _HALF_WIDTH[peak] + 1) for peak in found]
+    centres = np.array([marks[span] @ _CENTRES[span] / marks[span].sum() for span in spans])
+    flanks = _within(counts, 2 * _HALF_WIDTH + 1) - core
+    return _Peaks(centres, core[found], _within(coasting, _HALF_WIDTH)[found], flanks[found])
+
+
+def _within(counts: Array, reach: NDArray[np.int_]) -> Array:
+    totals, bins = np.concatenate(([0.0], counts.cumsum())), np.arange(BINS)
+    seconds: Array = totals[np.minimum(bins + reach + 1, BINS)] - totals[np.maximum(bins - reach, 0)]
+    return seconds

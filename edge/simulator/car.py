@@ -25,6 +25,8 @@ class Car:
     displacement_l: float = 1.6
     peak_nm: float = 155.0
     kmh_per_1000_rpm: tuple[float, ...] = (7.8, 13.9, 21.0, 28.2, 35.0)
+    locks_from_gear: int = 3
+    """An automatic's torque converter slips below this gear, and above it under heavy load."""
 
     def resistance_n(self, speed_ms: float, slope_deg: float) -> float:
         rolling = self.rolling_resistance * (speed_ms > 0)

@@ -16,8 +16,6 @@ SHIFT_S = 0.6
 MIN_GEAR_S = 2.0
 ROTATING_MASS = 1.05
 CUT_RPM = 1200.0
-# A torque converter slips until it locks, which it does from third gear at light load.
-LOCKS_FROM_GEAR = 3
 
 
 class _Journey:
@@ -83,8 +81,8 @@ class _Journey:
                 self.gear, self.shifted_at = gear, self.time_s
             ratio = car.kmh_per_1000_rpm[self.gear - 1]
         rpm = 1000 * kmh / ratio
-        if car.gearbox == "automatic" and pulling and (self.gear < LOCKS_FROM_GEAR or self.effort > 0.6):
-            rpm += 40 + 450 * self.effort * min(1, 1500 / max(rpm, 1)) ** 2
+        if car.gearbox == "automatic" and pulling and (self.gear < car.locks_from_gear or self.effort > 0.6):
+            rpm += 60 + 600 * self.effort * min(1, 1500 / max(rpm, 1))
         # Pulling away, the clutch or converter slips until the wheels catch up.
         least = IDLE_RPM + 200 + 900 * self.effort if pulling and self.gear == 1 else IDLE_RPM
         return ratio, max(rpm, least), rpm >= least or (car.gearbox != "manual" and kmh > 0)
