@@ -51,7 +51,7 @@ LONG_IDLE_S = 120
 
 class CueState(NamedTuple):
     shift: Array = empty_tail(SHIFT_AFTER_S)
-    braking: Array = empty_tail(AFTERWARDS_S)
+    braking: Array = empty_tail(2 * AFTERWARDS_S)
     cornering: Array = empty_tail(AFTERWARDS_S)
 
 
@@ -70,13 +70,13 @@ def step(state: CueState, values: Columns, vehicle: Vehicle, models: Models) -> 
     cornering_tail, cornering = trailing(state.cornering, harsh["corner"] * 1.0)
     busy = (values["accel_ms2"] < -BUSY_MS2) | (np.abs(values["lateral_ms2"]) > BUSY_MS2)
     shift = np.where((shifts == shifts[:, -1:]).all(axis=1) & ~busy, shifts[:, -1], 0.0)
-    hardest = np.fmax.reduce(braking, axis=1)
+    braked = (braking[:, -AFTERWARDS_S:] > 0).any(axis=1) & ~(braking >= EMERGENCY_MS2).any(axis=1)
     wanted = {
         "shift_down": shift < 0,
         "ease_off": harsh["start"] | harsh["revs"],
         "shift_up": shift > 0,
         "slow_down": harsh["speed"],
-        "look_ahead": (hardest > 0) & (hardest < EMERGENCY_MS2) & (values["braking_ms2"] < 1),
+        "look_ahead": braked & (values["braking_ms2"] < 1),
         "slow_for_bends": (cornering > 0).any(axis=1),
         "hold_speed": harsh["fluctuation"],
         "stop_idling": values["idle_s"] >= LONG_IDLE_S,

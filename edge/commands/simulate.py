@@ -66,7 +66,8 @@ def simulate(
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     port = AdapterPort(elm.answer, wifi, REPLY_S.get(protocol, CAN_REPLY_S), split="split" in faults)
     with port, closing(Pty()) as receiver, suppress(KeyboardInterrupt):
-        started = time.monotonic()
+        # Values change on whole seconds, well clear of the moment at which an agent on this machine asks.
+        started = int(time.monotonic())
         for second, nmea in enumerate(islice(bench.play(elm, readings, faults, int(time.time()), seed), seconds), 1):
             receiver.drop_unread()
             receiver.write(nmea)

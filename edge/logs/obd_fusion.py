@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from edge.logs.app_columns import read_columns
+from edge.logs.app_columns import channel_of, read_columns, split_unit
 from edge.logs.cells import numbers, squash
 from edge.logs.log import Log, Source
 from edge.logs.table import Row, Section
@@ -20,12 +20,15 @@ def is_header(row: Row) -> bool:
 def read(section: Section, title: str, source: Source) -> list[Log]:
     column = [squash(cell) for cell in section.header].index(_ELAPSED)
     elapsed = numbers(section.columns[column], section.header[column])
-    channels = read_columns(zip(section.header, section.columns, strict=True))
     # It writes 0 for a value that it has not read yet. A speed of 0 may be true, so it waits for the rest.
-    read_yet = {name: np.logical_or.accumulate(np.abs(values) > 0) for name, values in channels.items()}
-    for name, values in channels.items():
-        known = np.any(list(read_yet.values()), axis=0) if name.endswith("speed_kmh") else read_yet[name]
-        values[~known] = np.nan
+    firsts = [
+        next((row for row, cell in enumerate(cells) if cell.strip("0., ")), len(cells)) for cells in section.columns
+    ]
+    any_read = min(firsts[:column] + firsts[column + 1 :], default=0)
+    speeds = [(channel_of(split_unit(heading)[0]) or "").endswith("speed_kmh") for heading in section.header]
+    firsts = [any_read if is_speed else first for is_speed, first in zip(speeds, firsts, strict=True)]
+    read_cells = ([""] * first + list(cells[first:]) for first, cells in zip(firsts, section.columns, strict=True))
+    channels = read_columns(zip(section.header, read_cells, strict=True))
     if stated := re.search(r"start ?time\s*=\s*(.*\d.*?)[\s,;\"]*$", title, re.I | re.M):
         start = parse_times([stated[1]], source.settings, usual_order="mdy")[0]
         if not np.isnan(start):

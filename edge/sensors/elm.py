@@ -11,9 +11,13 @@ from contextlib import suppress
 from pathlib import Path
 
 import serial
-from obd.elm327 import ELM327
 
 from edge.errors import SensorError
+
+# python-obd redefines some of pint's units as it loads, and pint warns of each.
+logging.getLogger("pint").setLevel(logging.ERROR)
+
+from obd.elm327 import ELM327  # noqa: E402
 
 # Its handler would draw over the screen, and we report each failure ourselves.
 logging.getLogger("obd").handlers.clear()

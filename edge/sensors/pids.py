@@ -35,7 +35,7 @@ PIDS = {
     SPEED: Pid("obd_speed_kmh", 1),
     IAT: Pid("iat_c", 1, offset=-40, hold_s=30),
     MAF: Pid("maf_gs", 2, 1 / 100),
-    THROTTLE: Pid("throttle_pct", 1, 100 / 255, hold_s=1.4),
+    THROTTLE: Pid("throttle_pct", 1, 100 / 255),
     BARO: Pid("baro_kpa", 1, hold_s=60),
     LAMBDA: Pid("lambda_ratio", 2, 2 / 65536),
     PEDAL: Pid("pedal_pct", 1, 100 / 255, hold_s=1.4),
@@ -69,7 +69,8 @@ def split_reply(message: bytes, asked: Collection[int]) -> dict[int, bytes]:
             return {}
         found[pid] = message[at + 1 : at + 1 + SIZES[pid]]
         at += 1 + SIZES[pid]
-    return found
+    # All ones is a fair load or throttle. In several values at once, it is the adapter filling in.
+    return {} if len(found) > 1 and set(b"".join(found.values())) == {0xFF} else found
 
 
 def supported(first: int, bits: bytes) -> set[int]:

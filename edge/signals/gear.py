@@ -66,7 +66,9 @@ def step(state: GearState, values: Columns, vehicle: Vehicle) -> tuple[GearState
 
 
 def _learn(state: GearState, block: Columns) -> GearState:
-    state = state._replace(this_trip=state.this_trip + _evidence(block), refit_in_s=state.refit_in_s - len(block["rpm"]))
+    state = state._replace(
+        this_trip=state.this_trip + _evidence(block), refit_in_s=state.refit_in_s - len(block["rpm"])
+    )
     if state.refit_in_s:
         return state
     evidence = combine(state.remembered, state.this_trip)

@@ -28,7 +28,7 @@ IN_STEP_SHARE = 0.15
 MIN_GAINING_S = 20
 # A torque converter's slip smears more than this share off the peaks. A clutch does not.
 RIGID_SHARE = 0.9
-MAX_SLIP = 0.25
+MAX_SLIP = 0.27
 _SAME_GEAR = 0.035
 _FOREIGN_S = 30
 
@@ -42,6 +42,7 @@ class GearTable(NamedTuple):
 
 class _Peaks(NamedTuple):
     log_ratios: Array
+    upper_edges: Array
     seconds: Array
     coasting_s: Array
     flank_s: Array
@@ -66,14 +67,20 @@ def fit_table(evidence: Array) -> GearTable:
     if gaining_s < MIN_GAINING_S or in_step_s - np.sqrt(in_step_s) < IN_STEP_SHARE * gaining_s:
         return GearTable()
     peaks = _peaks(evidence)
+    if not len(peaks.seconds):
+        return GearTable()
     slips = bool(peaks.seconds.sum() < RIGID_SHARE * steady_s(evidence)) or bool(_shadows(peaks).any())
     # Faint peaks may be chance. A slipping converter casts a broad second peak below the true one.
     chance = 3 * np.exp(-(peaks.seconds - peaks.flank_s) / np.sqrt(peaks.seconds + peaks.flank_s + 4))
     doubts = np.round(np.where(_shadows(peaks), 30, chance), 2)
-    found = number_gears(tuple(np.round(peaks.log_ratios, 2).tolist()), tuple(doubts.tolist()))
+    # Slip only ever lowers the ratio seen, so a smeared gear's true ratio is at the top of the smear.
+    ratios = np.where(slips & ~peaks.sharp(), peaks.upper_edges, peaks.log_ratios)
+    # The more often the driver has gone up through the gears, the less likely that one has been missed.
+    unseen = round(max(0.004, min(0.2, 3 / gaining_s)), 3)
+    found = number_gears(tuple(np.round(ratios, 2).tolist()), tuple(doubts.tolist()), unseen)
     numbers = np.array(found, dtype=float)
     gears = (numbers != 0) & ~(np.isnan(numbers) & _shadows(peaks))
-    return GearTable(peaks.log_ratios[gears], numbers[gears], slips)
+    return GearTable(ratios[gears], numbers[gears], slips)
 
 
 def combine(remembered: Array, this_trip: Array) -> Array:
@@ -89,10 +96,14 @@ def combine(remembered: Array, this_trip: Array) -> Array:
 
 
 def _shadows(peaks: _Peaks) -> Mask:
-    """Broad peaks just below another, and reached under power alone."""
+    """Broad peaks just below another, that are reached under power alone or lie among locked gears."""
     coasting = (peaks.coasting_s + 0.5) / (peaks.seconds + 3)
-    below = np.diff(peaks.log_ratios, append=np.inf) < MAX_SLIP
-    shadows: Mask = below & ~peaks.sharp() & (coasting < 0.4 * np.append(coasting[1:], 0)[: len(coasting)])
+    locked = peaks.sharp() & (peaks.seconds >= 4 * MIN_PEAK_S)
+    among_locked = np.logical_or.accumulate(locked) & np.append(locked[1:], False) & (peaks.flank_s > peaks.seconds / 2)
+    under_power = coasting < 0.4 * np.append(coasting[1:], 0)
+    shadows: Mask = (
+        ~peaks.sharp() & (np.diff(peaks.log_ratios, append=np.inf) < MAX_SLIP) & (under_power | among_locked)
+    )
     return shadows
 
 
@@ -117,7 +128,15 @@ def _peaks(evidence: Array) -> _Peaks:
     spans = [slice(max(peak - _HALF_WIDTH[peak], 0), peak + _HALF_WIDTH[peak] + 1) for peak in found]
     centres = np.array([marks[span] @ _CENTRES[span] / marks[span].sum() for span in spans])
     flanks = _within(counts, 2 * _HALF_WIDTH + 1) - core
-    return _Peaks(centres, core[found], _within(coasting, _HALF_WIDTH)[found], flanks[found])
+    edges = []
+    for peak, next_peak in zip(found, [*found[1:], BINS], strict=False):
+        # From the peak to the valley above it, but no further than slip could reach.
+        above = slice(peak, peak + 1 + int(height[peak : min(next_peak, peak + 20)].argmin()))
+        shares = counts[above].cumsum() / max(counts[above].sum(), 1)
+        edges.append(_CENTRES[above][min(np.searchsorted(shares, 0.8), len(shares) - 1)])
+    return _Peaks(
+        centres, np.maximum(edges, centres), core[found], _within(coasting, _HALF_WIDTH)[found], flanks[found]
+    )
 
 
 def _within(counts: Array, reach: NDArray[np.int_]) -> Array:

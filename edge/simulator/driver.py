@@ -45,7 +45,8 @@ class Driver:
             and 1000 * speed_kmh / ratios[gear] > 1250
         ):
             return gear + 1
-        lowest = 1100 + 700 * scale * (effort > 0.95)
+        # An automatic kicks down well before a driver would.
+        lowest = 1100 + 700 * scale * (effort > (0.95 if car.gearbox == "manual" else 0.7))
         while gear > 1 and 1000 * speed_kmh / ratios[gear - 1] < lowest:
             if 1000 * speed_kmh / ratios[gear - 2] > up_rpm - 150 or (gear == 2 and speed_kmh > 12):
                 break

@@ -32,4 +32,4 @@ def sentences(values: Mapping[str, float], utc_s: int) -> bytes:
 
 def _angle(degrees: float, digits: int, sides: str) -> str:
     whole, minutes = divmod(round(abs(degrees) * 60, 5), 60)
-    return f"{int(whole):0{digits}}{minutes:08.5f},{sides[degrees < 0]}"
+    return f"{int(whole):0{digits}}{minutes:08.5f},{sides[int(degrees < 0)]}"

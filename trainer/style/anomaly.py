@@ -16,7 +16,7 @@ FEATURES = {
     "excess_kmh": "km/h",
     "excess_rpm": "rpm",
 }
-UNUSUAL_SHARE = 0.05
+UNUSUAL_SHARE = 0.1
 MAX_ROWS = 60_000
 
 

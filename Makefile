@@ -1,0 +1,38 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+# The public drives, for `models` and `bench`. models/README.md lists them.
+DRIVES ?= ../shared/data/drives
+
+.PHONY: demo test lint check-install models bench install
+
+demo: install
+	$(BIN)/softpedal demo
+
+test: install
+	$(BIN)/python -m pytest -q -n 3
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+# As a Pi gets it: from a git URL into a new environment, with no extras, and run far from the checkout.
+check-install:
+	scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && cd "$$scratch" && $(PYTHON) -m venv env && \
+	env/bin/pip install -q -c "$(CURDIR)/constraints.txt" "git+file://$(CURDIR)" && \
+	env/bin/softpedal demo --fast && env/bin/softpedal doctor --data data
+
+models: install
+	$(BIN)/softpedal-trainer factory $(DRIVES) --out models
+
+bench: install
+	$(BIN)/python -m benchmarks $(DRIVES)
+
+install: $(VENV)/.installed
+
+$(VENV)/.installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install -q -c constraints.txt -e ".[trainer,dev]"
+	touch $@
