@@ -35,4 +35,5 @@ install: $(VENV)/.installed
 $(VENV)/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install -q -c constraints.txt -e ".[trainer,dev]"
+	$(BIN)/python -m compileall -q edge
 	touch $@

@@ -1,11 +1,11 @@
 """Stored trips as CSV, GPX and JSON."""
 
 import csv
+import html
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, tzinfo
 from itertools import repeat
 from typing import Any, TextIO
-from xml.sax.saxutils import quoteattr
 
 import msgspec
 import numpy as np
@@ -42,7 +42,7 @@ def iso_time(seconds: int) -> str:
 
 
 def local_time(seconds: int, zone: tzinfo | None) -> str:
-    return datetime.fromtimestamp(seconds, zone).strftime("%Y-%m-%d %H:%M")
+    return datetime.fromtimestamp(seconds, UTC).astimezone(zone).strftime("%Y-%m-%d %H:%M%z")
 
 
 def describe(trip: Trip, is_open: bool) -> dict[str, Any]:
@@ -85,7 +85,7 @@ def write_gpx(trips: Iterable[tuple[Trip, Columns]], out: TextIO) -> None:
         seconds = np.flatnonzero(~np.isnan(values["lat"]))
         if not len(seconds):
             continue
-        facts = " ".join(f"{name}={quoteattr(text)}" for name, text in _facts(trip).items())
+        facts = " ".join(f'{name}="{html.escape(text)}"' for name, text in _facts(trip).items())
         out.write(f"<trk><name>{trip.id}</name><extensions><sp:trip {facts}/></extensions><trkseg>\n")
         placed = take(values, seconds)
         for time, *row in zip(_times(trip, seconds), *(_cells(n, placed[n]) for n in CHANNELS), strict=True):

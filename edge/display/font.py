@@ -1,4 +1,4 @@
-"""Big characters, five pixels high, drawn with the full block alone: console fonts lack the half blocks."""
+"""Big characters, five pixels high, drawn with the full block alone, which every console font has."""
 
 from functools import lru_cache
 

@@ -55,7 +55,7 @@ def numbers(cells: Sequence[str], name: str, whole: bool = False) -> Array:
 
 
 def _tidy(cell: str) -> str:
-    return re.sub(r"[\s'’]", "", unicodedata.normalize("NFKC", cell).lower().replace("−", "-"))
+    return re.sub(r"[\s'’]|%\s*$", "", unicodedata.normalize("NFKC", cell).lower().replace("−", "-"))
 
 
 def _thousands_mark(texts: list[str], whole: bool) -> str | None:
@@ -64,10 +64,11 @@ def _thousands_mark(texts: list[str], whole: bool) -> str | None:
         marked = [text for text in texts if mark in text]
         if any(0 <= text.find(mark) < text.rfind(other) or text.count(mark) > 1 for text in marked):
             return mark
-        if marked and all(_GROUPED.fullmatch(text) for text in marked):
-            small = all(abs(float(text.replace(mark, "."))) < 20 for text in marked)
-            if (whole and small) or (mark == "," and any(other in text for text in texts)):
-                return mark
+        grouped = [text for text in marked if _GROUPED.fullmatch(text)]
+        if whole and grouped and all(abs(float(text.replace(mark, "."))) < 20 for text in grouped):
+            return mark
+        if mark == "," and marked and grouped == marked and any(other in text for text in texts):
+            return mark
     return None
 
 

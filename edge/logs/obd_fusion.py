@@ -11,6 +11,7 @@ from edge.logs.table import Row, Section
 from edge.logs.times import date_by_name, parse_times
 
 _ELAPSED = "timesec"
+_NOT_ZERO = re.compile(r"^\W*[0.,]*[1-9]")
 
 
 def is_header(row: Row) -> bool:
@@ -22,7 +23,7 @@ def read(section: Section, title: str, source: Source) -> list[Log]:
     elapsed = numbers(section.columns[column], section.header[column])
     # It writes 0 for a value that it has not read yet. A speed of 0 may be true, so it waits for the rest.
     firsts = [
-        next((row for row, cell in enumerate(cells) if cell.strip("0., ")), len(cells)) for cells in section.columns
+        next((row for row, cell in enumerate(cells) if _NOT_ZERO.search(cell)), len(cells)) for cells in section.columns
     ]
     any_read = min(firsts[:column] + firsts[column + 1 :], default=0)
     speeds = [(channel_of(split_unit(heading)[0]) or "").endswith("speed_kmh") for heading in section.header]

@@ -41,7 +41,9 @@ def _logs(data: bytes, source: Source) -> list[Log]:
             return envirocar.read(text, source)
         if text.startswith("<") and "<gpx" in text[:4096]:
             return gpx.read(text, source)
-        found = table.from_text(text, _is_header)
+        found = table.from_text(
+            text, _is_header, lambda row: car_scanner.TOTALS if car_scanner.is_header(row) else None
+        )
         if found is None and nmea.SENTENCE.search(text):
             return nmea.read(text, source)
     if found is None:

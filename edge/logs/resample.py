@@ -15,7 +15,10 @@ _ANGLES = {"heading_deg": 0, "lon": -180}
 
 def on_grid(times: Array, raw: Columns, repaired: Columns) -> Columns:
     """Interpolates across a channel's usual spacing, and leaves real holes empty."""
-    grid = times[0] + np.arange(int(times[-1] - times[0] + 0.5) + 1)
+    # In step with the speed samples: interpolating between them would flatten hard braking.
+    with_speed = times[~np.isnan(repaired.get("obd_speed_kmh", np.nan * times))]
+    phase = (with_speed[0] - times[0] + 0.5) % 1 - 0.5 if len(with_speed) else 0.0
+    grid = times[0] + phase + np.arange(int(times[-1] - times[0] - phase + 0.5) + 1)
     gridded = {name: _channel(name, times, raw.get(name, times), values, grid) for name, values in repaired.items()}
     return _with_speed_from_positions(believable(gridded, len(grid)))
 

@@ -6,13 +6,14 @@ import re
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice, zip_longest
+from itertools import chain, filterfalse, islice, pairwise
 
 from edge.errors import LogError
 
 MAX_TITLE_ROWS = 50
 MAX_UNZIPPED_BYTES = 1_000_000_000
 _SEPARATORS = ",;\t|"
+_DIGIT = re.compile(r"\d")
 
 Row = list[str]
 IsHeader = Callable[[Row], bool]
@@ -33,14 +34,16 @@ class Table:
     sections: list[Section]
 
 
-def from_text(text: str, is_header: IsHeader) -> Table | None:
-    lines = io.StringIO(text.replace("\0", ""), newline=None)
+def from_text(text: str, is_header: IsHeader, unused: Callable[[Row], re.Pattern[str] | None]) -> Table | None:
+    """`unused` gives, for a header, a pattern of the lines that need not be read."""
+    lines = iter(text.replace("\0", "").splitlines(keepends=True))
     top = list(islice(lines, MAX_TITLE_ROWS))
     try:
         for number, line in enumerate(top):
             for separator in sorted(_SEPARATORS, key=line.count, reverse=True):
-                if is_header(next(_split([line[:50_000]], separator), [])):
-                    rows = [*_split([*top[number:], *lines], separator)]
+                if is_header(header := next(_split([line[:50_000]], separator), [])):
+                    wanted = filterfalse(skip.search, lines) if (skip := unused(header)) else lines
+                    rows = [*_split(chain(top[number:], wanted), separator)]
                     # Power was lost mid-write, so the last cell may be half a number.
                     if len(rows) > 1 and not text.endswith(("\n", "\r")) and len(rows[-1]) < len(rows[-2]):
                         rows.pop()
@@ -81,25 +84,22 @@ def _split(lines: Iterable[str], separator: str) -> Iterator[Row]:
 
 
 def _sections(rows: list[Row], is_header: IsHeader) -> list[Section]:
-    has_digit = re.compile(r"\d").search
-    groups: list[list[Row]] = []
-    for row in rows:
-        # Nearly every data row has a digit in its first two cells, which spares it the slower test.
-        if not groups or (not has_digit("".join(row[:2])) and is_header(row)):
-            groups.append([row])
-        elif any(row):
-            groups[-1].append(row)
-    return [_section(header, body) for header, *body in groups if body]
+    rows = list(filter(any, rows))
+    # Nearly every data row starts with a number or a time, which spares it the slower tests.
+    wordy = [n for n, row in enumerate(rows) if not row[0][-1:].isdigit() and not _DIGIT.search("".join(row[:2]))]
+    starts = [0, *(n for n in wordy if n and is_header(rows[n])), len(rows)]
+    return [_section(rows[start], rows[start + 1 : stop]) for start, stop in pairwise(starts) if stop > start + 1]
 
 
 def _section(header: Row, body: list[Row]) -> Section:
     width = len(header)
-    # Two rows run together, or a decimal comma that splits a cell, shift every value after it.
-    fitting = [row for row in body if len(row) <= width or not "".join(row[width:]).strip()]
-    if len(fitting) < 0.8 * len(body):
-        raise LogError(
-            f"its rows have more cells than the header's {width}; "
-            "if it uses decimal commas, save it with semicolons between the cells"
-        )
-    columns = list(zip_longest(header, *fitting, fillvalue=""))[:width]
-    return Section(header, [column[1:] for column in columns])
+    if set(map(len, body)) != {width}:
+        # Two rows run together, or a decimal comma that splits a cell, shift every value after it.
+        fitting = [row + [""] * (width - len(row)) for row in body if not "".join(row[width:]).strip()]
+        if len(fitting) < 0.8 * len(body):
+            raise LogError(
+                f"its rows have more cells than the header's {width}; "
+                "if it uses decimal commas, save it with semicolons between the cells"
+            )
+        body = fitting
+    return Section(header, [[row[column] for row in body] for column in range(width)])

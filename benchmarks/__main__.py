@@ -1,0 +1,14 @@
+"""python -m benchmarks DRIVES [NAME...]"""
+
+import importlib
+import sys
+from pathlib import Path
+
+NAMES = ("drives", "replay", "cab")
+
+if len(sys.argv) < 2 or not set(sys.argv[2:]) <= set(NAMES):
+    sys.exit(f"{__doc__}\nNames: {', '.join(NAMES)}")
+for name in sys.argv[2:] or NAMES:
+    module = importlib.import_module(f"benchmarks.{name}")
+    print(f"\n## {module.__doc__}\n", flush=True)
+    module.run(Path(sys.argv[1]))
