@@ -1,5 +1,6 @@
 """The cab's job done with the same packages as their quick starts use them. The baseline for `cab`."""
 
+# ruff: noqa: E402
 import os
 import sys
 import time

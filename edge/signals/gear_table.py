@@ -133,7 +133,7 @@ def _peaks(evidence: Array) -> _Peaks:
         # From the peak to the valley above it, but no further than slip could reach.
         above = slice(peak, peak + 1 + int(height[peak : min(next_peak, peak + 20)].argmin()))
         shares = counts[above].cumsum() / max(counts[above].sum(), 1)
-        edges.append(_CENTRES[above][min(np.searchsorted(shares, 0.8), len(shares) - 1)])
+        edges.append(_CENTRES[above][min(int(np.searchsorted(shares, 0.8)), len(shares) - 1)])
     return _Peaks(
         centres, np.maximum(edges, centres), core[found], _within(coasting, _HALF_WIDTH)[found], flanks[found]
     )
