@@ -4,7 +4,7 @@ import importlib
 import sys
 from pathlib import Path
 
-NAMES = ("drives", "replay", "cab")
+NAMES = ("drives", "replay", "cab", "fuel", "demand", "drift", "slope", "gear", "training")
 
 if len(sys.argv) < 2 or not set(sys.argv[2:]) <= set(NAMES):
     sys.exit(f"{__doc__}\nNames: {', '.join(NAMES)}")

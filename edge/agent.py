@@ -83,7 +83,7 @@ class Agent:
         self._show(Frame(self._view(now), self._signs(), night))
 
     def _advance(self, readings: Columns, monotonic_s: float) -> Columns | None:
-        before = self._live.open
+        before, self._live.calibrations = self._live.open, self._recorder.calibrations
         values = self._live.step(readings, self._car(), monotonic_s)
         if self._live.open is not before:
             self._moved = False

@@ -2,7 +2,7 @@
 
 import click
 
-from edge.commands import demo, doctor, export, models, replay, run, simulate, trips
+from edge.commands import demo, doctor, export, fill, models, replay, run, simulate, trips
 from edge.commands.common import PlainGroup
 
 
@@ -14,6 +14,8 @@ from edge.commands.common import PlainGroup
         replay.replay,
         trips.trips,
         export.export,
+        fill.fill,
+        fill.fills,
         doctor.doctor,
         simulate.simulate,
         models.models,

@@ -21,6 +21,10 @@ class SensorError(SoftpedalError):
     """The adapter or gpsd cannot be reached, or has stopped making sense."""
 
 
+class NoReplyError(SensorError):
+    """The adapter let a deadline pass."""
+
+
 class StoreError(SoftpedalError):
     """The database cannot be read or written just now."""
 

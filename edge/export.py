@@ -3,7 +3,6 @@
 import csv
 import html
 from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime, tzinfo
 from itertools import repeat
 from typing import Any, TextIO
 
@@ -19,6 +18,7 @@ from edge.readings import CHANNELS, FUEL_SOURCES, Array, Columns, length, take
 from edge.signals.windows import ROADS
 from edge.store.derived import DECIMALS
 from edge.trip import Trip
+from edge.units import iso_time
 
 _LABELS: dict[str, Sequence[str]] = {
     "road": ROADS,
@@ -34,20 +34,13 @@ _DERIVED = tuple(name for name in DECIMALS if name not in _PLAIN)
 # `fuel_lph` and `fuel_source` carry the reported rates.
 _IN_FUEL_COLUMNS = ("ecu_fuel_lph", "logged_fuel_lph", "logged_fuel_source")
 _MORE = tuple(name for name in CHANNELS if name not in (*_PLAIN, *_IN_FUEL_COLUMNS))
-CSV_COLUMNS = ("time", *_PLAIN, "trip", *_DERIVED, *_MORE, "vehicle", *SPEC_COLUMNS)
-
-
-def iso_time(seconds: int) -> str:
-    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-
-
-def local_time(seconds: int, zone: tzinfo | None) -> str:
-    return datetime.fromtimestamp(seconds, UTC).astimezone(zone).strftime("%Y-%m-%d %H:%M%z")
+CSV_COLUMNS = ("time", *_PLAIN, "trip", *_DERIVED, *_MORE, "vehicle", *SPEC_COLUMNS, "calibration")
 
 
 def describe(trip: Trip, is_open: bool) -> dict[str, Any]:
     """One entry of `trips --json`."""
     summary = msgspec.to_builtins(trip.summary)
+    key, _ = summary.pop("fuel_key"), summary.pop("raw_fuel_l")
     events = [{"time": iso_time(trip.start + event.pop("second")), **event} for event in summary["events"]]
     vehicle = trip.setup.vehicle
     return {
@@ -55,6 +48,7 @@ def describe(trip: Trip, is_open: bool) -> dict[str, Any]:
         "start": iso_time(trip.start),
         **summary,
         "events": events,
+        "fuel_factor": trip.setup.calibration.get(key, 1.0),
         "fuel_type": vehicle.fuel,
         "fuel_type_basis": vehicle.fuel_basis,
         "vehicle": trip.vehicle_id or None,
@@ -105,6 +99,7 @@ def _facts(trip: Trip) -> dict[str, str]:
     facts = {column: str(getattr(vehicle, field) or "") for column, field in SPEC_COLUMNS.items()}
     if vehicle.fuel_basis == "assumed":
         facts["fuel_type"] = ""
+    facts["calibration"] = " ".join(f"{key}={factor}" for key, factor in trip.setup.calibration.items())
     return {"trip": trip.id, "vehicle": trip.vehicle_id} | facts
 
 

@@ -7,7 +7,7 @@ from edge.inference.runtime import Models
 from edge.readings import Columns, take
 from edge.signals import cuts
 from edge.store.store import Store
-from edge.trip import Profile, Trip, learn, summarise
+from edge.trip import Profile, Trip, learn, seeded, summarise
 
 
 def derive(trip: Trip, readings: Columns, models: Models) -> tuple[Trip, Columns]:
@@ -36,7 +36,7 @@ def close_one(store: Store, models: Models, under_way: str | None = None) -> boo
         store.trim_readings(trip.id, len(values["rpm"]))
         store.save_trip(trip)
         store.save_derived(trip.id, values)
-        profile = store.profiles().get(trip.vehicle_id, Profile())
+        profile = seeded(store.profiles().get(trip.vehicle_id, Profile()), models)
         store.save_profile(trip.vehicle_id, learn(profile, values, trip.setup.vehicle))
     return True
 

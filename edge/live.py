@@ -7,11 +7,12 @@ import numpy as np
 from msgspec.structs import replace
 
 from edge import journal, pipeline
+from edge.calibration import Calibration
 from edge.inference.runtime import Models
 from edge.readings import Array, Columns, from_matrix, take, to_matrix
 from edge.sensors.ecu import CarFacts
 from edge.signals import cuts, fuel_type
-from edge.trip import Profile, Trip, learn
+from edge.trip import Profile, Trip, learn, seeded
 from edge.vehicle import FuelType, Specs, resolve_vehicle
 
 # A trip shorter than this does not replace the summary of the one before.
@@ -40,6 +41,7 @@ class Live:
         self.last = last
         """The newest finished trip in which the vehicle moved."""
         self.open: OpenTrip | None = None
+        self.calibrations: dict[str, Calibration] = {}
         self._cut = cuts.CutState()
         self._state = pipeline.start(pipeline.Setup())
         self._votes = [0, 0]
@@ -62,7 +64,7 @@ class Live:
             # A VIN or a fuel type has come in, and holds for the trip's earlier seconds as well.
             current.trip, self._state = trip, pipeline.start(trip.setup)
             readings = from_matrix(np.array(current.rows))
-        self._state, values = pipeline.step(self._state, readings, trip.setup.vehicle, self._models)
+        self._state, values = pipeline.step(self._state, readings, trip.setup, self._models)
         if vote := values["diesel_vote"][-1]:
             self._votes[int(vote < 0)] += 1
             self._by_signals = fuel_type.verdict(*self._votes) or self._by_signals
@@ -75,17 +77,20 @@ class Live:
         current.ended = True
         if closed := journal.as_if_closed(current.trip, from_matrix(np.array(current.rows)), self._models):
             trip, values = closed
-            profile = self._profiles.get(trip.vehicle_id, Profile())
+            profile = seeded(self._profiles.get(trip.vehicle_id, Profile()), self._models)
             self._profiles[trip.vehicle_id] = learn(profile, values, trip.setup.vehicle)
             if values["trip_km"][-1] >= MOVED_KM:
                 self.last = trip
 
     def _with_latest_facts(self, trip: Trip, car: CarFacts) -> Trip:
         vehicle_id = car.vin or trip.vehicle_id
-        profile = self._profiles.get(vehicle_id, Profile())
-        vehicle = resolve_vehicle(self._settings, ecu=car.fuel, signals=self._by_signals, remembered=profile.fuel)
+        profile, manifest = seeded(self._profiles.get(vehicle_id, Profile()), self._models), self._models.manifest
+        vehicle = resolve_vehicle(
+            self._settings, bundle=manifest.specs, ecu=car.fuel, signals=self._by_signals, remembered=profile.fuel
+        )
         before = trip.setup.vehicle
         # An adapter that reconnects forgets the ECU's word for a moment; the trip does not.
         if before.fuel_basis == "ecu" and car.fuel is None:
             vehicle = before
-        return replace(trip, vehicle_id=vehicle_id, setup=pipeline.Setup(vehicle, profile.gear_evidence))
+        calibration = manifest.calibration | self.calibrations.get(vehicle_id, {})
+        return replace(trip, vehicle_id=vehicle_id, setup=pipeline.Setup(vehicle, profile.gear_evidence, calibration))

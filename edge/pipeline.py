@@ -5,18 +5,18 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
+from edge.calibration import Calibration, key_of
 from edge.coach import arbiter, cues
 from edge.coach.arbiter import ArbiterState
 from edge.coach.cues import CueState
-from edge.inference.fuel import predict_lph
+from edge.inference.fuel import model_lph
 from edge.inference.runtime import Models
-from edge.readings import Array, Columns
+from edge.readings import FUEL_SOURCES, Array, Columns
 from edge.signals import derive, gear
 from edge.signals.derive import SignalState
 from edge.signals.fuel import MAP, MODEL
 from edge.signals.gear_table import EVIDENCE_SIZE
 from edge.signals.history import Last, hold, or_else, running_sum
-from edge.signals.power import usual_rpm
 from edge.vehicle import Vehicle
 
 
@@ -26,6 +26,7 @@ class Setup(msgspec.Struct, frozen=True):
     vehicle: Vehicle = Vehicle()
     gear_evidence: dict[int, float] = {}
     """The evidence on gears at the start, without its zeros."""
+    calibration: Calibration = {}
     studied: bool = False
     """The evidence has this trip in it already, as a log can be read to its end first."""
 
@@ -35,7 +36,7 @@ class PipelineState(NamedTuple):
     cues: CueState = CueState()
     arbiter: ArbiterState = ArbiterState()
     source: Last = Last()
-    totals: tuple[float, ...] = (0.0, 0.0, 0.0, 0.0)
+    totals: tuple[float, ...] = (0.0,) * 5
 
 
 def dense(counts: dict[int, float]) -> Array:
@@ -48,28 +49,36 @@ def sparse(histogram: Array) -> dict[int, float]:
     return {index: count for index, count in enumerate(histogram.tolist()) if count}
 
 
+def fuel_keys(vehicle: Vehicle, models: Models) -> list[str]:
+    """The calibration key of each of FUEL_SOURCES. A model shares the error of the source that it learnt from."""
+    taught_by = [*models.fuel_rates, models.demand][0].entry.trained_on or "model"
+    return [key_of(taught_by if source == "model" else source, vehicle) for source in FUEL_SOURCES]
+
+
 def start(setup: Setup) -> PipelineState:
     return PipelineState(SignalState(gear.start(dense(setup.gear_evidence), learning=not setup.studied)))
 
 
-def step(state: PipelineState, readings: Columns, vehicle: Vehicle, models: Models) -> tuple[PipelineState, Columns]:
+def step(state: PipelineState, readings: Columns, setup: Setup, models: Models) -> tuple[PipelineState, Columns]:
+    vehicle = setup.vehicle
     signals, values = derive.step(state.signals, readings, vehicle)
-    rpm = or_else(values["rpm"], usual_rpm(values["speed_kmh"], vehicle))
-    values["fuel_model_lph"] = predict_lph(models.fuel, values, rpm, vehicle)
+    modelled = model_lph(models, values, vehicle)
     values["anomaly"] = models.anomaly.predict(values) + 0 * values["speed_kmh"]
 
     # With the engine stopped there is no air flow to read, and zero fuel is no estimate.
     last_source, sensed_by = hold(state.source, values["sensed_source"])
-    stopped = rpm == 0
-    fuel = or_else(values["sensed_lph"], np.where(stopped, 0.0, values["fuel_model_lph"]))
-    fallback = np.where(stopped, or_else(sensed_by.values[1:], MODEL), MODEL)
-    values["fuel_lph"] = fuel
-    values["fuel_source"] = or_else(values["sensed_source"], fallback) + 0 * fuel
+    stopped = values["rpm"] == 0
+    raw = or_else(values["sensed_lph"], np.where(stopped, 0.0, modelled))
+    source = or_else(values["sensed_source"], np.where(stopped, or_else(sensed_by.values[1:], MODEL), MODEL))
+    factors = np.array([setup.calibration.get(key, 1.0) for key in fuel_keys(vehicle, models)])
+    fuel = raw * factors[source.astype(int)]
+    values |= {"fuel_lph": fuel, "fuel_source": source + 0 * fuel, "fuel_model_lph": modelled * factors[int(MODEL)]}
 
     litres = or_else(fuel, 0.0) / 3600
     increments = {
         "trip_km": (values["driven_m"] + values["bridged_m"]) / 1000,
         "trip_fuel_l": litres,
+        "trip_raw_fuel_l": or_else(raw, 0.0) / 3600,
         "trip_estimated_l": litres * (values["fuel_source"] >= MAP),
         "trip_fuelled_km": values["driven_m"] / 1000 * ~np.isnan(fuel),
     }
@@ -84,4 +93,4 @@ def step(state: PipelineState, readings: Columns, vehicle: Vehicle, models: Mode
 
 
 def whole_trip(readings: Columns, setup: Setup, models: Models) -> Columns:
-    return step(start(setup), readings, setup.vehicle, models)[1]
+    return step(start(setup), readings, setup, models)[1]

@@ -12,6 +12,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from edge import journal
+from edge.calibration import Calibration
 from edge.errors import DamagedStoreError, StoreError
 from edge.inference.runtime import Models
 from edge.live import MOVED_KM, OpenTrip
@@ -48,11 +49,11 @@ class Recorder:
         self.problem: str | None = None
         self.anchor: Anchor | None = None
         self.car = CarFacts()
+        self.calibrations: dict[str, Calibration] = {}
         self._store: Store | None = None
         self._trips: deque[_Tracked] = deque()
         self._saved_anchor: Anchor | None = None
         self._saved_car = self.car
-        self._to_salvage: Path | None = None
         self._untidy = True
         self._wake = Event()
         self._stopping = False
@@ -72,6 +73,7 @@ class Recorder:
                 moved = "origin = 'live' AND json_extract(summary, '$.distance_km') >= ?"
                 last = store.trips(moved, [MOVED_KM], order="seq DESC LIMIT 1")
                 self.car = self._saved_car = msgspec.json.decode(store.note(CAR_NOTE) or "{}", type=CarFacts)
+                self.calibrations = store.calibrations()
                 return Memory(store.profiles(), next(iter(last), None), self.car)
         except StoreError as error:
             self._fail(error)
@@ -100,10 +102,8 @@ class Recorder:
             try:
                 store = self._open()
                 self._write(store)
-                if self._to_salvage:
-                    aside, self._to_salvage = self._to_salvage, None
-                    salvage(aside, store)
                 if self._untidy:
+                    salvage(store)
                     self._untidy = self._tidy(store)
             except StoreError as error:
                 self._fail(error)
@@ -136,6 +136,8 @@ class Recorder:
         if anchor is None or not (due or anchor != self._saved_anchor or car != self._saved_car):
             return
         with store.transaction():
+            # `softpedal fill` may have run since the last second.
+            self.calibrations = store.calibrations()
             if anchor != self._saved_anchor:
                 store.add_anchor(anchor)
             if car != self._saved_car:
@@ -165,7 +167,7 @@ class Recorder:
         self._close()
         if isinstance(error, DamagedStoreError):
             try:
-                self._to_salvage = set_aside(self._path)
+                set_aside(self._path)
             except StoreError as second_error:
                 self.problem = str(second_error)
                 return

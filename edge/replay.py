@@ -1,77 +1,96 @@
 """Recorded drives, through the pipeline and into the store."""
 
-import hashlib
-import re
-
-import numpy as np
 from msgspec.structs import asdict, replace
 
-from edge import journal
+from edge import fills, journal
 from edge.inference.runtime import Models
+from edge.logs.identity import Recorded, content_id, exported_id, fit_in
 from edge.logs.log import Drive
 from edge.pipeline import Setup
 from edge.readings import length, to_matrix
 from edge.signals import cuts, derive, fuel_type
-from edge.signals.history import or_else
 from edge.store.store import Store
-from edge.trip import Profile, Trip, learn
+from edge.trip import Profile, Trip, learn, seeded
 from edge.vehicle import Specs, resolve_vehicle
-
-# Two records of one drive differ by no more than this on average, whichever apps made them.
-SAME_DRIVE_KMH = 4.0
 
 
 def store_drives(store: Store, drives: list[Drive], settings: Specs, models: Models) -> list[tuple[Trip, bool]]:
     """Each drive's trip, in time order, and whether it is new."""
     # A later drive may show the fuel type of an earlier one, so trips are read back at the end.
-    added = [_add_drive(store, drive, settings, models) for drive in sorted(drives, key=lambda drive: drive.start)]
+    added = [
+        found
+        for drive in sorted(drives, key=lambda drive: drive.start)
+        for found in _add(store, drive, settings, models)
+    ]
     while journal.correct_one(store, models):
         pass
+    fills.recalibrate(store, models)
     with store.transaction(write=False):
         found = [(store.trip(trip_id), new) for trip_id, new in added]
     return [(trip, new) for trip, new in found if trip and trip.summary]
 
 
-def _add_drive(store: Store, drive: Drive, settings: Specs, models: Models) -> tuple[str, bool]:
-    """Stores the drive unless it is there already. A longer record of it replaces a shorter."""
-    moved = derive.movement(drive.readings)[2]
-    votes = moved["diesel_vote"]
-    by_signals = fuel_type.verdict(int((votes > 0).sum()), int((votes < 0).sum()))
+def _add(store: Store, drive: Drive, settings: Specs, models: Models) -> list[tuple[str, bool]]:
     with store.transaction():
-        stored = store.trip(_content_id(drive)) or _same_drive(store, drive)
-        if stored and not _outgrows(drive, stored):
-            _refresh(store, stored, settings, models)
-            return stored.id, False
-        if stored:
-            store.delete_trip(stored.id)
-        profile = store.profiles().get(drive.vehicle_id, Profile())
-        vehicle = resolve_vehicle(settings, log=drive.specs, signals=by_signals, remembered=profile.fuel)
-        profile = learn(profile, moved, vehicle)
-        exported = drive.trip_id if re.fullmatch(r"[0-9a-f]{12}", drive.trip_id or "") else None
-        trip = Trip(
-            id=exported if exported and not store.trip(exported) else _content_id(drive),
-            origin="log",
-            vehicle_id=drive.vehicle_id,
-            setup=Setup(vehicle, profile.gear_evidence, studied=True),
-            start=drive.start,
-            clock="log" if drive.dated else "file",
+        nearby = {trip.id: trip for trip in _nearby(store, drive)}
+        plan = fit_in(
+            drive, [Recorded(t.id, t.start, store.readings(t.id), t.origin == "live") for t in nearby.values()]
         )
-        trip, values = journal.derive(trip, drive.readings, models)
-        store.save_trip(trip)
-        store.add_readings(trip.id, 0, to_matrix(drive.readings))
-        store.save_derived(trip.id, values)
-        store.save_profile(trip.vehicle_id, profile)
-    return trip.id, True
+        if plan.same and not plan.adds:
+            _refresh(store, nearby[plan.same], settings, models)
+            return [(plan.same, False)]
+        place = min(map(store.sequence_numbers().__getitem__, plan.replaces)) if plan.replaces else None
+        for trip_id in plan.replaces:
+            store.delete_trip(trip_id)
+        replaced = next(map(nearby.get, plan.replaces), None)
+        return [(_store(store, part, replaced, place, settings, models), True) for part in plan.adds]
+
+
+def _store(
+    store: Store, drive: Drive, replaced: Trip | None, place: int | None, settings: Specs, models: Models
+) -> str:
+    """What was known of a trip that this one replaces carries over to it."""
+    vehicle_id, stated = drive.vehicle_id, drive.specs
+    if replaced:
+        old = replaced.setup.vehicle
+        vehicle_id = vehicle_id or replaced.vehicle_id
+        fuel = old.fuel if old.fuel_basis in ("settings", "log") else None
+        stated = Specs(fuel, old.gearbox, old.mass_kg, old.displacement_l).updated(stated)
+    moved = derive.movement(drive.readings)[2]
+    by_signals = fuel_type.verdict(*fuel_type.tally(moved["diesel_vote"]))
+    profile, manifest = seeded(store.profiles().get(vehicle_id, Profile()), models), models.manifest
+    vehicle = resolve_vehicle(settings, log=stated, bundle=manifest.specs, signals=by_signals, remembered=profile.fuel)
+    profile = learn(profile, moved, vehicle)
+    calibration = manifest.calibration | store.calibrations().get(vehicle_id, {}) | drive.calibration
+    exported = exported_id(drive)
+    trip = Trip(
+        id=exported if exported and not store.trip(exported) else content_id(drive),
+        origin="log",
+        vehicle_id=vehicle_id,
+        setup=Setup(vehicle, profile.gear_evidence, calibration, studied=True),
+        start=drive.start,
+        clock="log" if drive.dated else "file",
+    )
+    trip, values = journal.derive(trip, drive.readings, models)
+    store.save_trip(trip, place)
+    store.add_readings(trip.id, 0, to_matrix(drive.readings))
+    store.save_derived(trip.id, values)
+    store.save_profile(vehicle_id, profile)
+    return trip.id
 
 
 def _refresh(store: Store, stored: Trip, settings: Specs, models: Models) -> None:
     """A log's trip takes up the settings and models of its latest replay. A live trip stays as it was."""
-    vehicle = stored.setup.vehicle
+    vehicle, brought = stored.setup.vehicle, models.manifest.specs
+    if vehicle.fuel_basis == "assumed" and brought.fuel:
+        vehicle = replace(vehicle, fuel=brought.fuel, fuel_basis="remembered")
+    gaps = {name: value for name, value in asdict(brought).items() if not getattr(vehicle, name)}
     stated = {name: value for name, value in asdict(settings).items() if value}
-    vehicle = replace(vehicle, **stated, fuel_basis="settings" if settings.fuel else vehicle.fuel_basis)
+    vehicle = replace(vehicle, **gaps | stated, fuel_basis="settings" if settings.fuel else vehicle.fuel_basis)
     if stored.origin == "live" or (vehicle, models.id) == (stored.setup.vehicle, stored.bundle):
         return
-    trip = replace(stored, setup=replace(stored.setup, vehicle=vehicle))
+    calibration = models.manifest.calibration | stored.setup.calibration
+    trip = replace(stored, setup=replace(stored.setup, vehicle=vehicle, calibration=calibration))
     trip, values = journal.derive(trip, store.readings(trip.id), models)
     store.save_trip(trip)
     store.save_derived(trip.id, values)
@@ -80,37 +99,15 @@ def _refresh(store: Store, stored: Trip, settings: Specs, models: Models) -> Non
         store.save_profile(trip.vehicle_id, replace(profile, fuel=settings.fuel))
 
 
-def _content_id(drive: Drive) -> str:
-    # A file's modification time changes when it is copied, so it is no part of the drive.
-    digest = hashlib.sha256(str(drive.start if drive.dated else None).encode())
-    digest.update(or_else(to_matrix(drive.readings), -1.0).astype("<f8").tobytes())
-    return digest.hexdigest()[:12]
-
-
-def _same_drive(store: Store, drive: Drive) -> Trip | None:
-    """A stored trip that covers mostly the same seconds at the same speeds."""
-    end = drive.start + length(drive.readings)
-    for trip in store.trips("start BETWEEN ? AND ?", [drive.start - cuts.MAX_TRIP_S, end]):
-        if trip.summary and trip.start + trip.summary.duration_s <= drive.start:
-            continue
-        if trip.vehicle_id and drive.vehicle_id and trip.vehicle_id != drive.vehicle_id:
-            continue
-        theirs, ours = (
-            or_else(r["obd_speed_kmh"], r["gps_speed_kmh"]) for r in (store.readings(trip.id), drive.readings)
+def _nearby(store: Store, drive: Drive) -> list[Trip]:
+    """The trips of this vehicle that are under way at some time in the drive, or that came from the same file."""
+    own_id, end = content_id(drive), drive.start + length(drive.readings)
+    return [
+        trip
+        for trip in store.trips("id = ? OR start BETWEEN ? AND ?", [own_id, drive.start - cuts.MAX_TRIP_S, end])
+        if trip.id == own_id
+        or (
+            (trip.summary is None or trip.start + trip.summary.duration_s > drive.start)
+            and (trip.vehicle_id == drive.vehicle_id or not trip.vehicle_id or not drive.vehicle_id)
         )
-        shorter = min(len(theirs), len(ours))
-        theirs, ours = theirs[max(drive.start - trip.start, 0) :], ours[max(trip.start - drive.start, 0) :]
-        shared = min(len(theirs), len(ours))
-        apart = np.abs(theirs[:shared] - ours[:shared])
-        if shared > shorter / 2 and not np.isnan(apart).all() and np.nanmean(apart) <= SAME_DRIVE_KMH:
-            return trip
-    return None
-
-
-def _outgrows(drive: Drive, stored: Trip) -> bool:
-    """The drive spans the stored trip and more: its log was copied before the drive was over."""
-    if stored.origin != "log" or stored.summary is None or not drive.dated:
-        return False
-    before = stored.start - drive.start
-    after = length(drive.readings) - before - stored.summary.duration_s
-    return min(before, after) >= -2 and before + after > 10
+    ]

@@ -8,7 +8,7 @@ import numpy as np
 from edge.coach.events import Event, list_events
 from edge.coach.grade import grade
 from edge.inference.runtime import Models
-from edge.pipeline import Setup, dense, sparse
+from edge.pipeline import Setup, dense, fuel_keys, sparse
 from edge.readings import FUEL_SOURCES, Columns, length
 from edge.signals import gear
 from edge.vehicle import FUELS, FuelType, Vehicle
@@ -33,6 +33,9 @@ class Summary(msgspec.Struct, frozen=True):
     gap_s: int
     grade: int | None
     events: list[Event]
+    raw_fuel_l: float | None = None
+    """Before calibration."""
+    fuel_key: str | None = None
 
 
 class Trip(msgspec.Struct, frozen=True):
@@ -100,7 +103,15 @@ def summarise(values: Columns, vehicle: Vehicle, models: Models) -> Summary:
         gap_s=int(np.isnan(values["speed_kmh"]).sum()),
         grade=grade(values, events, scores),
         events=events,
+        raw_fuel_l=litres and round(litres * float(values["trip_raw_fuel_l"][-1]) / burnt, 4),
+        fuel_key=None if litres is None else fuel_keys(vehicle, models)[by_source.argmax()],
     )
+
+
+def seeded(profile: Profile, models: Models) -> Profile:
+    """What the unit remembers, with the bundle's knowledge where it has none of its own."""
+    manifest = models.manifest
+    return Profile(profile.fuel or manifest.specs.fuel, profile.gear_evidence or manifest.gear_evidence)
 
 
 def learn(profile: Profile, values: Columns, vehicle: Vehicle) -> Profile:

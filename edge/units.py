@@ -1,5 +1,6 @@
 """Conversions between the metric values used inside and what people read."""
 
+from datetime import UTC, datetime, tzinfo
 from typing import Literal, NamedTuple
 
 KMH_PER_MS = 3.6
@@ -33,3 +34,11 @@ UNITS: dict[UnitsName, Units] = {
     "mpg-us": Units("US mpg", "mi", "mph", "gal", KM_PER_MILE, LITRES_PER_US_GALLON),
     "mpg-uk": Units("UK mpg", "mi", "mph", "gal", KM_PER_MILE, LITRES_PER_UK_GALLON),
 }
+
+
+def iso_time(seconds: int) -> str:
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def local_time(seconds: int, zone: tzinfo | None) -> str:
+    return datetime.fromtimestamp(seconds, UTC).astimezone(zone).strftime("%Y-%m-%d %H:%M%z")

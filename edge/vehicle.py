@@ -31,6 +31,10 @@ class Specs(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     mass_kg: Annotated[float, msgspec.Meta(ge=300, le=60_000)] | None = None
     displacement_l: Annotated[float, msgspec.Meta(ge=0.3, le=20)] | None = None
 
+    def updated(self, newer: "Specs") -> "Specs":
+        stated = {name: value for name, value in msgspec.structs.asdict(newer).items() if value}
+        return msgspec.structs.replace(self, **stated)
+
 
 class Vehicle(msgspec.Struct, frozen=True):
     """The facts in force for one trip."""
@@ -46,6 +50,7 @@ def resolve_vehicle(
     settings: Specs,
     *,
     log: Specs = Specs(),  # noqa: B008 - frozen
+    bundle: Specs = Specs(),  # noqa: B008
     ecu: FuelType | None = None,
     signals: FuelType | None = None,
     remembered: FuelType | None = None,
@@ -60,9 +65,9 @@ def resolve_vehicle(
         (remembered, "remembered"),
     ]
     vehicle = Vehicle(
-        gearbox=settings.gearbox or log.gearbox,
-        mass_kg=settings.mass_kg or log.mass_kg,
-        displacement_l=settings.displacement_l or log.displacement_l,
+        gearbox=settings.gearbox or log.gearbox or bundle.gearbox,
+        mass_kg=settings.mass_kg or log.mass_kg or bundle.mass_kg,
+        displacement_l=settings.displacement_l or log.displacement_l or bundle.displacement_l,
     )
     for fuel, basis in evidence:
         if fuel is not None:

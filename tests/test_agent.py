@@ -15,9 +15,8 @@ from edge.readings import ENGINE_CHANNELS, GPS_CHANNELS
 from edge.recorder import Recorder
 from edge.sensors.ecu import CarFacts
 from edge.sensors.gps import Fix
-from edge.store import store as store_module
 from edge.store.folder import with_store
-from edge.store.store import FILE_NAME
+from edge.store.store import FILE_NAME, Store
 from edge.vehicle import Specs
 from tests.helpers import START, FakeClock, readings, simulated
 
@@ -141,15 +140,14 @@ def test_a_clock_that_jumps_neither_splits_nor_stretches_the_trip(unit, jump, mo
 
 def test_on_a_full_disk_coaching_goes_on_and_the_trips_are_saved_once_there_is_room(unit, monkeypatch):
     cab = unit()
-    real_open = store_module.open_database
+    real_init = Store.__init__
 
-    def full(connection):
-        db = real_open(connection)
-        db.execute("PRAGMA max_page_count = 1")
-        return db
+    def full(store, path):
+        real_init(store, path)
+        store.db.execute("PRAGMA max_page_count = 1")
 
     with monkeypatch.context() as patch:
-        patch.setattr(store_module, "open_database", full)
+        patch.setattr(Store, "__init__", full)
         cab.recorder._close()
         frame = cab.feed(DRIVING, DRIVING, DRIVING, DRIVING, STANDING, KEY_OFF, DRIVING)
         assert "NOT SAVING" in frame.signs and frame.view.trip_km == pytest.approx(0.5)

@@ -21,12 +21,12 @@ def test_telemetry_is_off():
     [
         (lambda m: m.update(format=2), "format 2"),
         (lambda m: m.pop("sequence"), "broken"),
-        (lambda m: m["models"].pop("fuel"), "no fuel model"),
-        (lambda m: m["models"]["fuel"].update(sha256="0"), "does not match its hash"),
-        (lambda m: m["models"]["fuel"].update(file="../fuel.onnx"), "broken"),
-        (lambda m: m["models"]["fuel"].update(file="absent.onnx"), "Cannot read"),
-        (lambda m: m["models"]["fuel"]["self_test"]["outputs"].reverse(), "self-test"),
-        (lambda m: m["models"]["fuel"]["self_test"].update(inputs=[[1.0]]), "does not run"),
+        (lambda m: m["models"].pop("fuel_demand"), "no fuel_demand model"),
+        (lambda m: m["models"]["fuel_demand"].update(sha256="0"), "does not match its hash"),
+        (lambda m: m["models"]["fuel_demand"].update(file="../fuel.onnx"), "broken"),
+        (lambda m: m["models"]["fuel_demand"].update(file="absent.onnx"), "Cannot read"),
+        (lambda m: m["models"]["fuel_demand"]["self_test"]["outputs"].reverse(), "self-test"),
+        (lambda m: m["models"]["fuel_demand"]["self_test"].update(inputs=[[1.0]]), "does not run"),
         (lambda m: m["models"]["anomaly"]["parameters"].clear(), "states no"),
     ],
 )
@@ -51,6 +51,6 @@ def test_one_command_builds_a_bundle_that_the_cab_runs(tmp_path):
     models = load_models(tmp_path / "out")
     truth, unseen = simulated(seed=5, fuel_signal="none")
     assert np.sum(derived(unseen, models)["fuel_lph"]) / 3600 == pytest.approx(truth["burnt_l"].sum(), rel=0.15)
-    scores = models.fuel.entry.scores
+    scores = models.demand.entry.scores
     assert scores["mae_lph"] < scores["baseline_mae_lph"]
     assert "| leon | 0.4 | each trip |" in (tmp_path / "out" / "README.md").read_text()

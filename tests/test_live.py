@@ -79,7 +79,7 @@ def test_run_survives_bad_replies_a_reset_and_a_kill(stack, cli):
     assert "Stop it first" in softpedal(stack, "run", *sensors, stderr=subprocess.PIPE).communicate()[1]
     elm.faults.extend(fault for bad in BAD_REPLIES for fault in (bad, None))
     elm.faults.append("reset")
-    wait_for(lambda: elm.commands.count("ATH1") == 2)
+    wait_for(lambda: elm.commands.count("ATZ") == 2)
     elm.values = elm.values | {"rpm": 2200}
     wait_for(lambda: rows()[-1]["rpm"] == "2200")
     agent.kill()

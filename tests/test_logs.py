@@ -331,7 +331,7 @@ def garbage():
         (text(changed(plain(), 1, lambda kmh: f"{kmh} mph")), "speed_kmh.*not a plain number"),
         (text(renamed(plain(), 1, "Speed")), "no known unit"),
         (text(changed(changed(plain(), 1, lambda _: 0), 2, lambda _: 0)), "no trip"),
-        (text([["time", "speed_kmh"], *([START + 290 * n, 50] for n in range(13_000))]), "more than 1000 hours"),
+        (text([["time", "speed_kmh"], *([START + 100 * n, 50] for n in range(37_000))]), "more than 1000 hours"),
     ],
     ids=lambda value: value if len(value) < 30 else "log",
 )
@@ -345,3 +345,42 @@ def test_an_oversize_file_is_refused_unread(tmp_path):
         file.truncate(read.MAX_BYTES + 1)
     with pytest.raises(LogError, match="larger than 200 MB"):
         read_drives(tmp_path / "big.csv", BERLIN)
+
+
+@pytest.mark.parametrize("count", range(1, 16))
+def test_a_log_of_any_length_is_a_trip_or_a_message(tmp_path, count):
+    try:
+        assert_the_drive(load(tmp_path, text(torque()[: count + 1])), count=count)
+    except LogError:
+        assert count < 3
+
+
+def test_a_logger_that_slows_down_midway_loses_nothing(tmp_path):
+    rows = plain()
+    assert_the_drive(load(tmp_path, text(rows[:131] + rows[131::7])), count=194)
+
+
+def test_sparse_positions_invent_no_accelerations(tmp_path, models):
+    rows = [["time", "lat", "lon"], *([START + n, LAT[n], 11] for n in range(0, COUNT, 10))]
+    values = derived(load(tmp_path, text(rows))[0].readings, models)
+    assert np.nanmax(np.abs(values["accel_ms2"])) < 0.45
+    assert values["trip_km"][-1] == pytest.approx(SPEED[:191].sum() / 3600, rel=0.02)
+
+
+def test_a_phone_clock_that_is_set_mid_drive_does_not_split_it(tmp_path):
+    late = torque(start=LOCAL + timedelta(hours=1))
+    rows = [[row[0], (late[n] if n > 100 else row)[1], *row[2:]] for n, row in enumerate(torque())]
+    assert_the_drive(load(tmp_path, text(rows)))
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [
+        (changed(plain(), 2, lambda rpm: f'"{rpm}', [150]), "quotation mark"),
+        (plain(lambda n: START + 180 * n), "too far"),
+    ],
+    ids=["stray-quote", "too-sparse"],
+)
+def test_no_part_of_a_drive_is_dropped_in_silence(tmp_path, rows, cause):
+    with pytest.raises(LogError, match=cause):
+        load(tmp_path, text(rows))

@@ -92,12 +92,12 @@ def test_every_link_and_bus_gives_the_cars_values(rig, protocol, link):
     ids=str,
 )
 def test_a_bad_reply_never_becomes_a_value(scripted, lines):
-    assert ask(scripted(b"010C", lines), [pids.RPM]) == []
+    assert ask(scripted(b"010C", lines).request, [pids.RPM]) == []
 
 
 @pytest.mark.parametrize("before", ["7E8 03 7F 01 78", "SEARCHING...", "7E9 03 7F 01 12"])
 def test_the_answer_after_a_wait_or_anothers_refusal_is_kept(scripted, before):
-    assert ask(scripted(b"010C", [before, "7E8 04 41 0C 1A F8"]), [pids.RPM]) == [{pids.RPM: b"\x1a\xf8"}]
+    assert ask(scripted(b"010C", [before, "7E8 04 41 0C 1A F8"]).request, [pids.RPM]) == [{pids.RPM: b"\x1a\xf8"}]
 
 
 @pytest.mark.parametrize("protocol", ["6", "3"])
@@ -153,7 +153,7 @@ def test_after_a_reset_at_cranking_the_adapter_is_set_up_again(rig):
     car.tick(2)
     car.elm.faults.append("reset")
     assert car.tick(3)["obd_speed_kmh"] == 50
-    assert car.elm.commands.count("ATH1") == 2
+    assert car.elm.commands.count("ATZ") == 2
     assert car.elm.commands.count("ATSP0") == 1
 
 
@@ -296,3 +296,20 @@ def test_a_hybrid_that_stands_ready_is_still_read(rig):
     car.tick(2)
     car.clock.now += 900
     assert car.tick(3)["obd_speed_kmh"] == 0
+
+
+@pytest.mark.parametrize("hangs", [lambda line: line == b"0902", lambda line: line[:2] == b"01" and len(line) > 4])
+def test_an_optional_request_that_hangs_the_adapter_is_given_up(hangs):
+    elm, clock = FakeElm(values=CAR), FakeClock()
+    with AdapterPort(lambda line: b"" if hangs(line) else elm.answer(line)) as port:
+        source = ObdSource(lambda: Elm(port.name, reply_s=0.4), clock)
+        for _ in range(8):
+            clock.now += 1
+            source.poll()
+        assert source.take()["rpm"] == 2000
+        source.close()
+
+
+def test_a_clone_whose_echo_stays_on_works(rig):
+    elm = FakeElm(values=CAR)
+    assert rig(answer=lambda line: elm.answer(b"ATE1" if line == b"ATE0" else line)).tick(2)["rpm"] == 2000

@@ -21,7 +21,7 @@ def test_any_chunking_gives_the_same_values(models, car, largest):
     rng, state, parts, done = np.random.default_rng(0), pipeline.start(setup), [], 0
     while done < length(source):
         size = int(rng.integers(1, largest + 1))
-        state, values = pipeline.step(state, take(source, slice(done, done + size)), setup.vehicle, models)
+        state, values = pipeline.step(state, take(source, slice(done, done + size)), setup, models)
         parts.append(values)
         done += size
     whole, pieces = pipeline.whole_trip(source, setup, models), join(parts)

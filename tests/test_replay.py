@@ -151,3 +151,48 @@ def test_a_damaged_page_costs_only_the_trip_that_lies_on_it(cli, tmp_path):
     assert {row["trip"] for row in table(cli("export").stdout)} == {before[0]["id"], before[2]["id"]}
     assert cli.trips() == [before[0], before[2]]
     assert (tmp_path / "data" / f"damaged-1-{FILE_NAME}").stat().st_size == len(content)
+
+
+@pytest.mark.parametrize("spans", [((0, 200), (200, 400), (0, 400)), ((0, 300), (100, 400)), ((100, 400), (0, 300))])
+def test_overlapping_logs_count_each_second_once(cli, tmp_path, spans):
+    for first, stop in spans * 2:
+        cli("replay", write_plain(tmp_path / "part.csv", take(simulated()[1], slice(first, stop)), START + first))
+    assert [(trip["start"], trip["duration_s"]) for trip in cli.trips()] == [(iso(START), 400)]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_phones_track_and_an_adapters_log_complete_each_other(cli, tmp_path, order):
+    source = simulated()[1]
+    adapter = write_plain(tmp_path / "obd.csv", take(source, slice(400)), names=("obd_speed_kmh", "rpm", "maf_gs"))
+    phone = write_plain(tmp_path / "gps.csv", take(source, slice(440)), names=("gps_speed_kmh", "lat", "lon"))
+    for log in [adapter, phone][::order]:
+        cli("replay", log)
+    assert [(trip["fuel_source"], trip["duration_s"]) for trip in cli.trips()] == [("maf", 440)]
+    assert all(row["lat"] for row in table(cli("export").stdout))
+
+
+def test_a_log_read_again_in_its_true_time_zone_is_moved_and_not_doubled(cli, log, tmp_path):
+    log.write_text(log.read_text().replace("Z,", ","))
+    for zone in ("UTC", "Europe/Berlin"):
+        (tmp_path / "zone.toml").write_text(f'[logs]\ntimezone = "{zone}"')
+        cli("replay", log, "--config", tmp_path / "zone.toml")
+    assert [trip["start"] for trip in cli.trips()] == [iso(START - 3600)]
+
+
+@pytest.mark.parametrize(
+    ("spoil", "kept"),
+    [
+        (lambda content: content[:-4096], 2),
+        (lambda content: content[:47] + b"\x09" + content[48:], 0),
+        (lambda content: content.replace(b'"setup"', b'"setxp"'), 0),
+        (lambda content: content[:60] + b"\x55" + content[61:], 3),
+    ],
+    ids=["truncated", "header", "schema", "version"],
+)
+def test_any_damage_is_set_aside_and_the_next_trip_is_saved(cli, log, tmp_path, spoil, kept):
+    for day in range(3):
+        cli("replay", write_plain(tmp_path / "old.csv", simulated(seed=day + 2)[1], START - (day + 1) * 86_400))
+    database = tmp_path / "data" / FILE_NAME
+    database.write_bytes(spoil(database.read_bytes()))
+    cli("replay", log)
+    assert len(cli.trips()) >= kept + 1 and (tmp_path / "data" / f"damaged-1-{FILE_NAME}").exists()

@@ -25,8 +25,12 @@ def test_a_battery_that_settles_or_a_charger_left_on_wakes_nothing():
 
 
 def test_with_no_hint_at_all_it_asks_rarely():
-    made = tries(lambda now: 12.6, moving=None)
-    assert made[-1] - made[-2] == 300
+    made = tries(lambda now: 12.6, moving=None, seconds=range(20_000))
+    assert (made[20] - made[19], made[-1] - made[-2]) == (20, 300)
+
+
+def test_a_voltage_that_rises_slowly_wakes_it():
+    assert min(n for n in tries(lambda now: min(14.2, 12.5 + max(now - 999, 0) / 20), moving=False) if n > 320) <= 1010
 
 
 def test_a_moving_car_is_asked_often():

@@ -1,65 +1,70 @@
-"""Fitted models to ONNX, checked against their source, and written as a bundle."""
+"""Fitted models to ONNX, checked against their source, and put together as a bundle."""
 
 import hashlib
-from pathlib import Path
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import msgspec
 import numpy as np
+import onnx
 from skl2onnx import to_onnx
 
 from edge.errors import BundleError
-from edge.inference.bundle import FORMAT, MANIFEST_NAME, Feature, Manifest, ModelEntry, SelfTest
-from edge.inference.runtime import Model
+from edge.inference.bundle import Feature, ModelEntry, SelfTest, TrainedOn
+from edge.inference.runtime import Graph
 from edge.readings import Array
+from trainer.bundles import Exported
 
 SELF_TEST_ROWS = 8
-_OPSETS = {"": 17, "ai.onnx.ml": 3}
+CHECKED_ROWS = 20_000
+OPSETS = {"": 15, "ai.onnx.ml": 3}
 
 
 class Fitted(NamedTuple):
-    estimator: Any
-    """A fitted scikit-learn regressor."""
+    graph: onnx.ModelProto
+    predict: Callable[[Array], Array]
+    """The source model, which the graph must agree with."""
     features: dict[str, str]
     """The unit of each input, in order."""
     unit: str
     rows: Array
-    parameters: dict[str, float]
-    scores: dict[str, float]
+    optional: tuple[str, ...] = ()
+    parameters: dict[str, float] = {}  # noqa: RUF012 - never changed
+    scores: dict[str, float] = {}  # noqa: RUF012
+    trained_on: TrainedOn | None = None
 
 
-def export(name: str, fitted: Fitted) -> tuple[ModelEntry, bytes]:
-    rows = fitted.rows.astype(np.float32)
-    expected = fitted.estimator.predict(rows)
+def from_sklearn(estimator: Any, features: dict[str, str], unit: str, rows: Array) -> Fitted:
     # A fixed graph name keeps the bytes the same from one build to the next.
-    onnx_model = to_onnx(fitted.estimator, rows[:1], name=name, target_opset=_OPSETS)
-    graph = onnx_model.SerializeToString(deterministic=True)
-    spread = np.argsort(expected, kind="stable")[np.linspace(0, len(rows) - 1, SELF_TEST_ROWS).astype(int)]
+    graph = to_onnx(estimator, rows[:1].astype(np.float32), name="model", target_opset=OPSETS)
+    return Fitted(graph, estimator.predict, features, unit, rows)
+
+
+def export(name: str, fitted: Fitted) -> Exported:
+    rows = fitted.rows[:: 1 + len(fitted.rows) // CHECKED_ROWS].astype(np.float32)
+    expected = fitted.predict(rows)
+    graph = fitted.graph.SerializeToString(deterministic=True)
+    spread = np.argsort(expected, kind="stable")[np.linspace(0, len(rows) - 1, 4 * SELF_TEST_ROWS).astype(int)]
+    lows, highs = (np.round(np.nan_to_num(end.reduce(fitted.rows).astype(float)), 3) for end in (np.fmin, np.fmax))
+    features = [
+        Feature(feature, unit, float(low), float(high), feature in fitted.optional)
+        for (feature, unit), low, high in zip(fitted.features.items(), lows, highs, strict=True)
+    ]
+    answers = Graph(graph).run(rows)
+    agrees = np.isclose(answers, expected, rtol=5e-4, atol=5e-4)
+    # In 32 bits a tree's split can fall on the other side of a value that lies right on it.
+    if agrees.mean() < 0.999:
+        raise BundleError(f"The exported {name} model disagrees with its source on {(~agrees).sum()} rows.")
+    spread = spread[agrees[spread]][::4]
+    inputs = [[None if value != value else value for value in row] for row in rows[spread].tolist()]
     entry = ModelEntry(
         file=f"{name}.onnx",
         size=len(graph),
         sha256=hashlib.sha256(graph).hexdigest(),
         unit=fitted.unit,
-        features=[
-            Feature(feature, unit, round(float(column.min()), 3), round(float(column.max()), 3))
-            for (feature, unit), column in zip(fitted.features.items(), rows.T, strict=True)
-        ],
-        self_test=SelfTest(rows[spread].tolist(), np.round(expected[spread].astype(float), 5).tolist()),
-        parameters={key: round(value, 4) for key, value in fitted.parameters.items()},
+        features=features,
+        self_test=SelfTest(inputs, np.round(expected[spread].astype(float), 5).tolist()),
+        parameters={key: round(value, 5) for key, value in fitted.parameters.items()},
         scores={key: round(value, 4) for key, value in fitted.scores.items()},
+        trained_on=fitted.trained_on,
     )
-    agrees = np.isclose(Model(entry, graph).run(rows), expected, rtol=1e-3, atol=1e-3)
-    # In 32 bits a tree's split can fall on the other side of a value that lies right on it.
-    if agrees.mean() < 0.999:
-        raise BundleError(f"The exported {name} model disagrees with its source on {(~agrees).sum()} rows.")
-    return entry, graph
-
-
-def write_bundle(folder: Path, models: dict[str, Fitted], description: str) -> Manifest:
-    exported = {name: export(name, fitted) for name, fitted in models.items()}
-    manifest = Manifest(FORMAT, 0, description, {name: entry for name, (entry, _) in exported.items()})
-    folder.mkdir(parents=True, exist_ok=True)
-    for entry, graph in exported.values():
-        (folder / entry.file).write_bytes(graph)
-    (folder / MANIFEST_NAME).write_bytes(msgspec.json.format(msgspec.json.encode(manifest), indent=1) + b"\n")
-    return manifest
+    return Exported(entry, graph)

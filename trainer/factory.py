@@ -2,8 +2,12 @@
 
 from pathlib import Path
 
+from msgspec.structs import replace
+
+from edge.inference.bundle import ANOMALY, DEMAND
 from edge.readings import length
-from trainer.export import Fitted, write_bundle
+from trainer.bundles import BLANK, files_of, write_folder
+from trainer.export import Fitted, export
 from trainer.fuel import factory as fuel_model
 from trainer.fuel.factory import HeldOut
 from trainer.public_drives import signals_by_car
@@ -18,7 +22,8 @@ def build(drives: Path, out: Path) -> None:
     trips = [values for car in fleet.values() for _, values in car]
     fuel, held_out = fuel_model.fit(fleet)
     style = anomaly.fit(trips)
-    write_bundle(out, {"fuel": fuel, "anomaly": style}, "Factory models, fitted on public drives")
+    parts = {name: export(name, fitted) for name, fitted in {DEMAND: fuel, ANOMALY: style}.items()}
+    write_folder(out, files_of(parts, replace(BLANK, description="Factory models, fitted on public drives")))
     hours = sum(map(length, trips)) / 3600
     (out / CARD_NAME).write_bytes(_card(fuel, held_out, style, len(fleet), hours).encode())
 

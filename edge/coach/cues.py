@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from edge.coach import events
-from edge.inference.fuel import predict_lph
+from edge.inference.fuel import MOTION, demand_lph
 from edge.inference.runtime import Models
 from edge.readings import Array, Columns, Mask
 from edge.signals.history import empty_tail, trailing
-from edge.signals.power import displacement_l
+from edge.signals.power import body_of
 from edge.vehicle import Vehicle
 
 
@@ -86,9 +86,9 @@ def step(state: CueState, values: Columns, vehicle: Vehicle, models: Models) -> 
 
 
 def _better_gear(values: Columns, vehicle: Vehicle, models: Models) -> Array:
-    """1 where the fuel model finds a saving one gear up, and -1 where the engine labours."""
+    """1 where the demand model finds a saving one gear up, and -1 where the engine labours."""
     power, higher = values["wheel_kw"], values["upshift_rpm"]
-    easy_kw_per_rpm = EASY_NM_PER_LITRE * displacement_l(vehicle) * 2 * np.pi / 60_000
+    easy_kw_per_rpm = EASY_NM_PER_LITRE * body_of(vehicle).displacement_l * 2 * np.pi / 60_000
     up = (
         (higher >= SMOOTH_RPM.get(vehicle.fuel, SMOOTH_PETROL_RPM))
         & (power > 0)
@@ -96,8 +96,9 @@ def _better_gear(values: Columns, vehicle: Vehicle, models: Models) -> Array:
         & ~(values["slope_deg"] > STEEP_DEG)
     )
     if up.any():
-        then = predict_lph(models.fuel, values, np.where(up, higher, np.nan), vehicle)
-        up &= then < (1 - MIN_SHIFT_SAVING) * values["fuel_model_lph"]
+        motion = {name: values[name][up] for name in MOTION}
+        now, then = (demand_lph(models, motion | {"rpm": rpm[up]}, vehicle) for rpm in (values["rpm"], higher))
+        up[up] = then < (1 - MIN_SHIFT_SAVING) * now
     rpm = values["rpm"]
     down = (values["shiftable"] > 0) & (values["gear"] >= 3) & (rpm < LUGGING_RPM) & (power > easy_kw_per_rpm * rpm)
     return up * 1.0 - down

@@ -2,8 +2,10 @@
 
 import io
 import logging
+import math
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -30,6 +32,25 @@ class PlainGroup(click.Group):
             raise
         except OSError as error:
             raise click.ClickException(f"{error.filename or 'Output'}: {error.strerror}.") from error
+
+
+class TypedNumber(click.FloatRange):
+    """Takes a decimal comma too."""
+
+    def convert(self, value: object, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        number = math.nan
+        with suppress(ValueError):
+            number = float(str(value).replace(",", "."))
+        if not math.isfinite(number):
+            self.fail(f"{value!r} is not a number.", param, ctx)
+        return float(super().convert(number, param, ctx))
+
+
+def exit_on_failures(failures: Sequence[str]) -> None:
+    for failure in failures:
+        click.echo(f"Error: {failure}", err=True)
+    if failures:
+        raise SystemExit(1)
 
 
 def _load(ctx: click.Context, option: click.Parameter, path: Path | None) -> Config:
@@ -80,12 +101,22 @@ def obd_port(option: str | None, config: Config) -> str | None:
     return port
 
 
+def print_table(rows: Sequence[Sequence[str]], sides: str) -> None:
+    """`sides` has a `<` or `>` for each column."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ("  ".join(f"{c:{side}{w}}" for c, side, w in zip(row, sides, widths, strict=True)) for row in rows)
+    click.echo("\n".join(line.rstrip() for line in lines))
+
+
 def print_json(value: object) -> None:
     import msgspec
 
     click.echo(msgspec.json.format(msgspec.json.encode(value), indent=2))
 
 
+date_order_option = click.option(
+    "--date-order", type=click.Choice(["dmy", "mdy"], case_sensitive=False), help="For dates like 02/03/2025."
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON alone.")
 no_display_option = click.option("--no-display", is_flag=True, help="Draw nothing.")
 speed_option = click.option(

@@ -1,22 +1,22 @@
 """`softpedal replay`"""
 
-import gc
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 from msgspec.structs import replace
 
-from edge.commands.common import fast_option, no_display_option, speed_option, unit_options
-from edge.config import Config, DateOrder, LogSettings
+from edge.commands.common import (
+    date_order_option,
+    exit_on_failures,
+    fast_option,
+    no_display_option,
+    speed_option,
+    unit_options,
+)
+from edge.config import Config, DateOrder
 from edge.errors import LogError, SoftpedalError
-
-if TYPE_CHECKING:
-    from edge.logs.log import Drive
-
-_NOT_LOGS = ("license", "licence", "readme")
 
 
 @click.command()
@@ -26,9 +26,7 @@ _NOT_LOGS = ("license", "licence", "readme")
 @no_display_option
 @click.option("--models", "bundle", type=click.Path(path_type=Path), metavar="DIR", help="Use this bundle.")
 @click.option("--vehicle", metavar="NAME", help="Keep what is learnt from these logs apart under this name.")
-@click.option(
-    "--date-order", type=click.Choice(["dmy", "mdy"], case_sensitive=False), help="For dates like 02/03/2025."
-)
+@date_order_option
 @unit_options
 def replay(
     logs: tuple[Path, ...],
@@ -49,18 +47,25 @@ def replay(
     from edge.dashboard import parked
     from edge.display.figures import sentence
     from edge.display.screen import has_screen, open_display
-    from edge.export import local_time
     from edge.inference.runtime import load_models
+    from edge.logs.read import find_files, read_drives, without_collection
     from edge.replay import store_drives
     from edge.store.folder import with_store
-    from edge.units import UNITS
+    from edge.units import UNITS, local_time
 
     if fast and speed:
         raise click.UsageError("Give --speed or --fast, not both.")
     if vehicle is not None and not (vehicle.strip() and vehicle.isprintable()):
         raise SoftpedalError("--vehicle needs a name of printable characters.")
     models, units = load_models(bundle), UNITS[config.display.units]
-    drives, failures = _read(logs, replace(config.logs, date_order=date_order or config.logs.date_order))
+    files, failures = find_files(logs)
+    settings, drives = replace(config.logs, date_order=date_order or config.logs.date_order), []
+    with without_collection():
+        for file in files:
+            try:
+                drives += read_drives(file, settings)
+            except LogError as error:
+                failures.append(str(error))
     if vehicle:
         drives = [drive._replace(vehicle_id=vehicle.strip()) for drive in drives]
     job = partial(store_drives, drives=drives, settings=config.vehicle, models=models)
@@ -79,32 +84,4 @@ def replay(
         click.echo(
             f"{trip.id}  {local_time(trip.start, config.logs.zone())}  {sentence(parked(trip, ''), units)}{notes}"
         )
-    for failure in failures:
-        click.echo(f"Error: {failure}", err=True)
-    if failures:
-        raise SystemExit(1)
-
-
-def _read(paths: tuple[Path, ...], settings: LogSettings) -> tuple[list["Drive"], list[LogError]]:
-    from edge.logs.read import read_drives
-
-    drives, failures = [], []
-    # Parsing makes millions of lists and no cycles. Collecting among them doubles its time.
-    gc.disable()
-    try:
-        for path in paths:
-            files = sorted(file for file in path.rglob("*") if _may_be_log(file)) if path.is_dir() else [path]
-            if not files:
-                failures.append(LogError(f"{path}: the folder holds no files."))
-            for file in files:
-                try:
-                    drives += read_drives(file, settings)
-                except LogError as error:
-                    failures.append(LogError(str(error)))
-    finally:
-        gc.enable()
-    return drives, failures
-
-
-def _may_be_log(file: Path) -> bool:
-    return file.is_file() and not file.name.startswith(".") and file.stem.lower() not in _NOT_LOGS
+    exit_on_failures(failures)

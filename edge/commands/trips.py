@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from edge.commands.common import json_option, print_json, unit_options
+from edge.commands.common import json_option, print_json, print_table, unit_options
 from edge.config import Config
 
 if TYPE_CHECKING:
@@ -31,18 +31,17 @@ def trips(as_json: bool, data: Path, config: Config) -> None:
     if as_json:
         print_json([describe(trip, is_open) for trip, is_open in listed])
     elif listed:
-        _print_table(listed, config)
+        _print_trips(listed, config)
     else:
         click.echo(
             f"There are no trips in {data}. Record one with `softpedal run`, or add one with `softpedal replay`."
         )
 
 
-def _print_table(listed: list[tuple["Trip", bool]], config: Config) -> None:
+def _print_trips(listed: list[tuple["Trip", bool]], config: Config) -> None:
     from edge.dashboard import parked
     from edge.display import figures
-    from edge.export import local_time
-    from edge.units import UNITS
+    from edge.units import UNITS, local_time
 
     units = UNITS[config.display.units]
     rows = [("trip", "start", "time", "distance", "fuel", units.economy, "source", "grade", "events", "")]
@@ -67,11 +66,6 @@ def _print_table(listed: list[tuple["Trip", bool]], config: Config) -> None:
                 ", ".join(note for note, applies in notes.items() if applies),
             )
         )
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    sides = "<<>>>><>><"
-    lines = (
-        "  ".join(f"{c:{side}{w}}" for c, side, w in zip(row, sides, widths, strict=True)).rstrip() for row in rows
-    )
-    click.echo("\n".join(lines))
+    print_table(rows, "<<>>>><>><")
     if any(row[5].startswith("~") for row in rows):
         click.echo("~ is an estimate")

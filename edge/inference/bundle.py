@@ -2,17 +2,25 @@
 
 import hashlib
 from collections.abc import Callable
-from typing import Annotated, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 import msgspec
 
+from edge.calibration import StatedCalibration
 from edge.errors import BundleError
+from edge.signals.gear_table import EVIDENCE_SIZE
+from edge.vehicle import Specs
 
 FORMAT = 1
 MANIFEST_NAME = "manifest.json"
 MAX_MANIFEST_BYTES = 1_000_000
 MAX_MODEL_BYTES = 50_000_000
-REQUIRED_MODELS = ("fuel", "anomaly")
+DEMAND, ANOMALY = "fuel_demand", "anomaly"
+# Models named so are tried in the manifest's order, and the first that has its inputs answers.
+FUEL_RATE_PREFIX = "fuel_rate"
+REQUIRED_MODELS = (DEMAND, ANOMALY)
+
+TrainedOn = Literal["ecu", "app", "maf", "map"]
 
 
 class Feature(msgspec.Struct, frozen=True):
@@ -22,12 +30,14 @@ class Feature(msgspec.Struct, frozen=True):
     unit: str
     low: float
     high: float
+    optional: bool = False
+    """The model was trained to do without it."""
 
 
 class SelfTest(msgspec.Struct, frozen=True):
     """Rows, and what the source model answered for them before it was exported."""
 
-    inputs: Annotated[list[list[float]], msgspec.Meta(min_length=1)]
+    inputs: Annotated[list[list[float | None]], msgspec.Meta(min_length=1)]
     outputs: list[float]
 
 
@@ -40,6 +50,8 @@ class ModelEntry(msgspec.Struct, frozen=True):
     self_test: SelfTest
     parameters: dict[str, float] = {}
     scores: dict[str, float] = {}
+    trained_on: TrainedOn | None = None
+    """The fuel source of the one vehicle that it was fitted to. None for a factory model."""
 
 
 class Manifest(msgspec.Struct, frozen=True):
@@ -48,6 +60,9 @@ class Manifest(msgspec.Struct, frozen=True):
     description: str
     models: dict[str, ModelEntry]
     vehicle: str | None = None
+    specs: Specs = Specs()
+    gear_evidence: dict[Annotated[int, msgspec.Meta(ge=0, lt=EVIDENCE_SIZE)], float] = {}
+    calibration: StatedCalibration = {}
 
 
 class Bundle(NamedTuple):

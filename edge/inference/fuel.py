@@ -1,25 +1,47 @@
-"""The fuel model's inputs, and the vehicles that it may speak for."""
+"""Fuel rates from a bundle's models."""
 
 import numpy as np
 
-from edge.inference.runtime import Model
+from edge.inference.runtime import Model, Models
 from edge.readings import Array, Columns
-from edge.signals.power import engine_terms
+from edge.signals.history import or_else
+from edge.signals.power import body_of, engine_terms, usual_rpm
 from edge.vehicle import FUELS, Vehicle
+
+PER_DISTANCE = "L/100 km"
+# A model of fuel per distance has nothing to say of a vehicle that hardly moves.
+PER_DISTANCE_KMH = 5.0
+MOTION = ("speed_kmh", "smooth_accel_ms2", "slope_deg", "rpm")
 
 
 def knows(model: Model, vehicle: Vehicle) -> bool:
-    """False for a vehicle far from all that the model was trained on."""
+    """False for a vehicle far from all that the factory model was trained on."""
     limits = model.entry.parameters
-    return (
+    return model.entry.trained_on is not None or (
         vehicle.fuel in FUELS
+        and limits.get("min_mass_kg", 0) <= (vehicle.mass_kg or np.inf)
         and (vehicle.mass_kg or 0) <= limits.get("max_mass_kg", np.inf)
         and (vehicle.displacement_l or 0) <= limits.get("max_displacement_l", np.inf)
     )
 
 
-def predict_lph(model: Model, values: Columns, rpm: Array, vehicle: Vehicle) -> Array:
-    """The fuel rate if the engine turned at `rpm` for the same motion."""
-    if not knows(model, vehicle):
-        return np.full(len(rpm), np.nan)
-    return np.maximum(model.predict(values | engine_terms(rpm, values["wheel_kw"], vehicle)), 0)
+def demand_lph(models: Models, motion: Columns, vehicle: Vehicle) -> Array:
+    """What this MOTION would burn. It takes no engine load, so it can be asked about driving not done."""
+    if not knows(models.demand, vehicle):
+        return np.full(len(motion["rpm"]), np.nan)
+    terms = engine_terms(motion, body_of(vehicle, models.demand.entry.parameters), vehicle.fuel == "diesel")
+    return np.maximum(models.demand.predict(terms), 0)
+
+
+def model_lph(models: Models, values: Columns, vehicle: Vehicle) -> Array:
+    """The answer of the first fuel-rate model that has its inputs, and failing all, the demand model's."""
+    speed = values["speed_kmh"]
+    rate = np.full(len(speed), np.nan)
+    for model in models.fuel_rates:
+        per_distance = model.entry.unit == PER_DISTANCE
+        answers = model.predict(values, np.isnan(rate) & (speed >= PER_DISTANCE_KMH if per_distance else True))
+        rate = or_else(rate, np.maximum(answers * speed / 100 if per_distance else answers, 0))
+    if np.isnan(rate).any():
+        motion = {name: values[name] for name in MOTION} | {"rpm": or_else(values["rpm"], usual_rpm(speed, vehicle))}
+        rate = or_else(rate, demand_lph(models, motion, vehicle))
+    return np.where(values["rpm"] == 0, 0 * rate, rate)

@@ -6,25 +6,37 @@ import numpy as np
 import onnxruntime
 
 from edge.errors import BundleError
-from edge.inference.bundle import Bundle, ModelEntry, verify
-from edge.readings import Array, Columns
+from edge.inference.bundle import ANOMALY, DEMAND, FUEL_RATE_PREFIX, Bundle, ModelEntry, verify
+from edge.readings import Array, Columns, Mask
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 # Inside an installed wheel, or beside the package in a checkout.
 FACTORY_DIR = _PACKAGE / "factory" if (_PACKAGE / "factory").is_dir() else _PACKAGE.parent / "models"
 
 
-class Model:
-    def __init__(self, entry: ModelEntry, graph: bytes) -> None:
-        self.entry = entry
+class Graph:
+    """An ONNX graph from one table of rows to one value for each."""
+
+    def __init__(self, graph: bytes) -> None:
         options = onnxruntime.SessionOptions()
         # A pool of threads would spin between ticks, for models that take microseconds.
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.log_severity_level = 4
+        self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+        self._input = self._session.get_inputs()[0].name
+
+    def run(self, rows: Array) -> Array:
+        table = np.ascontiguousarray(rows, dtype=np.float32)
+        return np.asarray(self._session.run(None, {self._input: table})[0], float).ravel()
+
+
+class Model(Graph):
+    def __init__(self, entry: ModelEntry, graph: bytes) -> None:
+        self.entry = entry
+        self._optional = np.array([feature.optional for feature in entry.features])
         try:
-            self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
-            self._input = self._session.get_inputs()[0].name
-            answers = self.run(np.array(entry.self_test.inputs))
+            super().__init__(graph)
+            answers = self.run(np.array(entry.self_test.inputs, dtype=float))
             passed = np.allclose(answers, entry.self_test.outputs, rtol=1e-3, atol=1e-3)
         # onnxruntime's errors share no base class below Exception.
         except Exception as error:
@@ -32,16 +44,13 @@ class Model:
         if not passed:
             raise BundleError(f"{entry.file} fails its self-test")
 
-    def run(self, rows: Array) -> Array:
-        return np.asarray(self._session.run(None, {self._input: rows.astype(np.float32)})[0], float).ravel()
-
-    def predict(self, features: Columns) -> Array:
-        """NaN for each row that lacks one of the model's inputs."""
+    def predict(self, features: Columns, wanted: Mask | bool = True) -> Array:
+        """NaN for each row that is not wanted, or lacks an input that the model needs."""
         try:
             rows = np.array([features[feature.name] for feature in self.entry.features]).T
         except KeyError as error:
             raise BundleError(f"{self.entry.file} needs {error}, which this Softpedal lacks; upgrade it") from error
-        whole = np.isfinite(rows).all(axis=1)
+        whole = (np.isfinite(rows) | self._optional).all(axis=1) & wanted
         answers = np.full(len(rows), np.nan)
         if whole.any():
             answers[whole] = self.run(rows[whole])
@@ -50,10 +59,11 @@ class Model:
 
 class Models:
     def __init__(self, bundle: Bundle) -> None:
-        self.id = bundle.id
+        self.bundle, self.id = bundle, bundle.id
         self.manifest = bundle.manifest
-        self.fuel = Model(bundle.manifest.models["fuel"], bundle.graphs["fuel"])
-        self.anomaly = Model(bundle.manifest.models["anomaly"], bundle.graphs["anomaly"])
+        models = {name: Model(entry, bundle.graphs[name]) for name, entry in bundle.manifest.models.items()}
+        self.demand, self.anomaly = models[DEMAND], models[ANOMALY]
+        self.fuel_rates = [model for name, model in models.items() if name.startswith(FUEL_RATE_PREFIX)]
         if missing := {"ordinary", "threshold"} - self.anomaly.entry.parameters.keys():
             raise BundleError(f"its anomaly model states no {min(missing)} score")
 

@@ -14,6 +14,7 @@ from edge.readings import Columns, length, take
 from edge.signals import cuts
 
 MAX_HOURS = 1000
+MAX_USUAL_SPACING_S = 120
 # A log without rpm shows no start or stop of the engine, so this much of its standing time is kept.
 MARGIN_S = 120
 
@@ -43,6 +44,8 @@ def _require_content(logs: list[Log]) -> None:
         known = log.times[~np.isnan(log.times)]
         if len(known) < 0.8 * len(log.times) - 3:
             raise LogError(f"{len(log.times) - len(known)} of its times cannot be read; write them all alike")
+        if len(moments := np.unique(known)) > 2 and np.median(np.diff(moments)) > MAX_USUAL_SPACING_S:
+            raise LogError(f"its samples are over {MAX_USUAL_SPACING_S} s apart, too far to follow a drive; log faster")
         if len(known) > 10 and (known % 60 == 0).all() and len(np.unique(known)) < len(known) / 2:
             raise LogError("its times have no seconds, which a spreadsheet drops; use the original file")
 
@@ -81,7 +84,7 @@ def _cut(log: Log) -> Iterator[Drive]:
         trip = take(readings, span)
         if cuts.worth_keeping(trip):
             start = int(log.times[0] + 0.001) + span.start
-            yield Drive(start, trip, log.specs, log.vehicle_id, log.dated, log.trip_id)
+            yield Drive(start, trip, log.specs, log.vehicle_id, log.dated, log.trip_id, log.calibration)
 
 
 def _trip_spans(readings: Columns) -> list[slice]:

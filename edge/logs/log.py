@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from edge.calibration import Calibration
 from edge.config import LogSettings
 from edge.readings import Array, Columns
 from edge.vehicle import Specs
@@ -23,6 +24,7 @@ class Log:
     channels: Columns
     specs: Specs = field(default_factory=Specs)
     vehicle_id: str = ""
+    calibration: Calibration = field(default_factory=dict)
     dated: bool = True
     """False where the file gives no date, and its own modification time stands in."""
     trip_id: str | None = None
@@ -38,3 +40,5 @@ class Drive(NamedTuple):
     vehicle_id: str
     dated: bool
     trip_id: str | None
+    calibration: Calibration
+    file_digest: str = ""

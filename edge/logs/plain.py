@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import msgspec
 import numpy as np
 
+from edge.calibration import StatedCalibration, key_of
 from edge.errors import LogError
 from edge.logs import app_columns
 from edge.logs.cells import from_text_cell, numbers, squash
@@ -12,8 +13,9 @@ from edge.logs.log import Log, Source
 from edge.logs.table import Row, Section
 from edge.logs.times import clock_s, date_by_name, parse_times
 from edge.readings import CHANNELS, FUEL_SOURCES, Array, Columns, take
+from edge.signals.fuel import MAF, MAP, MODEL
 from edge.signals.history import or_else
-from edge.vehicle import Specs
+from edge.vehicle import Specs, resolve_vehicle
 
 # Columns of `export` that describe the vehicle, and the fields of Specs that they fill.
 SPEC_COLUMNS = {
@@ -46,8 +48,24 @@ def read(section: Section, title: str, source: Source) -> list[Log]:
         row = np.flatnonzero(~np.isnan(times))[first]
         facts = {name: from_text_cell(column[row]) for name, column in cells.items()}
         rows = trips == trip
-        logs.append(exported_trip(times[rows], take(channels, rows), facts))
+        logs.append(_with_raw_fuel(exported_trip(times[rows], take(channels, rows), facts)))
     return logs
+
+
+def _with_raw_fuel(log: Log) -> Log:
+    """An export's `fuel_lph` is calibrated, and may be worked out. Only what was read is a reading."""
+    channels, vehicle = log.channels, resolve_vehicle(log.specs)
+    if "logged_fuel_source" not in channels:
+        return log
+    channels["ecu_fuel_lph"] /= log.calibration.get(key_of("ecu", vehicle), 1.0)
+    source = channels["logged_fuel_source"]
+    for code, name in enumerate(FUEL_SOURCES):
+        channels["logged_fuel_lph"][source == code] /= log.calibration.get(key_of(name, vehicle), 1.0)
+    worked_out = (source == MODEL) | (channels.get("rpm", np.nan) == 0)
+    for code, name in ((MAF, "maf_gs"), (MAP, "map_kpa")):
+        worked_out |= (source == code) & ~np.isnan(channels.get(name, np.nan))
+    channels["logged_fuel_lph"][worked_out] = source[worked_out] = np.nan
+    return log
 
 
 def exported_trip(times: Array, channels: Columns, facts: dict[str, str]) -> Log:
@@ -56,9 +74,11 @@ def exported_trip(times: Array, channels: Columns, facts: dict[str, str]) -> Log
     try:
         tidy = {field: text.lower().replace(",", ".") for field, text in stated.items() if text}
         specs = msgspec.convert(tidy, Specs, strict=False)
+        pairs = (pair.rpartition("=") for pair in facts.get("calibration", "").split())
+        calibration = msgspec.convert({key: factor for key, _, factor in pairs}, StatedCalibration, strict=False)
     except msgspec.ValidationError as error:
         raise LogError(f"a vehicle column cannot be used: {error}") from error
-    return Log(times, channels, specs, facts.get("vehicle", ""), trip_id=facts["trip"])
+    return Log(times, channels, specs, facts.get("vehicle", ""), calibration, trip_id=facts["trip"])
 
 
 def _times(cells: Cells, source: Source) -> tuple[Array, bool]:

@@ -1,6 +1,10 @@
 """Recognising a file by its content and reading it as trips."""
 
+import gc
+import hashlib
 import json
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -10,43 +14,89 @@ from edge.errors import LogError
 from edge.logs import car_scanner, envirocar, gpx, nmea, obd_fusion, plain, table, torque
 from edge.logs.drives import drives_of
 from edge.logs.log import Drive, Log, Source
+from edge.logs.times import NAME_STAMP
 
 MAX_BYTES = 200_000_000
 FORMATS = "Torque Pro, Car Scanner, OBD Fusion, enviroCar, NMEA, GPX, and CSV with a `time` column"
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_NOT_LOGS = ("license", "licence", "readme")
 _TABLE_FORMATS = (car_scanner, torque, obd_fusion, plain)
 
 
-def read_drives(path: Path, settings: LogSettings) -> list[Drive]:
-    """The trips in a file. A LogError names the file and why it has none."""
+def find_files(paths: Iterable[Path]) -> tuple[list[Path], list[str]]:
+    """The files named, and those in the folders named. Then a message for each folder that has none."""
+    files, failures = [], []
+    for path in paths:
+        inside = sorted(file for file in path.rglob("*") if _may_be_log(file)) if path.is_dir() else [path]
+        files += inside
+        failures += [] if inside else [f"{path}: the folder holds no files."]
+    return files, failures
+
+
+@contextmanager
+def without_collection() -> Iterator[None]:
+    """Parsing makes millions of lists and no cycles. Collecting among them doubles its time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
+def file_bytes(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
             if path.stat().st_size > MAX_BYTES or len(data := file.read(MAX_BYTES + 1)) > MAX_BYTES:
-                raise LogError(f"it is larger than {MAX_BYTES // 10**6} MB; split it")
-        return drives_of(_logs(data, Source(path, settings)))
+                raise LogError(f"{path}: it is larger than {MAX_BYTES // 10**6} MB; split it.")
     except OSError as error:
         raise LogError(f"{path}: it cannot be read ({error.strerror}).") from error
+    return data
+
+
+def digest_of(path: Path, data: bytes) -> str:
+    # Car Scanner keeps the date in the file's name, so equal bytes need not be the same drive.
+    return hashlib.sha256(data + str(NAME_STAMP.findall(path.name)).encode()).hexdigest()
+
+
+def read_drives(path: Path, settings: LogSettings, data: bytes | None = None) -> list[Drive]:
+    """The trips in a file. A LogError names the file and why it has none."""
+    data = file_bytes(path) if data is None else data
+    try:
+        drives = drives_of(_logs(data, Source(path, settings)))
     except LogError as error:
         raise LogError(f"{path}: {error}.") from error
+    digest = digest_of(path, data)
+    return [drive._replace(file_digest=f"{digest} {number}") for number, drive in enumerate(drives)]
+
+
+def read_table(data: bytes, is_header: table.IsHeader) -> table.Table | None:
+    if data.startswith(_WORKBOOK_STARTS):
+        return table.from_workbook(data, is_header)
+    return table.from_text(
+        _text(data), is_header, lambda row: car_scanner.TOTALS if car_scanner.is_header(row) else None
+    )
+
+
+def _may_be_log(file: Path) -> bool:
+    return file.is_file() and not file.name.startswith(".") and file.stem.lower() not in _NOT_LOGS
+
+
+def _text(data: bytes) -> str:
+    return data.decode(json.detect_encoding(data), "replace").lstrip()
 
 
 def _logs(data: bytes, source: Source) -> list[Log]:
-    if data.startswith(_WORKBOOK_STARTS):
-        found = table.from_workbook(data, _is_header)
-    else:
-        text = data.decode(json.detect_encoding(data), "replace").lstrip()
-        if not text:
-            raise LogError("it is empty")
-        if text.startswith("{"):
-            return envirocar.read(text, source)
-        if text.startswith("<") and "<gpx" in text[:4096]:
-            return gpx.read(text, source)
-        found = table.from_text(
-            text, _is_header, lambda row: car_scanner.TOTALS if car_scanner.is_header(row) else None
-        )
-        if found is None and nmea.SENTENCE.search(text):
-            return nmea.read(text, source)
+    opening = _text(data[:8192])
+    if not opening:
+        raise LogError("it is empty")
+    if opening.startswith("{"):
+        return envirocar.read(_text(data), source)
+    if opening.startswith("<") and "<gpx" in opening:
+        return gpx.read(_text(data), source)
+    found = read_table(data, _is_header)
     if found is None:
+        if nmea.SENTENCE.search(text := _text(data)):
+            return nmea.read(text, source)
         raise LogError(f"it is not a kind of log that Softpedal reads ({FORMATS})")
     logs = []
     for section in found.sections:

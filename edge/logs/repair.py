@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from edge.logs.course import TRACK_SPEED, course_and_speed
 from edge.logs.log import Log
 from edge.readings import ENGINE_CHANNELS, Array, Columns, Mask, believable
 from edge.signals.motion import MAX_GAIN_KMH_PER_S, MAX_LOSS_KMH_PER_S
@@ -10,8 +11,6 @@ from edge.signals.track import north_east_m
 
 # Slower adapters than this do not exist; a longer repeat is steady driving.
 MAX_REPEAT_S = 8.0
-# The course at a fix runs from this long before it to this long after.
-COURSE_REACH_S = 1.5
 MAX_HEADING_ERROR_DEG = 20.0
 _GPS_MOTION = ("gps_speed_kmh", "heading_deg")
 
@@ -23,8 +22,9 @@ def garbage(log: Log) -> Mask:
     rows = np.flatnonzero(~np.isnan(speed))
     if len(rows) > 10:
         wild = _impossible(log.times[rows], speed[rows])
-        crowded = np.convolve(wild, np.ones(11), "same") >= 5
-        spoilt = np.interp(log.times, log.times[rows[1:]], np.convolve(crowded, np.ones(7), "same")) > 0
+        crowded = np.convolve(np.pad(wild, 5), np.ones(11), "valid") >= 5
+        near = np.convolve(np.pad(crowded, 3), np.ones(7), "valid")
+        spoilt = np.interp(log.times, log.times[rows[1:]], near) > 0
     return spoilt
 
 
@@ -49,7 +49,11 @@ def repair(log: Log) -> Columns:
     _drop_repeats(times, channels, "obd_speed_kmh", engine)
     _drop_repeats(times, channels, "gps_speed_kmh", [name for name in _GPS_MOTION if name in channels])
     _drop_stale_fixes(times, cleaned)
-    channels["heading_deg"] = _checked_heading(times, cleaned)
+    course, channels[TRACK_SPEED] = course_and_speed(times, cleaned["lat"], cleaned["lon"])
+    heading = cleaned["heading_deg"]
+    # enviroCar averages 359 and 1 degrees to 180, which would be a violent swerve.
+    astray = np.abs((heading - course + 180) % 360 - 180) > MAX_HEADING_ERROR_DEG
+    channels["heading_deg"] = np.where(astray, np.nan, heading) if (heading > 0).any() else course
     return channels
 
 
@@ -118,27 +122,6 @@ def _drop_stale_fixes(times: Array, channels: Columns) -> None:
     old_fix = (stale.cumsum()[:-1] > 0) & ~np.isnan(lat)
     for name in ("lat", "lon", "alt_m"):
         channels[name][old_fix] = np.nan
-
-
-def _checked_heading(times: Array, channels: Columns) -> Array:
-    """The logged heading where the track bears it out, or the track's own course if none is logged.
-
-    enviroCar averages 359 and 1 degrees to 180, which would be a violent swerve.
-    """
-    heading, rows = channels["heading_deg"], np.flatnonzero(~np.isnan(channels["lat"]))
-    if len(rows) < 3:
-        return heading
-    at, lat, lon = times[rows], channels["lat"][rows], channels["lon"][rows]
-    before = np.maximum(np.searchsorted(at, at - COURSE_REACH_S, side="right") - 1, 0)
-    after = np.minimum(np.searchsorted(at, at + COURSE_REACH_S), len(at) - 1)
-    north, east = north_east_m(lat[after], lon[after], lat[before], lon[before])
-    span = at[after] - at[before]
-    moving = (np.hypot(north, east) > np.maximum(2 * span, 5)) & (span <= 4 * np.median(span))
-    course = np.full(len(times), np.nan)
-    course[rows[moving]] = np.degrees(np.arctan2(east, north))[moving] % 360
-    if not (heading > 0).any():
-        return course
-    return np.where(np.abs((heading - course + 180) % 360 - 180) > MAX_HEADING_ERROR_DEG, np.nan, heading)
 
 
 def _changes(times: Array, values: Array) -> tuple[NDArray[np.intp], Array]:

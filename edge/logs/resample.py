@@ -1,10 +1,11 @@
 """From samples at any rate to one row a second."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
+from edge.logs.course import TRACK_SPEED
 from edge.readings import Array, Columns, believable
-from edge.signals.track import north_east_m
-from edge.units import KMH_PER_MS
+from edge.signals.history import or_else
 
 MAX_INTERVAL_S = 150.0
 # Loggers stall for a few seconds now and then, whatever their rate.
@@ -20,7 +21,12 @@ def on_grid(times: Array, raw: Columns, repaired: Columns) -> Columns:
     phase = (with_speed[0] - times[0] + 0.5) % 1 - 0.5 if len(with_speed) else 0.0
     grid = times[0] + phase + np.arange(int(times[-1] - times[0] - phase + 0.5) + 1)
     gridded = {name: _channel(name, times, raw.get(name, times), values, grid) for name, values in repaired.items()}
-    return _with_speed_from_positions(believable(gridded, len(grid)))
+    by_track, none = gridded.pop(TRACK_SPEED), np.nan * grid
+    reported = gridded.get("gps_speed_kmh", none)
+    gridded["gps_speed_kmh"] = np.where(
+        np.isnan(gridded.get("obd_speed_kmh", none)), or_else(reported, by_track), reported
+    )
+    return believable(gridded, len(grid))
 
 
 def exactly(times: Array, channels: Columns) -> Columns:
@@ -38,11 +44,11 @@ def _channel(name: str, times: Array, raw: Array, values: Array, grid: Array) ->
         return np.full(len(grid), np.nan)
     at, known = times[rows], values[rows]
     gaps = np.diff(at, prepend=-np.inf, append=np.inf)
-    usual = float(np.percentile(gaps[1:-1], 90)) if len(rows) > 4 else 1.0
+    usual = np.pad(_usual_spacing(gaps[1:-1]), 1)
     # An empty cell says that the value was missing. An absent row, or a repeat that we dropped, does not.
     empties = np.diff(np.cumsum(np.isnan(raw))[rows], prepend=0, append=0) > 0
     sparse = np.isnan(raw).mean() > 0.5
-    limit = np.where(empties & ~sparse, 1.9 * usual, max(2.5 * usual, STALL_S))
+    limit = np.where(empties & ~sparse, 1.9 * usual, np.maximum(2.5 * usual, STALL_S))
     after = np.searchsorted(at, grid)
     before = np.maximum(after - 1, 0)
     nearest = np.where(grid - at[before] <= at[np.minimum(after, len(at) - 1)] - grid, before, after)
@@ -57,19 +63,9 @@ def _channel(name: str, times: Array, raw: Array, values: Array, grid: Array) ->
     return np.where((gaps <= np.minimum(limit, MAX_INTERVAL_S))[after], between, on_sample)
 
 
-def _with_speed_from_positions(readings: Columns) -> Columns:
-    """For the seconds in which a log records only where the vehicle was."""
-    lat, lon = readings["lat"], readings["lon"]
-    wanted = np.isnan(readings["obd_speed_kmh"]) & np.isnan(readings["gps_speed_kmh"]) & ~np.isnan(lat)
-    if len(lat) < 5 or not wanted.any():
-        return readings
-    north, east = north_east_m(lat[1:], lon[1:], lat[:-1], lon[:-1])
-    speed = np.hypot(_smooth(north), _smooth(east)) * KMH_PER_MS
-    return believable(readings | {"gps_speed_kmh": np.where(wanted, speed, readings["gps_speed_kmh"])}, len(lat))
-
-
-def _smooth(moves: Array) -> Array:
-    """Metres a second at each fix. The median drops a leap of the receiver, and the mean its jitter."""
-    middle = np.median(np.lib.stride_tricks.sliding_window_view(np.pad(moves, 2, "edge"), 5), axis=1)
-    steady = np.where(np.abs(moves - middle) > 4, middle, moves)
-    return np.convolve(np.pad(steady, 2, "edge"), np.array([1, 3, 3, 1]) / 8, "valid")
+def _usual_spacing(gaps: Array) -> Array:
+    """For each gap, the spacing of the whole log or, where a logger slows down for a while, of those beside it."""
+    if len(gaps) < 4:
+        return np.full(len(gaps), np.median(gaps) if len(gaps) > 1 else 1.0)
+    threes = np.median(sliding_window_view(np.pad(gaps, 3), 3), axis=1)
+    return np.maximum(np.maximum(threes[:-4], threes[4:]), np.percentile(gaps, 90))

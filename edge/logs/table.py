@@ -1,10 +1,11 @@
 """Finding the header, and the rows under it, in CSV text or a workbook."""
 
+import _csv
 import csv
 import io
 import re
 import zipfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain, filterfalse, islice, pairwise
 
@@ -43,7 +44,10 @@ def from_text(text: str, is_header: IsHeader, unused: Callable[[Row], re.Pattern
             for separator in sorted(_SEPARATORS, key=line.count, reverse=True):
                 if is_header(header := next(_split([line[:50_000]], separator), [])):
                     wanted = filterfalse(skip.search, lines) if (skip := unused(header)) else lines
-                    rows = [*_split(chain(top[number:], wanted), separator)]
+                    reader = _split(chain(top[number:], wanted), separator)
+                    rows = list(reader)
+                    if reader.line_num > len(rows):
+                        _refuse_swallowed_rows(rows, separator)
                     # Power was lost mid-write, so the last cell may be half a number.
                     if len(rows) > 1 and not text.endswith(("\n", "\r")) and len(rows[-1]) < len(rows[-2]):
                         rows.pop()
@@ -79,7 +83,14 @@ def from_workbook(data: bytes, is_header: IsHeader) -> Table | None:
     return Table(tables[0].title, [section for table in tables for section in table.sections])
 
 
-def _split(lines: Iterable[str], separator: str) -> Iterator[Row]:
+def _refuse_swallowed_rows(rows: list[Row], separator: str) -> None:
+    for row in rows:
+        for first, *swallowed in (cell.splitlines() or [""] for cell in row):
+            if any(line.count(separator) >= len(rows[0]) - 1 for line in swallowed):
+                raise LogError(f"a quotation mark before {first[:40]!r} is never closed; remove it")
+
+
+def _split(lines: Iterable[str], separator: str) -> "_csv.Reader":
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 

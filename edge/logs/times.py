@@ -66,14 +66,22 @@ _ZONES = {
     for name in names.split()
 }
 _CLOCK = re.compile(r"(?<![\d:+])(\d{1,2}):(\d\d)(?::(\d\d(?:[.,]\d+)?))?\s*(?:([ap])\.?\s?m\b\.?)?", re.I)
+_NUMBER = re.compile(r"\s*(\d+([.,]\d+)?)?\s*")
 _OFFSET = re.compile(r"\s*(?:gmt|utc)?([+-])(\d{1,2}):?(\d\d)?(?!\d)")
-_NAME_STAMP = re.compile(r"(20\d\d)\D?(\d\d)\D?(\d\d)\D{1,3}(\d\d)\D?(\d\d)\D?(\d\d)")
+NAME_STAMP = re.compile(r"(20\d\d)\D?(\d\d)\D?(\d\d)\D{1,3}(\d\d)\D?(\d\d)\D?(\d\d)")
 
 
-def parse_times(cells: Sequence[str], settings: LogSettings, usual_order: DateOrder | None = None) -> Array:
-    """Seconds since 1970 for each cell, and NaN for a cell that is no date and time."""
+def parse_times(
+    cells: Sequence[str], settings: LogSettings, usual_order: DateOrder | None = None, whole_days: bool = False
+) -> Array:
+    """Seconds since 1970 for each cell, and NaN for a cell that is no date and time.
+
+    With `whole_days` the cells may be dates alone, which are taken as noon.
+    """
+    if whole_days:
+        cells = [cell if ":" in cell or _NUMBER.fullmatch(cell) else f"{cell.strip()} 12:00" for cell in cells]
     if not any(":" in cell or "T" in cell[8:9] for cell in cells):
-        return _from_numbers(numbers(cells, "time"), settings)
+        return _from_numbers(numbers(cells, "time"), settings, whole_days)
     with suppress(ValueError):
         return _epoch([datetime.fromisoformat(cell) for cell in cells], settings)
     parts = {cell: _split(cell) for cell in set(cells)}
@@ -106,7 +114,7 @@ def date_by_name(seconds: Array, source: Source) -> tuple[Array, bool]:
     seconds = unwrap_days(seconds)
     if np.isnan(seconds).all():
         return seconds, True
-    if match := _NAME_STAMP.search(source.path.name):
+    if match := NAME_STAMP.search(source.path.name):
         with suppress(ValueError):
             named = datetime.fromisoformat("{}-{}-{}T{}:{}:{}".format(*match.groups()))
             start = _epoch([named], source.settings)[0]
@@ -133,14 +141,16 @@ def _epoch(stamps: Sequence[datetime | None], settings: LogSettings) -> Array:
     return np.array(seconds)
 
 
-def _from_numbers(values: Array, settings: LogSettings) -> Array:
+def _from_numbers(values: Array, settings: LogSettings, whole_days: bool) -> Array:
     """Unix seconds or milliseconds, or a spreadsheet's day numbers. Their ranges do not overlap."""
     for seconds in (values, values / 1000):
         if (believable := (seconds > EARLIEST) & (seconds < LATEST)).any():
             return np.where(believable, seconds, np.nan)
     local = np.round((values - _SPREADSHEET_DAYS_TO_1970) * DAY_S, 2)
     # A count of seconds can fall in the range of day numbers, but then steps by whole days.
-    if not (np.abs(np.diff(local)) < 900).any():
+    if whole_days:
+        local += DAY_S / 2 * (local % DAY_S == 0)
+    elif not (np.abs(np.diff(local)) < 900).any():
         return np.full(len(values), np.nan)
     stamps = [datetime.fromtimestamp(s, UTC).replace(tzinfo=None) if EARLIEST < s < LATEST else None for s in local]
     return _epoch(stamps, settings)

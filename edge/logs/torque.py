@@ -33,7 +33,11 @@ def read(section: Section, title: str, source: Source) -> list[Log]:
     if not len(fresh):
         times = device
     elif _ticks(device) and not np.isnan(device[fresh]).all():
-        times = device + _correction(gps[fresh] - device[fresh])
+        times, lead = device.copy(), np.full(len(gps), np.nan)
+        lead[fresh] = gps[fresh] - device[fresh]
+        # A phone's clock can be set mid-drive, so each stretch between its jumps has its own correction.
+        for rows in np.split(np.arange(len(gps)), np.flatnonzero(np.abs(np.diff(device)) > 600) + 1):
+            times[rows] += _correction(lead if np.isnan(lead[rows]).all() else lead[rows])
     else:
         times = gps
     return [Log(times, read_columns(zip(section.header, section.columns, strict=True)))]

@@ -1,11 +1,12 @@
 """A connected car: what it offers, and which requests each second is spent on."""
 
 from collections import Counter, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Protocol
 
 import msgspec
 
+from edge.errors import NoReplyError
 from edge.readings import CHANNELS
 from edge.sensors import pids
 from edge.vehicle import FuelType
@@ -17,6 +18,7 @@ FUEL_SIGNALS = (pids.FUEL_GS, pids.FUEL_LPH, pids.MAF, pids.MAP)
 DEAD_AFTER = 8
 # A fact that was lost to a bad reply is asked for again, but not for ever: old cars have no VIN.
 ATTEMPTS = 4
+MAX_HANGS = 2
 _ERRAND_EVERY = 4
 
 
@@ -32,9 +34,9 @@ class CarFacts(msgspec.Struct, frozen=True):
     fault_codes: tuple[str, ...] | None = None
 
 
-def ask(link: Link, wanted: Sequence[int]) -> list[dict[int, bytes]]:
+def ask(request: Callable[[str], list[bytes]], wanted: Sequence[int]) -> list[dict[int, bytes]]:
     """The sound answers, one for each ECU."""
-    messages = link.request("01" + "".join(f"{pid:02X}" for pid in wanted))
+    messages = request("01" + "".join(f"{pid:02X}" for pid in wanted))
     return [answer for message in messages if (answer := pids.split_reply(message, wanted))]
 
 
@@ -43,14 +45,15 @@ def list_supported(link: Link) -> set[int]:
     offered: set[int] = set()
     for first in pids.SUPPORT_LISTS:
         if first == 0 or first in offered:
-            for answer in ask(link, [first]) or ask(link, [first]):
+            for answer in ask(link.request, [first]) or ask(link.request, [first]):
                 offered |= pids.supported(first, answer[first])
     return offered
 
 
 class Ecu:
-    def __init__(self, link: Link, protocol: str, offered: set[int]) -> None:
-        self._link = link
+    def __init__(self, link: Link, protocol: str, offered: set[int], hangs: Counter[str]) -> None:
+        """`hangs` counts the optional requests that have hung the adapter. It outlives a connection."""
+        self._link, self._hangs = link, hangs
         self.offered = offered
         self.facts = CarFacts(protocol=protocol)
         self.batched = protocol in CAN_PROTOCOLS and (self._takes_batches() or self._takes_batches())
@@ -93,6 +96,15 @@ class Ecu:
         second += self._next_slow(BATCH - len(second))
         return [first[:BATCH], second] if second else [first[:BATCH]]
 
+    def _optional(self, command: str) -> list[bytes]:
+        if self._hangs[command] >= MAX_HANGS:
+            return []
+        try:
+            return self._link.request(command)
+        except NoReplyError:
+            self._hangs[command] += 1
+            raise
+
     def _offered(self, *wanted: int | None) -> list[int]:
         return [pid for pid in wanted if pid is not None and pid in self.offered]
 
@@ -106,7 +118,7 @@ class Ecu:
     def _takes_batches(self) -> bool:
         """Clones often answer only the first PID, or only the first frame."""
         wanted = self._offered(pids.SPEED, pids.RPM, pids.LOAD, pids.COOLANT, pids.THROTTLE, pids.MAF, pids.IAT)[:BATCH]
-        answered = {pid for answer in ask(self._link, wanted) for pid in answer} if len(wanted) > 1 else set()
+        answered = {pid for answer in ask(self._optional, wanted) for pid in answer} if len(wanted) > 1 else set()
         return len(answered) >= max(2, len(wanted) - 2)
 
     def _judge(self, fuel: int, value: float, running: bool) -> None:
@@ -118,7 +130,7 @@ class Ecu:
                 self.offered.remove(fuel)
 
     def _read(self, wanted: Sequence[int]) -> dict[int, float]:
-        answers = ask(self._link, wanted) if wanted else []
+        answers = ask(self._link.request, wanted) if wanted else []
         # The engine's answer is first, and so has the last word.
         found = {pid: data for answer in reversed(answers) for pid, data in answer.items()}
         if pids.FUEL_TYPE in found:
@@ -136,10 +148,10 @@ class Ecu:
         while self._errands:
             errand = self._errands.popleft()
             if errand == "vin" and self.facts.vin is None:
-                self.facts = msgspec.structs.replace(self.facts, vin=pids.vin(self._link.request("0902")))
+                self.facts = msgspec.structs.replace(self.facts, vin=pids.vin(self._optional("0902")))
                 return
             if errand == "codes" and self.facts.fault_codes is None:
-                codes = pids.fault_codes(self._link.request("03"))
+                codes = pids.fault_codes(self._optional("03"))
                 # With none stored, many cars on the older buses do not answer at all.
                 codes = () if codes is None and self._code_count == 0 else codes
                 self.facts = msgspec.structs.replace(self.facts, fault_codes=codes)

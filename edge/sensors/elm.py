@@ -12,7 +12,7 @@ from pathlib import Path
 
 import serial
 
-from edge.errors import SensorError
+from edge.errors import NoReplyError, SensorError
 
 # python-obd redefines some of pint's units as it loads, and pint warns of each.
 logging.getLogger("pint").setLevel(logging.ERROR)
@@ -43,7 +43,7 @@ class Elm(ELM327):  # type: ignore[misc]
     def __init__(self, port: str, baud: int | None = None, reply_s: float = REPLY_S) -> None:
         """Opens the port and sets the adapter up, with no request on the vehicle's bus."""
         self._reply_s = reply_s
-        self._ready = self._connected = False
+        self._ready = self._connected = self._echoes = False
         self._last: tuple[bytes, list[str]] = (b"", [])
         # Only a real serial line has a baud rate to find, and probing for one fails on slow links.
         if "://" in port or re.match(r"/dev/(pts/|rfcomm)", str(Path(port).resolve())):
@@ -67,6 +67,8 @@ class Elm(ELM327):  # type: ignore[misc]
     def connect(self, protocol: str | None) -> str | None:
         """Tries one protocol, or searches. The library's word that it worked is not yet proof."""
         self._connected = False
+        # An adapter may have restarted unseen, and lost its headers.
+        self._ELM327__send(b"ATH1")
         with suppress(IndexError):
             self._connected = super().set_protocol(protocol)
         return str(self.protocol_id()) if self._connected else None
@@ -112,7 +114,11 @@ class Elm(ELM327):  # type: ignore[misc]
     def _ELM327__send(self, command: bytes, delay: float | None = None, end_marker: bytes = b">") -> list[str]:
         if not ALLOWED.fullmatch(command):
             raise ValueError(f"{command!r} is not a read-only request")
-        lines = self._exchange(command, SEARCH_S if command == b"0100" and not self._connected else self._reply_s)
+        limit_s = self._reply_s * (3 if command in (b"03", b"0902") else 1)
+        lines = self._exchange(command, SEARCH_S if command == b"0100" and not self._connected else limit_s)
+        # Some clones say OK to ATE0 and go on echoing.
+        self._echoes = self._echoes or (not self._ready and command == b"ATH1" and "ATH1" in lines)
+        lines = [line for line in lines if not (self._echoes and line == command.decode())]
         self._last = (command, lines)
         if self._ready and any(_RESTARTED.search(line) or line == command.decode() for line in lines):
             raise AdapterResetError("the adapter restarted")
@@ -141,7 +147,7 @@ class Elm(ELM327):  # type: ignore[misc]
             port.write(command + b"\r")
             while b">" not in reply:
                 if time.monotonic() > deadline or len(reply) > _MAX_REPLY_BYTES:
-                    raise SensorError(f"the adapter did not answer {command.decode()} within {limit_s:g} s")
+                    raise NoReplyError(f"the adapter did not answer {command.decode()} within {limit_s:g} s")
                 reply += port.read(1024)
         # An unplugged terminal raises termios.error, which is no OSError and does not exist on Windows.
         except SensorError:

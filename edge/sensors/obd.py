@@ -1,6 +1,7 @@
 """The adapter as a source of readings: connecting, polling, recovering and leaving a parked car alone."""
 
 import logging
+from collections import Counter
 from collections.abc import Callable
 from threading import Lock
 from typing import Literal, Protocol
@@ -36,10 +37,10 @@ def open_elm(port: str, baud: int | None) -> Adapter:
     return Elm(port, baud)
 
 
-def connect_car(adapter: Adapter, protocol: str | None) -> Ecu | None:
+def connect_car(adapter: Adapter, protocol: str | None, hangs: Counter[str] | None = None) -> Ecu | None:
     found = adapter.connect(protocol)
     offered = list_supported(adapter) if found else set()
-    return Ecu(adapter, found, offered) if found and offered else None
+    return Ecu(adapter, found, offered, Counter() if hangs is None else hangs) if found and offered else None
 
 
 class ObdSource:
@@ -60,6 +61,7 @@ class ObdSource:
         self._failures = self._empty_rounds = self._probes = 0
         self._reopen_at = self._silent_since = self._active_at = clock()
         self._dozing = False
+        self._hangs: Counter[str] = Counter()
         self._problem = ""
 
     def take(self) -> dict[str, float]:
@@ -97,9 +99,9 @@ class ObdSource:
         self._wake.note_volts(self._clock(), volts, parked=True)
         if self._wake.due(self._clock(), self.moving):
             # The unit may be in another car now, so every other try of a silent bus is a search.
-            ecu = connect_car(adapter, self.protocol) if self.protocol else None
+            ecu = connect_car(adapter, self.protocol, self._hangs) if self.protocol else None
             if ecu is None and (self.protocol is None or self._probes % 2 == 0):
-                ecu = connect_car(adapter, None)
+                ecu = connect_car(adapter, None, self._hangs)
             self._probes += 1
             self._wake.tried(self._clock())
             if ecu and (not self._dozing or self.moving or any(map(_is_active, ecu.poll(hurried=True)))):

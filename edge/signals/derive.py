@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 from edge.readings import Columns
-from edge.signals import fuel, fuel_type, gear, motion, power, slope, track, windows
+from edge.signals import engine, fuel, fuel_type, gear, motion, power, slope, track, windows
+from edge.signals.engine import EngineState
 from edge.signals.fuel import FuelState
 from edge.signals.gear import GearState
 from edge.signals.motion import MotionState
@@ -20,6 +21,7 @@ class SignalState(NamedTuple):
     slope: SlopeState = SlopeState()
     fuel: FuelState = FuelState()
     windows: WindowState = WindowState()
+    engine: EngineState = EngineState()
 
 
 def step(state: SignalState, readings: Columns, vehicle: Vehicle) -> tuple[SignalState, Columns]:
@@ -27,12 +29,14 @@ def step(state: SignalState, readings: Columns, vehicle: Vehicle) -> tuple[Signa
     track_state, motion_state, values = movement(readings, state.track, state.motion)
     slope_state, added = slope.step(state.slope, values)
     values |= added
-    values["wheel_kw"] = power.wheel_kw(values["speed_kmh"], values["accel_ms2"], values["slope_deg"], vehicle)
+    body = power.body_of(vehicle)
+    values["wheel_kw"] = power.wheel_kw(values["speed_kmh"], values["smooth_accel_ms2"], values["slope_deg"], body)
     gear_state, gears = gear.step(state.gear, values, vehicle)
     fuel_state, rates = fuel.step(state.fuel, values, vehicle)
     window_state, features = windows.step(state.windows, values, vehicle)
-    state = SignalState(gear_state, track_state, motion_state, slope_state, fuel_state, window_state)
-    return state, values | gears | rates | features
+    engine_state, inputs = engine.step(state.engine, values)
+    state = SignalState(gear_state, track_state, motion_state, slope_state, fuel_state, window_state, engine_state)
+    return state, values | gears | rates | features | inputs
 
 
 def movement(

@@ -51,14 +51,9 @@ def step(state: FuelState, values: Columns, vehicle: Vehicle) -> tuple[FuelState
             candidates.append((APP, np.where(too_rich, np.nan, from_app)))
         else:
             per_air = np.where(overrun, 0.0, litres_per_air * _richness(values))
-            candidates += [
-                (MAF, or_else(values["maf_gs"] * per_air, np.where(logged_source == MAF, logged, np.nan))),
-                (APP, from_app),
-                (
-                    MAP,
-                    or_else(_air_gs(values, vehicle) * per_air, np.where(logged_source == MAP, logged, np.nan)),
-                ),
-            ]
+            from_maf = or_else(values["maf_gs"] * per_air, np.where(logged_source == MAF, logged, np.nan))
+            from_map = or_else(_air_gs(values, vehicle) * per_air, np.where(logged_source == MAP, logged, np.nan))
+            candidates += [(APP, from_app), (MAF, from_maf), (MAP, from_map)]
     rate, source = np.full((2, len(logged)), np.nan)
     for code, candidate in reversed(candidates):
         known = ~np.isnan(candidate)
@@ -66,7 +61,7 @@ def step(state: FuelState, values: Columns, vehicle: Vehicle) -> tuple[FuelState
     # A stopped engine burns nothing, whatever its air-flow sensor drifts at.
     rate[(values["rpm"] == 0) & ~np.isnan(rate)] = 0.0
     state = state._replace(reported_any=tuple(alive[:, -1].tolist()))
-    return state, {"sensed_lph": rate, "sensed_source": source}
+    return state, {"sensed_lph": rate, "sensed_source": source, "overrun": overrun * 1.0}
 
 
 def _richness(values: Columns) -> Array:

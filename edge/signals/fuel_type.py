@@ -31,6 +31,10 @@ def votes(values: Columns) -> Array:
     return np.where(np.isnan(mixture), np.where(np.isnan(pressure), by_air, by_pressure), by_mixture)
 
 
+def tally(cast: Array) -> tuple[int, int]:
+    return int((cast > 0).sum()), int((cast < 0).sum())
+
+
 def verdict(for_diesel: int, for_petrol: int) -> FuelType | None:
     most = max(for_diesel, for_petrol)
     if most < MIN_VOTES or most < MAJORITY * (for_diesel + for_petrol):

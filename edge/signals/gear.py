@@ -3,10 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edge.readings import Array, Columns, take
 from edge.signals.gear_table import EVIDENCE_SIZE, GearTable, combine, fit_table, gather, steady_s
-from edge.signals.power import wheel_kw
+from edge.signals.history import or_else
+from edge.signals.power import Body, wheel_kw
 from edge.vehicle import Vehicle
 
 # A young table changes with every minute of driving, and a settled one hardly at all.
@@ -44,7 +46,7 @@ def step(state: GearState, values: Columns, vehicle: Vehicle) -> tuple[GearState
     """`gear` is 0 out of gear. `upshift_rpm` is set where the driver has a known gear to shift up to."""
     seen = _observe(state.last_ratio, state.last_kmh, values)
     count = len(seen["rpm"])
-    gear, upshift_rpm = np.full((2, count), np.nan)
+    gear, upshift_rpm, nearest_gear = np.full((3, count), np.nan)
     shiftable = np.zeros(count)
     done = 0
     while done < count:
@@ -52,6 +54,7 @@ def step(state: GearState, values: Columns, vehicle: Vehicle) -> tuple[GearState
         block = seen if rows.stop - done == count else take(seen, rows)
         if len(state.table.numbers) and vehicle.gearbox != "cvt":
             automatic = vehicle.gearbox == "automatic" or (vehicle.gearbox is None and state.table.slips)
+            nearest_gear[rows] = _nearest_place(state.table, block["ratio"])
             if automatic:
                 gear[rows] = _name_automatic(state.table, block)
             else:
@@ -62,7 +65,7 @@ def step(state: GearState, values: Columns, vehicle: Vehicle) -> tuple[GearState
         done = rows.stop
     gear[(values["wheel_kmh"] < 1) & (values["rpm"] >= 0)] = 0
     state = state._replace(last_ratio=seen["ratio"][-1], last_kmh=seen["kmh"][-1])
-    return state, {"gear": gear, "upshift_rpm": upshift_rpm, "shiftable": shiftable}
+    return state, {"gear": gear, "upshift_rpm": upshift_rpm, "shiftable": shiftable, "nearest_gear": nearest_gear}
 
 
 def _learn(state: GearState, block: Columns) -> GearState:
@@ -83,7 +86,7 @@ def _observe(last_ratio: float, last_kmh: float, values: Columns) -> Columns:
     drift = np.abs(ratio - np.concatenate(((last_ratio,), ratio[:-1])))
     gain = np.log(kmh / np.concatenate(((last_kmh,), kmh[:-1])))
     # A usual car's power will do here, and needs nothing that is still being learnt.
-    power = wheel_kw(kmh, values["accel_ms2"], np.zeros(len(kmh)), Vehicle())
+    power = wheel_kw(kmh, values["smooth_accel_ms2"], np.zeros(len(kmh)), Body())
     return {"rpm": rpm, "kmh": kmh, "ratio": ratio, "drift": drift, "gain": gain, "kw": power}
 
 
@@ -97,9 +100,20 @@ def _evidence(seen: Columns) -> Array:
     return gather(ratio[steady & ~coasting], ratio[steady & coasting], int(gaining.sum()), int(in_step.sum()))
 
 
+def _nearest(table: GearTable, ratio: Array) -> NDArray[np.intp]:
+    return np.searchsorted((table.log_ratios[1:] + table.log_ratios[:-1]) / 2, ratio)
+
+
+def _nearest_place(table: GearTable, ratio: Array) -> Array:
+    """The fuel paper's gear: the nearest ratio however far off, and counted on where its number is in doubt."""
+    places = np.arange(1, len(table.numbers) + 1)
+    numbers = or_else(table.numbers, places + np.fmax.reduce(table.numbers - places, initial=0))
+    return numbers[_nearest(table, ratio)] + 0 * ratio
+
+
 def _name_manual(table: GearTable, seen: Columns) -> tuple[Array, Array]:
     ratio, rpm = seen["ratio"], seen["rpm"]
-    nearest = np.searchsorted((table.log_ratios[1:] + table.log_ratios[:-1]) / 2, ratio)
+    nearest = _nearest(table, ratio)
     on_ratio = np.abs(ratio - table.log_ratios[nearest]) <= ON_RATIO + 0.5 / seen["kmh"]
     number = table.numbers[nearest]
     idling = rpm < IDLE_RPM

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edge.readings import Array, Columns
-from edge.signals.history import Last, hold, or_else, running_sum
+from edge.signals.history import Last, empty_tail, hold, or_else, running_sum, trailing
 from edge.units import KMH_PER_MS
 
 # About 0.8 g and 1.2 g: more than road tyres give.
@@ -22,6 +22,9 @@ DEAD_SENSOR_KMH = 30.0
 # Tyre wear puts the car's speed a few percent off. GPS corrects it during steady driving.
 SCALE_MIN_KMH = 30.0
 SCALE_PRIOR_KMH_S = 600.0
+# Speeds come in whole km/h, so changes smaller than about one a second are averaged over this long.
+SMOOTH_S = 4
+SPEED_STEP_MS2 = 0.25
 MIN_HEADING_KMH = 10.0
 MAX_TURN_DEG_PER_S = 60.0
 MAX_LATERAL_MS2 = 10.0
@@ -41,6 +44,7 @@ class MotionState(NamedTuple):
     gps_sum: float = SCALE_PRIOR_KMH_S
     speed: Last = Last()
     heading: Last = Last()
+    accel_tail: Array = empty_tail(SMOOTH_S)
 
 
 def step(state: MotionState, values: Columns) -> tuple[MotionState, Columns]:
@@ -58,6 +62,9 @@ def step(state: MotionState, values: Columns) -> tuple[MotionState, Columns]:
     speed = held.within(HOLD_S)
     # Each source is differenced against itself: the step from one to the other is no acceleration.
     accel = np.where(np.isnan(obd), gps_change, obd_change * scale) / KMH_PER_MS
+    accel_tail, recent = trailing(state.accel_tail, accel)
+    mean = or_else(recent, 0.0).sum(axis=1) / np.maximum((recent == recent).sum(axis=1), 1)
+    smooth = accel - np.clip(accel - mean, -SPEED_STEP_MS2, SPEED_STEP_MS2)
     last_heading, lateral = _cornering(state.heading, values["heading_deg"], speed)
 
     unseen_s = np.clip(held.ages_s[:-1] - HOLD_S, 0, 1e6)
@@ -67,12 +74,13 @@ def step(state: MotionState, values: Columns) -> tuple[MotionState, Columns]:
     bridged = or_else(np.where(unseen_s <= MAX_BRIDGE_S, by_speed, by_position), 0.0)
 
     obd_seen = np.logical_or.accumulate(~np.isnan(obd)) | np.isfinite(state.obd.last.age_s)
-    state = MotionState(obd_filter, gps_filter, obd_sum[-1], gps_sum[-1], last_speed, last_heading)
+    state = MotionState(obd_filter, gps_filter, obd_sum[-1], gps_sum[-1], last_speed, last_heading, accel_tail)
     return state, {
         "speed_kmh": speed,
         # What the gearbox turns at. It leaves out the GPS correction, so that gear ratios stay put.
         "wheel_kmh": np.where(obd_seen, obd, gps),
         "accel_ms2": accel,
+        "smooth_accel_ms2": smooth,
         "lateral_ms2": lateral,
         "driven_m": or_else(speed, 0.0) / KMH_PER_MS,
         "bridged_m": bridged,

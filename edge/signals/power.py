@@ -1,4 +1,7 @@
-"""Road load, and the engine terms that the fuel models take."""
+"""Road load, and the engine terms that the demand model takes."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
@@ -7,49 +10,61 @@ from edge.signals.history import or_else
 from edge.units import GRAVITY_MS2, KMH_PER_MS
 from edge.vehicle import Vehicle
 
-# A laden mid-size car stands in for whatever the settings leave out.
-USUAL_MASS_KG = 1400.0
-USUAL_DISPLACEMENT_L = {"diesel": 1.9}
-USUAL_PETROL_DISPLACEMENT_L = 1.6
-USUAL_DRAG_AREA_M2 = 0.68
-ROLLING_RESISTANCE = 0.011
 AIR_KG_M3 = 1.2
 ROTATING_MASS = 1.05
+USUAL_DIESEL_L = 1.9
 
 
-def displacement_l(vehicle: Vehicle) -> float:
-    return vehicle.displacement_l or USUAL_DISPLACEMENT_L.get(vehicle.fuel, USUAL_PETROL_DISPLACEMENT_L)
+class Body(NamedTuple):
+    """The defaults are a laden mid-size car, which stands in for whatever is not known."""
+
+    mass_kg: float = 1400.0
+    drag_area_m2: float = 0.68
+    rolling_resistance: float = 0.011
+    displacement_l: float = 1.6
 
 
-def wheel_kw(speed_kmh: Array, accel_ms2: Array, slope_deg: Array, vehicle: Vehicle) -> Array:
+def body_of(vehicle: Vehicle, fitted: Mapping[str, float] | None = None) -> Body:
+    """A model fitted to this vehicle brings its own figures, which then hold whatever the settings say."""
+    if fitted and "mass_kg" in fitted:
+        return Body(*(fitted[name] for name in Body._fields))
+    usual = Body()
+    mass = vehicle.mass_kg or usual.mass_kg
+    litres = vehicle.displacement_l or (USUAL_DIESEL_L if vehicle.fuel == "diesel" else usual.displacement_l)
+    return Body(mass, usual.drag_area_m2 * (mass / usual.mass_kg) ** (2 / 3), usual.rolling_resistance, litres)
+
+
+def wheel_kw(speed_kmh: Array, accel_ms2: Array, slope_deg: Array, body: Body) -> Array:
     """Power that the motion takes. Over a trip, unknown slopes and speed changes average out."""
-    mass = vehicle.mass_kg or USUAL_MASS_KG
     speed = speed_kmh / KMH_PER_MS
-    drag_area = USUAL_DRAG_AREA_M2 * (mass / USUAL_MASS_KG) ** (2 / 3)
     climb = np.sin(np.radians(or_else(slope_deg, 0.0)))
-    per_kg = ROTATING_MASS * or_else(accel_ms2, 0.0) + GRAVITY_MS2 * (ROLLING_RESISTANCE + climb)
-    newtons: Array = mass * per_kg + AIR_KG_M3 / 2 * drag_area * speed**2
+    per_kg = ROTATING_MASS * or_else(accel_ms2, 0.0) + GRAVITY_MS2 * (body.rolling_resistance + climb)
+    newtons: Array = body.mass_kg * per_kg + AIR_KG_M3 / 2 * body.drag_area_m2 * speed**2
     return newtons * speed / 1000
 
 
-def engine_terms(rpm: Array, power_kw: Array, vehicle: Vehicle) -> Columns:
+def engine_terms(motion: Columns, body: Body, diesel: bool) -> Columns:
     """The terms of a Willans line: fuel pays for friction, which goes with swept volume, and for work."""
-    swept = displacement_l(vehicle) * rpm / 120
+    rpm = motion["rpm"]
+    power = wheel_kw(motion["speed_kmh"], motion["smooth_accel_ms2"], motion["slope_deg"], body)
+    swept = body.displacement_l * rpm / 120
     # The wheels take over turning the engine as the power goes negative, but not near idle.
-    carried = np.clip(-power_kw / (0.3 * swept + 1), 0, 1) * np.clip((rpm - 900) / 300, 0, 1)
-    fired = swept * (1 - carried)
-    work = np.where(rpm > 0, np.maximum(power_kw, 0), 0 * rpm)
-    diesel = vehicle.fuel == "diesel"
+    fired = 1 - np.clip(-power / (0.2 * swept + 0.5), 0, 1) * np.clip((rpm - 900) / 300, 0, 1)
+    work = np.maximum(power, 0) * (rpm > 0)
     return {
-        "petrol_fired_lps": fired * (not diesel),
+        "fired_share": fired * (rpm > 0),
+        "fired_lps": fired * swept,
+        "fired_lps_krpm": fired * swept * rpm / 1000,
+        "work_kw": work,
+        "petrol_fired_lps": fired * swept * (not diesel),
         "petrol_work_kw": work * (not diesel),
-        "diesel_fired_lps": fired * diesel,
+        "diesel_fired_lps": fired * swept * diesel,
         "diesel_work_kw": work * diesel,
     }
 
 
 def usual_rpm(speed_kmh: Array, vehicle: Vehicle) -> Array:
     """Stands in for an engine speed that is not reported."""
-    petrol = np.interp(speed_kmh, (0, 20, 50, 90, 130, 200), (800, 1600, 1800, 2400, 3300, 5000))
-    diesel = np.interp(speed_kmh, (0, 20, 50, 90, 130, 200), (800, 1350, 1450, 1600, 2150, 3300))
-    return diesel if vehicle.fuel == "diesel" else petrol
+    diesel = vehicle.fuel == "diesel"
+    rpm = (800, 1350, 1450, 1600, 2150, 3300) if diesel else (800, 1600, 1800, 2400, 3300, 5000)
+    return np.interp(speed_kmh, (0, 20, 50, 90, 130, 200), rpm)

@@ -1,26 +1,40 @@
-"""Road slope: a line through the heights of the last 150 m of the NED track."""
+"""Road slope: a Kalman filter on height and gradient, stepped by the distance along the NED track."""
 
+from math import exp, nan
 from typing import NamedTuple
 
 import numpy as np
 
-from edge.readings import Array, Columns
-from edge.signals.history import Last, empty_tail, hold, or_else, running_sum, trailing
+from edge.readings import Array, Columns, Mask
+from edge.signals.history import Last, hold, running_sum
 
-# Shorter spans are mostly receiver noise, and longer ones lag on real hills.
-SPAN_M = 150.0
-MIN_SPAN_M = 60.0
-MAX_POINTS = 48
 MOVING_KMH = 5.0
+MIN_SPAN_M = 60.0
 MAX_SLOPE_DEG = 20.0
 EXPIRES_AFTER_M = 100.0
+# Past this, the road between two fixes could have done anything.
+MAX_STRIDE_M = 300.0
+# The gradient wanders about the lie of the land, and wanders more where it has lately done so.
+HILL_M, LAND_M, TERRAIN_M = 800.0, 1200.0, 1500.0
+GRADIENT_SD, TERRAIN_GAIN = 0.025, 4.0
+# A receiver's height drifts with time, and jitters by an amount that the filter measures.
+DRIFT_M2_PER_FIX, LEAST_JITTER_M2, JITTER_FIXES = 0.3, 0.2, 60
+
+
+class Filter(NamedTuple):
+    height_m: float = nan
+    gradient: float = 0.0
+    covariance: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    land: float = 0.0
+    terrain: float = 0.02**2
+    jitter_m2: float = 1.0
+    span_m: float = 0.0
+    last_miss_m: float = 0.0
 
 
 class SlopeState(NamedTuple):
     alt: Last = Last()
-    along_m: float = 0.0
-    along_tail: Array = empty_tail(MAX_POINTS)
-    height_tail: Array = empty_tail(MAX_POINTS)
+    filter: Filter = Filter()
     slope: Last = Last()
     driven_m: float = 0.0
     fitted_at: Last = Last()
@@ -28,35 +42,50 @@ class SlopeState(NamedTuple):
 
 def step(state: SlopeState, values: Columns) -> tuple[SlopeState, Columns]:
     last_alt, alt = hold(state.alt, values["alt_m"])
-    move = values["fix_move_m"]
+    move, speed = values["fix_move_m"], values["speed_kmh"]
     climb = values["alt_m"] - alt.values[:-1]
-    points = (values["speed_kmh"] >= MOVING_KMH) & (move > 0) & ~np.isnan(values["alt_m"])
-    # A leap in height or place is the receiver correcting itself. A long stride starts a new line.
-    leap = (np.abs(climb) > 0.4 * move + 4) | (move > values["fix_gap_s"] * (values["speed_kmh"] / 2 + 15))
-    along = running_sum(state.along_m, np.where(leap, 2 * SPAN_M, np.where(points, move, 0.0)))
-
-    along_tail, distances = trailing(state.along_tail, along[points])
-    height_tail, heights = trailing(state.height_tail, values["alt_m"][points])
+    points = (speed >= MOVING_KMH) & (move > 0) & ~np.isnan(climb)
+    # A leap in height or place is the receiver correcting itself, and no part of the road.
+    leap = (np.abs(climb) > 0.4 * move + 8) | (move > np.minimum(values["fix_gap_s"] * (speed / 2 + 15), MAX_STRIDE_M))
     fitted = np.full(len(move), np.nan)
-    if len(distances):
-        fitted[points] = _fit_deg(distances, heights)
+    kalman, gradients = _filter(state.filter, move[points], values["alt_m"][points], climb[points], leap[points])
+    fitted[points] = np.degrees(np.arctan(gradients))
+    fitted[np.abs(fitted) > MAX_SLOPE_DEG] = np.nan
 
     # The slope under a standing vehicle stays true, so it expires by distance and not by time.
     driven = running_sum(state.driven_m, values["driven_m"] + values["bridged_m"])
     last_slope, slope = hold(state.slope, fitted)
-    last_fitted_at, fitted_at = hold(state.fitted_at, np.where(np.isnan(fitted), np.nan, driven))
-    current = (driven - fitted_at.values[1:] <= EXPIRES_AFTER_M) & ~np.isnan(values["speed_kmh"])
-    state = SlopeState(last_alt, along[-1], along_tail, height_tail, last_slope, driven[-1], last_fitted_at)
+    last_fitted_at, fitted_at = hold(state.fitted_at, driven + 0 * fitted)
+    current = (driven - fitted_at.values[1:] <= EXPIRES_AFTER_M) & ~np.isnan(speed)
+    state = SlopeState(last_alt, kalman, last_slope, driven[-1], last_fitted_at)
     return state, {"slope_deg": np.where(current, slope.values[1:], np.nan)}
 
 
-def _fit_deg(distances: Array, heights: Array) -> Array:
-    behind = distances - distances[:, -1:]
-    inside = behind >= -SPAN_M
-    x = np.where(inside, behind, 0.0)
-    y = np.where(inside, or_else(heights - heights[:, -1:], 0.0), 0.0)
-    count, sum_x = inside.sum(axis=1), x.sum(axis=1)
-    spread = count * (x * x).sum(axis=1) - sum_x * sum_x
-    rise = count * (x * y).sum(axis=1) - sum_x * y.sum(axis=1)
-    slope = np.degrees(np.arctan2(rise, spread))
-    return np.where((x.min(axis=1) <= -MIN_SPAN_M) & (np.abs(slope) <= MAX_SLOPE_DEG), slope, np.nan)
+def _filter(state: Filter, *columns: Array | Mask) -> tuple[Filter, list[float]]:
+    height, gradient, (hh, hg, gg), land, terrain, jitter, span, last_miss = state
+    gradients = []
+    # A loop, because each gain rests on the one before. `hh`, `hg` and `gg` are the covariance.
+    for move, measured, climb, leap in zip(*(column.tolist() for column in columns), strict=True):
+        if leap or height != height:
+            height, hh, hg, gg, span, last_miss = measured, jitter, 0.0, 0.05**2, 0.0, 0.0
+            gradients.append(nan)
+            continue
+        # Heights drift while the vehicle stands, and those steps never come through here.
+        miss = climb - gradient * move
+        jitter += (min((miss - last_miss) ** 2 / 6, 25) - jitter) / JITTER_FIXES
+        keep = exp(-move / HILL_M)
+        height += gradient * move
+        gradient = land + (gradient - land) * keep
+        hh += 2 * hg * move + gg * move**2 + DRIFT_M2_PER_FIX
+        hg = keep * (hg + gg * move)
+        gg = keep**2 * gg + (GRADIENT_SD**2 + TERRAIN_GAIN * terrain) * (1 - keep**2)
+
+        noise = jitter + LEAST_JITTER_M2
+        surprise = (measured - height) / (hh + noise)
+        height, gradient = height + hh * surprise, gradient + hg * surprise
+        hh, hg, gg = hh * noise / (hh + noise), hg * noise / (hh + noise), gg - hg**2 / (hh + noise)
+        land += (gradient - land) * move / LAND_M
+        terrain += ((gradient - land) ** 2 - terrain) * move / TERRAIN_M
+        span, last_miss = span + move, miss
+        gradients.append(gradient if span >= MIN_SPAN_M else nan)
+    return Filter(height, gradient, (hh, hg, gg), land, terrain, jitter, span, last_miss), gradients

@@ -9,6 +9,8 @@ from edge.vehicle import FUELS, FuelType, Gearbox
 
 IDLE_RPM = 800.0
 AMBIENT_KPA, INTAKE_C = 101.0, 25.0
+WARM_C = 90.0
+ROTATING_MASS = 1.05
 _AIR_G_PER_LITRE = 1.18
 _DRIVELINE = 0.92
 _ACCESSORIES_KW = 0.6
@@ -25,12 +27,18 @@ class Car:
     displacement_l: float = 1.6
     peak_nm: float = 155.0
     kmh_per_1000_rpm: tuple[float, ...] = (7.8, 13.9, 21.0, 28.2, 35.0)
+    thirst: float = 1.0
+    """Above 1, a fault makes the engine burn that much more for the same work."""
+    headwind_ms: float = 0.0
+    start_coolant_c: float = WARM_C
     locks_from_gear: int = 3
     """An automatic's torque converter slips below this gear, and above it under heavy load."""
 
     def resistance_n(self, speed_ms: float, slope_deg: float) -> float:
-        rolling = self.rolling_resistance * (speed_ms > 0)
-        return self.mass_kg * GRAVITY_MS2 * (rolling + sin(radians(slope_deg))) + 0.6 * self.drag_area_m2 * speed_ms**2
+        rolling, air_ms = self.rolling_resistance * (speed_ms > 0), speed_ms + self.headwind_ms
+        return self.mass_kg * GRAVITY_MS2 * (
+            rolling + sin(radians(slope_deg))
+        ) + 0.6 * self.drag_area_m2 * air_ms * abs(air_ms)
 
     def full_nm(self, rpm: float) -> float:
         best = 2200 if self.fuel == "diesel" else 3800
@@ -86,14 +94,16 @@ class Engine(NamedTuple):
     fuel_status: float
 
 
-def run_engine(car: Car, rpm: float, torque_nm: float, cut: bool) -> Engine:
+def run_engine(car: Car, rpm: float, torque_nm: float, cut: bool, coolant_c: float = WARM_C) -> Engine:
     """What the engine burns and breathes for a torque. `cut` is the overrun's fuel cut."""
     load = max(torque_nm, 0) / car.full_nm(rpm)
     diesel, fuel = car.fuel == "diesel", FUELS[car.fuel]
-    kw = max(torque_nm + car.friction_nm(rpm, load), 0) * rpm * 2 * pi / 60_000 + _ACCESSORIES_KW
+    # Cold oil doubles the friction of a start at freezing point.
+    friction_nm = car.friction_nm(rpm, load) * (2 - coolant_c / WARM_C)
+    kw = max(torque_nm + friction_nm, 0) * rpm * 2 * pi / 60_000 + _ACCESSORIES_KW
     # A petrol engine runs rich near full load, to cool itself.
     mixture = 1.0 if diesel else 1 - 0.6 * max(load - 0.8, 0)
-    fuel_gs = 0.0 if cut else kw / (0.45 if diesel else 0.38) / _KJ_PER_GRAM / mixture
+    fuel_gs = 0.0 if cut else car.thirst * kw / (0.45 if diesel else 0.38) / _KJ_PER_GRAM / mixture
     air_gs_per_kpa = 0.85 * car.displacement_l * rpm / 120 * _AIR_G_PER_LITRE / AMBIENT_KPA
     pedal = 0.0 if cut or torque_nm <= 0 else 0.08 + 0.92 * load
     if diesel:
@@ -113,3 +123,12 @@ def run_engine(car: Car, rpm: float, torque_nm: float, cut: bool) -> Engine:
         lambda_ratio=2.0 if cut else mixture,
         fuel_status=4 if cut or mixture < 1 else 2,
     )
+
+
+def steady_lph(car: Car, speed_kmh: float, gear: int, accel_ms2: float) -> float:
+    """The truth of a question to the demand model: level road, no slip. NaN if the engine cannot do it."""
+    ratio = car.kmh_per_1000_rpm[gear - 1]
+    rpm = 1000 * speed_kmh / ratio
+    newtons = ROTATING_MASS * car.mass_kg * accel_ms2 + car.resistance_n(speed_kmh / KMH_PER_MS, 0)
+    torque_nm = newtons / car.newtons_per_nm(ratio)
+    return run_engine(car, rpm, torque_nm, cut=False).fuel_lph if torque_nm <= car.full_nm(rpm) else float("nan")

@@ -1,12 +1,12 @@
 """A driver in a car on a route, second by second. These values are the truth that tests compare with."""
 
 from collections.abc import Iterator
-from math import cos, degrees, radians, sin
+from math import cos, degrees, exp, radians, sin
 
 import numpy as np
 
 from edge.readings import Columns
-from edge.simulator.car import IDLE_RPM, Car, run_engine
+from edge.simulator.car import IDLE_RPM, ROTATING_MASS, WARM_C, Car, run_engine
 from edge.simulator.driver import Driver
 from edge.simulator.route import Route
 from edge.units import KMH_PER_MS
@@ -14,8 +14,8 @@ from edge.units import KMH_PER_MS
 STEPS_PER_S = 5
 SHIFT_S = 0.6
 MIN_GEAR_S = 2.0
-ROTATING_MASS = 1.05
 CUT_RPM = 1200.0
+WARMING_S = 220.0
 
 
 class _Journey:
@@ -53,7 +53,9 @@ class _Journey:
         self.waited_s += dt * at_stop
         if self.waited_s >= part.wait_s if part.wait_s else self.along_m >= part.end_m:
             self.stretch, self.waited_s = self.stretch + 1, 0.0
-        return run_engine(car, rpm, torque, cut=torque == drag_nm < 0)._asdict() | {
+        coolant_c = WARM_C - (WARM_C - car.start_coolant_c) * exp(-self.time_s / WARMING_S)
+        return run_engine(car, rpm, torque, torque == drag_nm < 0, coolant_c)._asdict() | {
+            "coolant_c": coolant_c,
             "speed_kmh": self.speed_ms * KMH_PER_MS,
             "accel_ms2": accel,
             "lateral_ms2": self.speed_ms**2 * part.curvature,

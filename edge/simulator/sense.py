@@ -34,7 +34,7 @@ def sense(truth: Columns, car: Car, seed: int, fuel_signal: FuelSignal = "maf") 
         "throttle_pct": truth["throttle_pct"],
         "pedal_pct": truth["pedal_pct"],
         "iat_c": np.full(count, INTAKE_C),
-        "coolant_c": np.rint(90 - 50 * np.exp(-np.arange(count) / 200)),
+        "coolant_c": np.rint(truth["coolant_c"]),
         "baro_kpa": np.full(count, AMBIENT_KPA),
         "gps_speed_kmh": np.abs(truth["speed_kmh"] + noise(0.35)),
         "lat": lat,

@@ -33,12 +33,13 @@ def with_store(folder: Path, job: Callable[[Store], T]) -> T:
     """Runs the job, and once more on a new database if the old one turns out to be damaged."""
     path = folder / FILE_NAME
     with suppress(DamagedStoreError), Store(path) as store:
+        salvage(store)
         return job(store)
     try:
         with sole_agent(folder):
-            aside = set_aside(path)
+            set_aside(path)
     except StoreError as error:
         raise StoreError(f"{path} is damaged, and cannot be set aside now. {error}") from error
     with Store(path) as store:
-        salvage(aside, store)
+        salvage(store)
         return job(store)

@@ -1,21 +1,6 @@
 """The database's tables. A released migration never changes; a new one is added after it."""
 
-import sqlite3
-import sys
-from collections.abc import Callable
-from typing import TYPE_CHECKING
-
-from edge.errors import StoreError
-
-# sqlite-utils imports pandas wherever that is installed, at over a second and 70 MB, only to name a type.
-if not TYPE_CHECKING and "pandas" not in sys.modules:
-    sys.modules["pandas"] = None
-    try:
-        import sqlite_utils  # noqa: F401
-    finally:
-        del sys.modules["pandas"]
-
-from sqlite_utils import Database
+from edge.store.sqlite import Database, Migration
 
 
 def _version_1(db: Database) -> None:
@@ -38,28 +23,9 @@ def _version_1(db: Database) -> None:
     db.table("derived").create({"trip": int, "labels": str, "data": bytes}, pk="trip")
     db.table("anchors").create({"boot": str, "monotonic_s": float, "utc_s": float, "source": str})
     db.table("vehicles").create({"id": str, "profile": str}, pk="id")
+    fill_columns = {"number": int, "time": int, "litres": float, "price": float, "partial": int, "missed": int}
+    db.table("fills").create(fill_columns | {"vehicle_id": str, "after_seq": int, "after_s": int}, pk="number")
     db.table("notes").create({"key": str, "value": str}, pk="key")
 
 
-MIGRATIONS: tuple[Callable[[Database], None], ...] = (_version_1,)
-
-
-def open_database(connection: sqlite3.Connection) -> Database:
-    """The database at the newest version, in the mode that survives a power cut."""
-    db = Database(connection, execute_plugins=False)
-    if (version := _version(db)) > len(MIGRATIONS):
-        raise StoreError(f"a newer Softpedal wrote it (version {version}); upgrade Softpedal")
-    db.enable_wal()
-    db.execute("PRAGMA synchronous = FULL")
-    if version < len(MIGRATIONS):
-        db.execute("BEGIN IMMEDIATE")
-        # Read again under the lock: another process may have been migrating too.
-        for migrate in MIGRATIONS[_version(db) :]:
-            migrate(db)
-        db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
-        db.commit()
-    return db
-
-
-def _version(db: Database) -> int:
-    return int(db.execute("PRAGMA user_version").fetchone()[0])
+MIGRATIONS: tuple[Migration, ...] = (_version_1,)

@@ -1,90 +1,57 @@
 """Reading and writing trips, readings and what the unit remembers."""
 
-import sqlite3
-import zlib
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import msgspec
 import numpy as np
 
-from edge.errors import DamagedStoreError, StoreError
+from edge.calibration import Calibration
+from edge.errors import DamagedStoreError
 from edge.readings import CHANNELS, Array, Columns, from_matrix
 from edge.store import derived
-from edge.store.schema import open_database
+from edge.store.schema import MIGRATIONS
+from edge.store.sqlite import Sqlite, as_json
 from edge.trip import Anchor, Profile, Trip
 
 FILE_NAME = "softpedal.db"
-_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _INSERT_SAMPLE = (
     f"INSERT OR REPLACE INTO samples (trip, second, {', '.join(CHANNELS)}) VALUES (?, ?{', ?' * len(CHANNELS)})"
 )
 
 
-@contextmanager
-def plain_errors(path: Path) -> Iterator[None]:
-    """Turns every failure of the database into a StoreError."""
-    try:
-        yield
-    except (sqlite3.Error, zlib.error, msgspec.DecodeError, UnicodeError) as error:
-        code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
-        if code in _DAMAGE and not isinstance(error, sqlite3.ProgrammingError):
-            raise DamagedStoreError(f"{path} is damaged ({error}).") from error
-        raise StoreError(f"Cannot use {path}: {error}. Check its disk's free space and permissions.") from error
-    except OSError as error:
-        raise StoreError(f"Cannot use {path}: {error.strerror}. Choose another folder with --data.") from error
+class FillRecord(msgspec.Struct, frozen=True):
+    time: int
+    litres: float
+    price: float | None
+    partial: bool
+    missed: bool
+    vehicle_id: str | None = None
+    """None for a fill from before the first trip."""
+    after_seq: int | None = None
+    """With `after_s`, the newest trip and its seconds at the time. None where `time` places the fill."""
+    after_s: int = 0
+    number: int = 0
 
 
-class Store:
-    """Use it inside `transaction()`, which also makes its errors plain."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        with plain_errors(path):
-            # Trips show where someone lives, so a new folder is its owner's alone.
-            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            connection = sqlite3.connect(path, timeout=10, check_same_thread=False)
-            try:
-                self.db = open_database(connection)
-            except StoreError as error:
-                connection.close()
-                raise StoreError(f"Cannot use {path}: {error}.") from error
-            except sqlite3.Error:
-                connection.close()
-                raise
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        self.db.close()
-
-    @contextmanager
-    def transaction(self, write: bool = True) -> Iterator[None]:
-        with plain_errors(self.path):
-            # A reader that turns writer fails at once if another wrote meanwhile, so writers lock first.
-            self.db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-            try:
-                yield
-                self.db.commit()
-            finally:
-                self.db.rollback()
+class Store(Sqlite):
+    def __init__(self, path: Path, damaged: bool = False) -> None:
+        super().__init__(path, None if damaged else MIGRATIONS)
 
     def trips(self, where: str = "1", arguments: Sequence[Any] = (), order: str = "start, seq") -> list[Trip]:
-        return [_trip(row) for row in self.db.query(f"SELECT * FROM trips WHERE {where} ORDER BY {order}", arguments)]
+        query = f"SELECT {', '.join(Trip.__struct_fields__)} FROM trips WHERE {where} ORDER BY {order}"
+        return [_trip(row) for row in self.db.query(query, arguments)]
 
     def trip(self, trip_id: str) -> Trip | None:
         return next(iter(self.trips("id = ?", [trip_id])), None)
 
-    def save_trip(self, trip: Trip) -> None:
+    def save_trip(self, trip: Trip, seq: int | None = None) -> None:
+        """`seq` keeps a trip's place among the others, which fills refer to."""
         row = msgspec.structs.asdict(trip) | {
-            "setup": _json(trip.setup),
-            "summary": _json(trip.summary) if trip.summary else None,
+            **({"seq": seq} if seq else {}),
+            "setup": as_json(trip.setup),
+            "summary": as_json(trip.summary) if trip.summary else None,
             "fuel_assumed": trip.setup.vehicle.fuel_basis == "assumed",
         }
         self.db.execute(
@@ -110,7 +77,10 @@ class Store:
     def readings(self, trip_id: str) -> Columns:
         query = f"SELECT {', '.join(CHANNELS)} FROM samples WHERE trip = ? ORDER BY second"
         rows = self.db.execute(query, [self._seq(trip_id)]).fetchall()
-        return from_matrix(np.array(rows, dtype=float).reshape(-1, len(CHANNELS)))
+        try:
+            return from_matrix(np.array(rows, dtype=float).reshape(-1, len(CHANNELS)))
+        except ValueError as error:
+            raise DamagedStoreError(f"{self.path} is damaged (trip {trip_id} holds text).") from error
 
     def count_positions(self, trip_id: str) -> int:
         return int(self.db.execute("SELECT count(lat) FROM samples WHERE trip = ?", [self._seq(trip_id)]).fetchone()[0])
@@ -139,29 +109,45 @@ class Store:
         return {vehicle_id: msgspec.json.decode(profile, type=Profile) for vehicle_id, profile in rows}
 
     def save_profile(self, vehicle_id: str, profile: Profile) -> None:
-        self.db.execute("INSERT OR REPLACE INTO vehicles VALUES (?, ?)", [vehicle_id, _json(profile)])
+        self.db.execute("INSERT OR REPLACE INTO vehicles VALUES (?, ?)", [vehicle_id, as_json(profile)])
+
+    def position(self) -> tuple[int, int]:
+        """The newest trip's number in the order of storing, and its seconds so far."""
+        seq = self.db.execute("SELECT coalesce(max(seq), 0) FROM trips").fetchone()[0]
+        return seq, self.db.execute("SELECT count(*) FROM samples WHERE trip = ?", [seq]).fetchone()[0]
+
+    def sequence_numbers(self) -> dict[str, int]:
+        return dict(self.db.execute("SELECT id, seq FROM trips").fetchall())
+
+    def fills(self) -> list[FillRecord]:
+        return msgspec.convert(
+            list(self.db.query("SELECT * FROM fills ORDER BY number")), list[FillRecord], strict=False
+        )
+
+    def add_fill(self, fill: FillRecord) -> None:
+        self.db.table("fills").insert(msgspec.structs.asdict(fill) | {"number": None})
+
+    def delete_fill(self, number: int) -> bool:
+        return self.db.execute("DELETE FROM fills WHERE number = ?", [number]).rowcount > 0
+
+    def calibrations(self) -> dict[str, Calibration]:
+        return msgspec.json.decode(self.note("calibrations") or "{}", type=dict[str, Calibration])
+
+    def save_calibrations(self, calibrations: dict[str, Calibration]) -> None:
+        self.save_note("calibrations", calibrations)
 
     def note(self, key: str) -> str | None:
         row = self.db.execute("SELECT value FROM notes WHERE key = ?", [key]).fetchone()
         return str(row[0]) if row else None
 
     def save_note(self, key: str, value: object) -> None:
-        self.db.execute("INSERT OR REPLACE INTO notes VALUES (?, ?)", [key, _json(value)])
-
-    def check(self) -> None:
-        """Reads every page, so it takes time in proportion to the file."""
-        if (verdict := self.db.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
-            raise DamagedStoreError(f"{self.path} is damaged ({' '.join(verdict.split())}).")
+        self.db.execute("INSERT OR REPLACE INTO notes VALUES (?, ?)", [key, as_json(value)])
 
     def _seq(self, trip_id: str) -> int:
         row = self.db.execute("SELECT seq FROM trips WHERE id = ?", [trip_id]).fetchone()
         if row is None:
             raise DamagedStoreError(f"{self.path} has lost trip {trip_id}.")
         return int(row[0])
-
-
-def _json(value: object) -> str:
-    return msgspec.json.encode(value).decode()
 
 
 def _trip(row: dict[str, Any]) -> Trip:

@@ -11,9 +11,9 @@ from sklearn.linear_model import LinearRegression
 
 from edge.readings import Array, Columns
 from edge.signals.fuel import MEASURED_SOURCES
-from edge.signals.power import engine_terms
+from edge.signals.power import body_of, engine_terms
 from edge.vehicle import Vehicle
-from trainer.export import Fitted
+from trainer.export import Fitted, from_sklearn
 
 FEATURES = {
     "petrol_fired_lps": "L/s",
@@ -22,7 +22,7 @@ FEATURES = {
     "diesel_work_kw": "kW",
 }
 # Well past the training cars, and short of lorries, whose gearing and drag are another matter.
-LIMITS = {"max_mass_kg": 3500.0, "max_displacement_l": 4.0}
+LIMITS = {"min_mass_kg": 600.0, "max_mass_kg": 3500.0, "max_displacement_l": 4.0}
 MIN_TRIP_S = 120
 
 Fleet = dict[str, list[tuple[Vehicle, Columns]]]
@@ -56,11 +56,11 @@ def fit(fleet: Fleet) -> tuple[Fitted, list[HeldOut]]:
         "worst_total_error_pct": max(abs(result.total_error_pct) for result in held_out),
     }
     rows = np.vstack([sample.inputs for sample in samples])
-    return Fitted(_regress(samples), FEATURES, "L/h", rows, LIMITS, scores), held_out
+    return from_sklearn(_regress(samples), FEATURES, "L/h", rows)._replace(parameters=LIMITS, scores=scores), held_out
 
 
 def _sample(car: str, vehicle: Vehicle, values: Columns) -> Sample | None:
-    terms = engine_terms(values["rpm"], values["wheel_kw"], vehicle)
+    terms = engine_terms(values, body_of(vehicle), vehicle.fuel == "diesel")
     inputs = np.array([terms[name] for name in FEATURES]).T
     # Fuel worked out from manifold pressure would only teach the model that formula.
     rows = np.isin(values["sensed_source"], MEASURED_SOURCES) & np.isfinite(inputs).all(axis=1)

@@ -5,7 +5,7 @@ from scipy.stats import spearmanr
 from sklearn.ensemble import GradientBoostingRegressor, IsolationForest
 
 from edge.readings import Array, Columns
-from trainer.export import Fitted
+from trainer.export import Fitted, from_sklearn
 
 FEATURES = {
     "launch_ms2": "m/s2",
@@ -40,7 +40,7 @@ def fit(trips: list[Columns], seed: int = 0) -> Fitted:
         "ordinary": float(np.median(usual)),
         "threshold": float(np.quantile(usual, 1 - UNUSUAL_SHARE)),
     }
-    return Fitted(student, FEATURES, "score", rows, parameters, scores)
+    return from_sklearn(student, FEATURES, "score", rows)._replace(parameters=parameters, scores=scores)
 
 
 def _moving_windows(values: Columns) -> Array:

@@ -1,0 +1,71 @@
+"""RMS slope error in degrees above 10 km/h, beside the paper's three-point average"""
+
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+from scipy.signal import lfilter
+from scipy.spatial import KDTree
+
+from benchmarks.common import print_table
+from benchmarks.simulated import trip
+from edge.readings import Array, Columns
+from edge.signals import derive, slope
+from edge.signals.track import north_east_m
+from edge.simulator.car import CARS
+from trainer.public_drives import files_by_car, read_car
+
+# Jitter and drift of the height in metres, the drift's memory in seconds, and how hilly the road is.
+RECEIVERS = {
+    "The simulator's receiver": (0.3, 3, 90, 1),
+    "Drifts as the astra's does": (0.5, 3, 25, 1),
+    "Jitters": (1.5, 0, 1, 1),
+    "Both, on steep hills": (1, 3, 30, 2),
+    "Quiet, on steep hills": (0.5, 2, 60, 2),
+}
+SAME_PLACE_M = 15
+
+
+def run(drives: Path) -> None:
+    results = {f"{name} (simulated)": _known_hills(*noise) for name, noise in RECEIVERS.items()}
+    results["Pass to pass, astra commute"] = _pass_to_pass(drives)
+    rows = ((name, f"{theirs:.2f}", f"{ours:.2f}", f"{ours / theirs:.2f}") for name, (theirs, ours) in results.items())
+    print_table(("Case", "Paper", "Ours", "Ratio"), rows)
+
+
+def _both(readings: Columns, step_s: int) -> Array:
+    """The paper's slope, at the log's own spacing, and ours. NaN where either has none."""
+    values = derive.movement(readings)[2]
+    at = np.arange(0, len(values["lat"]), step_s)
+    lat, lon, alt = (values[name][at] for name in ("lat", "lon", "alt_m"))
+    steps = np.degrees(np.arctan2(np.diff(alt), np.hypot(*north_east_m(lat[1:], lon[1:], lat[:-1], lon[:-1]))))
+    steps[~(values["speed_kmh"][at[1:]] >= 5)] = np.nan
+    theirs = np.interp(np.arange(len(values["lat"])), at[1:], np.convolve(steps, np.ones(3) / 3, "same"))
+    both = np.array([theirs, slope.step(slope.SlopeState(), values)[1]["slope_deg"]])
+    return np.where((values["speed_kmh"] >= 10) & np.isfinite(both).all(axis=0), both, np.nan)
+
+
+def _known_hills(jitter: float, drift: float, memory_s: float, hilliness: float) -> Array:
+    errors = []
+    for seed in range(11, 19):
+        truth, readings = trip(CARS["diesel"], seed, hilliness=hilliness)
+        white, steps = np.random.default_rng(seed).normal(size=(2, len(truth["alt_m"])))
+        keep = np.exp(-1 / memory_s)
+        heights = truth["alt_m"] + jitter * white + lfilter([drift * np.sqrt(1 - keep**2)], [1, -keep], steps)
+        errors.append(_both(readings | {"alt_m": heights}, 1) - truth["slope_deg"])
+    return np.sqrt(np.nanmean(np.hstack(errors) ** 2, axis=1))
+
+
+def _pass_to_pass(drives: Path) -> Array:
+    passes = []
+    for _, drive in read_car("astra", files_by_car(drives)["astra"]):
+        slopes, readings = _both(drive.readings, 2), drive.readings
+        known = np.isfinite(slopes[0] + readings["heading_deg"])
+        places = np.array(north_east_m(readings["lat"][known], readings["lon"][known], 51.13, 6.3)).T
+        passes.append((places, readings["heading_deg"][known], slopes[:, known]))
+    differences = []
+    for (places, heading, slopes), (other_places, other_heading, other_slopes) in combinations(passes, 2):
+        apart, nearest = KDTree(other_places).query(places)
+        same = (apart < SAME_PLACE_M) & (np.abs((heading - other_heading[nearest] + 180) % 360 - 180) < 30)
+        differences.append((slopes - other_slopes[:, nearest])[:, same])
+    return np.sqrt(np.mean(np.hstack(differences) ** 2, axis=1))

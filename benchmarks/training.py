@@ -1,0 +1,60 @@
+"""`softpedal-trainer` on one vehicle with 100 hours of simulated driving"""
+
+import os
+import subprocess
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from benchmarks.common import SOFTPEDAL, print_table
+from benchmarks.simulated import trip
+from edge.simulator.car import CARS
+from edge.simulator.sense import sense
+
+HOURS, DISTINCT_DRIVES = 100, 40
+START = 1_700_000_000
+
+
+def run(drives: Path) -> None:
+    with TemporaryDirectory() as scratch:
+        logs, home = Path(scratch, "logs"), Path(scratch, "home")
+        _write_logs(logs)
+        commands = {
+            "import": ("import", logs, "--vehicle", "car"),
+            "import again": ("import", logs, "--vehicle", "car"),
+            "train": ("train",),
+            "train with nothing new": ("train",),
+            "train --study": ("train", "--study"),
+            "status": ("status",),
+        }
+        rows = ((name, *_measure(*arguments, "--home", home)) for name, arguments in commands.items())
+        print_table(("Command", "Seconds", "Peak MB"), rows)
+
+
+def _write_logs(folder: Path) -> None:
+    folder.mkdir()
+    truths = [trip(CARS["petrol"], seed)[0] for seed in range(DISTINCT_DRIVES)]
+    number = seconds = 0
+    while seconds < HOURS * 3600:
+        readings = sense(truths[number % DISTINCT_DRIVES], CARS["petrol"], seed=number)
+        columns = {name: values for name, values in readings.items() if not np.isnan(values).all()}
+        times = START + number * 20_000 + np.arange(len(readings["rpm"]))
+        table = np.column_stack((times, *columns.values()))
+        np.savetxt(folder / f"{number}.csv", table, "%.10g", ",", header=",".join(["time", *columns]), comments="")
+        number, seconds = number + 1, seconds + len(times)
+
+
+def _measure(*arguments: object) -> tuple[str, str]:
+    began = time.perf_counter()
+    process = subprocess.Popen([f"{SOFTPEDAL}-trainer", *map(str, arguments)], stdout=subprocess.DEVNULL)
+    peak_kb = 0
+    # Read from the child itself, since its rusage starts at the size of this process.
+    while os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT) is None:
+        found = Path(f"/proc/{process.pid}/status").read_text().partition("VmHWM:")[2].split()
+        peak_kb = int(found[0]) if found else peak_kb
+        time.sleep(0.02)
+    if process.wait():
+        raise RuntimeError(f"{arguments[0]} failed")
+    return f"{time.perf_counter() - began:.1f}", f"{peak_kb / 1000:.0f}"

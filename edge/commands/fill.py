@@ -1,0 +1,121 @@
+"""`softpedal fill` and `softpedal fills`"""
+
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from edge.commands.common import TypedNumber, json_option, print_json, print_table, unit_options
+from edge.config import Config
+from edge.errors import LogError, SoftpedalError
+
+if TYPE_CHECKING:
+    from edge.calibration import Tank
+    from edge.store.store import FillRecord, Store
+
+
+@click.command()
+@click.argument("litres", type=TypedNumber(0.5, 1500))
+@click.option("--price", type=TypedNumber(0, 1e6), metavar="P", help="The price of a litre.")
+@click.option("--partial", is_flag=True, help="The tank was not filled to the top.")
+@click.option("--missed", is_flag=True, help="A fill since the last one was not recorded.")
+@click.option("--time", "when", metavar="TIME", help="For an earlier fill, such as 2025-03-14T08:30.")
+@click.option("--vehicle", metavar="NAME", help="By default, the vehicle of the newest trip.")
+@unit_options
+def fill(
+    litres: float,
+    price: float | None,
+    partial: bool,
+    missed: bool,
+    when: str | None,
+    vehicle: str | None,
+    data: Path,
+    config: Config,
+) -> None:
+    """Record a fuel fill. From the second full tank on, fills calibrate the fuel figure.
+
+    Example: softpedal fill 42.7 --price 1.79
+    """
+    from edge import fills as ledger
+    from edge.inference.runtime import load_models
+    from edge.logs.times import parse_times
+    from edge.store.folder import with_store
+    from edge.store.store import FillRecord
+
+    try:
+        moment = parse_times([when], config.logs)[0] if when else time.time()
+    except LogError:
+        moment = float("nan")
+    if moment != moment:
+        raise SoftpedalError(f"Cannot read the time {when!r}. Write it like 2025-03-14T08:30.")
+    record = FillRecord(int(moment), litres, price, partial, missed)
+    with_store(data, lambda store: ledger.record(store, record, vehicle, dated=when is not None))
+    _, tank = with_store(data, lambda store: ledger.recalibrate(store, load_models()))[-1]
+    click.echo(f"Recorded {litres:g} L. {_explain(tank, partial)}")
+
+
+@click.command()
+@click.option("--remove", type=click.IntRange(1, 2**62), metavar="N", help="Remove the fill with this number.")
+@json_option
+@unit_options
+def fills(remove: int | None, as_json: bool, data: Path, config: Config) -> None:
+    """List the fills, and what each did for the calibration.
+
+    Example: softpedal fills --remove 3
+    """
+    from msgspec.structs import asdict
+
+    from edge import fills as ledger
+    from edge.inference.runtime import load_models
+    from edge.store.folder import with_store
+    from edge.store.store import FILE_NAME
+    from edge.units import iso_time, local_time
+
+    def job(store: "Store") -> list[tuple["FillRecord", "Tank | None"]]:
+        with store.transaction():
+            if remove and not store.delete_fill(remove):
+                raise SoftpedalError(f"There is no fill {remove}. See `softpedal fills`.")
+        return ledger.recalibrate(store, load_models())
+
+    listed = with_store(data, job) if remove or (data / FILE_NAME).exists() else []
+    if as_json:
+        keys = ("number", "litres", "price", "partial", "missed")
+        print_json(
+            [
+                {key: asdict(one)[key] for key in keys}
+                | {
+                    "time": iso_time(one.time),
+                    "burnt_l": tank and round(tank.burnt_l, 3),
+                    "tank": tank and tank.verdict,
+                }
+                for one, tank in listed
+            ]
+        )
+    elif not listed:
+        click.echo("There are no fills. Record each one with `softpedal fill LITRES`.")
+    else:
+        rows = [
+            (
+                str(one.number),
+                local_time(one.time, config.logs.zone()),
+                f"{one.litres:.1f}",
+                _explain(tank, one.partial),
+            )
+            for one, tank in listed
+        ]
+        print_table([("fill", "time", "litres", ""), *rows], "><><")
+
+
+def _explain(tank: "Tank | None", partial: bool) -> str:
+    if tank is None:
+        return "It counts toward the next full tank." if partial else "The next full tank will calibrate the figure."
+    compared = f"{tank.bought_l:.1f} L bought against {tank.burnt_l:.1f} L reckoned"
+    return {
+        "used": f"Calibrated: {compared}.",
+        "older": f"Newer tanks have taken its place: {compared}.",
+        "missed fill": "Not used, as a fill was missed. The next full tank will count.",
+        "too little": f"Not used, as it is too little to judge by: {compared}.",
+        "mixed sources": "Not used, as the fuel figure came from several sources in this tank.",
+        "out of line": f"Not used unless another tank agrees: {compared}. Was a fill or a trip not recorded?",
+    }[tank.verdict]

@@ -1,0 +1,3 @@
+from trainer.cli import main
+
+main(prog_name="softpedal-trainer")

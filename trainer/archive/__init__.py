@@ -1,0 +1,1 @@
+"""The trainer's home: a SQLite catalogue, and samples in Parquet."""

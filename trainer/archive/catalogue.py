@@ -1,0 +1,148 @@
+"""Vehicles, trips, fills and models in the trainer's home."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+
+from edge.errors import SoftpedalError
+from edge.inference.bundle import Manifest, ModelEntry
+from edge.store.sqlite import Sqlite, as_json
+from edge.vehicle import Specs
+from trainer.archive.schema import MIGRATIONS
+from trainer.bundles import BLANK, Exported, Parts
+
+FILE_NAME = "catalogue.db"
+MAX_ID_LENGTH = 200
+
+
+class VehicleRow(NamedTuple):
+    key: int
+    id: str
+    specs: Specs
+    drift_since: int | None
+
+
+class TripRow(NamedTuple):
+    id: str
+    start: int
+    duration_s: int
+    distance_km: float
+    specs: Specs
+    """From its log's metadata."""
+    diesel_votes: int
+    petrol_votes: int
+
+
+class FillRow(NamedTuple):
+    time: int
+    place: int
+    """Tells apart the fills of one vehicle that have the same time."""
+    litres: float
+    cost: float | None
+    odometer_km: float | None
+    partial: bool
+    missed: bool
+
+
+class Learnt(NamedTuple):
+    parts: Parts
+    about: Manifest
+    trained_until: int | None
+    """The end of the newest driving that the fuel models have seen."""
+
+
+class Catalogue(Sqlite):
+    def __init__(self, home: Path) -> None:
+        super().__init__(home / FILE_NAME, MIGRATIONS)
+        self.home = home
+
+    def samples_path(self, vehicle: VehicleRow, trip_id: str) -> Path:
+        # By key, since an ID may hold anything that a file name may not.
+        return self.home / "samples" / str(vehicle.key) / f"{trip_id}.parquet"
+
+    def vehicles(self) -> list[VehicleRow]:
+        return self._vehicles("1 ORDER BY id")
+
+    def vehicle(self, vehicle_id: str) -> VehicleRow:
+        if found := self._vehicles("id = ?", vehicle_id.strip()):
+            return found[0]
+        raise SoftpedalError(f"There is no vehicle {vehicle_id!r} in {self.home}. See `softpedal-trainer status`.")
+
+    def ensure_vehicle(self, vehicle_id: str) -> VehicleRow:
+        name = vehicle_id.strip()
+        if not name or not name.isprintable() or len(name) > MAX_ID_LENGTH:
+            raise SoftpedalError(f"A vehicle's ID must be printable text of at most {MAX_ID_LENGTH} characters.")
+        self.db.execute("INSERT OR IGNORE INTO vehicles (id, specs) VALUES (?, '{}')", [name])
+        return self.vehicle(name)
+
+    def save_vehicle(self, vehicle: VehicleRow) -> None:
+        query = "UPDATE vehicles SET specs = ?, drift_since = ? WHERE key = ?"
+        self.db.execute(query, [as_json(vehicle.specs), vehicle.drift_since, vehicle.key])
+
+    def trips(self, vehicle: VehicleRow, where: str = "1", *arguments: object) -> list[TripRow]:
+        query = f"SELECT {', '.join(TripRow._fields)} FROM trips WHERE vehicle = ? AND {where} ORDER BY start"
+        rows = (TripRow(*row) for row in self.db.execute(query, [vehicle.key, *arguments]))
+        return [row._replace(specs=_specs(row.specs)) for row in rows]
+
+    def totals(self) -> dict[int, tuple[int, int, float, int]]:
+        """For each vehicle's key: trips, seconds, kilometres, and the end of the newest."""
+        query = "SELECT vehicle, count(*), sum(duration_s), sum(distance_km), max(start + duration_s) FROM trips"
+        return {row[0]: row[1:] for row in self.db.execute(f"{query} GROUP BY vehicle")}
+
+    def add_trip(self, vehicle: VehicleRow, trip: TripRow) -> None:
+        row = trip._asdict() | {"vehicle": vehicle.key, "specs": as_json(trip.specs)}
+        self.db.execute(f"INSERT INTO trips ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})", [*row.values()])
+
+    def delete_trip(self, vehicle: VehicleRow, trip_id: str) -> None:
+        self.db.execute("DELETE FROM trips WHERE vehicle = ? AND id = ?", [vehicle.key, trip_id])
+
+    def has_file(self, vehicle: VehicleRow, digest: str) -> bool:
+        query = "SELECT 1 FROM imported_files WHERE vehicle = ? AND digest = ?"
+        return self.db.execute(query, [vehicle.key, digest]).fetchone() is not None
+
+    def note_file(self, vehicle: VehicleRow, digest: str) -> None:
+        self.db.execute("INSERT OR IGNORE INTO imported_files VALUES (?, ?)", [vehicle.key, digest])
+
+    def forget_files(self, vehicle: VehicleRow) -> None:
+        self.db.execute("DELETE FROM imported_files WHERE vehicle = ?", [vehicle.key])
+
+    def fills(self, vehicle: VehicleRow) -> list[FillRow]:
+        query = f"SELECT {', '.join(FillRow._fields)} FROM fills WHERE vehicle = ? ORDER BY time, place"
+        return [FillRow(*row) for row in self.db.execute(query, [vehicle.key])]
+
+    def replace_fills(self, vehicle: VehicleRow, fills: list[FillRow]) -> None:
+        """These take the place of any stored with the same times."""
+        times = [(vehicle.key, time) for time in {fill.time for fill in fills}]
+        self.db.conn.executemany("DELETE FROM fills WHERE vehicle = ? AND time = ?", times)
+        self.db.conn.executemany(
+            "INSERT INTO fills VALUES (?, ?, ?, ?, ?, ?, ?, ?)", [(vehicle.key, *f) for f in fills]
+        )
+
+    def keys_with_models(self) -> set[int]:
+        return {row[0] for row in self.db.execute("SELECT vehicle FROM models WHERE name LIKE 'fuel%'")}
+
+    def learnt(self, vehicle: VehicleRow) -> Learnt:
+        rows = self.db.execute("SELECT name, entry, graph FROM models WHERE vehicle = ? ORDER BY rowid", [vehicle.key])
+        parts = {name: Exported(msgspec.json.decode(entry, type=ModelEntry), graph) for name, entry, graph in rows}
+        row = self.db.execute("SELECT about, trained_until FROM learnt WHERE vehicle = ?", [vehicle.key]).fetchone()
+        return Learnt(parts, msgspec.json.decode(row[0], type=Manifest), row[1]) if row else Learnt(parts, BLANK, None)
+
+    def save_learnt(self, vehicle: VehicleRow, learnt: Learnt) -> None:
+        self.db.execute("DELETE FROM models WHERE vehicle = ?", [vehicle.key])
+        rows = [(vehicle.key, name, as_json(part.entry), part.graph) for name, part in learnt.parts.items()]
+        self.db.conn.executemany("INSERT INTO models VALUES (?, ?, ?, ?)", rows)
+        facts = [vehicle.key, as_json(learnt.about), learnt.trained_until]
+        self.db.execute("INSERT OR REPLACE INTO learnt VALUES (?, ?, ?)", facts)
+
+    def add_training(self, vehicle: VehicleRow, time: int, report: object) -> None:
+        query = "INSERT INTO trainings (vehicle, time, report) VALUES (?, ?, ?)"
+        self.db.execute(query, [vehicle.key, time, as_json(report)])
+
+    def _vehicles(self, where: str, *arguments: object) -> list[VehicleRow]:
+        rows = self.db.execute(f"SELECT key, id, specs, drift_since FROM vehicles WHERE {where}", arguments)
+        return [VehicleRow(key, name, _specs(specs), since) for key, name, specs, since in rows]
+
+
+def _specs(text: Any) -> Specs:
+    return msgspec.json.decode(text, type=Specs)

@@ -1,0 +1,58 @@
+"""Logs into the archive. A trip's samples are on disk before its row is, so a kill loses and doubles nothing."""
+
+from pathlib import Path
+
+from edge.config import LogSettings
+from edge.errors import StoreError
+from edge.logs.identity import Recorded, content_id, exported_id, fit_in
+from edge.logs.log import Drive
+from edge.logs.read import digest_of, file_bytes, read_drives
+from edge.readings import length
+from edge.signals import cuts, derive, fuel_type
+from trainer.archive.catalogue import Catalogue, TripRow, VehicleRow
+from trainer.archive.samples import read_samples, write_samples
+
+
+def import_file(catalogue: Catalogue, vehicle: VehicleRow, path: Path, settings: LogSettings) -> list[TripRow]:
+    """The trips that were new."""
+    data = file_bytes(path)
+    digest = f"{digest_of(path, data)} {settings.timezone} {settings.date_order}"
+    with catalogue.transaction(write=False):
+        if catalogue.has_file(vehicle, digest):
+            return []
+    added = [trip for drive in read_drives(path, settings, data) for trip in add_drive(catalogue, vehicle, drive)]
+    with catalogue.transaction():
+        catalogue.note_file(vehicle, digest)
+    return added
+
+
+def add_drive(catalogue: Catalogue, vehicle: VehicleRow, drive: Drive) -> list[TripRow]:
+    with catalogue.transaction():
+        own_id, end = content_id(drive), drive.start + length(drive.readings)
+        near = "(id = ? OR (start BETWEEN ? AND ? AND start + duration_s > ?))"
+        stored, lost = [], []
+        for trip in catalogue.trips(vehicle, near, own_id, drive.start - cuts.MAX_TRIP_S, end, drive.start):
+            try:
+                stored.append(Recorded(trip.id, trip.start, read_samples(catalogue.samples_path(vehicle, trip.id))))
+            except StoreError:
+                lost.append(trip.id)
+        plan = fit_in(drive, stored)
+        for trip_id in (*plan.replaces, *lost):
+            catalogue.delete_trip(vehicle, trip_id)
+        added = [_store(catalogue, vehicle, part) for part in plan.adds]
+    for trip_id in {*plan.replaces, *lost} - {trip.id for trip in added}:
+        catalogue.samples_path(vehicle, trip_id).unlink(missing_ok=True)
+    return added
+
+
+def _store(catalogue: Catalogue, vehicle: VehicleRow, drive: Drive) -> TripRow:
+    exported = exported_id(drive)
+    path = catalogue.samples_path(vehicle, exported or "")
+    # A file of that name may be a trip that this one replaces, and must outlive a kill before the commit.
+    trip_id = exported if exported and not path.exists() else content_id(drive)
+    moved = derive.movement(drive.readings)[2]
+    km = round(float((moved["driven_m"] + moved["bridged_m"]).sum()) / 1000, 3)
+    trip = TripRow(trip_id, drive.start, length(moved), km, drive.specs, *fuel_type.tally(moved["diesel_vote"]))
+    write_samples(catalogue.samples_path(vehicle, trip_id), drive.readings)
+    catalogue.add_trip(vehicle, trip)
+    return trip

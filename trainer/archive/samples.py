@@ -1,0 +1,48 @@
+"""A trip's raw readings as one Parquet file."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from edge.errors import StoreError
+from edge.readings import CHANNELS, Array, Columns
+
+
+def write_samples(path: Path, readings: Columns) -> None:
+    """Whole and on the disk when this returns, and never seen half written."""
+    columns = {name: _column(values) for name, values in readings.items()}
+    path.parent.mkdir(parents=True, exist_ok=True)
+    unfinished = path.with_suffix(".part")
+    with unfinished.open("wb") as file:
+        pq.write_table(pa.table(columns), file, compression="zstd", write_page_checksum=True)
+        file.flush()
+        os.fsync(file.fileno())
+    unfinished.replace(path)
+    if os.name == "posix":
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+
+
+def read_samples(path: Path) -> Columns:
+    try:
+        with pq.ParquetFile(path, page_checksum_verification=True) as file:
+            table = file.read(use_threads=False)
+    except (OSError, pa.ArrowException) as error:
+        raise StoreError(f"Cannot read {path} ({error}). Restore it, or import its log again.") from error
+    present = {name: _values(table[name].combine_chunks()) for name in table.column_names}
+    return {name: present.get(name, np.full(table.num_rows, np.nan)) for name in CHANNELS}
+
+
+# These two go through buffers because pyarrow's own conversions import pandas, which takes half a second.
+def _column(values: Array) -> pa.Array:
+    return pa.Array.from_buffers(pa.float64(), len(values), [None, pa.py_buffer(np.ascontiguousarray(values))])
+
+
+def _values(column: pa.Array) -> Array:
+    return np.frombuffer(column.buffers()[1], count=len(column), offset=8 * column.offset)

@@ -1,0 +1,23 @@
+"""The catalogue's tables. A released migration never changes; a new one is added after it."""
+
+from edge.store.sqlite import Database, Migration
+
+
+def _version_1(db: Database) -> None:
+    db.table("vehicles").create({"key": int, "id": str, "specs": str, "drift_since": int}, pk="key")
+    db.table("vehicles").create_index(["id"], unique=True)
+    trip_columns = {"key": int, "vehicle": int, "id": str, "start": int, "duration_s": int, "distance_km": float}
+    db.table("trips").create(trip_columns | {"specs": str, "diesel_votes": int, "petrol_votes": int}, pk="key")
+    db.table("trips").create_index(["vehicle", "id"], unique=True)
+    db.table("trips").create_index(["vehicle", "start"])
+    db.table("imported_files").create({"vehicle": int, "digest": str}, pk=("vehicle", "digest"))
+    fill_columns = {"vehicle": int, "time": int, "place": int, "litres": float, "cost": float, "odometer_km": float}
+    db.table("fills").create(fill_columns | {"partial": int, "missed": int}, pk=("vehicle", "time", "place"))
+    db.table("trainings").create({"key": int, "vehicle": int, "time": int, "report": str}, pk="key")
+    db.table("trainings").create_index(["vehicle", "key"])
+    # A vehicle's newest models, and the facts that go into its bundle with them.
+    db.table("models").create({"vehicle": int, "name": str, "entry": str, "graph": bytes}, pk=("vehicle", "name"))
+    db.table("learnt").create({"vehicle": int, "about": str, "trained_until": int}, pk="vehicle")
+
+
+MIGRATIONS: tuple[Migration, ...] = (_version_1,)

@@ -1,0 +1,33 @@
+"""`softpedal-trainer bundle`"""
+
+from pathlib import Path
+
+import click
+
+from trainer.commands.common import home_option, open_existing, vehicle_option
+
+
+@click.command()
+@vehicle_option
+@click.option("--out", required=True, type=click.Path(file_okay=False, path_type=Path), help="The bundle's folder.")
+@click.option(
+    "--paper-model",
+    type=click.Choice(["linear", "cart", "forest", "mlp"], case_sensitive=False),
+    help="Use this model of the study for the fuel rate.",
+)
+@home_option
+def bundle(vehicle_id: str, out: Path, paper_model: str | None, home: Path) -> None:
+    """Write a vehicle's newest models, for `softpedal replay --models`.
+
+    Example: softpedal-trainer bundle --vehicle "Van 7" --out van7
+    """
+    from edge.inference.runtime import load_models
+    from trainer.bundles import write_folder
+    from trainer.releases import bundle_files
+
+    with open_existing(home) as catalogue:
+        with catalogue.transaction(write=False):
+            vehicle = catalogue.vehicle(vehicle_id)
+        write_folder(out, bundle_files(catalogue, vehicle, paper_model))
+    models = load_models(out)
+    click.echo(f"Wrote bundle {models.id} to {out}. {models.manifest.description}.")

@@ -1,0 +1,68 @@
+"""`softpedal-trainer import`"""
+
+import sys
+from pathlib import Path
+from typing import Any, get_args
+
+import click
+import msgspec
+
+from edge.commands.common import TypedNumber, exit_on_failures
+from edge.config import DateOrder
+from edge.errors import LogError, SoftpedalError
+from edge.vehicle import FuelType, Gearbox, Specs
+from trainer.commands.common import date_options, home_option, log_settings, vehicle_option
+
+
+@click.command("import")
+@click.argument("logs", metavar="LOG...", nargs=-1, type=click.Path(path_type=Path))
+@vehicle_option
+@click.option("--fuel", type=click.Choice(get_args(FuelType), case_sensitive=False))
+@click.option("--gearbox", type=click.Choice(get_args(Gearbox), case_sensitive=False))
+@click.option("--mass-kg", type=TypedNumber(), metavar="KG", help="As usually laden.")
+@click.option("--displacement-l", type=TypedNumber(), metavar="LITRES")
+@date_options
+@home_option
+def import_logs(
+    logs: tuple[Path, ...],
+    vehicle_id: str,
+    timezone: str | None,
+    date_order: DateOrder | None,
+    home: Path,
+    **facts: Any,
+) -> None:
+    """Add recorded drives, as files or folders, to a vehicle. Facts about it are optional, and are kept.
+
+    Example: softpedal-trainer import logs/ --vehicle "Van 7" --fuel diesel
+    """
+    from rich.console import Console
+    from rich.progress import track
+
+    from edge.logs.read import find_files, without_collection
+    from trainer.archive.catalogue import Catalogue, TripRow
+    from trainer.archive.importing import import_file
+
+    stated = {name: value for name, value in facts.items() if value is not None}
+    if not logs and not stated:
+        raise click.UsageError("Name at least one log or folder.")
+    try:
+        specs = msgspec.convert(stated, Specs)
+    except msgspec.ValidationError as error:
+        raise SoftpedalError(f"{str(error).replace('$.', '--').replace('_', '-')}.") from error
+    settings = log_settings(timezone, date_order)
+    files, failures = find_files(logs)
+    added: list[TripRow] = []
+    seen = 0
+    with Catalogue(home) as catalogue, without_collection():
+        with catalogue.transaction():
+            vehicle = catalogue.ensure_vehicle(vehicle_id)
+            catalogue.save_vehicle(vehicle._replace(specs=vehicle.specs.updated(specs)))
+        for file in track(files, "Importing", console=Console(stderr=True), disable=not sys.stderr.isatty()):
+            try:
+                new = import_file(catalogue, vehicle, file, settings)
+                added, seen = added + new, seen + (not new)
+            except LogError as error:
+                failures.append(str(error))
+    hours, km = sum(trip.duration_s for trip in added) / 3600, sum(trip.distance_km for trip in added)
+    click.echo(f"{vehicle.id}: {len(added)} new trips, {hours:.1f} h, {km:.0f} km. {seen} files held nothing new.")
+    exit_on_failures(failures)

@@ -1,0 +1,148 @@
+"""A vehicle's fuel-rate models, which fill in when it reports no fuel.
+
+Each predicts fuel per revolution, which is nearly a straight line in load, as that line plus boosted trees
+on what the line misses. The line carries on where the trees have seen nothing. There is a model for each
+set of load signals, so a signal that fails is done without, never taken for zero.
+"""
+
+import lightgbm
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+from onnxmltools import convert_lightgbm
+from onnxmltools.convert.common.data_types import FloatTensorType
+from sklearn.linear_model import Ridge
+
+from edge.inference.bundle import FUEL_RATE_PREFIX, TrainedOn
+from edge.readings import Array, Columns, length, take
+from edge.signals import engine
+from edge.vehicle import Vehicle
+from trainer.export import OPSETS, Fitted
+from trainer.fuel.inputs import UNITS, matrix, thinned
+
+LOAD_SIGNALS = ("load_pct", "map_kpa", "throttle_pct", "pedal_pct", "air_per_krpm")
+_MOTION = ("krpm", "pulling_torque", "speed_kmh", "kmh_per_krpm", "torque")
+_MAY_LACK = ("accel_ms2", "smooth_accel_ms2", "slope_deg", "coolant_c", "iat_c")
+# A signal seen less than this is too rare to build a model round.
+MIN_COVER = 0.3
+MIN_ROWS = 300
+MAX_ROWS, MAX_FALLBACK_ROWS = 80_000, 30_000
+HIDDEN_SHARE = 0.05
+_TREES = {
+    "objective": "huber",
+    "learning_rate": 0.1,
+    "min_data_in_leaf": 10,
+    "feature_fraction": 0.7,
+    "deterministic": True,
+    "force_col_wise": True,
+    # More threads than free cores slow it down many times over.
+    "num_threads": 1,
+    "verbose": -1,
+}
+
+
+def fit(rows: Columns, vehicle: Vehicle, source: TrainedOn, fallbacks: bool = True) -> dict[str, Fitted]:
+    """From the model that takes the most to the one that takes motion alone."""
+    # A model that is given the signal behind the fuel figure learns only the formula, and is no use without it.
+    fair = {"map_kpa": source != "map", "air_per_krpm": vehicle.fuel == "diesel" and source == "ecu"}
+    offered = [name for name in LOAD_SIGNALS if fair.get(name, True) and _cover(rows, [name]) >= MIN_COVER]
+    fullest: list[str] = []
+    for name in sorted(offered, key=lambda name: -round(_cover(rows, [name]), 1)):
+        if _cover(rows, [*fullest, name]) >= MIN_COVER:
+            fullest.append(name)
+    single = [min(offered, key=lambda name: _line_error(rows, name))] if offered else []
+    sets = {"": fullest, "_load": ["load_pct"] if "load_pct" in offered else single, "_motion": []}
+    models: dict[str, Fitted] = {}
+    for number, (suffix, signals) in enumerate(sets.items()):
+        covered = take(rows, np.isfinite(matrix(rows, ["krpm", *signals]).sum(axis=1)))
+        repeated = signals in list(sets.values())[:number]
+        needed = fallbacks or not models or _cover(rows, fullest) < 0.98
+        if needed and not repeated and length(covered) >= MIN_ROWS:
+            models[FUEL_RATE_PREFIX + suffix] = _fit_one(
+                thinned(covered, MAX_FALLBACK_ROWS if models else MAX_ROWS), signals
+            )
+    return models
+
+
+def _cover(rows: Columns, names: list[str]) -> float:
+    """The share of seconds that have all of these. A signal that never moves is a dead one."""
+    table = matrix(rows, ["krpm", *names])
+    alive = (np.fmax.reduce(table) > np.fmin.reduce(table))[1:].all()
+    return float(np.isfinite(table).all(axis=1).mean()) if alive else 0.0
+
+
+def _line_error(rows: Columns, name: str) -> float:
+    known = np.isfinite(rows[name])
+    return -abs(float(np.corrcoef(rows[name][known], (rows["sensed_lph"] / rows["krpm"])[known])[0, 1]))
+
+
+def _fit_one(rows: Columns, signals: list[str]) -> Fitted:
+    changing = [name for name in engine.CHANGING if name in (*signals, "accel_ms2", "rpm", "torque")]
+    changes = [engine.change_name(name, lag) for name in changing for lag in engine.LAGS_S]
+    optional = [name for name in (*_MAY_LACK, *changes) if np.isfinite(rows[name]).mean() > 0.05]
+    # The line's inputs come first. Overrun is worked out from the load signals, so it goes with them.
+    names = [*signals, *_MOTION, *["overrun"] * bool(signals), *optional]
+    inputs = matrix(rows, names)
+    on_line = len(signals) + 2
+    rng = np.random.default_rng(0)
+    for group in (changes, ["slope_deg"], ["coolant_c", "iat_c"], ["accel_ms2", "smooth_accel_ms2"]):
+        hidden = rng.random(len(inputs)) < HIDDEN_SHARE / (5 if group is changes or "accel_ms2" in group else 1)
+        inputs[hidden[:, None] & np.isin(names, group)] = np.nan
+
+    krpm_at = names.index("krpm")
+    per_krpm = rows["sensed_lph"] / rows["krpm"]
+    # The error that matters is in L/100 km. The floor keeps idling from outweighing the road.
+    weights = 40 * rows["krpm"] / np.maximum(rows["speed_kmh"], 15)
+    cut = inputs[:, names.index("overrun")] if signals else np.zeros(len(inputs))
+    line = Ridge(1.0).fit(inputs[:, :on_line].astype(float), per_krpm, weights * (1 - cut))
+    slopes = np.zeros(len(names))
+    slopes[:on_line] = line.coef_
+    cut_at = np.eye(len(names))[names.index("overrun")] if signals else 0 * slopes
+
+    def on_the_line(table: Array) -> Array:
+        known = np.nan_to_num(table)
+        values: Array = (known @ slopes + line.intercept_) * (1 - known @ cut_at)
+        return values
+
+    size = {"num_leaves": 15 if len(inputs) < 20_000 else 31, "alpha": 0.12 * float(per_krpm.mean())}
+    residuals = lightgbm.Dataset(inputs, per_krpm - on_the_line(inputs), weight=weights)
+    trees = lightgbm.train(_TREES | size, residuals, num_boost_round=300)
+
+    def unscaled(table: Array) -> Array:
+        lph: Array = (on_the_line(table) + trees.predict(table, num_threads=1)) * table[:, krpm_at]
+        return lph
+
+    # A robust loss finds the usual second, and a trip's total is the mean one.
+    scale = float(rows["sensed_lph"].sum() / np.maximum(unscaled(inputs), 0).sum())
+    graph = _graph(trees, slopes, float(line.intercept_), cut_at, scale * np.eye(len(names))[krpm_at])
+    features = {name: UNITS[name] for name in names}
+    return Fitted(graph, lambda table: scale * unscaled(table), features, "L/h", inputs, tuple(optional))
+
+
+def _graph(trees: lightgbm.Booster, slopes: Array, intercept: float, cut: Array, krpm: Array) -> onnx.ModelProto:
+    """((line x not cut) + trees) x krpm. Each vector picks or weighs the input's columns."""
+    model: onnx.ModelProto = convert_lightgbm(
+        trees, "model", [("X", FloatTensorType([None, len(slopes)]))], target_opset=OPSETS[""]
+    )
+    graph = model.graph
+    constants = {"slopes": slopes[:, None], "intercept": intercept, "cut": cut[:, None], "krpm": krpm[:, None]}
+    for name, value in (constants | {"zero": 0, "one": 1}).items():
+        graph.initializer.append(numpy_helper.from_array(np.array(value, np.float32), name))
+    steps = (
+        ("IsNaN", "X", "lacking"),
+        ("Where", "lacking", "zero", "X", "known"),
+        ("MatMul", "known", "slopes", "sloped"),
+        ("Add", "sloped", "intercept", "line"),
+        ("MatMul", "known", "cut", "is_cut"),
+        ("Sub", "one", "is_cut", "is_fired"),
+        ("Mul", "line", "is_fired", "fired_line"),
+        ("Add", "fired_line", graph.output[0].name, "per_krpm"),
+        ("MatMul", "known", "krpm", "speed"),
+        ("Mul", "per_krpm", "speed", "lph"),
+    )
+    graph.node.extend(helper.make_node(operator, inputs, [output]) for operator, *inputs, output in steps)
+    graph.output[0].CopyFrom(helper.make_tensor_value_info("lph", TensorProto.FLOAT, [None, 1]))
+    del model.opset_import[:]
+    model.opset_import.extend(helper.make_opsetid(domain, version) for domain, version in OPSETS.items())
+    model.ir_version = max(model.ir_version, 8)
+    return model

@@ -1,0 +1,123 @@
+"""Fitting a vehicle's fuel models, and deciding whether they replace those in service."""
+
+from math import ceil
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from edge.inference.bundle import DEMAND, FUEL_RATE_PREFIX, TrainedOn
+from edge.inference.fuel import MOTION, PER_DISTANCE_KMH, demand_lph, model_lph
+from edge.readings import Columns, length
+from edge.vehicle import Vehicle
+from trainer.bundles import Parts, runnable
+from trainer.export import Fitted, export
+from trainer.fuel import demand, rate
+from trainer.fuel.holdout import split_newest
+from trainer.fuel.scoring import Score, score
+
+# Seconds on the move with a fuel figure: for a first model, and of new driving for another.
+MIN_FIRST_S, MIN_NEW_S = 20 * 60, 10 * 60
+
+
+class Comparison(msgspec.Struct):
+    replaced: bool
+    candidate: dict[str, float]
+    in_service: dict[str, float]
+
+
+class FuelReport(msgspec.Struct):
+    message: str
+    source: str | None = None
+    held_out_s: int = 0
+    needs_s: int = 0
+    """How much more driving a fit needs."""
+    rate: Comparison | None = None
+    demand: Comparison | None = None
+
+
+class Outcome(NamedTuple):
+    report: FuelReport
+    parts: Parts
+    """The models in service from now on."""
+
+
+def fit_parts(rows: Columns, vehicle: Vehicle, source: TrainedOn, fallbacks: bool = True) -> Parts:
+    fitted = rate.fit(rows, vehicle, source, fallbacks) | {DEMAND: demand.fit(rows, vehicle)}
+    return _exported(fitted, source)
+
+
+def select(
+    rows: Columns, source: TrainedOn | None, vehicle: Vehicle, in_service: Parts, trained_until: int | None
+) -> Outcome:
+    """`rows` are the seconds that may teach. `trained_until` is None while the factory model is in service."""
+    if source is None:
+        return Outcome(FuelReport(_no_source(vehicle)), in_service)
+    moving = rows["speed_kmh"] >= PER_DISTANCE_KMH
+    first = trained_until is None
+    needs_s = int(
+        MIN_FIRST_S - moving.sum() if first else MIN_NEW_S - (moving & (rows["time"] >= (trained_until or 0))).sum()
+    )
+    if needs_s <= 0:
+        train, held = split_newest(rows, trained_until)
+        needs_s = max(120 - int((part["speed_kmh"] >= PER_DISTANCE_KMH).sum()) for part in (train, held))
+    if needs_s > 0:
+        kept = "The factory model stays" if first else "The models stay as they are"
+        message = f"{kept}: it takes {ceil(needs_s / 60)} more minutes of driving with a fuel figure."
+        return Outcome(FuelReport(message, source, needs_s=needs_s), in_service)
+
+    trial = fit_parts(train, vehicle, source, fallbacks=False)
+    old_rate, old_demand = _scores(in_service, held, vehicle)
+    new_rate, new_demand = _scores(_without_rates(in_service) | trial, held, vehicle)
+    # On little or poor data the trees can do worse than the demand model alone, which then fills in too.
+    use_trees = new_rate.mae_l_per_100km < new_demand.mae_l_per_100km
+    demand_wins = _demand_error(new_demand) < _demand_error(old_demand)
+    if not use_trees:
+        new_rate = new_demand if demand_wins else old_demand
+    rate_wins = new_rate.mae_l_per_100km < old_rate.mae_l_per_100km
+
+    # What won is fitted again with the held-out trips in, and keeps the score that it won with.
+    parts = dict(in_service)
+    if rate_wins:
+        fitted = rate.fit(rows, vehicle, source) if use_trees else {}
+        scored = {
+            name: one._replace(scores=new_rate._asdict() if n == 0 else {})
+            for n, (name, one) in enumerate(fitted.items())
+        }
+        parts = _exported(scored, source) | _without_rates(parts)
+    if demand_wins:
+        parts |= _exported({DEMAND: demand.fit(rows, vehicle)._replace(scores=new_demand._asdict())}, source)
+    report = FuelReport(
+        "New models are in service." if rate_wins or demand_wins else "The models in service are better, and stay.",
+        source,
+        length(held),
+        rate=Comparison(rate_wins, new_rate._asdict(), old_rate._asdict()),
+        demand=Comparison(demand_wins, new_demand._asdict(), old_demand._asdict()),
+    )
+    return Outcome(report, parts)
+
+
+def _demand_error(result: Score) -> float:
+    """Advice rests on sums over many seconds, so a bias counts beside the error of each."""
+    return result.mae_l_per_100km * (1 + result.total_error_pct / 50)
+
+
+def _scores(parts: Parts, held: Columns, vehicle: Vehicle) -> tuple[Score, Score]:
+    models = runnable(parts)
+    by_demand = demand_lph(models, {name: held[name].astype(np.float64) for name in MOTION}, vehicle)
+    return score(held, model_lph(models, held, vehicle)), score(held, by_demand)
+
+
+def _exported(fitted: dict[str, Fitted], source: TrainedOn) -> Parts:
+    return {name: export(name, one._replace(trained_on=source)) for name, one in fitted.items()}
+
+
+def _without_rates(parts: Parts) -> Parts:
+    return {name: part for name, part in parts.items() if not name.startswith(FUEL_RATE_PREFIX)}
+
+
+def _no_source(vehicle: Vehicle) -> str:
+    remedy = "Full-tank fills will calibrate it: see `softpedal-trainer fleet import --fills`."
+    if vehicle.fuel in ("petrol", "e10") and not vehicle.displacement_l:
+        remedy += " If it logs manifold pressure, import with --displacement-l."
+    return f"The factory model stays: no trip has rpm with a fuel figure to learn from. {remedy}"
