@@ -15,21 +15,27 @@ from trainer.history import derive_history
 from trainer.public_drives import files_by_car, read_car
 
 VAN = replace(CARS["diesel-automatic"], gearbox="manual", kmh_per_1000_rpm=(6.9, 12.9, 21.5, 32.6, 41.3, 47.9))
+PETROL_VAN = replace(VAN, fuel="petrol", displacement_l=2.7, peak_nm=270)
 BASELINE_TRIPS, WATCHED_TRIPS, VEHICLES = 15, 10, 8
 DAY_S = 86_400
 
 
 def _varied(kind: str, rng: random.Random, watched: bool) -> Car:
-    car = CARS["petrol"] if kind.startswith("Petrol") else VAN
-    payload = {"Van, any load": rng.uniform(0, 1000), "Van, a tonne more": 1000 * watched}.get(
-        kind, rng.uniform(0, 150)
-    )
-    cold = "cold" in kind and watched
-    return replace(car, mass_kg=car.mass_kg + payload, headwind_ms=rng.gauss(0, 1.5), start_coolant_c=0 if cold else 90)
+    """Each trip has its own wind and load."""
+    car = {"Petrol car": CARS["petrol"], "Diesel van": VAN, "Petrol van": PETROL_VAN}[kind.partition(",")[0]]
+    payload = rng.uniform(0, 1000 if "any load" in kind else 150) + 1000 * (watched and "a tonne more" in kind)
+    coolant_c = 0 if watched and "cold" in kind else 90
+    return replace(car, mass_kg=car.mass_kg + payload, headwind_ms=rng.gauss(0, 1.5), start_coolant_c=coolant_c)
 
 
 def run(drives: Path) -> None:
-    kinds = ("Petrol car", "Petrol car, cold starts begin", "Van, any load", "Van, a tonne more")
+    kinds = (
+        "Petrol car",
+        "Petrol car, cold starts begin",
+        "Diesel van, any load",
+        "Diesel van, a tonne more",
+        "Petrol van, a tonne more",
+    )
     header = (
         "Vehicle",
         "10% faults found in 10 trips",

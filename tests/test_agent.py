@@ -204,3 +204,10 @@ def test_ticks_do_not_drift_and_a_stall_leaves_its_seconds_missing(unit):
     (trip,) = cab.trips()
     speeds = with_store(cab.folder, lambda store: store.readings(trip.id))["obd_speed_kmh"]
     assert len(speeds) == 100 and np.flatnonzero(np.isnan(speeds)).tolist() == [50, 51, 52, 53, 54]
+
+
+def test_a_fill_recorded_beside_the_running_agent_takes_effect_at_once(unit):
+    cab = unit()
+    before = cab.feed(DRIVING).view.recent[1]
+    with_store(cab.folder, lambda store: store.save_calibrations({"VIN1": {"maf/petrol": 1.1}}) or store.db.commit())
+    assert cab.feed(DRIVING).view.recent[1] == pytest.approx(1.1 * before)

@@ -24,12 +24,12 @@ def named(car, evidence, vehicle=Vehicle()):  # noqa: B008
     return gear.step(gear.start(evidence), movement(car, 4), vehicle)[1]
 
 
-@pytest.mark.parametrize(("car", "right"), [("petrol", 0.98), ("diesel", 0.98), ("petrol-automatic", 0.85)])
+@pytest.mark.parametrize(("car", "right"), [("petrol", 0.98), ("diesel", 0.98), ("petrol-automatic", 0.92)])
 def test_gears_are_named_with_no_set_up(car, right):
     truth = simulated(car, seed=4)[0]
     gears = named(car, after_three_trips(car))["gear"]
     moving = truth["speed_kmh"] >= 10
-    assert (gears > 0)[moving].mean() > 0.5
+    assert (gears > 0)[moving].mean() > 0.7
     assert (gears == truth["gear"])[moving & (gears > 0)].mean() >= right
 
 

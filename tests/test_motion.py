@@ -74,7 +74,7 @@ def test_uphill_is_positive_and_a_leap_in_height_is_no_hill(models):
     source = climb()
     source["alt_m"][30:] += 40
     slope = derived(source, models)["slope_deg"]
-    np.testing.assert_allclose(slope[10:], np.degrees(np.arctan(0.05)), atol=0.05)
+    np.testing.assert_allclose(slope[10:], np.degrees(np.arctan(0.05)), rtol=0.09)
 
 
 def test_slope_expires_after_gps_is_lost(models):

@@ -61,7 +61,9 @@ def test_either_sensor_alone_gives_a_whole_trip(models, lost):
     assert {"start", "brake"} <= {event.kind for event in summary.events}
 
 
-@pytest.mark.parametrize("vehicle", [Vehicle(mass_kg=12_000), Vehicle(displacement_l=7), Vehicle(fuel="other")])
+@pytest.mark.parametrize(
+    "vehicle", [Vehicle(mass_kg=12_000), Vehicle(mass_kg=320), Vehicle(displacement_l=7), Vehicle(fuel="other")]
+)
 def test_a_vehicle_unlike_the_training_cars_gets_no_litres(models, vehicle):
     values = pipeline.whole_trip(readings(60, obd_speed_kmh=60, rpm=1500), pipeline.Setup(vehicle), models)
     summary = summarise(values, vehicle, models)

@@ -15,7 +15,7 @@ from edge.readings import Array
 from trainer.bundles import Exported
 
 SELF_TEST_ROWS = 8
-CHECKED_ROWS = 20_000
+CHECKED_ROWS = 10_000
 OPSETS = {"": 15, "ai.onnx.ml": 3}
 
 

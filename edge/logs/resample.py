@@ -65,6 +65,8 @@ def _channel(name: str, times: Array, raw: Array, values: Array, grid: Array) ->
 
 def _usual_spacing(gaps: Array) -> Array:
     """For each gap, the spacing of the whole log or, where a logger slows down for a while, of those beside it."""
+    if len(gaps) > 1 and gaps.max() <= 1.5 * gaps.min():
+        return gaps
     if len(gaps) < 4:
         return np.full(len(gaps), np.median(gaps) if len(gaps) > 1 else 1.0)
     threes = np.median(sliding_window_view(np.pad(gaps, 3), 3), axis=1)

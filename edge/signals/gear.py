@@ -16,9 +16,12 @@ REFIT_S, SETTLED_REFIT_S, SETTLED_AFTER_S = 15, 120, 2000
 MIN_KMH = 5.0
 # Below this the engine may be idling with the clutch down, at any ratio at all.
 IDLE_RPM = 950.0
+LAUNCH_RPM = 1500.0
 STEADY = 0.015
 ON_RATIO = 0.04
 COASTING_KW = 1.0
+# Slowing this fast, the engine is not pulling even up a usual hill.
+COASTING_MS2 = -0.45
 # How far a torque converter lets the engine run ahead, and how clear of the gear below that must stay.
 COASTING_SLIP, PULLING_SLIP, CLEAR_OF_LOWER = 0.08, 0.22, 0.06
 
@@ -87,13 +90,23 @@ def _observe(last_ratio: float, last_kmh: float, values: Columns) -> Columns:
     gain = np.log(kmh / np.concatenate(((last_kmh,), kmh[:-1])))
     # A usual car's power will do here, and needs nothing that is still being learnt.
     power = wheel_kw(kmh, values["smooth_accel_ms2"], np.zeros(len(kmh)), Body())
-    return {"rpm": rpm, "kmh": kmh, "ratio": ratio, "drift": drift, "gain": gain, "kw": power}
+    return {
+        "rpm": rpm,
+        "kmh": kmh,
+        "ratio": ratio,
+        "drift": drift,
+        "gain": gain,
+        "kw": power,
+        "accel": values["smooth_accel_ms2"],
+    }
 
 
 def _evidence(seen: Columns) -> Array:
     coupled = seen["rpm"] >= IDLE_RPM
-    steady = coupled & (seen["drift"] <= STEADY + 0.6 / seen["kmh"])
-    coasting = seen["kw"] < COASTING_KW
+    # First gear is over in two or three seconds, and is known by revs that rise in step with the speed.
+    launching = (seen["rpm"] >= LAUNCH_RPM) & (seen["drift"] < 0.25 * seen["gain"])
+    steady = launching | (coupled & (seen["drift"] <= STEADY + 0.6 / seen["kmh"]))
+    coasting = seen["accel"] < COASTING_MS2
     gaining = coupled & (seen["gain"] > 0.03) & (seen["kmh"] > 18)
     in_step = gaining & (seen["drift"] < 0.4 * seen["gain"])
     ratio = seen["ratio"]

@@ -20,7 +20,7 @@ _FAMILIES = (
     (0.12, 8.4, (0.55, 0.39, 0.31, 0.30, 0.21)),  # six-speed automatic
     (0.05, 8.0, (0.44, 0.43, 0.29, 0.35, 0.28)),  # the same, with evenly spaced gears
     (0.03, 10.0, (0.55, 0.30, 0.34, 0.32, 0.17)),  # the same, with two close overdrives
-    (0.06, 10.5, (0.58, 0.41, 0.35, 0.30)),  # four- and five-speed automatic
+    (0.06, 10.5, (0.58, 0.41, 0.35, 0.33)),  # four- and five-speed automatic
     (0.09, 7.4, (0.44, 0.38, 0.25, 0.23, 0.23, 0.19, 0.21, 0.15, 0.10)),  # eight and ten speeds
     (0.03, 6.8, (0.50, 0.39, 0.32, 0.32, 0.21, 0.16, 0.18, 0.19)),  # nine speeds
 )
@@ -37,7 +37,7 @@ _MOST_GEARS = 10
 
 @lru_cache(maxsize=64)
 def number_gears(
-    log_ratios: tuple[float, ...], doubts: tuple[float, ...], unseen: float = 0.03
+    log_ratios: tuple[float, ...], doubts: tuple[float, ...], unseen: float = 0.03, slips: bool = False
 ) -> tuple[int | None, ...]:
     """The gear number of each rising ratio: 0 where it is no gear, and None where that is unclear.
 
@@ -51,7 +51,7 @@ def number_gears(
         kept = [at for at in range(count) if at not in dropped]
         if not 2 <= len(kept) <= _MOST_GEARS:
             continue
-        numbers, means, precisions, log_priors, skips = _numberings(len(kept))
+        numbers, means, precisions, log_priors, skips = _numberings(len(kept), slips)
         error = np.array(log_ratios)[kept] - means
         misfit = np.einsum("ni,nij,nj->n", error, precisions, error)
         numberings.append(np.zeros((len(numbers), count), int))
@@ -72,10 +72,12 @@ def number_gears(
 
 
 @cache
-def _numberings(count: int) -> tuple[NDArray[np.int_], Array, Array, Array, Array]:
+def _numberings(count: int, slips: bool) -> tuple[NDArray[np.int_], Array, Array, Array, Array]:
     """Each way to pick `count` gears of a family, as a Gaussian over their log ratios."""
     numbers, means, covariances, priors, skips = [], [], [], [], []
-    for share, first, steps in _FAMILIES:
+    for family, (usual_share, first, steps) in enumerate(_FAMILIES):
+        # A sparse log can blur a manual's peaks as slip does, so that family is made rarer and not ruled out.
+        share = usual_share * (0.15 if slips and family == 0 else 1)
         rise = np.concatenate(([0.0], np.cumsum(steps)))
         order = np.arange(len(rise))
         covariance = _SHIFT_SD**2 + _SPREAD_SD**2 * np.outer(rise, rise) + _STEP_SD**2 * np.minimum.outer(order, order)

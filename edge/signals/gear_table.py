@@ -42,7 +42,7 @@ class GearTable(NamedTuple):
 
 class _Peaks(NamedTuple):
     log_ratios: Array
-    upper_edges: Array
+    without_slip: Array
     seconds: Array
     coasting_s: Array
     flank_s: Array
@@ -69,17 +69,20 @@ def fit_table(evidence: Array) -> GearTable:
     peaks = _peaks(evidence)
     if not len(peaks.seconds):
         return GearTable()
-    slips = bool(peaks.seconds.sum() < RIGID_SHARE * steady_s(evidence)) or bool(_shadows(peaks).any())
-    # Faint peaks may be chance. A slipping converter casts a broad second peak below the true one.
-    chance = 3 * np.exp(-(peaks.seconds - peaks.flank_s) / np.sqrt(peaks.seconds + peaks.flank_s + 4))
-    doubts = np.round(np.where(_shadows(peaks), 30, chance), 2)
-    # Slip only ever lowers the ratio seen, so a smeared gear's true ratio is at the top of the smear.
-    ratios = np.where(slips & ~peaks.sharp(), peaks.upper_edges, peaks.log_ratios)
+    shadow = _shadow_odds(peaks)
+    slips = bool(peaks.seconds[shadow < 5].sum() < RIGID_SHARE * steady_s(evidence))
+    # Faint peaks may be chance.
+    chance = 3 * np.exp(
+        -np.maximum(peaks.seconds - 0.6 * peaks.flank_s, 0) / np.sqrt(peaks.seconds + peaks.flank_s + 4)
+        - peaks.seconds / 60
+    )
+    doubts = np.round(chance + shadow, 2)
+    ratios = np.where(slips & ~peaks.sharp(), peaks.without_slip, peaks.log_ratios)
     # The more often the driver has gone up through the gears, the less likely that one has been missed.
-    unseen = round(max(0.004, min(0.2, 3 / gaining_s)), 3)
-    found = number_gears(tuple(np.round(ratios, 2).tolist()), tuple(doubts.tolist()), unseen)
+    unseen = round(max(0.001 if slips else 0.004, min(0.2, (3 / gaining_s) ** (1.3 if slips else 1))), 4)
+    found = number_gears(tuple(np.round(ratios, 2).tolist()), tuple(doubts.tolist()), unseen, slips)
     numbers = np.array(found, dtype=float)
-    gears = (numbers != 0) & ~(np.isnan(numbers) & _shadows(peaks))
+    gears = (numbers != 0) & ~(np.isnan(numbers) & (shadow > 5))
     return GearTable(ratios[gears], numbers[gears], slips)
 
 
@@ -95,16 +98,16 @@ def combine(remembered: Array, this_trip: Array) -> Array:
     return remembered + this_trip
 
 
-def _shadows(peaks: _Peaks) -> Mask:
-    """Broad peaks just below another, that are reached under power alone or lie among locked gears."""
-    coasting = (peaks.coasting_s + 0.5) / (peaks.seconds + 3)
-    locked = peaks.sharp() & (peaks.seconds >= 4 * MIN_PEAK_S)
-    among_locked = np.logical_or.accumulate(locked) & np.append(locked[1:], False) & (peaks.flank_s > peaks.seconds / 2)
-    under_power = coasting < 0.4 * np.append(coasting[1:], 0)
-    shadows: Mask = (
-        ~peaks.sharp() & (np.diff(peaks.log_ratios, append=np.inf) < MAX_SLIP) & (under_power | among_locked)
+def _shadow_odds(peaks: _Peaks) -> Array:
+    """The odds that each peak is the gear above it with the converter slipping, which happens only under power."""
+    usual = np.clip(0.55 * peaks.seconds * peaks.coasting_s.sum() / peaks.seconds.sum(), 0.2, 6)
+    stray = 0.2 + 0.002 * peaks.seconds
+    # The ratio of two Poisson likelihoods: a shadow's few stray coasting seconds against a gear's share.
+    odds = np.exp(
+        np.minimum(peaks.coasting_s, 20) * np.log(np.minimum(stray / usual, 0.6)) + np.maximum(usual - stray, 0)
     )
-    return shadows
+    below_another = np.diff(peaks.log_ratios, append=np.inf) < MAX_SLIP
+    return np.where(below_another, odds * np.where(peaks.sharp(), 0.02, 4), 0.0)
 
 
 def _peaks(evidence: Array) -> _Peaks:
@@ -112,7 +115,7 @@ def _peaks(evidence: Array) -> _Peaks:
     counts = evidence[:BINS] + coasting
     core = _within(counts, _HALF_WIDTH)
     # Coasting has no slip, so it marks the true ratios best. The second term rounds the tops off.
-    marks = counts + 2 * coasting
+    marks = counts + 4 * coasting
     height = (_within(marks, _HALF_WIDTH) + 2 * _within(marks, _HALF_WIDTH // 2)) / _HALF_WIDTH
     tops = (height >= np.roll(height, 1)) & (height > np.roll(height, -1))
     candidates = np.flatnonzero(tops & (core >= max(MIN_PEAK_S, MIN_PEAK_SHARE * counts.sum())))
@@ -128,15 +131,17 @@ def _peaks(evidence: Array) -> _Peaks:
     spans = [slice(max(peak - _HALF_WIDTH[peak], 0), peak + _HALF_WIDTH[peak] + 1) for peak in found]
     centres = np.array([marks[span] @ _CENTRES[span] / marks[span].sum() for span in spans])
     flanks = _within(counts, 2 * _HALF_WIDTH + 1) - core
-    edges = []
+    edges, coasting_s = [], []
     for peak, next_peak in zip(found, [*found[1:], BINS], strict=False):
         # From the peak to the valley above it, but no further than slip could reach.
         above = slice(peak, peak + 1 + int(height[peak : min(next_peak, peak + 20)].argmin()))
-        shares = counts[above].cumsum() / max(counts[above].sum(), 1)
-        edges.append(_CENTRES[above][min(int(np.searchsorted(shares, 0.8)), len(shares) - 1)])
-    return _Peaks(
-        centres, np.maximum(edges, centres), core[found], _within(coasting, _HALF_WIDTH)[found], flanks[found]
-    )
+        own = slice(max(peak - _HALF_WIDTH[peak], 0), above.stop)
+        coasting_s.append(coasting[own].sum())
+        # Coasting has no slip. Without enough of it, the top of the smear is the nearest to that.
+        span, weights, share = (own, coasting, 0.6) if coasting_s[-1] >= MIN_PEAK_S else (above, counts, 0.8)
+        shares = weights[span].cumsum() / max(weights[span].sum(), 1)
+        edges.append(_CENTRES[span][min(int(np.searchsorted(shares, share)), len(shares) - 1)])
+    return _Peaks(centres, np.maximum(edges, centres), core[found], np.array(coasting_s), flanks[found])
 
 
 def _within(counts: Array, reach: NDArray[np.int_]) -> Array:

@@ -15,8 +15,8 @@ EXPIRES_AFTER_M = 100.0
 # Past this, the road between two fixes could have done anything.
 MAX_STRIDE_M = 300.0
 # The gradient wanders about the lie of the land, and wanders more where it has lately done so.
-HILL_M, LAND_M, TERRAIN_M = 800.0, 1200.0, 1500.0
-GRADIENT_SD, TERRAIN_GAIN = 0.025, 4.0
+HILL_M, LAND_M, TERRAIN_M = 1500.0, 500.0, 1500.0
+GRADIENT_SD, TERRAIN_GAIN = 0.035, 8.0
 # A receiver's height drifts with time, and jitters by an amount that the filter measures.
 DRIFT_M2_PER_FIX, LEAST_JITTER_M2, JITTER_FIXES = 0.3, 0.2, 60
 
@@ -70,7 +70,6 @@ def _filter(state: Filter, *columns: Array | Mask) -> tuple[Filter, list[float]]
             height, hh, hg, gg, span, last_miss = measured, jitter, 0.0, 0.05**2, 0.0, 0.0
             gradients.append(nan)
             continue
-        # Heights drift while the vehicle stands, and those steps never come through here.
         miss = climb - gradient * move
         jitter += (min((miss - last_miss) ** 2 / 6, 25) - jitter) / JITTER_FIXES
         keep = exp(-move / HILL_M)
@@ -84,7 +83,7 @@ def _filter(state: Filter, *columns: Array | Mask) -> tuple[Filter, list[float]]
         surprise = (measured - height) / (hh + noise)
         height, gradient = height + hh * surprise, gradient + hg * surprise
         hh, hg, gg = hh * noise / (hh + noise), hg * noise / (hh + noise), gg - hg**2 / (hh + noise)
-        land += (gradient - land) * move / LAND_M
+        land += (gradient - land) * min(move / LAND_M, 1)
         terrain += ((gradient - land) ** 2 - terrain) * move / TERRAIN_M
         span, last_miss = span + move, miss
         gradients.append(gradient if span >= MIN_SPAN_M else nan)

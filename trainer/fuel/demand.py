@@ -13,16 +13,19 @@ from sklearn.linear_model import LinearRegression
 
 from edge.readings import Array, Columns
 from edge.signals.power import Body, body_of, engine_terms
+from edge.units import KMH_PER_MS
 from edge.vehicle import Vehicle
 from trainer.export import Fitted, from_sklearn
 from trainer.fuel.inputs import matrix, thinned
 
 TERMS = {"fired_share": "share", "fired_lps": "L/s", "fired_lps_krpm": "L/s x 1000 rpm", "work_kw": "kW"}
+NEEDS = ("time", "speed_kmh", "accel_ms2", "slope_deg", "rpm", "sensed_lph")
 # What engines are like, for the terms that a vehicle's driving leaves undecided, and the least that each can be.
 _USUAL = {False: np.array([0.15, 0.06, 0.012, 0.27]), True: np.array([0.12, 0.035, 0.008, 0.22])}
 _LEAST = np.array([0, 0.01, 0, 0.08])
 # Sums over this long let noise in acceleration, and the lag of the slope, cancel. Left in, both flatten the fit.
-BLOCK_S = 10
+BLOCK_S = 40
+SLOPE_LAG_M = 100.0
 MAX_ROWS = 40_000
 # How far drag and rolling resistance are expected to be from the usual, as natural logs.
 _BODY_SD = 0.4
@@ -36,18 +39,29 @@ class Demand(NamedTuple):
         return terms(rows, self.body) @ self.coefficients
 
 
+def in_hindsight(rows: Columns) -> Columns:
+    """The motion as it truly was. The cab's slope and acceleration trail it, and a lag flattens a fit."""
+    follows = np.diff(rows["time"], append=np.inf) == 1
+    accel = rows["accel_ms2"]
+    centred = np.where(follows, (accel + np.roll(accel, -1)) / 2, accel)
+    # Each break in the rows counts as a long way, so that no slope is taken from beyond it.
+    along = np.cumsum(rows["speed_kmh"] / KMH_PER_MS + 1e-3 + 10 * SLOPE_LAG_M * np.roll(~follows, 1), dtype=float)
+    ahead = np.searchsorted(along, along + SLOPE_LAG_M, side="right") - 1
+    return rows | {"smooth_accel_ms2": centred, "slope_deg": rows["slope_deg"][ahead]}
+
+
 def terms(rows: Columns, body: Body) -> Array:
     return matrix(engine_terms(rows, body, diesel=False), TERMS).astype(float)
 
 
-def block_starts(rows: Columns) -> NDArray[np.intp]:
-    return np.flatnonzero(np.diff(rows["time"] // BLOCK_S, prepend=-1))
+def block_starts(rows: Columns, block_s: int) -> NDArray[np.intp]:
+    return np.flatnonzero(np.diff(rows["time"] // block_s, prepend=-1))
 
 
 def solve(rows: Columns, vehicle: Vehicle) -> Demand:
-    rows = thinned(rows, MAX_ROWS, 30 * BLOCK_S)
+    rows = in_hindsight(thinned(rows, MAX_ROWS, 10 * BLOCK_S))
     usual_body, usual = body_of(vehicle), _USUAL[vehicle.fuel == "diesel"]
-    starts = block_starts(rows)
+    starts = block_starts(rows, BLOCK_S)
     burnt = np.add.reduceat(rows["sensed_lph"].astype(float), starts)
     # Errors grow with the rate, and idling would otherwise count for nothing.
     weights = 1 / np.sqrt(burnt + 0.2 * burnt.mean())
@@ -69,6 +83,9 @@ def solve(rows: Columns, vehicle: Vehicle) -> Demand:
 
 def fit(rows: Columns, vehicle: Vehicle) -> Fitted:
     body, coefficients = solve(rows, vehicle)
+    # The hardest that it has been seen to pull, in the terms of the model's own power.
+    torque = terms(rows, body)[:, -1] / np.maximum(rows["rpm"] / 1000, 1)
+    parameters = body._asdict() | {"strong_kw_per_krpm": float(np.percentile(torque, 99))}
     line = LinearRegression()
     line.coef_, line.intercept_, line.n_features_in_ = coefficients, 0.0, len(TERMS)
-    return from_sklearn(line, TERMS, "L/h", terms(thinned(rows, MAX_ROWS), body))._replace(parameters=body._asdict())
+    return from_sklearn(line, TERMS, "L/h", terms(thinned(rows, MAX_ROWS), body))._replace(parameters=parameters)

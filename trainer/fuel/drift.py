@@ -1,26 +1,46 @@
 """Noticing that a vehicle has begun to burn more than it used to for like driving.
 
-Each trip gets a thirst: its measured fuel over what the earlier trips say that driving should take. Cold
-seconds are left out. The trip's own mass is fitted beside it, since a load adds to the work of speeding up
-and climbing, while a fault adds to idling, friction and drag as well.
+Each warm trip gets a thirst, its measured fuel over what earlier trips say it should take, in two ways:
+
+- for its engine load, which payload and wind cannot disturb. Many faults raise the load too, though, and a
+  petrol engine's load is its air flow;
+- for its motion, with the trip's own mass and drag fitted beside it. A load adds to the work of speeding up
+  and climbing, and wind to the drag, while a fault adds to idling and friction as well.
 """
+
+from collections.abc import Callable
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
+from scipy.optimize import least_squares
 
-from edge.readings import Array, Columns, take
+from edge.readings import Array, Columns, Mask, take
 from edge.vehicle import Vehicle
 from trainer.fuel import demand
+from trainer.fuel.inputs import thinned
 
-WARM_C = 75.0
+WARM_WITHIN_C = 8.0
+FUEL_PER_COLD_C = 0.005
 # Without a coolant reading, an engine is taken to be warm after this long.
 WARM_AFTER_S = 480
-MIN_WARM_S = 180
-MIN_BASELINE_TRIPS, MAX_BASELINE_TRIPS = 6, 40
+MIN_WARM_S = 120
+MAX_TRIP_S = 3600
+MIN_BASELINE_TRIPS, MAX_BASELINE_TRIPS = 5, 40
 RECENT_TRIPS, MIN_RECENT_TRIPS = 10, 4
-# Half of the smallest fault that must be found, and how many standard errors make it no accident.
-ALERT_PCT, ALERT_Z = 5.0, 3.0
-MASSES = np.exp(np.linspace(-0.7, 0.7, 29))
+# A little over half of the smallest fault that must be found, and the standard errors that make it no accident.
+ALERT_PCT, ALERT_Z = 6.0, 3.7
+BLOCK_S = 5
+# As natural logs: how far a trip's mass and drag stray, and a block's fuel from the model's.
+MASS_SD, DRAG_SD, BLOCK_SD = 0.4, 0.3, 0.15
+
+# The least that like trips differ, and how many trips that belief is worth.
+TRIP_SD, PRIOR_TRIPS = 0.025, 5
+# The share of a change in mass that the fit takes for thirst, measured on simulated vans.
+MASS_LEAK = 0.08
+
+Thirst = Callable[[Columns], tuple[float, float]]
+"""A trip's thirst as a natural log, and the variance of that."""
 
 
 class DriftReport(msgspec.Struct):
@@ -31,51 +51,113 @@ class DriftReport(msgspec.Struct):
     """The start of the first trip that looks faulty."""
 
 
+class _Finding(NamedTuple):
+    alert: bool
+    excess_pct: float
+    trips: int
+
+
+class _Pooled(NamedTuple):
+    trips: int
+    mean: float
+    median: float
+    variance: float
+    squares: float
+
+
 def check(rows: Columns, vehicle: Vehicle, since: int | None = None) -> DriftReport:
     """`since` is from the alert that stands, if any. The baseline stays before it, or the fault would become usual."""
-    warm = np.where(
-        np.isnan(rows["coolant_c"]), rows["time"] - rows["trip"] >= WARM_AFTER_S, rows["coolant_c"] >= WARM_C
-    )
-    rows = take(rows, warm)
-    starts, seconds = np.unique(rows["trip"], return_counts=True)
+    rows, warm = _when_warm(rows)
+    starts, seconds = np.unique(rows["trip"][warm], return_counts=True)
     trips = starts[seconds >= MIN_WARM_S]
     if (short := MIN_BASELINE_TRIPS + MIN_RECENT_TRIPS - len(trips)) > 0:
-        return DriftReport(False, f"Watching for drift takes {short} more trips with a warm engine and measured fuel.")
+        return DriftReport(False, f"Watching for drift takes {short} more trips with a warm engine.")
     recent = trips[max(len(trips) - RECENT_TRIPS, MIN_BASELINE_TRIPS) :]
     before = trips[trips < min(recent[0], since or np.inf)]
-    if len(before) < MIN_BASELINE_TRIPS:
-        before = trips[trips < recent[0]]
-    baseline = before[-MAX_BASELINE_TRIPS:]
-    usual = demand.solve(take(rows, np.isin(rows["trip"], baseline)), vehicle)
-    old, new = (
-        np.array([_log_thirst(take(rows, rows["trip"] == t), usual) for t in group]) for group in (baseline, recent)
-    )
+    baseline = (before if len(before) >= MIN_BASELINE_TRIPS else trips[trips < recent[0]])[-MAX_BASELINE_TRIPS:]
 
-    # The run of newest trips that stands out most. One odd trip, or two, cannot carry it.
-    scatter = np.sqrt((old.var(ddof=1) * len(old) + 3 * 0.02**2) / (len(old) + 3))
-    runs = {
-        count: float(np.mean(np.minimum(new[-count:], np.median(new[-count:]) + scatter)) - old.mean())
-        for count in range(MIN_RECENT_TRIPS, len(new) + 1)
-    }
-    surety = {count: excess / (scatter * np.sqrt(1 / count + 1 / len(old))) for count, excess in runs.items()}
-    count = max(surety, key=surety.__getitem__)
-    excess_pct = round(100 * float(np.expm1(runs[count])), 1)
-    still = 100 * np.median(new[-MIN_RECENT_TRIPS:] - old.mean()) >= ALERT_PCT * 0.6
-    if still and excess_pct >= ALERT_PCT and (surety[count] >= ALERT_Z or since):
-        message = f"Fuel is {excess_pct:.0f}% above this vehicle's usual for like driving, over its last {count} trips."
-        return DriftReport(True, f"{message} Have it looked at.", excess_pct, since or int(recent[-count]))
-    return DriftReport(
-        False, "Fuel is as usual for like driving.", round(100 * float(np.expm1(new.mean() - old.mean())), 1)
-    )
+    usual = take(rows, warm & np.isin(rows["trip"], baseline))
+    thirsts = [_for_motion(usual, vehicle)] + [_for_load(usual)] * bool((usual["load_pct"] > 0).mean() > 0.5)
+    driven = (thinned(take(rows, warm & (rows["trip"] == trip)), MAX_TRIP_S, 300) for trip in (*baseline, *recent))
+    table = np.array([[thirst(trip) for thirst in thirsts] for trip in driven])
+    worst = max(_judge(table[:, kind], len(baseline), standing=since is not None) for kind in range(len(thirsts)))
+    if not worst.alert:
+        return DriftReport(False, "Fuel is as usual for like driving.", worst.excess_pct)
+    message = f"Fuel is {worst.excess_pct:.0f}% above its usual for like driving, over the last {worst.trips} trips."
+    return DriftReport(True, f"{message} Have it looked at.", worst.excess_pct, since or int(recent[-worst.trips]))
 
 
-def _log_thirst(trip: Columns, usual: demand.Demand) -> float:
-    starts = demand.block_starts(trip)
-    burnt = np.add.reduceat(trip["sensed_lph"].astype(float), starts)
-    laden = (usual._replace(body=usual.body._replace(mass_kg=usual.body.mass_kg * mass)) for mass in MASSES)
-    expected: Array = np.array([np.add.reduceat(model.lph(trip), starts) for model in laden])
-    thirsts = burnt.sum() / expected.sum(axis=1)
-    misfit = ((burnt - thirsts[:, None] * expected) ** 2 / (burnt + 0.2 * burnt.mean())).sum(axis=1)
-    # Each mass counts by its likelihood, so a trip that says little about it keeps near the usual.
-    log_odds = -len(burnt) / 2 * np.log(misfit) - np.log(MASSES) ** 2 / (2 * 0.3**2)
-    return float(np.average(np.log(thirsts), weights=np.exp(log_odds - log_odds.max())))
+def _when_warm(rows: Columns) -> tuple[Columns, Mask]:
+    """The rows with the last few degrees of warming up allowed for, and the seconds that are that warm."""
+    coolant = rows["coolant_c"]
+    # Thermostats differ, so warm is where this one settles.
+    short_c = np.percentile(coolant[~np.isnan(coolant)], 75) - coolant if (coolant > 0).any() else np.nan * coolant
+    warm = np.where(np.isnan(short_c), rows["time"] - rows["trip"] >= WARM_AFTER_S, short_c <= WARM_WITHIN_C)
+    return rows | {"sensed_lph": rows["sensed_lph"] / (1 + FUEL_PER_COLD_C * np.fmax(short_c, 0))}, warm
+
+
+def _judge(thirsts: Array, baseline_trips: int, standing: bool) -> _Finding:
+    """By the run of newest trips that stands out most. One odd trip, or two, cannot carry it."""
+    earlier, newer = (part[~np.isnan(part[:, 0])] for part in np.split(thirsts, [baseline_trips]))
+    if len(earlier) < MIN_BASELINE_TRIPS or len(newer) < MIN_RECENT_TRIPS:
+        return _Finding(False, 0.0, 0)
+    findings = []
+    for count in range(MIN_RECENT_TRIPS, len(newer) + 1):
+        old, run = _pooled(earlier if standing else np.vstack((earlier, newer[:-count]))), _pooled(newer[-count:])
+        # Trips scatter more than their variances say wherever the weather and the driver change too.
+        scatter = (old.squares + run.squares + PRIOR_TRIPS) / (old.trips + count - 2 + PRIOR_TRIPS)
+        excess = min(run.mean, run.median + ALERT_PCT / 200) - old.mean
+        findings.append((excess / np.sqrt(scatter * (old.variance + run.variance)), 100 * np.expm1(excess), count))
+    surety, excess_pct, count = max(findings)
+    persists = 100 * (_pooled(newer[-MIN_RECENT_TRIPS:]).median - _pooled(earlier).mean) >= ALERT_PCT / 2
+    alert = persists and excess_pct >= ALERT_PCT and surety >= (ALERT_Z / 1.5 if standing else ALERT_Z)
+    return _Finding(bool(alert), round(float(excess_pct), 1), count)
+
+
+def _pooled(thirsts: Array) -> _Pooled:
+    values, weights = thirsts[:, 0], 1 / (thirsts[:, 1] + TRIP_SD**2)
+    mean = float(np.average(values, weights=weights))
+    squares = float(weights @ (values - mean) ** 2)
+    return _Pooled(len(values), mean, float(np.median(values)), float(1 / weights.sum()), squares)
+
+
+def _for_load(usual: Columns) -> Thirst:
+    def inputs(rows: Columns) -> tuple[Array, Array]:
+        known = ~np.isnan(rows["load_pct"])
+        load, krpm, fired = rows["load_pct"] / 100, rows["krpm"], 1 - rows["overrun"]
+        powers = [fired * load**a * krpm**b for a in range(3) for b in range(3)]
+        return np.array([*powers, load * krpm], dtype=float).T[known], rows["sensed_lph"][known].astype(float)
+
+    coefficients = np.linalg.lstsq(*inputs(thinned(usual, demand.MAX_ROWS)), rcond=1e-5)[0]
+
+    def thirst(trip: Columns) -> tuple[float, float]:
+        table, burnt = inputs(trip)
+        expected = (table @ coefficients).sum()
+        if len(burnt) < MIN_WARM_S or min(expected, burnt.sum()) <= 0:
+            return np.nan, np.nan
+        return float(np.log(burnt.sum() / expected)), BLOCK_SD**2 * BLOCK_S / len(burnt)
+
+    return thirst
+
+
+def _for_motion(usual: Columns, vehicle: Vehicle) -> Thirst:
+    model = demand.solve(usual, vehicle)
+
+    def thirst(trip: Columns) -> tuple[float, float]:
+        trip = demand.in_hindsight({name: trip[name].astype(float) for name in demand.NEEDS})
+        starts = demand.block_starts(trip, BLOCK_S)
+        burnt = np.add.reduceat(trip["sensed_lph"].astype(float), starts)
+        # Coasting burns next to nothing, and has no ratio to speak of.
+        floor = 0.1 * burnt.mean() + 1e-6
+
+        def misses(logs: Array) -> Array:
+            scale, mass, drag = np.exp(logs)
+            body = model.body._replace(mass_kg=model.body.mass_kg * mass, drag_area_m2=model.body.drag_area_m2 * drag)
+            expected = scale * np.add.reduceat(model._replace(body=body).lph(trip), starts)
+            return np.append(np.log((burnt + floor) / (expected + floor)) / BLOCK_SD, logs[1:] / (MASS_SD, DRAG_SD))
+
+        fit = least_squares(misses, np.zeros(3), loss="soft_l1", xtol=0.01, ftol=1e-3)
+        # Steady cruising cannot tell a headwind from a fault, and gets a large variance.
+        return float(fit.x[0] - MASS_LEAK * fit.x[1]), float(np.linalg.pinv(fit.jac.T @ fit.jac)[0, 0])
+
+    return thirst

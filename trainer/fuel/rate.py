@@ -5,6 +5,8 @@ on what the line misses. The line carries on where the trees have seen nothing. 
 set of load signals, so a signal that fails is done without, never taken for zero.
 """
 
+import re
+
 import lightgbm
 import numpy as np
 import onnx
@@ -14,11 +16,11 @@ from onnxmltools.convert.common.data_types import FloatTensorType
 from sklearn.linear_model import Ridge
 
 from edge.inference.bundle import FUEL_RATE_PREFIX, TrainedOn
-from edge.readings import Array, Columns, length, take
+from edge.readings import Array, Columns, take
 from edge.signals import engine
 from edge.vehicle import Vehicle
 from trainer.export import OPSETS, Fitted
-from trainer.fuel.inputs import UNITS, matrix, thinned
+from trainer.fuel.inputs import UNITS, matrix
 
 LOAD_SIGNALS = ("load_pct", "map_kpa", "throttle_pct", "pedal_pct", "air_per_krpm")
 _MOTION = ("krpm", "pulling_torque", "speed_kmh", "kmh_per_krpm", "torque")
@@ -26,8 +28,14 @@ _MAY_LACK = ("accel_ms2", "smooth_accel_ms2", "slope_deg", "coolant_c", "iat_c")
 # A signal seen less than this is too rare to build a model round.
 MIN_COVER = 0.3
 MIN_ROWS = 300
-MAX_ROWS, MAX_FALLBACK_ROWS = 80_000, 30_000
+# A trial, or a model that is only a fallback, gains little from more.
+MAX_ROWS, MAX_QUICK_ROWS = 60_000, 20_000
 HIDDEN_SHARE = 0.05
+# The error that matters is in L/100 km. This floor keeps idling from outweighing the road.
+FLOOR_KMH = 15
+# Misses beyond this share of the mean count by their size, and not by its square.
+HUBER_SHARE = 0.12
+ROUNDS = 300
 _TREES = {
     "objective": "huber",
     "learning_rate": 0.1,
@@ -54,13 +62,13 @@ def fit(rows: Columns, vehicle: Vehicle, source: TrainedOn, fallbacks: bool = Tr
     sets = {"": fullest, "_load": ["load_pct"] if "load_pct" in offered else single, "_motion": []}
     models: dict[str, Fitted] = {}
     for number, (suffix, signals) in enumerate(sets.items()):
-        covered = take(rows, np.isfinite(matrix(rows, ["krpm", *signals]).sum(axis=1)))
+        covered = np.flatnonzero(np.isfinite(matrix(rows, ["krpm", *signals]).sum(axis=1)))
         repeated = signals in list(sets.values())[:number]
         needed = fallbacks or not models or _cover(rows, fullest) < 0.98
-        if needed and not repeated and length(covered) >= MIN_ROWS:
-            models[FUEL_RATE_PREFIX + suffix] = _fit_one(
-                thinned(covered, MAX_FALLBACK_ROWS if models else MAX_ROWS), signals
-            )
+        if needed and not repeated and len(covered) >= MIN_ROWS:
+            most = MAX_ROWS if fallbacks and not models else MAX_QUICK_ROWS
+            chosen = take(rows, covered[np.linspace(0, len(covered) - 1, min(most, len(covered))).astype(int)])
+            models[FUEL_RATE_PREFIX + suffix] = _fit_one(chosen, signals, ROUNDS // (2 if models else 1))
     return models
 
 
@@ -76,7 +84,7 @@ def _line_error(rows: Columns, name: str) -> float:
     return -abs(float(np.corrcoef(rows[name][known], (rows["sensed_lph"] / rows["krpm"])[known])[0, 1]))
 
 
-def _fit_one(rows: Columns, signals: list[str]) -> Fitted:
+def _fit_one(rows: Columns, signals: list[str], rounds: int) -> Fitted:
     changing = [name for name in engine.CHANGING if name in (*signals, "accel_ms2", "rpm", "torque")]
     changes = [engine.change_name(name, lag) for name in changing for lag in engine.LAGS_S]
     optional = [name for name in (*_MAY_LACK, *changes) if np.isfinite(rows[name]).mean() > 0.05]
@@ -91,8 +99,7 @@ def _fit_one(rows: Columns, signals: list[str]) -> Fitted:
 
     krpm_at = names.index("krpm")
     per_krpm = rows["sensed_lph"] / rows["krpm"]
-    # The error that matters is in L/100 km. The floor keeps idling from outweighing the road.
-    weights = 40 * rows["krpm"] / np.maximum(rows["speed_kmh"], 15)
+    weights = 40 * rows["krpm"] / np.maximum(rows["speed_kmh"], FLOOR_KMH)
     cut = inputs[:, names.index("overrun")] if signals else np.zeros(len(inputs))
     line = Ridge(1.0).fit(inputs[:, :on_line].astype(float), per_krpm, weights * (1 - cut))
     slopes = np.zeros(len(names))
@@ -104,19 +111,32 @@ def _fit_one(rows: Columns, signals: list[str]) -> Fitted:
         values: Array = (known @ slopes + line.intercept_) * (1 - known @ cut_at)
         return values
 
-    size = {"num_leaves": 15 if len(inputs) < 20_000 else 31, "alpha": 0.12 * float(per_krpm.mean())}
+    size = {"num_leaves": 15 if len(inputs) <= MAX_QUICK_ROWS else 24, "alpha": HUBER_SHARE * float(per_krpm.mean())}
     residuals = lightgbm.Dataset(inputs, per_krpm - on_the_line(inputs), weight=weights)
-    trees = lightgbm.train(_TREES | size, residuals, num_boost_round=300)
+    trees = _in_32_bits(lightgbm.train(_TREES | size, residuals, num_boost_round=rounds))
 
     def unscaled(table: Array) -> Array:
         lph: Array = (on_the_line(table) + trees.predict(table, num_threads=1)) * table[:, krpm_at]
         return lph
 
     # A robust loss finds the usual second, and a trip's total is the mean one.
-    scale = float(rows["sensed_lph"].sum() / np.maximum(unscaled(inputs), 0).sum())
+    some = slice(None, None, 1 + len(inputs) // (MAX_QUICK_ROWS + 1))
+    scale = float(rows["sensed_lph"][some].sum() / np.maximum(unscaled(inputs[some]), 0).sum())
     graph = _graph(trees, slopes, float(line.intercept_), cut_at, scale * np.eye(len(names))[krpm_at])
     features = {name: UNITS[name] for name in names}
     return Fitted(graph, lambda table: scale * unscaled(table), features, "L/h", inputs, tuple(optional))
+
+
+def _in_32_bits(trees: lightgbm.Booster) -> lightgbm.Booster:
+    """Thresholds rounded down, as ONNX will hold them. Rounded to the nearest, one can land on an input."""
+
+    def floored(line: re.Match[str]) -> str:
+        exact = np.clip(np.array(line[1].split(), dtype=float), -1e30, 1e30)
+        near = exact.astype(np.float32)
+        return "threshold=" + " ".join(map(repr, np.where(near > exact, np.nextafter(near, -np.inf), near).tolist()))
+
+    text = re.sub(r"(?m)^tree_sizes=.*\n", "", trees.model_to_string())
+    return lightgbm.Booster(model_str=re.sub(r"(?m)^threshold=(.+)$", floored, text))
 
 
 def _graph(trees: lightgbm.Booster, slopes: Array, intercept: float, cut: Array, krpm: Array) -> onnx.ModelProto:

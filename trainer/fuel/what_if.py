@@ -8,11 +8,12 @@ from edge.errors import SoftpedalError
 from edge.inference.fuel import demand_lph, knows
 from edge.inference.runtime import Models
 from edge.signals.gear_table import GearTable
-from edge.signals.power import usual_rpm
+from edge.signals.power import body_of, usual_rpm, wheel_kw
 from edge.vehicle import Vehicle
 
 SLOWER_KMH = 10.0
 GENTLER = 0.5
+EASY_SHARE = 0.8
 LEAST_RPM, MOST_RPM = 1100.0, 6500.0
 
 
@@ -46,7 +47,14 @@ def answers(
         return Answer(change, kmh, in_gear, round(rpm), ms2, round(lph, 3), round(100 * lph / kmh, 3))
 
     found = [ask("as given", speed, gear, accel)]
-    if gear and gear + 1 in drivable:
+    parameters = models.demand.entry.parameters
+    kw = wheel_kw(np.array([speed]), np.array([accel]), np.array([slope]), body_of(vehicle, parameters))[0]
+    # Near full load a petrol engine runs rich, and the higher gear burns more. The model has not seen that.
+    if (
+        gear
+        and gear + 1 in drivable
+        and kw <= EASY_SHARE * parameters.get("strong_kw_per_krpm", np.inf) * speed / ratios[gear + 1]
+    ):
         found.append(ask("one gear up", speed, gear + 1, accel))
     if speed >= 2 * SLOWER_KMH and (gear is None or 1000 * (speed - SLOWER_KMH) / ratios[gear] >= LEAST_RPM):
         found.append(ask("10 km/h slower", speed - SLOWER_KMH, gear, accel))

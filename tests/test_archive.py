@@ -1,0 +1,119 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import openpyxl
+import pytest
+
+from tests.helpers import START, simulated, write_plain
+from trainer.archive.catalogue import Catalogue
+from trainer.archive.samples import read_samples
+
+
+@pytest.fixture
+def logs(tmp_path):
+    (tmp_path / "logs" / "june").mkdir(parents=True)
+    for seed in (1, 2, 3):
+        write_plain(tmp_path / "logs" / "june" / f"{seed}.csv", simulated(seed=seed)[1], START + seed * 9000)
+    return tmp_path / "logs"
+
+
+def trips(trainer):
+    return {vehicle["id"]: vehicle["trips"] for vehicle in json.loads(trainer("status", "--json").stdout)["vehicles"]}
+
+
+@pytest.mark.parametrize("name", ["Van 7", "../é'; DROP TABLE trips;-- [b]"])
+def test_a_folder_is_imported_whole_and_only_once(trainer, logs, tmp_path, name):
+    assert "3 new trips" in trainer("import", logs, "--vehicle", name).stdout
+    (logs / "june" / "1.csv").write_text((logs / "june" / "1.csv").read_text().replace(",", ";"))
+    assert "0 new trips" in trainer("import", logs, "--vehicle", name).stdout
+    assert trips(trainer) == {name: 3}
+    with Catalogue(tmp_path / "home") as catalogue:
+        vehicle = catalogue.vehicle(name)
+        stored = read_samples(catalogue.samples_path(vehicle, catalogue.trips(vehicle)[0].id))
+    np.testing.assert_array_equal(stored["maf_gs"], simulated(seed=1)[1]["maf_gs"])
+
+
+def test_a_bad_file_is_named_and_the_rest_go_in(trainer, logs):
+    (logs / "notes.txt").write_text("oil changed")
+    assert "notes.txt: it is not a kind of log" in trainer("import", logs, "--vehicle", "a", code=1).stderr
+    assert trips(trainer) == {"a": 3}
+
+
+@pytest.mark.parametrize("step", ["pathlib.Path.replace", "trainer.archive.catalogue.Catalogue.add_trip"])
+def test_a_kill_at_any_step_loses_and_doubles_nothing(trainer, logs, step):
+    code = f"""
+import os, pathlib, trainer.archive.catalogue
+from trainer.cli import main
+real, calls = {step}, []
+def dying(*arguments):
+    real(*arguments)
+    calls.append(1)
+    if len(calls) == 2:
+        os._exit(9)
+{step} = dying
+main(["import", {str(logs)!r}, "--vehicle", "a"])
+"""
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 9
+    assert trips(trainer) == {"a": 1}
+    assert "2 new trips" in trainer("import", logs, "--vehicle", "a").stdout
+
+
+def test_a_damaged_sample_file_is_named_and_comes_back_with_its_log(trainer, logs, tmp_path, caplog):
+    trainer("import", logs, "--vehicle", "a")
+    damaged = min((tmp_path / "home").rglob("*.parquet"))
+    damaged.write_bytes(damaged.read_bytes()[:500])
+    trainer("train")
+    assert damaged.name in caplog.text
+    assert "1 new trips" in trainer("import", logs, "--vehicle", "a").stdout
+    assert trips(trainer) == {"a": 3} and len(read_samples(damaged)["rpm"]) > 500
+
+
+@pytest.mark.parametrize(
+    ("arguments", "advice"),
+    [
+        (("train",), "softpedal-trainer import"),
+        (("import", "--vehicle", " ", "--fuel", "diesel"), "printable text"),
+        (("import", "--vehicle", "a", "--displacement-l", "1598"), "--displacement-l"),
+        (("import", "x", "--vehicle", "a", "--timezone", "Mars"), "Unknown time zone"),
+    ],
+)
+def test_mistakes_get_advice(trainer, arguments, advice):
+    assert advice in trainer(*arguments, code=1).stderr
+
+
+def stored_fills(tmp_path):
+    with Catalogue(tmp_path / "home") as catalogue:
+        return [(fill.time, round(fill.litres, 1), fill.partial) for fill in catalogue.fills(catalogue.vehicle("a"))]
+
+
+NOON = 1_730_116_800
+FILLS = [(NOON, 37.9, False), (NOON + 86_400, 20.5, True)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "vehicle,date,litres,partial\na,2024-10-28,37.9,\na,2024-10-29,20.5,yes\n",
+        "Fuel card\n\nPlate;Date;Liters;Partial\r\n a ;29.10.2024;20,5;TRUE\r\n;;;\r\na;28.10.2024;37,9;FALSE\r\n",
+        "vehicle,date,gallons,partial\na,10/28/2024 12:00,10.012,0\na,Oct 29 2024,5.416,1\n",
+    ],
+    ids=["clean", "as-exported", "american"],
+)
+def test_fills_as_people_save_them(trainer, tmp_path, text):
+    (tmp_path / "fills.csv").write_text(text)
+    for _ in range(2):
+        trainer("fleet", "import", "--fills", tmp_path / "fills.csv", "--timezone", "UTC")
+    assert stored_fills(tmp_path) == FILLS
+
+
+def test_a_bad_fill_is_listed_and_the_others_are_stored(trainer, tmp_path):
+    workbook = openpyxl.Workbook()
+    rows = [["vehicle", "date", "litres", "partial"], ["a", 45_593, 37.9], ["a", 45_594, 20.5, 1], ["a", 45_595, -4]]
+    for row in rows:
+        workbook.active.append(row)
+    workbook.save(tmp_path / "fills.xlsx")
+    result = trainer("fleet", "import", "--fills", tmp_path / "fills.xlsx", "--timezone", "UTC", code=1)
+    assert "row 3 under the header: '-4.0' is no amount" in result.stderr
+    assert stored_fills(tmp_path) == FILLS
