@@ -41,13 +41,20 @@ class SystemClock:
         return not self._stop.is_set()
 
 
-def run_unit(data: Path, config: Config, obd_port: str | None, gps_address: tuple[str, int] | None, show: Show) -> None:
+def run_unit(
+    data: Path,
+    config: Config,
+    bundle: Path | None,
+    obd_port: str | None,
+    gps_address: tuple[str, int] | None,
+    show: Show,
+) -> None:
     """Returns on SIGINT or SIGTERM, with the trip closed."""
     stop = Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
     with sole_agent(data):
-        models = load_models()
+        models = load_models(bundle)
         recorder = Recorder(data, models)
         memory = recorder.recall()
         obd = gps = None

@@ -76,7 +76,7 @@ def test_fills_correct_past_and_future_trips_of_a_diesel_without_a_fuel_figure(c
 
 
 def test_earlier_fills_are_placed_by_their_time(cli, drive):
-    reckoned = [drive(day)["fuel_l"] for day in range(3)][0]
+    reckoned = max(drive(day)["fuel_l"] for day in range(3))
     cli("fill", 1.2 * reckoned, "--time", iso(START + 120_000))
     cli("fill", 40, "--time", iso(START + 50_000))
     assert cli.trips()[0]["fuel_factor"] == pytest.approx(1.2, abs=1e-3)

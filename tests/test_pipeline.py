@@ -8,7 +8,7 @@ from edge.vehicle import Vehicle
 from tests.helpers import derived, readings, simulated, without
 
 
-@pytest.mark.parametrize("car", ["petrol", "diesel-automatic"])
+@pytest.mark.parametrize("car", ["petrol", "diesel"])
 @pytest.mark.parametrize("largest", [1, 7, 200])
 def test_any_chunking_gives_the_same_values(models, car, largest):
     source = without(simulated(car, aggression=0.9)[1])

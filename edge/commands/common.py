@@ -117,6 +117,9 @@ def print_json(value: object) -> None:
 date_order_option = click.option(
     "--date-order", type=click.Choice(["dmy", "mdy"], case_sensitive=False), help="For dates like 02/03/2025."
 )
+models_option = click.option(
+    "--models", "bundle", type=click.Path(path_type=Path), metavar="DIR", help="Use this bundle."
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON alone.")
 no_display_option = click.option("--no-display", is_flag=True, help="Draw nothing.")
 speed_option = click.option(

@@ -11,6 +11,7 @@ from edge.commands.common import (
     date_order_option,
     exit_on_failures,
     fast_option,
+    models_option,
     no_display_option,
     speed_option,
     unit_options,
@@ -24,7 +25,7 @@ from edge.errors import LogError, SoftpedalError
 @speed_option
 @fast_option
 @no_display_option
-@click.option("--models", "bundle", type=click.Path(path_type=Path), metavar="DIR", help="Use this bundle.")
+@models_option
 @click.option("--vehicle", metavar="NAME", help="Keep what is learnt from these logs apart under this name.")
 @date_order_option
 @unit_options

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from edge.commands.common import chosen, no_display_option, obd_port, sensor_options, unit_options
+from edge.commands.common import chosen, models_option, no_display_option, obd_port, sensor_options, unit_options
 from edge.config import Config
 from edge.errors import SoftpedalError
 
@@ -15,8 +15,9 @@ from edge.errors import SoftpedalError
 @click.command()
 @sensor_options
 @no_display_option
+@models_option
 @unit_options
-def run(obd: str | None, gps: str | None, no_display: bool, data: Path, config: Config) -> None:
+def run(obd: str | None, gps: str | None, no_display: bool, bundle: Path | None, data: Path, config: Config) -> None:
     """Coach the driver live, and record each trip. Ctrl-C stops it.
 
     Example: softpedal run --obd /dev/ttyUSB0 --gps 127.0.0.1:2947
@@ -39,4 +40,4 @@ def run(obd: str | None, gps: str | None, no_display: bool, data: Path, config: 
         show(Frame(Waiting("STARTING"), night=config.display.night != "off"))
         from edge.unit import run_unit
 
-        run_unit(data, config, port, gps_address, show)
+        run_unit(data, config, bundle, port, gps_address, show)

@@ -28,7 +28,7 @@ IN_STEP_SHARE = 0.15
 MIN_GAINING_S = 20
 # A torque converter's slip smears more than this share off the peaks. A clutch does not.
 RIGID_SHARE = 0.9
-MAX_SLIP = 0.27
+MAX_SLIP, CLOSE_STEP = 0.27, 0.132
 _SAME_GEAR = 0.035
 _FOREIGN_S = 30
 
@@ -77,7 +77,7 @@ def fit_table(evidence: Array) -> GearTable:
         - peaks.seconds / 60
     )
     doubts = np.round(chance + shadow, 2)
-    ratios = np.where(slips & ~peaks.sharp(), peaks.without_slip, peaks.log_ratios)
+    ratios = np.where(slips & (peaks.flank_s > peaks.seconds / 2), peaks.without_slip, peaks.log_ratios)
     # The more often the driver has gone up through the gears, the less likely that one has been missed.
     unseen = round(max(0.001 if slips else 0.004, min(0.2, (3 / gaining_s) ** (1.3 if slips else 1))), 4)
     found = number_gears(tuple(np.round(ratios, 2).tolist()), tuple(doubts.tolist()), unseen, slips)
@@ -106,8 +106,11 @@ def _shadow_odds(peaks: _Peaks) -> Array:
     odds = np.exp(
         np.minimum(peaks.coasting_s, 20) * np.log(np.minimum(stray / usual, 0.6)) + np.maximum(usual - stray, 0)
     )
-    below_another = np.diff(peaks.log_ratios, append=np.inf) < MAX_SLIP
-    return np.where(below_another, odds * np.where(peaks.sharp(), 0.02, 4), 0.0)
+    gap, sharp = np.diff(peaks.log_ratios, append=np.inf), peaks.sharp()
+    coasted = peaks.coasting_s / peaks.seconds
+    # Gears are seldom this close, and hardly ever with only the upper one coasted in.
+    crowding = np.where((gap < CLOSE_STEP) & (coasted < np.append(coasted[1:], 0) / 3), 100, 0)
+    return np.where(gap < MAX_SLIP, np.where(sharp, 0.2, 4) * odds + crowding, 0.0)
 
 
 def _peaks(evidence: Array) -> _Peaks:

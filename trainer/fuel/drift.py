@@ -109,7 +109,7 @@ def _judge(thirsts: Array, baseline_trips: int, standing: bool) -> _Finding:
         excess = min(run.mean, run.median + ALERT_PCT / 200) - old.mean
         findings.append((excess / np.sqrt(scatter * (old.variance + run.variance)), 100 * np.expm1(excess), count))
     surety, excess_pct, count = max(findings)
-    persists = 100 * (_pooled(newer[-MIN_RECENT_TRIPS:]).median - _pooled(earlier).mean) >= ALERT_PCT / 2
+    persists = 100 * (_pooled(newer[-MIN_RECENT_TRIPS:]).median - _pooled(earlier).mean) >= excess_pct / 2
     alert = persists and excess_pct >= ALERT_PCT and surety >= (ALERT_Z / 1.5 if standing else ALERT_Z)
     return _Finding(bool(alert), round(float(excess_pct), 1), count)
 
