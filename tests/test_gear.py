@@ -71,3 +71,7 @@ def test_coasting_and_standing_are_out_of_gear():
     values = derive.movement(readings(obd_speed_kmh=[70, 60, 50, 40, 20, 0], rpm=800))[2]
     gears = gear.step(gear.start(after_three_trips("petrol")), values, Vehicle())[1]["gear"]
     assert (gears == 0).all()
+
+
+def test_a_lorry_is_not_given_a_cars_gear_numbers():
+    assert not (named("diesel", after_three_trips("diesel"), Vehicle(mass_kg=7500))["gear"] > 0).any()

@@ -188,3 +188,46 @@ def test_a_drift_alert_is_raised_and_stands_until_the_fault_is_mended(trainer, t
     assert "FUEL DRIFT since 2024-11-08" in trainer("status").stdout
     assert after(range(16, 28), "faulty")["alert"]
     assert not after(range(28, 35), VAN)["alert"]
+
+
+def test_a_fault_early_in_a_large_batch_does_not_pass_for_usual(trainer, tmp_path, monkeypatch):
+    monkeypatch.setitem(CARS, "faulty", replace(CARS[VAN], thirst=1.1))
+    monkeypatch.setattr("trainer.fuel.selection.MIN_FIRST_S", 10**9)
+    write_trips(tmp_path / "logs", range(1, 11), VAN, (*LOGGED, "coolant_c"))
+    write_trips(tmp_path / "logs", range(11, 46), "faulty", (*LOGGED, "coolant_c"))
+    trainer("import", tmp_path / "logs", "--vehicle", "van")
+    assert train(trainer)["drift"]["since"] == START + 11 * 86_400
+
+
+def test_correcting_the_vehicles_mass_refits_its_models(trained, trainer):
+    trainer("import", "--vehicle", "van", "--mass-kg", 2400)
+    assert train(trainer)["fuel"]["rate"]["replaced"]
+
+
+def test_older_trips_that_come_late_are_tried_too(trainer, tmp_path):
+    trainer("import", write_trips(tmp_path / "logs", range(11, 14)), "--vehicle", "van", "--fuel", "diesel")
+    assert train(trainer)["fuel"]["rate"]["replaced"]
+    trainer("import", write_trips(tmp_path / "logs", range(1, 11)), "--vehicle", "van")
+    assert train(trainer)["fuel"]["demand"]["replaced"]
+
+
+def test_the_load_model_is_kept_when_only_the_newest_trip_lacks_load(trainer, tmp_path):
+    write_trips(tmp_path / "logs", range(1, 4))
+    write_trips(tmp_path / "logs", [4], names=[name for name in LOGGED if name not in ("load_pct", "throttle_pct")])
+    trainer("import", tmp_path / "logs", "--vehicle", "van", "--fuel", "diesel")
+    train(trainer)
+    trainer("bundle", "--vehicle", "van", "--out", tmp_path / "out")
+    entry = load_models(tmp_path / "out").fuel_rates[0].entry
+    assert entry.trained_on == "ecu" and "load_pct" in [feature.name for feature in entry.features]
+
+
+def test_a_units_calibration_comes_along_with_its_export(trainer, cli, tmp_path):
+    (log,) = write_trips(tmp_path / "logs", [1]).iterdir()
+    cli("replay", log)
+    header, *lines = cli("export").stdout.splitlines()
+    assert header.endswith(",calibration")
+    log.write_text("\n".join([header, *(f"{line}ecu=1.2" for line in lines)]))
+    trainer("import", log, "--vehicle", "van")
+    train(trainer)
+    trainer("bundle", "--vehicle", "van", "--out", tmp_path / "out")
+    assert load_models(tmp_path / "out").manifest.calibration == {"ecu": 1.2}

@@ -17,7 +17,7 @@ def in_service(own: Parts) -> Parts:
 
 def bundle_files(catalogue: Catalogue, vehicle: VehicleRow, paper_model: str | None = None) -> Files:
     with catalogue.transaction(write=False):
-        own, about, _ = catalogue.learnt(vehicle)
+        own, about, *_ = catalogue.learnt(vehicle)
     parts, description = in_service(own), "The vehicle's own models"
     if not own.keys() & parts.keys():
         description = "Factory models, with what is known of the vehicle"

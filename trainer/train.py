@@ -10,10 +10,10 @@ from edge.calibration import Fill, calibrate
 from edge.inference.fuel import model_lph
 from edge.pipeline import fuel_keys, sparse
 from edge.signals.fuel import MODEL
-from edge.signals.gear_table import fit_table
+from edge.signals.gear_table import table_for
 from edge.signals.history import or_else
 from edge.vehicle import Specs
-from trainer.archive.catalogue import Catalogue, FillRow, Learnt, VehicleRow
+from trainer.archive.catalogue import Catalogue, FillRow, VehicleRow
 from trainer.bundles import BLANK, Parts, factory_parts, runnable
 from trainer.export import export
 from trainer.fuel import drift
@@ -49,25 +49,31 @@ def train_vehicle(catalogue: Catalogue, row: VehicleRow, with_study: bool = Fals
         return Report(row.id, 0, FuelReport("It has no trips. Import at least 20 minutes of driving."))
     with catalogue.transaction(write=False):
         learnt, fills = catalogue.learnt(row), catalogue.fills(row)
+        units_factors = {key: factor for trip in catalogue.trips(row) for key, factor in trip.calibration.items()}
     vehicle = history.vehicle
     rows, source = teaching_rows(history.rows)
     own = learnt.parts
-    # Models fitted under another fuel type learnt from figures that were wrong.
-    if own and (learnt.about.specs.fuel or "petrol") != vehicle.fuel:
+    # Models fitted before the vehicle's facts were corrected learnt from figures that were wrong.
+    was = learnt.about.specs
+    if (was.fuel or "petrol", was.mass_kg, was.displacement_l) != (
+        vehicle.fuel,
+        vehicle.mass_kg,
+        vehicle.displacement_l,
+    ):
         own, learnt = {}, learnt._replace(trained_until=None)
-    fuel, parts = select(rows, source, vehicle, in_service(own), learnt.trained_until)
+    fuel, parts = select(rows, source, vehicle, in_service(own), learnt.trained_until, learnt.trained_s)
     factory = factory_parts()
     kept = {name: part for name, part in parts.items() if part != factory.get(name)}
     papers = {name: part for name, part in own.items() if name.startswith(PAPER_PREFIX)}
 
-    table = fit_table(history.gear_evidence)
+    table = table_for(vehicle, history.gear_evidence)
     report = Report(row.id, round(len(history.rows["rpm"]) / 3600, 2), fuel, vehicle.fuel, vehicle.fuel_basis)
     report.gears = {
         int(n): round(float(np.exp(r)), 1) for r, n in zip(table.log_ratios, table.numbers, strict=True) if n == n
     }
     report.calibration = _calibrate(history, parts, fills) if fills else None
     # Manifold pressure follows the work asked of the engine, so its figure can show drift too.
-    report.drift = drift.check(rows, vehicle, row.drift_since) if source else None
+    report.drift = drift.follow(rows, vehicle, row.drift_since, learnt.checked_until) if source else None
     if with_study and source:
         from trainer.fuel import study
 
@@ -83,13 +89,14 @@ def train_vehicle(catalogue: Catalogue, row: VehicleRow, with_study: bool = Fals
         BLANK,
         specs=Specs(known_fuel, vehicle.gearbox, vehicle.mass_kg, vehicle.displacement_l),
         gear_evidence=sparse(history.gear_evidence),
-        calibration=report.calibration.factors if report.calibration else {},
+        calibration=units_factors | (report.calibration.factors if report.calibration else {}),
     )
-    until = (
-        int(rows["time"][-1]) + 1 if any(c and c.replaced for c in (fuel.rate, fuel.demand)) else learnt.trained_until
-    )
+    until = int(history.rows["time"][-1]) + 1
+    learnt = learnt._replace(parts=kept | papers, about=about, checked_until=until)
+    if any(comparison and comparison.replaced for comparison in (fuel.rate, fuel.demand)):
+        learnt = learnt._replace(trained_until=until, trained_s=len(rows["time"]))
     with catalogue.transaction():
-        catalogue.save_learnt(row, Learnt(kept | papers, about, until))
+        catalogue.save_learnt(row, learnt)
         catalogue.save_vehicle(
             catalogue.vehicle(row.id)._replace(drift_since=report.drift.since if report.drift else None)
         )

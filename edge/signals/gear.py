@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge.readings import Array, Columns, take
-from edge.signals.gear_table import EVIDENCE_SIZE, GearTable, combine, fit_table, gather, steady_s
+from edge.signals.gear_table import EVIDENCE_SIZE, GearTable, combine, fit_table, gather, has_numbered_gears, steady_s
 from edge.signals.history import or_else
 from edge.signals.power import Body, wheel_kw
 from edge.vehicle import Vehicle
@@ -55,7 +55,7 @@ def step(state: GearState, values: Columns, vehicle: Vehicle) -> tuple[GearState
     while done < count:
         rows = slice(done, int(min(done + state.refit_in_s, count)))
         block = seen if rows.stop - done == count else take(seen, rows)
-        if len(state.table.numbers) and vehicle.gearbox != "cvt":
+        if len(state.table.numbers) and has_numbered_gears(vehicle):
             automatic = vehicle.gearbox == "automatic" or (vehicle.gearbox is None and state.table.slips)
             nearest_gear[rows] = _nearest_place(state.table, block["ratio"])
             if automatic:

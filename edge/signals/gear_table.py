@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from edge.readings import Array, Mask
 from edge.signals.gear_numbers import number_gears
+from edge.vehicle import Vehicle
 
 # Bins of ln(km/h per 1000 rpm), one percent wide, from a lorry's first gear to a tall overdrive.
 LOWEST, BIN_WIDTH, BINS = 1.2, 0.01, 350
@@ -31,6 +32,8 @@ RIGID_SHARE = 0.9
 MAX_SLIP, CLOSE_STEP = 0.27, 0.132
 _SAME_GEAR = 0.035
 _FOREIGN_S = 30
+# A lorry's upper gears look just like a car's lower ones, and would be given their numbers.
+LORRY_KG = 5500
 
 
 class GearTable(NamedTuple):
@@ -60,6 +63,14 @@ def gather(pulling: Array, coasting: Array, gaining_s: int, in_step_s: int) -> A
 
 def steady_s(evidence: Array) -> float:
     return float(evidence[: 2 * BINS].sum())
+
+
+def has_numbered_gears(vehicle: Vehicle) -> bool:
+    return vehicle.gearbox != "cvt" and (vehicle.mass_kg or 0) <= LORRY_KG
+
+
+def table_for(vehicle: Vehicle, evidence: Array) -> GearTable:
+    return fit_table(evidence) if has_numbered_gears(vehicle) else GearTable()
 
 
 def fit_table(evidence: Array) -> GearTable:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from edge.calibration import Calibration
 from edge.errors import SoftpedalError
 from edge.inference.bundle import Manifest, ModelEntry
 from edge.store.sqlite import Sqlite, as_json
@@ -30,6 +31,8 @@ class TripRow(NamedTuple):
     distance_km: float
     specs: Specs
     """From its log's metadata."""
+    calibration: Calibration
+    """The factors of the unit that exported it."""
     diesel_votes: int
     petrol_votes: int
 
@@ -48,8 +51,12 @@ class FillRow(NamedTuple):
 class Learnt(NamedTuple):
     parts: Parts
     about: Manifest
-    trained_until: int | None
+    trained_until: int | None = None
     """The end of the newest driving that the fuel models have seen."""
+    trained_s: int = 0
+    """How many seconds they have seen."""
+    checked_until: int = 0
+    """The end of the newest driving that has been checked for drift."""
 
 
 class Catalogue(Sqlite):
@@ -83,7 +90,9 @@ class Catalogue(Sqlite):
     def trips(self, vehicle: VehicleRow, where: str = "1", *arguments: object) -> list[TripRow]:
         query = f"SELECT {', '.join(TripRow._fields)} FROM trips WHERE vehicle = ? AND {where} ORDER BY start"
         rows = (TripRow(*row) for row in self.db.execute(query, [vehicle.key, *arguments]))
-        return [row._replace(specs=_specs(row.specs)) for row in rows]
+        return [
+            row._replace(specs=_specs(row.specs), calibration=msgspec.json.decode(str(row.calibration))) for row in rows
+        ]
 
     def totals(self) -> dict[int, tuple[int, int, float, int]]:
         """For each vehicle's key: trips, seconds, kilometres, and the end of the newest."""
@@ -91,7 +100,11 @@ class Catalogue(Sqlite):
         return {row[0]: row[1:] for row in self.db.execute(f"{query} GROUP BY vehicle")}
 
     def add_trip(self, vehicle: VehicleRow, trip: TripRow) -> None:
-        row = trip._asdict() | {"vehicle": vehicle.key, "specs": as_json(trip.specs)}
+        row = trip._asdict() | {
+            "vehicle": vehicle.key,
+            "specs": as_json(trip.specs),
+            "calibration": as_json(trip.calibration),
+        }
         self.db.execute(f"INSERT INTO trips ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})", [*row.values()])
 
     def delete_trip(self, vehicle: VehicleRow, trip_id: str) -> None:
@@ -125,15 +138,16 @@ class Catalogue(Sqlite):
     def learnt(self, vehicle: VehicleRow) -> Learnt:
         rows = self.db.execute("SELECT name, entry, graph FROM models WHERE vehicle = ? ORDER BY rowid", [vehicle.key])
         parts = {name: Exported(msgspec.json.decode(entry, type=ModelEntry), graph) for name, entry, graph in rows}
-        row = self.db.execute("SELECT about, trained_until FROM learnt WHERE vehicle = ?", [vehicle.key]).fetchone()
-        return Learnt(parts, msgspec.json.decode(row[0], type=Manifest), row[1]) if row else Learnt(parts, BLANK, None)
+        query = "SELECT about, trained_until, trained_s, checked_until FROM learnt WHERE vehicle = ?"
+        row = self.db.execute(query, [vehicle.key]).fetchone()
+        return Learnt(parts, msgspec.json.decode(row[0], type=Manifest), *row[1:]) if row else Learnt(parts, BLANK)
 
     def save_learnt(self, vehicle: VehicleRow, learnt: Learnt) -> None:
         self.db.execute("DELETE FROM models WHERE vehicle = ?", [vehicle.key])
         rows = [(vehicle.key, name, as_json(part.entry), part.graph) for name, part in learnt.parts.items()]
         self.db.conn.executemany("INSERT INTO models VALUES (?, ?, ?, ?)", rows)
-        facts = [vehicle.key, as_json(learnt.about), learnt.trained_until]
-        self.db.execute("INSERT OR REPLACE INTO learnt VALUES (?, ?, ?)", facts)
+        facts = [vehicle.key, as_json(learnt.about), learnt.trained_until, learnt.trained_s, learnt.checked_until]
+        self.db.execute("INSERT OR REPLACE INTO learnt VALUES (?, ?, ?, ?, ?)", facts)
 
     def add_training(self, vehicle: VehicleRow, time: int, report: object) -> None:
         query = "INSERT INTO trainings (vehicle, time, report) VALUES (?, ?, ?)"

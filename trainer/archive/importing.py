@@ -52,7 +52,8 @@ def _store(catalogue: Catalogue, vehicle: VehicleRow, drive: Drive) -> TripRow:
     trip_id = exported if exported and not path.exists() else content_id(drive)
     moved = derive.movement(drive.readings)[2]
     km = round(float((moved["driven_m"] + moved["bridged_m"]).sum()) / 1000, 3)
-    trip = TripRow(trip_id, drive.start, length(moved), km, drive.specs, *fuel_type.tally(moved["diesel_vote"]))
+    votes = fuel_type.tally(moved["diesel_vote"])
+    trip = TripRow(trip_id, drive.start, length(moved), km, drive.specs, drive.calibration, *votes)
     write_samples(catalogue.samples_path(vehicle, trip_id), drive.readings)
     catalogue.add_trip(vehicle, trip)
     return trip

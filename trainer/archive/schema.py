@@ -7,7 +7,8 @@ def _version_1(db: Database) -> None:
     db.table("vehicles").create({"key": int, "id": str, "specs": str, "drift_since": int}, pk="key")
     db.table("vehicles").create_index(["id"], unique=True)
     trip_columns = {"key": int, "vehicle": int, "id": str, "start": int, "duration_s": int, "distance_km": float}
-    db.table("trips").create(trip_columns | {"specs": str, "diesel_votes": int, "petrol_votes": int}, pk="key")
+    trip_facts = {"specs": str, "calibration": str, "diesel_votes": int, "petrol_votes": int}
+    db.table("trips").create(trip_columns | trip_facts, pk="key")
     db.table("trips").create_index(["vehicle", "id"], unique=True)
     db.table("trips").create_index(["vehicle", "start"])
     db.table("imported_files").create({"vehicle": int, "digest": str}, pk=("vehicle", "digest"))
@@ -17,7 +18,8 @@ def _version_1(db: Database) -> None:
     db.table("trainings").create_index(["vehicle", "key"])
     # A vehicle's newest models, and the facts that go into its bundle with them.
     db.table("models").create({"vehicle": int, "name": str, "entry": str, "graph": bytes}, pk=("vehicle", "name"))
-    db.table("learnt").create({"vehicle": int, "about": str, "trained_until": int}, pk="vehicle")
+    learnt = {"vehicle": int, "about": str, "trained_until": int, "trained_s": int, "checked_until": int}
+    db.table("learnt").create(learnt, pk="vehicle")
 
 
 MIGRATIONS: tuple[Migration, ...] = (_version_1,)

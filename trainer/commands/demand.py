@@ -24,7 +24,7 @@ def demand(
     Example: softpedal-trainer demand --vehicle "Van 7" --speed 70 --gear 4 --accel 0.5
     """
     from edge.pipeline import dense, fuel_keys
-    from edge.signals.gear_table import fit_table
+    from edge.signals.gear_table import table_for
     from edge.vehicle import resolve_vehicle
     from trainer.bundles import runnable
     from trainer.fuel.what_if import answers
@@ -32,10 +32,10 @@ def demand(
 
     with open_existing(home) as catalogue, catalogue.transaction(write=False):
         row = catalogue.vehicle(vehicle_id)
-        own, about, _ = catalogue.learnt(row)
+        own, about, *_ = catalogue.learnt(row)
     models, vehicle = runnable(in_service(own)), resolve_vehicle(row.specs, log=about.specs)
     factor = about.calibration.get(fuel_keys(vehicle, models)[-1], 1.0)
-    found = answers(models, vehicle, fit_table(dense(about.gear_evidence)), speed, gear, accel, slope)
+    found = answers(models, vehicle, table_for(vehicle, dense(about.gear_evidence)), speed, gear, accel, slope)
     found = [a._replace(lph=round(a.lph * factor, 3), l_per_100km=round(a.l_per_100km * factor, 3)) for a in found]
     fitted = models.demand.entry.trained_on is not None
     if as_json:

@@ -37,10 +37,10 @@ def print_report(report: Report, study_wanted: bool) -> None:
         )
     if report.hours:
         ratios = ", ".join(f"{gear}: {ratio}" for gear, ratio in report.gears.items())
-        _say("gears", f"{ratios} km/h per 1000 rpm" if ratios else "None is certain. A CVT has none.")
+        _say("gears", f"{ratios} km/h per 1000 rpm" if ratios else "None is certain. A CVT or a lorry gets none.")
     if tanks := report.calibration:
         factors = ", ".join(f"{key.partition('/')[0]} x {factor:.3f}" for key, factor in tanks.factors.items())
-        left_out = f" {tanks.tanks_left_out} tanks do not fit the trips." * bool(tanks.tanks_left_out)
+        left_out = f" Tanks left out: {tanks.tanks_left_out}." * bool(tanks.tanks_left_out)
         used = (
             f"{factors}, from {tanks.tanks_used} tanks." if factors else "It takes two full tanks with trips between."
         )

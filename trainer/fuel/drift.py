@@ -31,6 +31,8 @@ RECENT_TRIPS, MIN_RECENT_TRIPS = 10, 4
 # A little over half of the smallest fault that must be found, and the standard errors that make it no accident.
 ALERT_PCT, ALERT_Z = 6.0, 3.7
 BLOCK_S = 5
+# How far back a batch of trips is followed, which bounds the time that it takes.
+MAX_BATCH_TRIPS = 70
 # As natural logs: how far a trip's mass and drag stray, and a block's fuel from the model's.
 MASS_SD, DRAG_SD, BLOCK_SD = 0.4, 0.3, 0.15
 
@@ -63,6 +65,14 @@ class _Pooled(NamedTuple):
     median: float
     variance: float
     squares: float
+
+
+def follow(rows: Columns, vehicle: Vehicle, since: int | None, checked_until: int) -> DriftReport:
+    """A batch of trips is checked as if it had come in parts, or a fault early in it would pass for usual."""
+    unchecked = np.unique(rows["trip"][rows["trip"] >= checked_until])[-MAX_BATCH_TRIPS:]
+    for start in unchecked[RECENT_TRIPS::RECENT_TRIPS]:
+        since = check(take(rows, slice(int(np.searchsorted(rows["trip"], start)))), vehicle, since).since
+    return check(rows, vehicle, since)
 
 
 def check(rows: Columns, vehicle: Vehicle, since: int | None = None) -> DriftReport:

@@ -48,7 +48,12 @@ def fit_parts(rows: Columns, vehicle: Vehicle, source: TrainedOn, fallbacks: boo
 
 
 def select(
-    rows: Columns, source: TrainedOn | None, vehicle: Vehicle, in_service: Parts, trained_until: int | None
+    rows: Columns,
+    source: TrainedOn | None,
+    vehicle: Vehicle,
+    in_service: Parts,
+    trained_until: int | None,
+    trained_s: int,
 ) -> Outcome:
     """`rows` are the seconds that may teach. `trained_until` is None while the factory model is in service."""
     if source is None:
@@ -58,8 +63,10 @@ def select(
     needs_s = int(
         MIN_FIRST_S - moving.sum() if first else MIN_NEW_S - (moving & (rows["time"] >= (trained_until or 0))).sum()
     )
-    if needs_s <= 0:
-        train, held = split_newest(rows, trained_until)
+    older_came = not first and (rows["time"] < (trained_until or 0)).sum() >= trained_s + MIN_NEW_S
+    if needs_s <= 0 or older_came:
+        # With only older trips added, the model in service is tried on driving that it has seen, which favours it.
+        train, held = split_newest(rows, trained_until if needs_s <= 0 else None)
         needs_s = max(120 - int((part["speed_kmh"] >= PER_DISTANCE_KMH).sum()) for part in (train, held))
     if needs_s > 0:
         kept = "The factory model stays" if first else "The models stay as they are"
@@ -70,7 +77,8 @@ def select(
     old_rate, old_demand = _scores(in_service, held, vehicle)
     new_rate, new_demand = _scores(_without_rates(in_service) | trial, held, vehicle)
     # On little or poor data the trees can do worse than the demand model alone, which then fills in too.
-    use_trees = new_rate.mae_l_per_100km < new_demand.mae_l_per_100km
+    # They tie where the newest trips lack the trees' inputs, which is no reason to drop them.
+    use_trees = trial != _without_rates(trial) and new_rate.mae_l_per_100km <= new_demand.mae_l_per_100km
     demand_wins = _demand_error(new_demand) < _demand_error(old_demand)
     if not use_trees:
         new_rate = new_demand if demand_wins else old_demand
