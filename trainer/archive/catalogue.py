@@ -1,5 +1,6 @@
 """Vehicles, trips, fills and models in the trainer's home."""
 
+import unicodedata
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,6 +16,11 @@ from trainer.bundles import BLANK, Exported, Parts
 
 FILE_NAME = "catalogue.db"
 MAX_ID_LENGTH = 200
+
+
+def id_key(vehicle_id: str) -> str:
+    """The same for each way of typing one ID, so that a vehicle's records are not split."""
+    return " ".join(unicodedata.normalize("NFKC", vehicle_id).casefold().split()).rstrip(".")
 
 
 class VehicleRow(NamedTuple):
@@ -72,16 +78,22 @@ class Catalogue(Sqlite):
         return self._vehicles("1 ORDER BY id")
 
     def vehicle(self, vehicle_id: str) -> VehicleRow:
-        if found := self._vehicles("id = ?", vehicle_id.strip()):
-            return found[0]
+        if found := self._known_as(vehicle_id):
+            return found
         raise SoftpedalError(f"There is no vehicle {vehicle_id!r} in {self.home}. See `softpedal-trainer status`.")
 
     def ensure_vehicle(self, vehicle_id: str) -> VehicleRow:
         name = vehicle_id.strip()
         if not name or not name.isprintable() or len(name) > MAX_ID_LENGTH:
             raise SoftpedalError(f"A vehicle's ID must be printable text of at most {MAX_ID_LENGTH} characters.")
-        self.db.execute("INSERT OR IGNORE INTO vehicles (id, specs) VALUES (?, '{}')", [name])
+        if not self._known_as(name):
+            self.db.execute("INSERT INTO vehicles (id, specs) VALUES (?, '{}')", [name])
         return self.vehicle(name)
+
+    def _known_as(self, vehicle_id: str) -> VehicleRow | None:
+        wanted = id_key(vehicle_id)
+        candidates = self._vehicles("id = ?", vehicle_id) or self.vehicles()
+        return next((row for row in candidates if id_key(row.id) == wanted), None)
 
     def save_vehicle(self, vehicle: VehicleRow) -> None:
         query = "UPDATE vehicles SET specs = ?, drift_since = ? WHERE key = ?"

@@ -1,5 +1,6 @@
 """Fuel fills from a CSV file or a workbook."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,7 +15,7 @@ from edge.logs.cells import numbers, squash
 from edge.logs.read import file_bytes, read_table
 from edge.logs.times import parse_times
 from edge.units import LITRES_PER_US_GALLON
-from trainer.archive.catalogue import FillRow
+from trainer.archive.catalogue import FillRow, id_key
 
 _HEADINGS = {
     "vehicle": ("vehicle", "vehicleid", "plate", "registration"),
@@ -31,6 +32,7 @@ _FLAGS = dict.fromkeys(("", "0", "00", "no", "n", "false"), False) | dict.fromke
     ("1", "10", "yes", "y", "true", "x"), True
 )
 MAX_LITRES = 1500
+_CURRENCY = re.compile(r"^[^\d(.,-]+|\D+$")
 
 
 class Sheet(NamedTuple):
@@ -65,7 +67,9 @@ def _read_section(section: table.Section, settings: LogSettings, sheet: Sheet) -
     litres = numbers(cells[volume], volume) * (1 if volume == "litres" else LITRES_PER_US_GALLON)
     # A bare date is taken as noon. What that misplaces in one tank, the next makes good.
     times = parse_times(cells["date"], settings, whole_days=True)
-    cost, odometer = numbers(cells["cost"], "cost"), numbers(cells["odometer"], "odometer")
+    cost = numbers([_CURRENCY.sub("", cell) for cell in cells["cost"]], "cost")
+    odometer = numbers(cells["odometer"], "odometer")
+    spellings = {id_key(name): name for name in sheet.fills}
     seen: Counter[tuple[str, int]] = Counter()
     newest_first = np.nansum(np.sign(np.diff(times))) < 0
     for row in sorted(range(len(times)), reverse=bool(newest_first)):
@@ -82,7 +86,7 @@ def _read_section(section: table.Section, settings: LogSettings, sheet: Sheet) -
         if fault := next((words for words, applies in faults.items() if applies), None):
             sheet.rejected.append(f"row {row + 1} under the header: {fault}")
             continue
-        time = int(times[row])
+        vehicle, time = spellings.setdefault(id_key(vehicle), vehicle), int(times[row])
         paid, km = (None if np.isnan(column[row]) else float(column[row]) for column in (cost, odometer))
         fill = FillRow(time, seen[vehicle, time], float(litres[row]), paid, km, bool(flags[0]), bool(flags[1]))
         sheet.fills[vehicle].append(fill)
