@@ -60,10 +60,9 @@ def select(
         return Outcome(FuelReport(_no_source(vehicle)), in_service)
     moving = rows["speed_kmh"] >= PER_DISTANCE_KMH
     first = trained_until is None
-    needs_s = int(
-        MIN_FIRST_S - moving.sum() if first else MIN_NEW_S - (moving & (rows["time"] >= (trained_until or 0))).sum()
-    )
-    older_came = not first and (rows["time"] < (trained_until or 0)).sum() >= trained_s + MIN_NEW_S
+    newer = rows["time"] >= (trained_until or 0)
+    needs_s = int(MIN_FIRST_S - moving.sum() if first else MIN_NEW_S - (moving & newer).sum())
+    older_came = not first and (~newer).sum() >= trained_s + MIN_NEW_S
     if needs_s <= 0 or older_came:
         # With only older trips added, the model in service is tried on driving that it has seen, which favours it.
         train, held = split_newest(rows, trained_until if needs_s <= 0 else None)
@@ -76,9 +75,10 @@ def select(
     trial = fit_parts(train, vehicle, source, fallbacks=False)
     old_rate, old_demand = _scores(in_service, held, vehicle)
     new_rate, new_demand = _scores(_without_rates(in_service) | trial, held, vehicle)
+    has_trees = any(name.startswith(FUEL_RATE_PREFIX) for name in trial)
     # On little or poor data the trees can do worse than the demand model alone, which then fills in too.
     # They tie where the newest trips lack the trees' inputs, which is no reason to drop them.
-    use_trees = trial != _without_rates(trial) and new_rate.mae_l_per_100km <= new_demand.mae_l_per_100km
+    use_trees = has_trees and new_rate.mae_l_per_100km <= new_demand.mae_l_per_100km
     demand_wins = _demand_error(new_demand) < _demand_error(old_demand)
     if not use_trees:
         new_rate = new_demand if demand_wins else old_demand
