@@ -122,8 +122,9 @@ def test_a_bad_fill_is_listed_and_the_others_are_stored(trainer, tmp_path):
 def test_one_vehicle_typed_in_several_ways_keeps_all_its_fills_and_their_costs(trainer, tmp_path):
     trainer("import", "--vehicle", "Van 7", "--fuel", "diesel")
     rows = ["van 7,2025-01-02,40,$70.10", "VAN  7,2025-01-09,41,71.50 EUR", "Van 7.,2025-01-16,42,72"]
+    rows.append("Van 7,2025-01-23,43,Rs.73")
     (tmp_path / "fills.csv").write_text("\n".join(["vehicle,date,litres,cost", *rows]))
     trainer("fleet", "import", "--fills", tmp_path / "fills.csv")
     with Catalogue(tmp_path / "home") as catalogue:
         (van,) = catalogue.vehicles()
-        assert [fill.cost for fill in catalogue.fills(van)] == [70.1, 71.5, 72]
+        assert [fill.cost for fill in catalogue.fills(van)] == [70.1, 71.5, 72, 73]

@@ -32,7 +32,7 @@ _FLAGS = dict.fromkeys(("", "0", "00", "no", "n", "false"), False) | dict.fromke
     ("1", "10", "yes", "y", "true", "x"), True
 )
 MAX_LITRES = 1500
-_CURRENCY = re.compile(r"^[^\d(.,-]+|\D+$")
+_CURRENCY = re.compile(r"^[^\W\d]+\.|^[^\d(.,-]+|\D+$")
 
 
 class Sheet(NamedTuple):
