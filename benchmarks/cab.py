@@ -20,7 +20,7 @@ from edge.simulator import bench
 from edge.simulator.adapter import FakeElm
 from edge.simulator.car import CARS
 from edge.simulator.drive import drive
-from edge.simulator.driver import Driver
+from edge.simulator.driver import tempered
 from edge.simulator.ports import AdapterPort, Pty
 from edge.simulator.route import make_route
 from edge.simulator.sense import sense
@@ -29,7 +29,7 @@ WARM_UP_S, MEASURE_S = 15, 60
 
 
 def run(drives: Path) -> None:
-    truth = drive(CARS["petrol"], Driver(), make_route([("urban", 3), ("rural", 10)], seed=1))
+    truth = drive(CARS["petrol"], tempered(0.4), make_route([("urban", 3), ("rural", 10)], seed=1))
     readings = sense(truth, CARS["petrol"], seed=1)
     # In the working folder, since a temporary one may be in memory, where writes are not counted.
     with TemporaryDirectory(dir=".") as folder:

@@ -6,7 +6,7 @@ from edge.readings import Columns
 from edge.simulator.car import Car
 from edge.simulator.choices import FuelSignal
 from edge.simulator.drive import drive
-from edge.simulator.driver import Driver
+from edge.simulator.driver import tempered
 from edge.simulator.route import Road, make_route
 from edge.simulator.sense import sense
 
@@ -20,6 +20,6 @@ ROUTES: tuple[list[tuple[Road, float]], ...] = (
 
 def trip(car: Car, seed: int, fuel_signal: FuelSignal = "maf", hilliness: float = 1.0) -> tuple[Columns, Columns]:
     """The truth and the readings of 10 to 20 minutes, with the route and the driver's mood set by the seed."""
-    driver = Driver(random.Random(seed).uniform(0.15, 0.65))
+    driver = tempered(random.Random(seed).uniform(0.15, 0.65))
     truth = drive(car, driver, make_route(ROUTES[seed % len(ROUTES)], seed, hilliness))
     return truth, sense(truth, car, seed, fuel_signal)

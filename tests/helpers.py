@@ -9,7 +9,7 @@ from edge import pipeline
 from edge.readings import believable
 from edge.simulator.car import CARS
 from edge.simulator.drive import drive
-from edge.simulator.driver import Driver
+from edge.simulator.driver import tempered
 from edge.simulator.route import make_route
 from edge.simulator.sense import sense
 from edge.vehicle import Vehicle
@@ -33,7 +33,7 @@ PLAIN = (
 @cache
 def simulated(car="petrol", aggression=0.4, seed=1, fuel_signal="maf", parts=MIXED):
     """The truth and the readings. They are shared, so copy before changing them."""
-    truth = drive(CARS[car], Driver(aggression), make_route(list(parts), seed))
+    truth = drive(CARS[car], tempered(aggression), make_route(list(parts), seed))
     return truth, sense(truth, CARS[car], seed, fuel_signal)
 
 

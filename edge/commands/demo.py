@@ -29,7 +29,7 @@ def demo(speed: float | None, fast: bool, data: Path, config: Config) -> None:
     from edge.signals.derive import movement
     from edge.simulator.car import CARS
     from edge.simulator.drive import drive
-    from edge.simulator.driver import Driver
+    from edge.simulator.driver import tempered
     from edge.simulator.route import make_route
     from edge.simulator.sense import sense
     from edge.trip import Profile, Trip, learn
@@ -37,7 +37,7 @@ def demo(speed: float | None, fast: bool, data: Path, config: Config) -> None:
     from edge.vehicle import Vehicle
 
     car, units = CARS["petrol"], UNITS[config.display.units]
-    readings = sense(drive(car, Driver(0.6), make_route([("urban", 1), ("rural", 2.5)], SEED)), car, SEED)
+    readings = sense(drive(car, tempered(0.6), make_route([("urban", 1), ("rural", 2.5)], SEED)), car, SEED)
     vehicle = Vehicle(car.fuel, "settings", car.gearbox, car.mass_kg, car.displacement_l)
     setup = Setup(vehicle, learn(Profile(), movement(readings)[2], vehicle).gear_evidence, studied=True)
     trip, values = journal.derive(Trip("demo", "log", "", setup), readings, load_models())

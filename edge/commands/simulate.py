@@ -52,13 +52,13 @@ def simulate(
     from edge.simulator import bench
     from edge.simulator.adapter import FakeElm
     from edge.simulator.drive import drive
-    from edge.simulator.driver import Driver
+    from edge.simulator.driver import tempered
     from edge.simulator.ports import AdapterPort, Pty
     from edge.simulator.route import make_route
     from edge.simulator.sense import sense
 
     route = make_route([("urban", 2), ("rural", 4), ("motorway", 4), ("urban", 1)], seed)
-    readings = sense(drive(CARS[car], Driver(aggression), route), CARS[car], seed, fuel_signal)
+    readings = sense(drive(CARS[car], tempered(aggression), route), CARS[car], seed, fuel_signal)
     # Each bench car has its own VIN, so that a unit does not take one's gears for another's.
     elm = FakeElm(PROTOCOLS[protocol], f"1SPDL0BENCH0000{list(CARS).index(car):02}")
     elm.fuel_code = 4 if CARS[car].fuel == "diesel" else 1

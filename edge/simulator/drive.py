@@ -1,7 +1,6 @@
 """A driver in a car on a route, second by second. These values are the truth that tests compare with."""
 
-from collections.abc import Iterator
-from math import cos, degrees, exp, radians, sin
+from math import cos, degrees, exp, inf, radians, sin
 
 import numpy as np
 
@@ -18,11 +17,11 @@ CUT_RPM = 1200.0
 WARMING_S = 220.0
 
 
-class _Journey:
+class Journey:
     def __init__(self, car: Car, route: Route) -> None:
         self.car, self.route = car, route
         self.time_s = self.along_m = self.speed_ms = self.north_m = self.east_m = self.heading = 0.0
-        self.waited_s = self.effort = 0.0
+        self.waited_s = self.effort = self.drag_n = 0.0
         self.stretch, self.gear, self.shifted_at = 0, 1, -MIN_GEAR_S
         self.cvt_ratio = car.kmh_per_1000_rpm[0]
 
@@ -30,19 +29,29 @@ class _Journey:
     def over(self) -> bool:
         return self.stretch == len(self.route.stretches)
 
-    def step(self, driver: Driver, dt: float) -> dict[str, float]:
+    def go(self, driver: Driver, seconds: float = inf) -> Columns:
+        """The state at the end of each second. `burnt_l` is all the fuel of that second."""
+        rows: list[dict[str, float]] = []
+        while not self.over and len(rows) < seconds:
+            steps = [self._step(driver, 1 / STEPS_PER_S) for _ in range(STEPS_PER_S) if not self.over]
+            rows.append(steps[-1] | {"burnt_l": sum(step["fuel_lph"] for step in steps) / STEPS_PER_S / 3600})
+        return {name: np.array([row[name] for row in rows], dtype=float) for name in rows[0]}
+
+    def _step(self, driver: Driver, dt: float) -> dict[str, float]:
         car, part = self.car, self.route.stretches[self.stretch]
         slope = self.route.slope_deg(self.along_m)
         at_stop = part.wait_s > 0 and part.end_m - self.along_m < 2 and self.speed_ms < 1.5
-        wanted = (
-            -2.0 if at_stop else driver.wanted_accel(self.route, self.stretch, self.along_m, self.speed_ms, self.time_s)
-        )
         inertia, resistance = ROTATING_MASS * car.mass_kg, car.resistance_n(self.speed_ms, slope)
+        # A hair past the engine's own drag, so that rounding leaves no fuel flowing.
+        coasting = (1.01 * self.drag_n - resistance) / inertia
+        place = self.route, self.stretch, self.along_m, self.speed_ms, self.time_s
+        wanted = -2.0 if at_stop else driver.wanted_accel(*place, coasting)
         needed_n = inertia * wanted + resistance
         ratio, rpm, in_gear = self._transmission(driver, needed_n > 0 and not at_stop, dt)
 
         per_nm = car.newtons_per_nm(ratio)
         drag_nm = -car.friction_nm(rpm, 0) if in_gear and rpm > CUT_RPM else 0.0
+        self.drag_n = drag_nm * per_nm
         shifting = car.gearbox == "manual" and self.time_s - self.shifted_at < SHIFT_S
         torque = 0.0 if shifting or at_stop else max(drag_nm, min(needed_n / per_nm, car.full_nm(rpm)))
         self.effort += (max(torque, 0) / car.full_nm(rpm) - self.effort) * (0 if shifting else 0.5)
@@ -54,7 +63,10 @@ class _Journey:
         if self.waited_s >= part.wait_s if part.wait_s else self.along_m >= part.end_m:
             self.stretch, self.waited_s = self.stretch + 1, 0.0
         coolant_c = WARM_C - (WARM_C - car.start_coolant_c) * exp(-self.time_s / WARMING_S)
-        return run_engine(car, rpm, torque, torque == drag_nm < 0, coolant_c)._asdict() | {
+        engine = run_engine(car, rpm, torque, torque == drag_nm < 0, coolant_c)
+        if self.waited_s > driver.idles_for_s:
+            rpm, engine = 0.0, engine._replace(fuel_lph=0.0, maf_gs=0.0, load_pct=0.0)
+        return engine._asdict() | {
             "coolant_c": coolant_c,
             "speed_kmh": self.speed_ms * KMH_PER_MS,
             "accel_ms2": accel,
@@ -100,14 +112,5 @@ class _Journey:
         self.east_m += level * sin(self.heading)
 
 
-def seconds(car: Car, driver: Driver, route: Route) -> Iterator[dict[str, float]]:
-    """The state at the end of each second. `burnt_l` is all the fuel of that second."""
-    journey = _Journey(car, route)
-    while not journey.over:
-        steps = [journey.step(driver, 1 / STEPS_PER_S) for _ in range(STEPS_PER_S) if not journey.over]
-        yield steps[-1] | {"burnt_l": sum(step["fuel_lph"] for step in steps) / STEPS_PER_S / 3600}
-
-
 def drive(car: Car, driver: Driver, route: Route) -> Columns:
-    rows = list(seconds(car, driver, route))
-    return {name: np.array([row[name] for row in rows], dtype=float) for name in rows[0]}
+    return Journey(car, route).go(driver)
