@@ -7,8 +7,9 @@ from typing import Protocol
 
 from msgspec.structs import replace
 
-from edge.dashboard import LOST_AFTER_S, Dashboard, lost_signs, parked
-from edge.display.views import Frame, View, Waiting
+from edge.controls import Controls
+from edge.dashboard import LOST_AFTER_S, Dashboard, lost_signs
+from edge.display.views import Driving, Frame, View, Waiting
 from edge.live import Live
 from edge.readings import Columns, believable
 from edge.recorder import Recorder
@@ -45,9 +46,11 @@ class Agent:
         recorder: Recorder,
         dashboard: Dashboard,
         show: Callable[[Frame], None],
+        controls: Controls,
     ) -> None:
         self._clock, self._obd, self._gps = clock, obd, gps
         self._live, self._recorder, self._dashboard, self._show = live, recorder, dashboard, show
+        self._controls = controls
         self._obd_quiet_s = self._gps_quiet_s = LOST_AFTER_S
         self._moved = self._has_driven = False
 
@@ -80,7 +83,10 @@ class Agent:
         self._recorder.nudge()
         now = {name: column.item() for name, column in (values or readings).items()}
         night = self._dashboard.night(now, anchor.utc_at(monotonic_s))
-        self._show(Frame(self._view(now), self._signs(), night))
+        view, standing = self._view(now), values is None or now["speed_kmh"] < 1
+        self._controls.step(self._live, standing, view.cue if isinstance(view, Driving) else None)
+        prompt = self._controls.prompt(self._live.driver) if standing else ()
+        self._show(Frame(view, self._signs(), night, prompt, int(monotonic_s)))
 
     def _advance(self, readings: Columns, monotonic_s: float) -> Columns | None:
         before, self._live.calibrations = self._live.open, self._recorder.calibrations
@@ -107,17 +113,19 @@ class Agent:
         return Anchor(self._clock.boot, monotonic_s, utc_s, source)
 
     def _view(self, values: dict[str, float]) -> View:
-        current, last = self._live.open, self._live.last
+        current, trips = self._live.open, self._live.trips
         if current:
             driving = self._dashboard.driving(values, current.trip.setup.vehicle, len(current.rows))
             self._moved = self._moved or values["speed_kmh"] >= UNDER_WAY_KMH
             self._has_driven = self._has_driven or self._moved
-            if self._moved or last is None or driving.cue:
+            if self._moved or not trips or driving.cue:
                 return driving
-        if last is None:
+        if not trips:
             return Waiting()
         title = "TRIP ENDED" if self._has_driven and not current else "LAST TRIP"
-        return parked(last, title, self._recorder.car.fault_codes or ())
+        return self._dashboard.debriefed(trips, self._controls.shared, self._recorder.price)._replace(
+            title=title, fault_codes=self._recorder.car.fault_codes or ()
+        )
 
     def _signs(self) -> tuple[str, ...]:
         obd = self._obd
@@ -125,4 +133,4 @@ class Agent:
         signs = lost_signs(self._obd_quiet_s if obd else 0, self._gps_quiet_s if self._gps else 0, car_off)
         if obd and obd.status == "ok" and obd.facts.check_engine:
             signs += ("CHECK ENGINE",)
-        return (*signs, "NOT SAVING") if self._recorder.problem else signs
+        return signs + ("NOT SAVING",) * bool(self._recorder.problem) + ("MUTED",) * self._controls.muted

@@ -13,6 +13,7 @@ from edge.commands.common import PlainGroup
         run.run,
         replay.replay,
         trips.trips,
+        trips.trip,
         export.export,
         fill.fill,
         fill.fills,

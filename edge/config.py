@@ -16,6 +16,7 @@ from edge.vehicle import FuelType, Gearbox, Specs
 
 NightMode = Literal["auto", "on", "off"]
 DateOrder = Literal["dmy", "mdy"]
+MAX_NAME = 24
 
 
 class SensorSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -27,6 +28,26 @@ class SensorSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 class DisplaySettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     units: UnitsName = "l/100km"
     night: NightMode = "auto"
+
+
+def driver_name(typed: str) -> str:
+    name = " ".join(typed.split())
+    if not name or not name.isprintable() or len(name) > MAX_NAME:
+        raise ValueError(f"A driver's name must be printable text of 1 to {MAX_NAME} characters")
+    return name
+
+
+class CoachSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    # One for each digit key.
+    drivers: Annotated[tuple[str, ...], msgspec.Meta(max_length=9)] = ()
+    speech: bool = False
+    fuel_price: Annotated[float, msgspec.Meta(gt=0, le=1e6)] | None = None
+    currency: Annotated[str, msgspec.Meta(pattern=r"^[^\x00-\x1f]{0,8}\Z")] = ""
+
+    def __post_init__(self) -> None:
+        msgspec.structs.force_setattr(self, "drivers", tuple(map(driver_name, self.drivers)))
+        if len({name.casefold() for name in self.drivers}) < len(self.drivers):
+            raise ValueError("Two drivers have the same name")
 
 
 class LogSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -48,6 +69,7 @@ class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     vehicle: Specs = Specs()
     sensors: SensorSettings = SensorSettings()
     display: DisplaySettings = DisplaySettings()
+    coach: CoachSettings = CoachSettings()
     logs: LogSettings = LogSettings()
 
 

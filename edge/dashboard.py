@@ -1,11 +1,13 @@
 """From the pipeline's values to what the screen shows."""
 
 from collections import Counter, deque
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from math import isnan
 
+from edge import debrief
 from edge.coach.cues import CUES
 from edge.config import NightMode
+from edge.debrief import Terms
 from edge.display.night import is_night
 from edge.display.views import Driving, Parked
 from edge.signals.fuel import MAP
@@ -19,8 +21,9 @@ LOST_AFTER_S = 3
 
 
 class Dashboard:
-    def __init__(self, night: NightMode) -> None:
-        self._night = night
+    def __init__(self, night: NightMode, terms: Terms = Terms()) -> None:  # noqa: B008 - immutable
+        self._night, self._terms = night, terms
+        self._debriefed: tuple[object, Parked] | None = None
         self._recent: deque[tuple[float, float]] = deque(maxlen=SMOOTH_S)
         self._place: tuple[float, float] | None = None
 
@@ -52,7 +55,17 @@ class Dashboard:
             gear=None if isnan(values["gear"]) else int(values["gear"]),
             shift=int(values["shift"]),
             cue=None if isnan(values["cue"]) else CUES[int(values["cue"])].words,
+            grade=None if isnan(values["grade"]) else round(values["grade"]),
         )
+
+    def debriefed(self, trips: Sequence[Trip], shared: bool, price: float | None) -> Parked:
+        """The newest trip's summary, worked out once."""
+        trip = trips[-1]
+        if self._debriefed is None or self._debriefed[0] != (trip.id, price):
+            terms = self._terms._replace(price=self._terms.price or price)
+            notes = debrief.lines(trip, debrief.trends(trips, shared)[-1], terms)
+            self._debriefed = (trip.id, price), parked(trip, "", notes)
+        return self._debriefed[1]
 
 
 def lost_signs(obd_quiet_s: float, gps_quiet_s: float, car_off: bool = False) -> tuple[str, ...]:
@@ -60,7 +73,7 @@ def lost_signs(obd_quiet_s: float, gps_quiet_s: float, car_off: bool = False) ->
     return tuple(sign for sign, seconds in quiet.items() if seconds >= LOST_AFTER_S)
 
 
-def parked(trip: Trip, title: str, fault_codes: tuple[str, ...] = ()) -> Parked:
+def parked(trip: Trip, title: str, notes: Sequence[str] = ()) -> Parked:
     summary = trip.summary
     assert summary is not None
     return Parked(
@@ -74,5 +87,6 @@ def parked(trip: Trip, title: str, fault_codes: tuple[str, ...] = ()) -> Parked:
         idle_s=summary.idle_s,
         grade=summary.grade,
         events=tuple(Counter(event.kind for event in summary.events).most_common()),
-        fault_codes=fault_codes,
+        fault_codes=(),
+        notes=tuple(notes),
     )

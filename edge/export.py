@@ -11,11 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge.coach.cues import CUES
+from edge.coach.words import reason
+from edge.debrief import Terms, Trend, losses, tip
 from edge.logs.cells import as_text_cell
 from edge.logs.gpx import NAMESPACE
 from edge.logs.plain import SPEC_COLUMNS
 from edge.readings import CHANNELS, FUEL_SOURCES, Array, Columns, length, take
-from edge.signals.windows import ROADS
+from edge.signals.road import ROADS
 from edge.store.derived import DECIMALS
 from edge.trip import Trip
 from edge.units import iso_time
@@ -34,20 +36,28 @@ _DERIVED = tuple(name for name in DECIMALS if name not in _PLAIN)
 # `fuel_lph` and `fuel_source` carry the reported rates.
 _IN_FUEL_COLUMNS = ("ecu_fuel_lph", "logged_fuel_lph", "logged_fuel_source")
 _MORE = tuple(name for name in CHANNELS if name not in (*_PLAIN, *_IN_FUEL_COLUMNS))
-CSV_COLUMNS = ("time", *_PLAIN, "trip", *_DERIVED, *_MORE, "vehicle", *SPEC_COLUMNS, "calibration")
+CSV_COLUMNS = ("time", *_PLAIN, "trip", *_DERIVED, *_MORE, "vehicle", *SPEC_COLUMNS, "calibration", "driver")
 
 
-def describe(trip: Trip, is_open: bool) -> dict[str, Any]:
+def describe(trip: Trip, is_open: bool, trend: Trend | None, terms: Terms) -> dict[str, Any]:
     """One entry of `trips --json`."""
+    assert trip.summary is not None
     summary = msgspec.to_builtins(trip.summary)
-    key, _ = summary.pop("fuel_key"), summary.pop("raw_fuel_l")
-    events = [{"time": iso_time(trip.start + event.pop("second")), **event} for event in summary["events"]]
+    key, _, _ = map(summary.pop, ("fuel_key", "raw_fuel_l", "lost_l"))
+    events = [
+        {"time": iso_time(trip.start + fields.pop("second")), "reason": reason(event, terms.units), **fields}
+        for event, fields in zip(trip.summary.events, summary["events"], strict=True)
+    ]
     vehicle = trip.setup.vehicle
     return {
         "id": trip.id,
         "start": iso_time(trip.start),
         **summary,
         "events": events,
+        "losses": [loss._asdict() for loss in losses(trip.summary, terms.price)],
+        "tip": tip(trip.summary),
+        "trend": trend and trend._asdict(),
+        "driver": trip.driver,
         "fuel_factor": trip.setup.calibration.get(key, 1.0),
         "fuel_type": vehicle.fuel,
         "fuel_type_basis": vehicle.fuel_basis,
@@ -100,7 +110,7 @@ def _facts(trip: Trip) -> dict[str, str]:
     if vehicle.fuel_basis == "assumed":
         facts["fuel_type"] = ""
     facts["calibration"] = " ".join(f"{key}={factor}" for key, factor in trip.setup.calibration.items())
-    return {"trip": trip.id, "vehicle": trip.vehicle_id} | facts
+    return {"trip": trip.id, "vehicle": trip.vehicle_id, "driver": trip.driver or ""} | facts
 
 
 def _times(trip: Trip, seconds: NDArray[np.intp]) -> list[str]:

@@ -85,7 +85,8 @@ def _rescale(store: Store, trip_id: str, calibration: Calibration) -> None:
         values["fuel_model_lph"] *= change if summary.fuel_source == "model" else 1
         rise = float(np.nansum(values["fuel_lph"]) / before)
         co2_kg = summary.co2_kg and round(summary.co2_kg * rise, 4)
-        summary = replace(summary, fuel_l=round(summary.fuel_l * rise, 4), co2_kg=co2_kg)
+        lost_l = {habit: round(litres * rise, 4) for habit, litres in summary.lost_l.items()}
+        summary = replace(summary, fuel_l=round(summary.fuel_l * rise, 4), co2_kg=co2_kg, lost_l=lost_l)
         setup = replace(trip.setup, calibration=old | {summary.fuel_key: factor})
         store.save_trip(replace(trip, setup=setup, summary=summary))
         store.save_derived(trip.id, values)

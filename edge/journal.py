@@ -86,6 +86,12 @@ def listing(store: Store, models: Models) -> list[tuple[Trip, bool]]:
     return listed
 
 
+def fuel_price(store: Store) -> float | None:
+    """Of a litre, at the newest fill that has one."""
+    with store.transaction(write=False):
+        return next((fill.price for fill in reversed(store.fills()) if fill.price), None)
+
+
 def sound_trips(store: Store, trip_id: str | None, placed: bool) -> list[Trip]:
     """All trips or one, after reading through their samples. `placed` keeps those with a position."""
     with store.transaction(write=False):

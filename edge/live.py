@@ -1,5 +1,6 @@
 """The trip under way: one second of readings at a time. Deterministic, with no clock or I/O of its own."""
 
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -17,6 +18,10 @@ from edge.vehicle import FuelType, Specs, resolve_vehicle
 
 # A trip shorter than this does not replace the summary of the one before.
 MOVED_KM = 0.05
+# Enough for the trends of nine drivers.
+REMEMBERED_TRIPS = 150
+# A name that is picked and not followed by a trip says nothing of who drives later.
+NAME_KEPT_S = 600
 
 
 @dataclass
@@ -34,12 +39,15 @@ class Live:
         settings: Specs,
         models: Models,
         profiles: dict[str, Profile],
-        last: Trip | None,
+        trips: list[Trip],
         new_id: Callable[[], str],
     ) -> None:
         self._settings, self._models, self._profiles, self._new_id = settings, models, profiles, new_id
-        self.last = last
-        """The newest finished trip in which the vehicle moved."""
+        self.trips = deque(trips, REMEMBERED_TRIPS)
+        """The finished trips in which the vehicle moved, oldest first."""
+        self._next_driver: str | None = None
+        self._named_for_s = 0
+        self._km = 0.0
         self.open: OpenTrip | None = None
         self.calibrations: dict[str, Calibration] = {}
         self._cut = cuts.CutState()
@@ -47,16 +55,33 @@ class Live:
         self._votes = [0, 0]
         self._by_signals: FuelType | None = None
 
+    @property
+    def driver(self) -> str | None:
+        """Of the trip under way, or else of the next."""
+        return self.open.trip.driver if self.open else self._next_driver
+
+    def name_driver(self, name: str | None) -> None:
+        """A change of drivers with the engine running starts a new trip."""
+        if name and self.driver not in (None, name) and self._km >= MOVED_KM:
+            self.finish()
+        if self.open:
+            self.open.trip = replace(self.open.trip, driver=name)
+        else:
+            self._next_driver, self._named_for_s = name, 0
+
     def step(self, readings: Columns, car: CarFacts, monotonic_s: float) -> Columns | None:
         """This second's values, or None between trips."""
         self._cut, cut = cuts.step(self._cut, readings)
         if not cut["trip_s"][0]:
             self.finish()
+            self._named_for_s += 1
+            if self._named_for_s > NAME_KEPT_S:
+                self._next_driver = None
             return None
         if self.open is None:
             self._votes, self._by_signals = [0, 0], None
-            trip = Trip(self._new_id(), "live", "", pipeline.Setup(), monotonic_s=monotonic_s)
-            self.open = OpenTrip(trip)
+            trip = Trip(self._new_id(), "live", "", pipeline.Setup(), monotonic_s=monotonic_s, driver=self._next_driver)
+            self.open, self._next_driver = OpenTrip(trip), None
         current = self.open
         current.rows.append(to_matrix(readings)[0])
         trip = self._with_latest_facts(current.trip, car)
@@ -65,6 +90,7 @@ class Live:
             current.trip, self._state = trip, pipeline.start(trip.setup)
             readings = from_matrix(np.array(current.rows))
         self._state, values = pipeline.step(self._state, readings, trip.setup, self._models)
+        self._km = values["trip_km"][-1]
         if vote := values["diesel_vote"][-1]:
             self._votes[int(vote < 0)] += 1
             self._by_signals = fuel_type.verdict(*self._votes) or self._by_signals
@@ -80,7 +106,7 @@ class Live:
             profile = seeded(self._profiles.get(trip.vehicle_id, Profile()), self._models)
             self._profiles[trip.vehicle_id] = learn(profile, values, trip.setup.vehicle)
             if values["trip_km"][-1] >= MOVED_KM:
-                self.last = trip
+                self.trips.append(trip)
 
     def _with_latest_facts(self, trip: Trip, car: CarFacts) -> Trip:
         vehicle_id = car.vin or trip.vehicle_id

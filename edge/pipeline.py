@@ -6,9 +6,8 @@ import msgspec
 import numpy as np
 
 from edge.calibration import Calibration, key_of
-from edge.coach import arbiter, cues
-from edge.coach.arbiter import ArbiterState
-from edge.coach.cues import CueState
+from edge.coach import advise
+from edge.coach.advise import CoachState
 from edge.inference.fuel import model_lph
 from edge.inference.runtime import Models
 from edge.readings import FUEL_SOURCES, Array, Columns
@@ -33,8 +32,7 @@ class Setup(msgspec.Struct, frozen=True):
 
 class PipelineState(NamedTuple):
     signals: SignalState
-    cues: CueState = CueState()
-    arbiter: ArbiterState = ArbiterState()
+    coach: CoachState = CoachState()
     source: Last = Last()
     totals: tuple[float, ...] = (0.0,) * 5
 
@@ -63,7 +61,6 @@ def step(state: PipelineState, readings: Columns, setup: Setup, models: Models) 
     vehicle = setup.vehicle
     signals, values = derive.step(state.signals, readings, vehicle)
     modelled = model_lph(models, values, vehicle)
-    values["anomaly"] = models.anomaly.predict(values) + 0 * values["speed_kmh"]
 
     # With the engine stopped there is no air flow to read, and zero fuel is no estimate.
     last_source, sensed_by = hold(state.source, values["sensed_source"])
@@ -85,11 +82,9 @@ def step(state: PipelineState, readings: Columns, setup: Setup, models: Models) 
     for (name, increment), before in zip(increments.items(), state.totals, strict=True):
         values[name] = running_sum(before, increment)
 
-    cue_state, wanted = cues.step(state.cues, values, vehicle, models)
-    arbiter_state, values["cue"] = arbiter.step(state.arbiter, wanted)
-    values["shift"] = wanted.shift
+    coach, values = advise.step(state.coach, values, vehicle, models)
     totals = tuple(values[name][-1] for name in increments)
-    return PipelineState(signals, cue_state, arbiter_state, last_source, totals), values
+    return PipelineState(signals, coach, last_source, totals), values
 
 
 def whole_trip(readings: Columns, setup: Setup, models: Models) -> Columns:

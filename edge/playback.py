@@ -18,7 +18,7 @@ MAX_FRAMES_PER_S = 20
 SUMMARY_S = 4.0
 
 
-def frames(trip: Trip, values: Columns, night: NightMode) -> Iterator[Frame]:
+def frames(trip: Trip, values: Columns, night: NightMode, notes: list[str]) -> Iterator[Frame]:
     dashboard = Dashboard(night)
     # A sensor that the log never had is not lost.
     obd_quiet_s, gps_quiet_s = (
@@ -31,7 +31,7 @@ def frames(trip: Trip, values: Columns, night: NightMode) -> Iterator[Frame]:
         dark = dashboard.night(now, trip.start + second)
         view = dashboard.driving(now, trip.setup.vehicle, second + 1)
         yield Frame(view, lost_signs(obd_quiet_s[second], gps_quiet_s[second]), dark)
-    yield Frame(parked(trip, "TRIP ENDED"), night=dark)
+    yield Frame(parked(trip, "TRIP ENDED", notes), night=dark)
 
 
 def play(trip_frames: Iterator[Frame], show: Show, speed: float, on_screen: bool) -> None:

@@ -15,7 +15,7 @@ from edge import journal
 from edge.calibration import Calibration
 from edge.errors import DamagedStoreError, StoreError
 from edge.inference.runtime import Models
-from edge.live import MOVED_KM, OpenTrip
+from edge.live import MOVED_KM, REMEMBERED_TRIPS, OpenTrip
 from edge.sensors.ecu import CarFacts
 from edge.store.rescue import salvage, set_aside
 from edge.store.store import FILE_NAME, Store
@@ -30,7 +30,7 @@ CAR_NOTE = "car"
 
 class Memory(NamedTuple):
     profiles: dict[str, Profile]
-    last: Trip | None
+    trips: list[Trip]
     car: CarFacts
 
 
@@ -50,6 +50,7 @@ class Recorder:
         self.anchor: Anchor | None = None
         self.car = CarFacts()
         self.calibrations: dict[str, Calibration] = {}
+        self.price: float | None = None
         self._store: Store | None = None
         self._trips: deque[_Tracked] = deque()
         self._saved_anchor: Anchor | None = None
@@ -71,13 +72,13 @@ class Recorder:
             store = self._open()
             with store.transaction(write=False):
                 moved = "origin = 'live' AND json_extract(summary, '$.distance_km') >= ?"
-                last = store.trips(moved, [MOVED_KM], order="seq DESC LIMIT 1")
+                newest = store.trips(moved, [MOVED_KM], order=f"seq DESC LIMIT {REMEMBERED_TRIPS}")
                 self.car = self._saved_car = msgspec.json.decode(store.note(CAR_NOTE) or "{}", type=CarFacts)
                 self.calibrations = store.calibrations()
-                return Memory(store.profiles(), next(iter(last), None), self.car)
+                return Memory(store.profiles(), newest[::-1], self.car)
         except StoreError as error:
             self._fail(error)
-            return Memory({}, None, CarFacts())
+            return Memory({}, [], CarFacts())
 
     def track(self, trip: OpenTrip) -> None:
         self._trips.append(_Tracked(trip))
@@ -104,6 +105,7 @@ class Recorder:
                 self._write(store)
                 if self._untidy:
                     salvage(store)
+                    self.price = journal.fuel_price(store)
                     self._untidy = self._tidy(store)
             except StoreError as error:
                 self._fail(error)

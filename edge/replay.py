@@ -37,7 +37,10 @@ def _add(store: Store, drive: Drive, settings: Specs, models: Models) -> list[tu
             drive, [Recorded(t.id, t.start, store.readings(t.id), t.origin == "live") for t in nearby.values()]
         )
         if plan.same and not plan.adds:
-            _refresh(store, nearby[plan.same], settings, models)
+            stored = replace(nearby[plan.same], driver=drive.driver or nearby[plan.same].driver)
+            if drive.driver:
+                store.save_trip(stored)
+            _refresh(store, stored, settings, models)
             return [(plan.same, False)]
         place = min(map(store.sequence_numbers().__getitem__, plan.replaces)) if plan.replaces else None
         for trip_id in plan.replaces:
@@ -70,6 +73,7 @@ def _store(
         setup=Setup(vehicle, profile.gear_evidence, calibration, studied=True),
         start=drive.start,
         clock="log" if drive.dated else "file",
+        driver=drive.driver or (replaced.driver if replaced else None),
     )
     trip, values = journal.derive(trip, drive.readings, models)
     store.save_trip(trip, place)

@@ -1,16 +1,20 @@
 """A trip: its record, its summary, and what it teaches about the vehicle."""
 
+from collections import Counter
+from itertools import pairwise
 from typing import Literal
 
 import msgspec
 import numpy as np
 
+from edge.coach import grade
 from edge.coach.events import Event, list_events
-from edge.coach.grade import grade
+from edge.coach.losses import litres_lost
 from edge.inference.runtime import Models
 from edge.pipeline import Setup, dense, fuel_keys, sparse
-from edge.readings import FUEL_SOURCES, Columns, length
+from edge.readings import FUEL_SOURCES, Array, Columns, length
 from edge.signals import gear
+from edge.signals.road import ROADS
 from edge.vehicle import FUELS, FuelType, Vehicle
 
 ClockSource = Literal["gps", "system", "log", "file"]
@@ -20,6 +24,14 @@ MIN_FUEL_COVER = 0.8
 ESTIMATED_SHARE = 0.1
 # Beyond this many seconds the oldest gear evidence fades, so that new tyres are learnt.
 GEAR_MEMORY_S = 50_000
+# The fleet paper's speed bands start at these.
+BANDS_KMH = (10, 60, 110)
+
+
+class Band(msgspec.Struct, frozen=True):
+    from_kmh: int
+    seconds: int
+    events: dict[str, int]
 
 
 class Summary(msgspec.Struct, frozen=True):
@@ -36,6 +48,12 @@ class Summary(msgspec.Struct, frozen=True):
     raw_fuel_l: float | None = None
     """Before calibration."""
     fuel_key: str | None = None
+    grade_version: str | None = None
+    grade_axes: dict[str, float] = {}
+    lost_l: dict[str, float] = {}
+    """By habit, largest first."""
+    bands: list[Band] = []
+    road_s: dict[str, int] = {}
 
 
 class Trip(msgspec.Struct, frozen=True):
@@ -50,6 +68,7 @@ class Trip(msgspec.Struct, frozen=True):
     bundle: str | None = None
     summary: Summary | None = None
     """None until the trip is closed."""
+    driver: str | None = None
 
 
 class Profile(msgspec.Struct, frozen=True):
@@ -90,8 +109,7 @@ def summarise(values: Columns, vehicle: Vehicle, models: Models) -> Summary:
     known = ~np.isnan(values["fuel_lph"])
     by_source = np.bincount(values["fuel_source"][known].astype(int), values["fuel_lph"][known], minlength=1)
     fuel = FUELS.get(vehicle.fuel)
-    scores = models.anomaly.entry.parameters
-    events = list_events(values, scores["threshold"])
+    events, mark = list_events(values, models.anomaly), float(values["grade"][-1])
     return Summary(
         duration_s=length(values),
         distance_km=round(km, 3),
@@ -101,11 +119,25 @@ def summarise(values: Columns, vehicle: Vehicle, models: Models) -> Summary:
         co2_kg=None if litres is None or fuel is None else round(litres * fuel.co2_kg_per_litre, 4),
         idle_s=int((values["idle_s"] > 0).sum()),
         gap_s=int(np.isnan(values["speed_kmh"]).sum()),
-        grade=grade(values, events, scores),
+        grade=None if np.isnan(mark) else round(mark),
         events=events,
         raw_fuel_l=litres and round(litres * float(values["trip_raw_fuel_l"][-1]) / burnt, 4),
         fuel_key=None if litres is None else fuel_keys(vehicle, models)[by_source.argmax()],
+        grade_version=grade.version(models),
+        grade_axes={} if np.isnan(mark) else {axis: round(float(values[f"axis_{axis}"][-1]), 3) for axis in grade.AXES},
+        lost_l={} if litres is None else litres_lost(values),
+        bands=_bands(values["speed_kmh"], events),
+        road_s={road: int((values["road"] == number).sum()) for number, road in enumerate(ROADS)},
     )
+
+
+def _bands(speeds: Array, events: list[Event]) -> list[Band]:
+    """A start from rest belongs to the lowest band."""
+    bands = []
+    for low, high in pairwise((*BANDS_KMH, np.inf)):
+        kinds = Counter(event.kind for event in events if low <= max(event.speed_kmh, BANDS_KMH[0]) < high)
+        bands.append(Band(int(low), int(((speeds >= low) & (speeds < high)).sum()), dict(kinds)))
+    return bands
 
 
 def seeded(profile: Profile, models: Models) -> Profile:

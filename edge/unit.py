@@ -9,7 +9,9 @@ from threading import Event
 
 from edge.agent import Agent
 from edge.config import Config
+from edge.controls import Controls
 from edge.dashboard import Dashboard
+from edge.debrief import terms_of
 from edge.display.screen import Show
 from edge.inference.runtime import load_models
 from edge.live import Live
@@ -48,6 +50,7 @@ def run_unit(
     obd_port: str | None,
     gps_address: tuple[str, int] | None,
     show: Show,
+    controls: Controls,
 ) -> None:
     """Returns on SIGINT or SIGTERM, with the trip closed."""
     stop = Event()
@@ -65,10 +68,19 @@ def run_unit(
         if gps_address:
             gps = GpsSource(gps_address, time.monotonic)
             start_polling(gps, GPS_PERIOD_S, GPS_LEAD_S, stop)
-        live = Live(config.vehicle, models, memory.profiles, memory.last, lambda: secrets.token_hex(6))
+        live = Live(config.vehicle, models, memory.profiles, memory.trips, lambda: secrets.token_hex(6))
         recorder.start()
         try:
-            Agent(SystemClock(stop), obd, gps, live, recorder, Dashboard(config.display.night), show).run()
+            Agent(
+                SystemClock(stop),
+                obd,
+                gps,
+                live,
+                recorder,
+                Dashboard(config.display.night, terms_of(config)),
+                show,
+                controls,
+            ).run()
         finally:
             stop.set()
             recorder.stop()

@@ -7,6 +7,12 @@ import msgspec
 FuelType = Literal["petrol", "e10", "diesel", "other"]
 FuelBasis = Literal["settings", "ecu", "log", "signals", "remembered", "assumed"]
 Gearbox = Literal["manual", "automatic", "cvt"]
+WEIGHT_CLASSES = ("small", "midsize", "large")
+
+
+def weight_class(mass_kg: float | None) -> str:
+    """The fleet paper's, at 4 and 12 tonnes. An unknown mass is a car's."""
+    return WEIGHT_CLASSES[((mass_kg or 0) >= 4000) + ((mass_kg or 0) > 12_000)]
 
 
 class Fuel(NamedTuple):

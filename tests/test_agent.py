@@ -8,6 +8,7 @@ import pytest
 
 from edge import journal
 from edge.agent import Agent
+from edge.controls import Controls
 from edge.dashboard import Dashboard
 from edge.display.views import Driving, Parked, Waiting
 from edge.live import Live
@@ -39,15 +40,19 @@ class Sensor:
 class Unit:
     """Dropping one without a word is a power cut."""
 
-    def __init__(self, folder, models, clock=None, vin="VIN1", gps=False):
+    def __init__(self, folder, models, clock=None, vin="VIN1", gps=False, drivers=()):
         self.folder, self.models, self.clock, self.frames = folder, models, clock or FakeClock(), []
         self.obd = Sensor({*ENGINE_CHANNELS, "ecu_silent"}, CarFacts("6", vin))
         self.gps = Sensor(GPS_CHANNELS)
         self.recorder = Recorder(folder, models)
         memory = self.recorder.recall()
-        live = Live(Specs(), models, memory.profiles, memory.last, lambda: f"{next(IDS):012x}")
+        live = Live(Specs(), models, memory.profiles, memory.trips, lambda: f"{next(IDS):012x}")
+        self.keys, self.said = [], []
+        self.controls = Controls(drivers, lambda: self.keys.pop() if self.keys else "", self.said.append)
         sensors = self.obd, self.gps if gps else None
-        self.agent = Agent(self.clock, *sensors, live, self.recorder, Dashboard("off"), self.frames.append)
+        self.agent = Agent(
+            self.clock, *sensors, live, self.recorder, Dashboard("off"), self.frames.append, self.controls
+        )
 
     def feed(self, *parts):
         for part in parts:

@@ -19,7 +19,7 @@ def test_telemetry_is_off():
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda m: m.update(format=2), "format 2"),
+        (lambda m: m.update(format=3), "format 3"),
         (lambda m: m.pop("sequence"), "broken"),
         (lambda m: m["models"].pop("fuel_demand"), "no fuel_demand model"),
         (lambda m: m["models"]["fuel_demand"].update(sha256="0"), "does not match its hash"),

@@ -16,12 +16,13 @@ from edge.units import UNITS
 
 METRIC = UNITS["l/100km"]
 SIZES = [(60, 20), (80, 24), (100, 30), (120, 40), (240, 67), (61, 70), (300, 21), (40, 12), (10, 3)]
-SIGNS = ("CAR OFF", "NO GPS", "CHECK ENGINE", "NOT SAVING")
+SIGNS = ("CAR OFF", "NO GPS", "CHECK ENGINE", "NOT SAVING", "MUTED")
+PROMPT = ("WHO DRIVES?", *(f"{key} {'W' * 24}" for key in range(1, 10)))
 CRUISING = Driving(72, (72, 4.32), False, 12.3, 0.8, False, 900, False, 4, 0, None)
 FULLEST = Driving(188, (188, 150), True, 1234.5, 999.9, True, 80_000, True, 9, -1, None)
 PARKED = Parked(
     "TRIP ENDED", 1234.5, 80_000, 123.4, True, True, 290.1, 4000, 100, tuple((k, 88) for k in KINDS), ("P0301",) * 9
-)
+)._replace(notes=tuple(f"Note {number}: " + "word " * 14 for number in range(11)))
 
 
 def drawn(frame, size=(60, 20), encoding="utf-8"):
@@ -42,11 +43,19 @@ def drawn(frame, size=(60, 20), encoding="utf-8"):
 @pytest.mark.parametrize("units", UNITS)
 def test_every_screen_fits_and_nothing_overlaps(size, units):
     driving = [FULLEST._replace(cue=cue.words) for cue in CUES] + [FULLEST._replace(gear=10)]
-    for view in [*driving, PARKED, Waiting(), Waiting("STARTING")]:
-        pieces = sorted(lay_out(Frame(view, SIGNS), UNITS[units], *size))
+    views = [*driving, PARKED, Waiting(), Waiting("STARTING")]
+    for view, prompt in itertools.product(views, [(), PROMPT]):
+        pieces = sorted(lay_out(Frame(view, SIGNS, prompt=prompt), UNITS[units], *size))
         assert all(0 <= p.row < size[1] and 0 <= p.column <= size[0] - len(p.text) for p in pieces), view
         for left, right in itertools.pairwise(pieces):
             assert left.row != right.row or left.column + len(left.text) <= right.column, (left, right)
+
+
+@pytest.mark.parametrize("size", [(60, 20), (80, 24), (40, 12)], ids=str)
+def test_a_long_summary_shows_whole_over_its_pages(size):
+    frames = (Frame(PARKED, prompt=PROMPT[:4], second=second) for second in range(0, 200, 10))
+    text = " ".join(piece.text for frame in frames for piece in lay_out(frame, METRIC, *size))
+    assert all(f"Note {number}:" in text for number in range(11)) and "P0301" in text
 
 
 def test_cues_are_three_words_at_most():

@@ -120,12 +120,13 @@ def test_replaying_with_new_settings_corrects_the_trip(cli, log, tmp_path):
 def test_a_trip_keeps_the_values_of_the_bundle_that_ran_it(cli, log, tmp_path):
     bundle = shutil.copytree(FACTORY_DIR, tmp_path / "bundle")
     manifest = json.loads((bundle / "manifest.json").read_text())
-    manifest["models"]["anomaly"]["parameters"]["threshold"] = 5
+    manifest["models"]["anomaly"]["parameters"]["threshold"] = 50
     (bundle / "manifest.json").write_text(json.dumps(manifest))
     cli("replay", log, "--models", bundle)
     shutil.rmtree(bundle)
     assert cli.trips()[0]["events"] == []
-    assert "ease_off" not in cli("export").stdout
+    cli("replay", log, "--data", tmp_path / "factory")
+    assert cli.trips("--data", tmp_path / "factory")[0]["events"]
 
 
 def test_without_a_terminal_a_paced_replay_tells_its_advice_on_standard_error(cli, log):
@@ -149,7 +150,7 @@ def test_a_damaged_page_costs_only_the_trip_that_lies_on_it(cli, tmp_path):
     page = content.index(np.array(simulated(seed=2)[1]["lat"][300], ">f8").tobytes()) // 4096 * 4096
     database.write_bytes(content[:page] + b"\xff" * 4096 + content[page + 4096 :])
     assert {row["trip"] for row in table(cli("export").stdout)} == {before[0]["id"], before[2]["id"]}
-    assert cli.trips() == [before[0], before[2]]
+    assert cli.trips() == [before[0], before[2] | {"trend": {"trips": 1, "usual_grade": before[0]["grade"]}}]
     assert (tmp_path / "data" / f"damaged-1-{FILE_NAME}").stat().st_size == len(content)
 
 

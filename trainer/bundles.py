@@ -27,14 +27,17 @@ def factory_parts() -> Parts:
 
 def files_of(parts: Parts, about: Manifest = BLANK) -> Files:
     """The manifest comes last, so that a folder that is cut short is no bundle."""
-    manifest = msgspec.structs.replace(about, models={name: part.entry for name, part in parts.items()})
+    manifest = msgspec.structs.replace(about, format=FORMAT, models={name: part.entry for name, part in parts.items()})
     text = msgspec.json.format(msgspec.json.encode(manifest), indent=1) + b"\n"
     return {part.entry.file: part.graph for part in parts.values()} | {MANIFEST_NAME: text}
 
 
 def runnable(parts: Parts) -> Models:
     """As the cab would load them, so that a score is of the very code and graphs that run there."""
-    files = files_of(parts)
+    return opened(files_of(parts))
+
+
+def opened(files: Files) -> Models:
     return Models(verify(lambda name, _: files[name]))
 
 

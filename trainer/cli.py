@@ -6,7 +6,7 @@ import click
 
 from edge.commands.common import PlainGroup
 from edge.errors import SoftpedalError
-from trainer.commands import bundle, demand, factory, fleet, importing, status, train
+from trainer.commands import bundle, demand, drivers, factory, fleet, importing, status, train
 
 
 @click.group(
@@ -17,6 +17,9 @@ from trainer.commands import bundle, demand, factory, fleet, importing, status, 
         bundle.bundle,
         demand.demand,
         status.status,
+        drivers.trips,
+        drivers.drivers,
+        drivers.assign,
         fleet.fleet,
         factory.factory,
     ],

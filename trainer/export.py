@@ -4,8 +4,11 @@ import hashlib
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import lightgbm
 import numpy as np
 import onnx
+from onnxmltools import convert_lightgbm
+from onnxmltools.convert.common.data_types import FloatTensorType
 from skl2onnx import to_onnx
 
 from edge.errors import BundleError
@@ -37,6 +40,12 @@ def from_sklearn(estimator: Any, features: dict[str, str], unit: str, rows: Arra
     # A fixed graph name keeps the bytes the same from one build to the next.
     graph = to_onnx(estimator, rows[:1].astype(np.float32), name="model", target_opset=OPSETS)
     return Fitted(graph, estimator.predict, features, unit, rows)
+
+
+def trees_graph(trees: lightgbm.Booster) -> onnx.ModelProto:
+    inputs = [("X", FloatTensorType([None, trees.num_feature()]))]
+    graph: onnx.ModelProto = convert_lightgbm(trees, "model", inputs, target_opset=OPSETS[""])
+    return graph
 
 
 def export(name: str, fitted: Fitted) -> Exported:

@@ -11,7 +11,7 @@ from trainer.export import Fitted, export
 from trainer.fuel import factory as fuel_model
 from trainer.fuel.factory import HeldOut
 from trainer.public_drives import signals_by_car
-from trainer.style import anomaly
+from trainer.style import student
 
 CARD_NAME = "README.md"
 _CARD = Path(__file__).with_name("factory_card.md")
@@ -21,7 +21,7 @@ def build(drives: Path, out: Path) -> None:
     fleet = signals_by_car(drives)
     trips = [values for car in fleet.values() for _, values in car]
     fuel, held_out = fuel_model.fit(fleet)
-    style = anomaly.fit(trips)
+    style = student.learn([[student.windows(values) for _, values in car] for car in fleet.values()]).fitted
     parts = {name: export(name, fitted) for name, fitted in {DEMAND: fuel, ANOMALY: style}.items()}
     write_folder(out, files_of(parts, replace(BLANK, description="Factory models, fitted on public drives")))
     hours = sum(map(length, trips)) / 3600

@@ -33,10 +33,13 @@ class History(NamedTuple):
 def load_history(catalogue: Catalogue, row: VehicleRow) -> History | None:
     with catalogue.transaction(write=False):
         trips = catalogue.trips(row)
-    hours = np.cumsum([trip.duration_s for trip in reversed(trips)]) / 3600
-    recent = trips[-1 - int((hours < MAX_HOURS).sum()) :]
-    drives = list(_readable(catalogue, row, recent))
+    drives = [(trip.start, readings) for trip, readings in readable(catalogue, row, newest(trips, MAX_HOURS))]
     return derive_history(vehicle_of(row, trips), drives) if drives else None
+
+
+def newest(trips: list[TripRow], hours: float) -> list[TripRow]:
+    seconds = np.cumsum([trip.duration_s for trip in reversed(trips)])
+    return trips[-1 - int((seconds < 3600 * hours).sum()) :]
 
 
 def vehicle_of(row: VehicleRow, trips: list[TripRow]) -> Vehicle:
@@ -62,10 +65,10 @@ def derive_history(vehicle: Vehicle, drives: list[tuple[int, Columns]]) -> Histo
     return History(vehicle, evidence, join(parts))
 
 
-def _readable(catalogue: Catalogue, row: VehicleRow, trips: Iterable[TripRow]) -> Iterator[tuple[int, Columns]]:
+def readable(catalogue: Catalogue, row: VehicleRow, trips: Iterable[TripRow]) -> Iterator[tuple[TripRow, Columns]]:
     for trip in trips:
         try:
-            yield trip.start, read_samples(catalogue.samples_path(row, trip.id))
+            yield trip, read_samples(catalogue.samples_path(row, trip.id))
         except StoreError as error:
             log.warning("%s", error)
             with catalogue.transaction():

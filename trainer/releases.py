@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from edge.errors import SoftpedalError
 from edge.inference.bundle import FUEL_RATE_PREFIX
-from trainer.archive.catalogue import Catalogue, VehicleRow
+from trainer.archive.catalogue import FLEET, Catalogue, VehicleRow
 from trainer.bundles import Files, Parts, factory_parts, files_of
 
 PAPER_PREFIX = "paper_"
@@ -18,9 +18,10 @@ def in_service(own: Parts) -> Parts:
 def bundle_files(catalogue: Catalogue, vehicle: VehicleRow, paper_model: str | None = None) -> Files:
     with catalogue.transaction(write=False):
         own, about, *_ = catalogue.learnt(vehicle)
-    parts, description = in_service(own), "The vehicle's own models"
+        shared = catalogue.learnt(FLEET).parts
+    parts, description = in_service(own) | shared, "The vehicle's own models"
     if not own.keys() & parts.keys():
-        description = "Factory models, with what is known of the vehicle"
+        description = "Factory fuel models, with what is known of the vehicle"
     if paper_model:
         if PAPER_PREFIX + paper_model not in own:
             raise SoftpedalError(f"{vehicle.id} has no study yet. Run `softpedal-trainer train --study` first.")

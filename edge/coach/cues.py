@@ -4,12 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge.coach import events
-from edge.inference.fuel import MOTION, demand_lph
-from edge.inference.runtime import Models
+from edge.coach import shifting
 from edge.readings import Array, Columns, Mask
-from edge.signals.history import empty_tail, trailing
-from edge.signals.power import body_of
+from edge.signals import style
+from edge.signals.history import Last, Windows, empty_tails, hold, running_sum
 from edge.vehicle import Vehicle
 
 
@@ -23,82 +21,95 @@ class Cue(NamedTuple):
 # In order of priority. Stored trips refer to a cue by its key.
 CUES = (
     Cue("shift_down", "SHIFT DOWN", 120),
-    Cue("ease_off", "EASE OFF", 180),
-    Cue("shift_up", "SHIFT UP", 180),
+    Cue("cold_engine", "COLD GO GENTLY", 600),
+    Cue("ease_off", "EASE OFF", 240),
     Cue("slow_down", "SLOW DOWN", 600),
-    Cue("look_ahead", "LOOK AHEAD", 300),
+    Cue("look_ahead", "LIFT EARLIER", 300),
+    Cue("shift_up", "SHIFT UP", 240),
     Cue("slow_for_bends", "SLOW FOR BENDS", 300),
     Cue("hold_speed", "HOLD SPEED", 300),
     Cue("stop_idling", "STOP IDLING", 600),
+    Cue("well_done", "WELL DONE", 1200),
 )
 
-SHIFT_AFTER_S = 3
-MIN_SHIFT_SAVING = 0.04
-# Engine speeds that a higher gear must keep, and below which pulling hard is lugging.
-SMOOTH_RPM = {"diesel": 1350.0}
-SMOOTH_PETROL_RPM = 1500.0
-LUGGING_RPM = 1150.0
-# About half of what a small engine without boost gives.
-EASY_NM_PER_LITRE = 50.0
-STEEP_DEG = 3.0
-# Advice on a manoeuvre waits until it is over, and none follows an emergency stop.
-AFTERWARDS_S = 12
-EMERGENCY_MS2 = 5.5
+# The shares of the burn, and the millilitres at one slowing, that are worth a glance.
+SHIFT_SAVING, PULL_SAVING, SPEED_SAVING, LIFT_SAVING_ML = 0.04, 0.06, 0.06, 3.0
+SHIFT_AFTER_S, PULL_AFTER_S, SPEED_AFTER_S = 3, 3, 8
+# Advice on a manoeuvre waits until it is over.
+AFTERWARDS_S = 15
 BUSY_MS2 = 2.0
-# Longer than most red lights.
+# This far above the thrifty speed, slowing down cannot mean crawling.
+SPEED_MARGIN_KMH = 14.0
+COLD_C = 50.0
+# Longer than nearly all red lights.
 LONG_IDLE_S = 120
+PRAISE_AFTER_S, PRAISE_GRADE = 300, 75.0
+_NO_TAILS = empty_tails(
+    shift=SHIFT_AFTER_S,
+    pull=PULL_AFTER_S,
+    speed=SPEED_AFTER_S,
+    brake=AFTERWARDS_S,
+    corner=AFTERWARDS_S,
+    wasted=AFTERWARDS_S,
+)
 
 
 class CueState(NamedTuple):
-    shift: Array = empty_tail(SHIFT_AFTER_S)
-    braking: Array = empty_tail(2 * AFTERWARDS_S)
-    cornering: Array = empty_tail(AFTERWARDS_S)
+    tails: Columns = _NO_TAILS
+    judged_s: float = 0.0
+    faulted_at: Last = Last(0.0, 0.0)
 
 
 class Wanted(NamedTuple):
     cues: Mask
     """A row for each of CUES."""
-    busy: Mask
-    """The driver has no glance to spare."""
+    barred: Mask
+    """The same, where a cue must not be on the screen even if its time is not up."""
     shift: Array
 
 
-def step(state: CueState, values: Columns, vehicle: Vehicle, models: Models) -> tuple[CueState, Wanted]:
-    harsh = events.flag(values, models.anomaly.entry.parameters["threshold"])
-    shift_tail, shifts = trailing(state.shift, _better_gear(values, vehicle, models))
-    braking_tail, braking = trailing(state.braking, harsh["brake"] * values["braking_ms2"])
-    cornering_tail, cornering = trailing(state.cornering, harsh["corner"] * 1.0)
-    busy = (values["accel_ms2"] < -BUSY_MS2) | (np.abs(values["lateral_ms2"]) > BUSY_MS2)
-    shift = np.where((shifts == shifts[:, -1:]).all(axis=1) & ~busy, shifts[:, -1], 0.0)
-    braked = (braking[:, -AFTERWARDS_S:] > 0).any(axis=1) & ~(braking >= EMERGENCY_MS2).any(axis=1)
+def step(state: CueState, values: Columns, vehicle: Vehicle) -> tuple[CueState, Wanted]:
+    recent = Windows(state.tails)
+
+    def saves(habit: str, share: float) -> Mask:
+        return values[f"lost_{habit}"] > share * values["demand_lph"]
+
+    busy = (values["accel_ms2"] < -BUSY_MS2) | (np.abs(values["lateral_ms2"]) > BUSY_MS2) | (values["excused"] > 0)
+    labouring = shifting.labours(values, vehicle)
+    # By gear, so that a change starts the wait afresh.
+    shifts = recent("shift", saves("late_shift", SHIFT_SAVING) * values["gear"] - labouring)
+    shift = np.where((shifts == shifts[:, -1:]).all(axis=1) & ~busy, np.sign(shifts[:, -1]), 0.0)
+    pulling = (recent("pull", saves("hard_pull", PULL_SAVING)) > 0).all(axis=1)
+    pushing = pulling | (values["harsh_start"] + values["harsh_revs"] > 0)
+    cold = values["coolant_c"] < COLD_C
+    fast = values["speed_kmh"] >= style.norms(vehicle).thrifty_kmh + SPEED_MARGIN_KMH
+    spare_lph = values["lost_speed"] - SPEED_SAVING * values["demand_lph"]
+    wasting = recent("speed", np.where(fast, spare_lph, np.nan)).sum(axis=1) > 0
+    late = np.nansum(recent("wasted", values["lost_late_lift"]), axis=1) / 3.6 >= LIFT_SAVING_ML
+    braked = (recent("brake", values["harsh_brake"]) > 0).any(axis=1)
     wanted = {
         "shift_down": shift < 0,
-        "ease_off": harsh["start"] | harsh["revs"],
+        "cold_engine": pushing & cold,
+        "ease_off": pushing & ~cold,
+        "slow_down": wasting | (values["harsh_speed"] > 0),
+        "look_ahead": (late | braked) & (values["braking_ms2"] == 0),
         "shift_up": shift > 0,
-        "slow_down": harsh["speed"],
-        "look_ahead": braked & (values["braking_ms2"] < 1),
-        "slow_for_bends": (cornering > 0).any(axis=1),
-        "hold_speed": harsh["fluctuation"],
+        "slow_for_bends": (recent("corner", values["harsh_corner"]) > 0).any(axis=1),
+        "hold_speed": values["harsh_fluctuation"] > 0,
         "stop_idling": values["idle_s"] >= LONG_IDLE_S,
     }
-    state = CueState(shift_tail, braking_tail, cornering_tail)
-    return state, Wanted(np.array([wanted[cue.key] for cue in CUES]), busy, shift)
+    judged_s = running_sum(state.judged_s, values["judged"])
+    faulted_at, fault = hold(state.faulted_at, np.where(np.any(list(wanted.values()), axis=0), judged_s, np.nan))
+    earned = (judged_s - fault.values[1:] >= PRAISE_AFTER_S) & (values["grade"] >= PRAISE_GRADE)
+    wanted["well_done"] = earned & (values["judged"] > 0)
 
-
-def _better_gear(values: Columns, vehicle: Vehicle, models: Models) -> Array:
-    """1 where the demand model finds a saving one gear up, and -1 where the engine labours."""
-    power, higher = values["wheel_kw"], values["upshift_rpm"]
-    easy_kw_per_rpm = EASY_NM_PER_LITRE * body_of(vehicle).displacement_l * 2 * np.pi / 60_000
-    up = (
-        (higher >= SMOOTH_RPM.get(vehicle.fuel, SMOOTH_PETROL_RPM))
-        & (power > 0)
-        & (power < easy_kw_per_rpm * higher)
-        & ~(values["slope_deg"] > STEEP_DEG)
-    )
-    if up.any():
-        motion = {name: values[name][up] for name in MOTION}
-        now, then = (demand_lph(models, motion | {"rpm": rpm[up]}, vehicle) for rpm in (values["rpm"], higher))
-        up[up] = then < (1 - MIN_SHIFT_SAVING) * now
-    rpm = values["rpm"]
-    down = (values["shiftable"] > 0) & (values["gear"] >= 3) & (rpm < LUGGING_RPM) & (power > easy_kw_per_rpm * rpm)
-    return up * 1.0 - down
+    # A gear change or a hill makes advice on the screen wrong, and so does a vehicle that has moved off.
+    stale = {
+        "shift_up": ~shifting.may_shift_up(values, vehicle),
+        "shift_down": ~labouring,
+        "slow_down": ~fast,
+        "stop_idling": values["idle_s"] == 0,
+    }
+    barred = np.array([busy | stale.get(cue.key, False) for cue in CUES])
+    state = CueState(recent.tails, judged_s[-1], faulted_at)
+    return state, Wanted(np.array([wanted[cue.key] for cue in CUES]) & ~barred, barred, shift)

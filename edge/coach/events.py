@@ -1,16 +1,23 @@
-"""Harsh driving: seconds that the anomaly model finds unusual and that pass a physical floor."""
+"""Harsh driving: seconds that the style model finds unusual and that pass a physical floor, merged into events."""
 
 from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
-from edge.readings import Array, Columns, Mask
+from edge.inference.runtime import Model
+from edge.inference.shapley import shapley_values
+from edge.readings import Array, Columns
+from edge.signals import style
+from edge.signals.history import Last, hold
+from edge.signals.road import ROADS
+from edge.vehicle import Vehicle
 
 
 class Kind(NamedTuple):
     feature: str
     floor: float
+    """For a car."""
     merge_s: int
     """Seconds this close together are one event."""
 
@@ -19,12 +26,20 @@ class Kind(NamedTuple):
 KINDS = {
     "start": Kind("launch_ms2", 2.5, 8),
     "brake": Kind("braking_ms2", 3.0, 5),
-    "corner": Kind("cornering_ms2", 3.8, 5),
-    "fluctuation": Kind("swing_ms2", 0.7, 30),
-    "speed": Kind("excess_kmh", 22.0, 60),
-    "revs": Kind("excess_rpm", 1200.0, 10),
+    "corner": Kind("cornering_ms2", 3.6, 5),
+    "fluctuation": Kind("swing_ms2", 0.5, 30),
+    "speed": Kind("excess_kmh", 8.0, 60),
+    "revs": Kind("excess_rpm", 1100.0, 10),
 }
-_FLOORS = np.array([kind.floor for kind in KINDS.values()])[:, None]
+_BY_WEIGHT = ("start", "brake", "corner")
+# Speed is measured from where it starts to count, which would make each km/h a tenth more severe.
+_SEVERITY_OFFSET = {"speed": 20.0}
+# Nobody brakes like this by habit: it takes most of a dry road's grip.
+EMERGENCY_MS2 = 5.2
+# The stop itself, and getting going again.
+EXCUSED_S = 30
+LEAD_UP_S = 4
+_READINGS = {"excess_kmh": "speed_kmh", "excess_rpm": "rpm", "excess_load_pct": "load_pct"}
 
 
 class Event(msgspec.Struct, frozen=True):
@@ -33,23 +48,98 @@ class Event(msgspec.Struct, frozen=True):
     severity: float
     """The peak, as a multiple of the kind's floor."""
     speed_kmh: float
+    duration_s: int = 1
+    lat: float | None = None
+    lon: float | None = None
+    road: str | None = None
+    emergency: bool = False
+    figures: dict[str, float] = {}
+    """For each feature that was not calm at the peak, the reading that a person would quote."""
+    attributions: dict[str, float] = {}
+    """The Shapley value of each, against calm driving on the same kind of road."""
 
 
-def flag(values: Columns, threshold: float) -> dict[str, Mask]:
-    harsh = np.array([values[kind.feature] for kind in KINDS.values()]) >= _FLOORS
-    return dict(zip(KINDS, harsh & (values["anomaly"] >= threshold), strict=True))
+class EventState(NamedTuple):
+    second: int = 0
+    open: tuple[tuple[float, float], ...] = ((-np.inf, 0.0),) * len(KINDS)
+    """For each kind, the newest harsh second and the peak severity of its event."""
+    emergency: Last = Last()
 
 
-def list_events(values: Columns, threshold: float) -> list[Event]:
+def floors(vehicle: Vehicle) -> Array:
+    share = style.norms(vehicle).share_of_g
+    return np.array([kind.floor * (share if name in _BY_WEIGHT else 1) for name, kind in KINDS.items()])
+
+
+def emergency_ms2(vehicle: Vehicle) -> float:
+    return EMERGENCY_MS2 * style.norms(vehicle).share_of_g
+
+
+def step(state: EventState, values: Columns, vehicle: Vehicle, threshold: float) -> tuple[EventState, Columns]:
+    """`harsh_KIND` is a second's severity, or 0. `opens_KIND` marks the first second of each event."""
+    offsets = np.array([_SEVERITY_OFFSET.get(name, 0.0) for name in KINDS])
+    features = np.array([values[kind.feature] for kind in KINDS.values()]).T
+    harsh = (features + offsets) / (floors(vehicle) + offsets)
+    harsh = np.where((harsh >= 1) & (values["anomaly"] >= threshold)[:, None], harsh, 0.0)
+    opens, worsening = np.zeros(harsh.shape), np.zeros(len(harsh))
+    current, merge_s = list(state.open), [kind.merge_s for kind in KINDS.values()]
+    for row, kind in np.argwhere(harsh).tolist():
+        last, peak = current[kind]
+        if state.second + row - last > merge_s[kind]:
+            opens[row, kind], peak = 1, 1.0
+        worsening[row] += max(harsh[row, kind] - peak, 0)
+        current[kind] = state.second + row, max(peak, harsh[row, kind])
+
+    emergency = values["braking_ms2"] >= emergency_ms2(vehicle)
+    last_emergency, since = hold(state.emergency, np.where(emergency, 1.0, np.nan))
+    found = {f"harsh_{name}": column for name, column in zip(KINDS, harsh.T, strict=True)}
+    found |= {f"opens_{name}": column for name, column in zip(KINDS, opens.T, strict=True)}
+    return EventState(state.second + len(harsh), tuple(current), last_emergency), found | {
+        "events_opened": opens.sum(axis=1),
+        "events_worsening": worsening,
+        "excused": 1.0 * (since.ages_s[1:] <= EXCUSED_S),
+        "last_emergency_s": np.where(emergency, since.ages_s[:-1], np.nan),
+    }
+
+
+def list_events(values: Columns, model: Model) -> list[Event]:
     events = []
-    for name, flagged in flag(values, threshold).items():
-        kind, seconds = KINDS[name], np.flatnonzero(flagged)
-        for run in np.split(seconds, np.flatnonzero(np.diff(seconds) > kind.merge_s) + 1) if len(seconds) else ():
-            severity = float(values[kind.feature][run].max() / kind.floor)
-            events.append(Event(int(run[0]), name, round(severity, 2), _speed_before(values["speed_kmh"], run[0])))
+    for kind in KINDS:
+        seconds = np.flatnonzero(values[f"harsh_{kind}"])
+        for run in np.split(seconds, np.flatnonzero(values[f"opens_{kind}"][seconds]))[1:]:
+            events.append(_event(kind, int(run[0]), int(run[-1]) + 1, values, model))
     return sorted(events, key=lambda event: event.second)
 
 
-def _speed_before(speeds: Array, second: int) -> float:
-    lead_up = speeds[max(second - 2, 0) : second + 1]
-    return round(float(next(iter(lead_up[~np.isnan(lead_up)]), 0.0)), 1)
+def attribute(model: Model, window: dict[str, float]) -> dict[str, float]:
+    names = [feature.name for feature in model.entry.features]
+    row = np.array([window[name] for name in names])
+    calm = np.where([name in style.CONTEXT for name in names], row, 0.0)
+    shares = zip(names, shapley_values(model.run, row, calm).tolist(), row != calm, strict=True)
+    return {name: round(share, 4) for name, share, active in shares if active}
+
+
+def _event(kind: str, first: int, stop: int, values: Columns, model: Model) -> Event:
+    peak = first + int(values[f"harsh_{kind}"][first:stop].argmax())
+    window = {name: float(column[peak]) for name, column in values.items()}
+    attributions = attribute(model, window)
+    figures = {name: window[_READINGS.get(name, name)] for name in attributions}
+    if "swing_ms2" in figures:
+        speeds = values["speed_kmh"][max(peak + 1 - style.SWING_S, 0) : peak + 1]
+        figures["swing_ms2"] = float(np.nanmax(speeds) - np.nanmin(speeds))
+    lead_up = values["speed_kmh"][max(first - LEAD_UP_S, 0) : first + 1]
+    speed = {"start": np.nanmin(lead_up), "brake": np.nanmax(lead_up)}.get(kind, window["speed_kmh"])
+    lat, lon = (None if np.isnan(window[name]) else window[name] for name in ("lat", "lon"))
+    return Event(
+        second=first,
+        kind=kind,
+        severity=round(window[f"harsh_{kind}"], 2),
+        speed_kmh=round(float(speed), 1),
+        duration_s=stop - first,
+        lat=lat,
+        lon=lon,
+        road=ROADS[int(window["road"])],
+        emergency=kind == "brake" and not np.isnan(window["last_emergency_s"]),
+        figures={name: round(figure, 2) for name, figure in figures.items()},
+        attributions=attributions,
+    )

@@ -1,26 +1,66 @@
-"""The trip grade: the share of a radar triangle that the trip fills."""
+"""The grade so far: the share of a radar triangle that the trip fills."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from edge.coach.events import Event
-from edge.readings import Columns
+from edge.coach.events import EXCUSED_S
+from edge.inference.runtime import Models
+from edge.readings import Array, Columns
 
-MIN_MOVING_S = 10
-# Added to every trip's time, so that one event in a two-minute hop is not thirty an hour.
-PRIOR_S = 300
+# Goes up whenever the same trip and model would get another grade.
+FORMULA = 1
+AXES = ("frequency", "severity", "calm")
+MIN_JUDGED_S = 10
+# Every trip starts with this much uneventful, and this much ordinary, driving. One event in a two-minute hop
+# is then not thirty an hour.
+PRIOR_S, CALM_PRIOR_S, ORDINARY_SCORE = 300, 30, 0.42
 # Each of these halves its axis.
-EVENTS_PER_HOUR = 20.0
-SEVERITY_PER_HOUR = 8.0
+EVENTS_PER_HOUR, SEVERITY_PER_HOUR, HALF_SCORE = 75.0, 30.0, 0.6
+# A window above this is the other two axes' business.
+HIGHEST_ORDINARY_SCORE = 1.5
+# An emergency shows a few seconds after its braking began, so the newest seconds can still be taken back.
+PENDING_S = 5
+# Emergencies closer together than this are a way of driving.
+HABIT_S = 600
 
 
-def grade(values: Columns, events: list[Event], scores: dict[str, float]) -> int | None:
-    """0 to 100, from how often events came, how far past their floors, and how calm the rest was."""
-    moving = (values["speed_kmh"] >= 5) & ~np.isnan(values["anomaly"])
-    if moving.sum() < MIN_MOVING_S:
-        return None
-    hours = (moving.sum() + PRIOR_S) / 3600
-    frequency = 1 / (1 + len(events) / hours / EVENTS_PER_HOUR)
-    severity = 1 / (1 + sum(event.severity - 1 for event in events) / hours / SEVERITY_PER_HOUR)
-    usual = np.minimum(values["anomaly"][moving], scores["threshold"]).mean()
-    calm = np.clip((scores["threshold"] - usual) / (scores["threshold"] - scores["ordinary"]), 0, 1)
-    return round(100 * float(frequency * severity + severity * calm + calm * frequency) / 3)
+class GradeState(NamedTuple):
+    settled: Array = np.zeros(4)
+    pending: Array = np.zeros((PENDING_S, 4))
+    repeats: float = 0.0
+
+
+def version(models: Models) -> str:
+    """Grades compare only where this is the same."""
+    return f"{FORMULA}-{models.anomaly.entry.sha256[:8]}"
+
+
+def step(state: GradeState, values: Columns) -> tuple[GradeState, Columns]:
+    judged = values["judged"] > 0
+    score = np.where(judged, np.clip(values["anomaly"], 0, HIGHEST_ORDINARY_SCORE), 0.0)
+    counts = np.array([judged, score, values["events_opened"], values["events_worsening"]]).T
+    queue, counted = np.vstack((state.pending, counts)), 1 - values["excused"][:, None]
+    settled = np.vstack((state.settled, queue[: len(counts)] * counted)).cumsum(axis=0)[1:]
+    pending = sum(queue[lag : lag + len(counts)] for lag in range(1, PENDING_S + 1))
+    seconds, scores, events, severity = (settled + pending * counted).T
+    # A repeat counts as the mildest of events, so braking less never grades better.
+    gap_s = values["last_emergency_s"]
+    repeats = state.repeats + ((gap_s > EXCUSED_S) & (gap_s < HABIT_S)).cumsum()
+
+    hours = (seconds + PRIOR_S) / 3600
+    usual = (scores + ORDINARY_SCORE * CALM_PRIOR_S) / (seconds + CALM_PRIOR_S)
+    axes = 1 / (
+        1
+        + np.array(
+            [
+                (events + repeats) / hours / EVENTS_PER_HOUR,
+                severity / hours / SEVERITY_PER_HOUR,
+                (usual / HALF_SCORE) ** 2,
+            ]
+        )
+    )
+    area = (axes * axes[[1, 2, 0]]).mean(axis=0)
+    found = {f"axis_{name}": axis for name, axis in zip(AXES, axes, strict=True)}
+    found["grade"] = np.where(seconds >= MIN_JUDGED_S, 100 * area, np.nan)
+    return GradeState(settled[-1], queue[-PENDING_S:].copy(), repeats[-1]), found

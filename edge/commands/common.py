@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 import click
 
-from edge.config import Config, default_data_dir, load_config
+from edge.config import Config, default_data_dir, driver_name, load_config
 from edge.errors import SoftpedalError
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -114,6 +114,14 @@ def print_json(value: object) -> None:
     click.echo(msgspec.json.format(msgspec.json.encode(value), indent=2))
 
 
+def checked_driver(ctx: click.Context, option: click.Parameter, typed: str | None) -> str | None:
+    try:
+        return None if typed is None else driver_name(typed)
+    except ValueError as error:
+        raise click.BadParameter(f"{error}.") from error
+
+
+driver_option = click.option("--driver", metavar="NAME", callback=checked_driver, help="Who drove.")
 date_order_option = click.option(
     "--date-order", type=click.Choice(["dmy", "mdy"], case_sensitive=False), help="For dates like 02/03/2025."
 )

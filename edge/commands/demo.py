@@ -21,7 +21,9 @@ def demo(speed: float | None, fast: bool, data: Path, config: Config) -> None:
     Example: softpedal demo --speed 5
     """
     from edge import journal, playback
+    from edge.commands.listing import print_debrief
     from edge.dashboard import parked
+    from edge.debrief import lines, terms_of
     from edge.display.figures import sentence
     from edge.display.screen import has_screen, open_display
     from edge.inference.runtime import load_models
@@ -45,5 +47,8 @@ def demo(speed: float | None, fast: bool, data: Path, config: Config) -> None:
         night: NightMode = "on" if config.display.night == "on" else "off"
         pace = speed or (DEMO_SPEED if has_screen() else float("inf"))
         with open_display(units) as show:
-            playback.play(playback.frames(trip, values, night), show, pace, has_screen())
+            playback.play(
+                playback.frames(trip, values, night, lines(trip, None, terms_of(config))), show, pace, has_screen()
+            )
     click.echo(f"Simulated trip summary: {sentence(parked(trip, ''), units)}")
+    print_debrief(trip, None, terms_of(config))

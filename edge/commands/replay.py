@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from edge.commands.common import (
     date_order_option,
+    driver_option,
     exit_on_failures,
     fast_option,
     models_option,
@@ -27,6 +28,7 @@ from edge.errors import LogError, SoftpedalError
 @no_display_option
 @models_option
 @click.option("--vehicle", metavar="NAME", help="Keep what is learnt from these logs apart under this name.")
+@driver_option
 @date_order_option
 @unit_options
 def replay(
@@ -36,6 +38,7 @@ def replay(
     no_display: bool,
     bundle: Path | None,
     vehicle: str | None,
+    driver: str | None,
     date_order: DateOrder | None,
     data: Path,
     config: Config,
@@ -45,14 +48,15 @@ def replay(
     Example: softpedal replay trackLog.csv --speed 10
     """
     from edge import journal, playback
-    from edge.dashboard import parked
-    from edge.display.figures import sentence
+    from edge.commands.listing import headline, print_debrief
+    from edge.commands.trips import stored_trips
+    from edge.debrief import lines
     from edge.display.screen import has_screen, open_display
     from edge.inference.runtime import load_models
     from edge.logs.read import find_files, read_drives, without_collection
     from edge.replay import store_drives
     from edge.store.folder import with_store
-    from edge.units import UNITS, local_time
+    from edge.units import UNITS
 
     if fast and speed:
         raise click.UsageError("Give --speed or --fast, not both.")
@@ -69,20 +73,26 @@ def replay(
                 failures.append(str(error))
     if vehicle:
         drives = [drive._replace(vehicle_id=vehicle.strip()) for drive in drives]
+    if driver:
+        drives = [drive._replace(driver=driver) for drive in drives]
     job = partial(store_drives, drives=drives, settings=config.vehicle, models=models)
     stored = with_store(data, job) if drives else []
 
-    if stored and not fast and (speed or (has_screen() and not no_display)):
+    playing = bool(stored) and not fast and bool(speed or (has_screen() and not no_display))
+    if playing or len(stored) == 1:
+        listed, terms = stored_trips(data, config)
+        trends = {trip.id: trend for trip, _, trend in listed}
+    if playing:
         with ExitStack() as stack:
             show = (lambda _: None) if no_display else stack.enter_context(open_display(units))
             for trip, _ in stored:
                 values = with_store(data, partial(journal.all_values, trip=trip, models=models))
-                frames = playback.frames(trip, values, config.display.night)
+                frames = playback.frames(trip, values, config.display.night, lines(trip, trends.get(trip.id), terms))
                 playback.play(frames, show, speed or 1.0, has_screen() and not no_display)
     for trip, new in stored:
         notes = "" if new else " (already stored)"
         notes += " (the log gives no date, so this one is the file's)" * (trip.clock == "file")
-        click.echo(
-            f"{trip.id}  {local_time(trip.start, config.logs.zone())}  {sentence(parked(trip, ''), units)}{notes}"
-        )
+        click.echo(headline(trip, units, config.logs.zone()) + notes)
+        if len(stored) == 1:
+            print_debrief(trip, trends.get(trip.id), terms)
     exit_on_failures(failures)

@@ -1,6 +1,7 @@
 """`softpedal run`"""
 
 import logging
+import shutil
 import sys
 from contextlib import ExitStack
 from pathlib import Path
@@ -15,13 +16,23 @@ from edge.errors import SoftpedalError
 @click.command()
 @sensor_options
 @no_display_option
+@click.option("--speak/--no-speak", default=None, help="Say each cue aloud, through espeak-ng.")
 @models_option
 @unit_options
-def run(obd: str | None, gps: str | None, no_display: bool, bundle: Path | None, data: Path, config: Config) -> None:
+def run(
+    obd: str | None,
+    gps: str | None,
+    no_display: bool,
+    speak: bool | None,
+    bundle: Path | None,
+    data: Path,
+    config: Config,
+) -> None:
     """Coach the driver live, and record each trip. Ctrl-C stops it.
 
     Example: softpedal run --obd /dev/ttyUSB0 --gps 127.0.0.1:2947
     """
+    from edge.display.keys import open_keys
     from edge.display.screen import Show, has_screen, open_display
     from edge.display.views import Frame, Waiting
     from edge.sensors.gps import parse_address
@@ -31,6 +42,9 @@ def run(obd: str | None, gps: str | None, no_display: bool, bundle: Path | None,
     if port is None and address is None:
         raise SoftpedalError("No sensor is named. Give --obd, --gps or both, or set them under [sensors].")
     gps_address = parse_address(address) if address else None
+    speaks = config.coach.speech if speak is None else speak
+    if speak and not shutil.which("espeak-ng"):
+        raise SoftpedalError("--speak needs espeak-ng. Install it, on a Pi with: sudo apt install espeak-ng")
     with ExitStack() as stack:
         show: Show = (lambda _: None) if no_display else stack.enter_context(open_display(UNITS[config.display.units]))
         if not no_display and has_screen() and sys.stderr.isatty():
@@ -38,6 +52,9 @@ def run(obd: str | None, gps: str | None, no_display: bool, bundle: Path | None,
             logging.disable()
         # Drawn before the slow imports, and dim because the time of day is not known yet.
         show(Frame(Waiting("STARTING"), night=config.display.night != "off"))
+        from edge.controls import Controls
+        from edge.display.voice import Voice
         from edge.unit import run_unit
 
-        run_unit(data, config, bundle, port, gps_address, show)
+        controls = Controls(config.coach.drivers, stack.enter_context(open_keys()), Voice().say if speaks else None)
+        run_unit(data, config, bundle, port, gps_address, show, controls)

@@ -1,16 +1,32 @@
-"""`softpedal trips`"""
+"""`softpedal trips` and `softpedal trip`"""
 
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from edge.commands.common import json_option, print_json, print_table, unit_options
+from edge.commands.common import json_option, print_json, unit_options
 from edge.config import Config
+from edge.errors import SoftpedalError
 
 if TYPE_CHECKING:
+    from edge.debrief import Terms, Trend
     from edge.trip import Trip
+
+
+def stored_trips(data: Path, config: Config) -> tuple[list[tuple["Trip", bool, "Trend | None"]], "Terms"]:
+    """Each trip, whether it is open, and its trend."""
+    from edge import journal
+    from edge.debrief import terms_of, trends
+    from edge.inference.runtime import load_models
+    from edge.store.folder import with_store
+    from edge.store.store import FILE_NAME
+
+    if not (data / FILE_NAME).exists():
+        return [], terms_of(config)
+    listed, price = with_store(data, lambda store: (journal.listing(store, load_models()), journal.fuel_price(store)))
+    found = trends([trip for trip, _ in listed], shared=bool(config.coach.drivers))
+    return [(*pair, trend) for pair, trend in zip(listed, found, strict=True)], terms_of(config, price)
 
 
 @click.command()
@@ -21,51 +37,34 @@ def trips(as_json: bool, data: Path, config: Config) -> None:
 
     Example: softpedal trips --json
     """
-    from edge import journal
+    from edge.commands.listing import print_trips
     from edge.export import describe
-    from edge.inference.runtime import load_models
-    from edge.store.folder import with_store
-    from edge.store.store import FILE_NAME
 
-    listed = with_store(data, partial(journal.listing, models=load_models())) if (data / FILE_NAME).exists() else []
+    listed, terms = stored_trips(data, config)
     if as_json:
-        print_json([describe(trip, is_open) for trip, is_open in listed])
+        print_json([describe(*entry, terms) for entry in listed])
     elif listed:
-        _print_trips(listed, config)
+        print_trips([entry[:2] for entry in listed], terms.units, config.logs.zone())
     else:
         click.echo(
             f"There are no trips in {data}. Record one with `softpedal run`, or add one with `softpedal replay`."
         )
 
 
-def _print_trips(listed: list[tuple["Trip", bool]], config: Config) -> None:
-    from edge.dashboard import parked
-    from edge.display import figures
-    from edge.units import UNITS, local_time
+@click.command()
+@click.argument("trip_id", metavar="[ID]", required=False)
+@unit_options
+def trip(trip_id: str | None, data: Path, config: Config) -> None:
+    """Tell of one trip, by default the newest: its worst moments, what its habits cost, and what to try.
 
-    units = UNITS[config.display.units]
-    rows = [("trip", "start", "time", "distance", "fuel", units.economy, "source", "grade", "events", "")]
-    for trip, is_open in listed:
-        view = parked(trip, "")
-        notes = {
-            "open": is_open,
-            "petrol assumed": view.petrol_assumed,
-            "date unsure": trip.clock in ("system", "file"),
-        }
-        rows.append(
-            (
-                trip.id,
-                local_time(trip.start, config.logs.zone()),
-                figures.duration(view.seconds),
-                figures.distance(view.km, units),
-                figures.volume(view.litres, units),
-                "~" * view.estimate + figures.economy(view.litres, view.km, units),
-                (trip.summary and trip.summary.fuel_source) or figures.UNKNOWN,
-                figures.UNKNOWN if view.grade is None else str(view.grade),
-                str(sum(count for _, count in view.events)),
-                ", ".join(note for note, applies in notes.items() if applies),
-            )
-        )
-    print_table(rows, "<<>>>><>><")
-    if any(row[5].startswith("~") for row in rows):
-        click.echo("~ is an estimate")
+    Example: softpedal trip
+    """
+    from edge.commands.listing import headline, print_debrief
+
+    listed, terms = stored_trips(data, config)
+    found = [entry for entry in listed if trip_id is None or entry[0].id == trip_id.strip().lower()]
+    if not found:
+        raise SoftpedalError(f"{data} holds no trip{f' {trip_id!r}' * bool(trip_id)}. See `softpedal trips`.")
+    chosen, _, trend = found[-1]
+    click.echo(headline(chosen, terms.units, config.logs.zone()))
+    print_debrief(chosen, trend, terms)

@@ -69,6 +69,10 @@ def fuel(view: Parked, units: Units) -> str:
     return f"{volume(view.litres, units)}{co2}{', petrol assumed' if view.petrol_assumed else ''}"
 
 
+def grade(mark: int | None) -> str:
+    return UNKNOWN if mark is None else str(mark)
+
+
 def events(view: Parked) -> list[str]:
     return [f"{count} x {_EVENT_NAMES.get(kind, kind)}" for kind, count in view.events] or ["no harsh events"]
 

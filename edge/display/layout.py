@@ -1,5 +1,6 @@
 """Where everything goes. Each figure has a fixed place, so that a glance need not search."""
 
+import textwrap
 from typing import Literal, NamedTuple
 
 from edge.display import figures
@@ -12,6 +13,7 @@ MIN_WIDTH, MIN_HEIGHT = 60, 20
 # The screen is a grid this many big pixels wide, with three bands of big characters.
 _PIXELS, _BANDS, _TEXT_ROWS = 30, 3, 5
 _FIGURE_PIXELS, _SIDE_PIXEL, _ARROW_PIXEL = 13, 19, 24
+PAGE_S = 10
 
 
 class Piece(NamedTuple):
@@ -57,18 +59,26 @@ class _Grid:
 
 def lay_out(frame: Frame, units: Units, width: int, height: int) -> list[Piece]:
     if width < MIN_WIDTH or height < MIN_HEIGHT:
-        lines = _small(frame, units)[:height]
+        lines = _small(frame, units, width, height)[:height]
         return [Piece(row, 0, text[:width], ink) for row, (text, ink) in enumerate(lines)]
     grid = _Grid(width, height)
     column = grid.left + grid.wide
     for sign in frame.signs:
         grid.pieces.append(Piece(grid.top, column, f" {sign} ", "sign"))
         column += len(sign) + 3
+    room = grid.width - 2 * grid.wide
+    prompt = [] if isinstance(frame.view, Driving) and frame.view.cue else _prompt(frame, room)
+    bottom = height - grid.top - len(prompt)
+    for row, line in enumerate(prompt, bottom):
+        grid.text(row, 1, line, "advice")
     match frame.view:
         case Driving() as view:
             _driving(grid, view, units)
         case Parked() as view:
             _parked(grid, view, units)
+            first = grid.band(1) + 1
+            for row, (line, ink) in enumerate(_page(frame, view, units, room, bottom - first), first):
+                grid.text(row, 1, line, ink)
         case Waiting(words):
             grid.text(grid.band(1), 0, "Softpedal".center(grid.width))
             grid.words(1, words, "figure")
@@ -86,6 +96,7 @@ def _driving(grid: _Grid, view: Driving, units: Units) -> None:
         grid.figure(0, _ARROW_PIXEL, "↑" if view.shift > 0 else "↓", "advice")
     trip = figures.economy(view.trip_l, view.trip_km, units)
     _labelled(grid, 1, f"TRIP {units.economy}", trip, view.trip_estimate)
+    grid.text(grid.band(1), _SIDE_PIXEL, f"GRADE {figures.grade(view.grade)}")
     side = [_speed(view, units), figures.distance(view.trip_km, units), figures.volume(view.trip_l, units)]
     grid.lines(
         1,
@@ -101,12 +112,26 @@ def _driving(grid: _Grid, view: Driving, units: Units) -> None:
 def _parked(grid: _Grid, view: Parked, units: Units) -> None:
     _labelled(grid, 0, f"TRIP {units.economy}", figures.economy(view.litres, view.km, units), view.estimate)
     grid.text(grid.band(0), _SIDE_PIXEL - 1, "GRADE of 100")
-    grid.figure(0, _SIDE_PIXEL - 1, figures.UNKNOWN if view.grade is None else str(view.grade))
+    grid.figure(0, _SIDE_PIXEL - 1, figures.grade(view.grade))
     grid.text(grid.band(1), 0, view.title.center(grid.width), "banner")
-    grid.lines(1, 1, ["", *_details(view, units)])
-    events = figures.events(view)
-    grid.lines(2, 1, events[:3])
-    grid.lines(2, _PIXELS // 2, events[3:])
+
+
+def _page(frame: Frame, view: Parked, units: Units, width: int, rows: int) -> list[tuple[str, Ink]]:
+    """The summary's text. What does not fit takes turns, and no entry is split between pages."""
+    pages: list[list[tuple[str, Ink]]] = [[]]
+    for entry in (*_details(view, units), *view.notes):
+        ink: Ink = "advice" if entry.startswith("Try") else "figure"
+        wrapped = [(line, ink) for line in textwrap.wrap(entry, width, subsequent_indent="  ")][:rows]
+        if len(pages[-1]) + len(wrapped) > rows:
+            pages.append([])
+        pages[-1] += wrapped
+    return pages[frame.second // PAGE_S % len(pages)]
+
+
+def _prompt(frame: Frame, width: int) -> list[str]:
+    """A name stays with its key."""
+    lines = textwrap.wrap("  ".join(choice.replace(" ", "\0") for choice in frame.prompt), width)
+    return [line.replace("\0", " ") for line in lines]
 
 
 def _labelled(grid: _Grid, band: int, label: str, figure: str, estimate: bool) -> None:
@@ -125,18 +150,18 @@ def _speed(view: Driving, units: Units) -> str:
 
 
 def _details(view: Parked, units: Units) -> list[str]:
-    lines = [figures.totals(view, units), figures.fuel(view, units)]
-    if view.idle_s:
-        lines.append(f"{figures.duration(view.idle_s)} idling")
+    idling = f", {figures.duration(view.idle_s)} idling" * bool(view.idle_s)
+    lines = [figures.totals(view, units) + idling, figures.fuel(view, units), ", ".join(figures.events(view))]
     if view.fault_codes:
         more = f" and {len(view.fault_codes) - 5} more" if len(view.fault_codes) > 5 else ""
         lines.append(f"fault codes {' '.join(view.fault_codes[:5])}{more}")
     return lines
 
 
-def _small(frame: Frame, units: Units) -> list[tuple[str, Ink]]:
+def _small(frame: Frame, units: Units, width: int, height: int) -> list[tuple[str, Ink]]:
     """Plain lines, for a screen with no room for big digits."""
     signs: tuple[str, Ink] = ("  ".join(frame.signs), "sign")
+    prompt: list[tuple[str, Ink]] = [(line, "advice") for line in _prompt(frame, width)]
     match frame.view:
         case Driving() as view:
             now, unit = figures.instant(view, units)
@@ -147,12 +172,18 @@ def _small(frame: Frame, units: Units) -> list[tuple[str, Ink]]:
                 (f"TRIP {trip:>4} {units.economy}{' EST' * view.trip_estimate}", "figure"),
                 (f"GEAR {figures.gear(view.gear):>4} {('', 'UP', 'DOWN')[view.shift]}", "figure"),
                 signs,
-                ("petrol assumed" * view.petrol_assumed, "label"),
+                (f"grade {figures.grade(view.grade)}{', petrol assumed' * view.petrol_assumed}", "label"),
+                *prompt,
             ]
         case Parked() as view:
             figure = f"{figures.economy(view.litres, view.km, units)} {units.economy}{' EST' * view.estimate}"
-            grade = f"grade {figures.UNKNOWN if view.grade is None else view.grade}"
-            lines = [figure, grade, *_details(view, units), *figures.events(view)]
-            return [(view.title, "banner"), signs, *((line, "figure") for line in lines)]
+            text = _page(frame, view, units, width, max(height - 3 - len(prompt), 1))
+            return [
+                (view.title, "banner"),
+                signs,
+                (f"{figure}, grade {figures.grade(view.grade)}", "figure"),
+                *text,
+                *prompt,
+            ]
         case Waiting(words):
-            return [(words, "figure"), signs]
+            return [(words, "figure"), signs, *prompt]

@@ -91,6 +91,7 @@ class Lines:
         changed, self._news = news != self._news, news
         if isinstance(view, Parked) and changed:
             words = f"{view.title}: {figures.sentence(view, units)}"
+            words += "".join(f"\n  {note}" for note in view.notes)
         elif isinstance(view, Driving) and ((changed and (view.cue or frame.signs)) or view.trip_s % 60 == 0):
             now, unit = figures.instant(view, units)
             clock = f"{view.trip_s // 60:3}:{view.trip_s % 60:02}"

@@ -20,6 +20,7 @@ class Driving(NamedTuple):
     gear: int | None
     shift: int
     cue: str | None
+    grade: int | None = None
 
 
 class Parked(NamedTuple):
@@ -34,6 +35,7 @@ class Parked(NamedTuple):
     grade: int | None
     events: tuple[tuple[str, int], ...]
     fault_codes: tuple[str, ...]
+    notes: tuple[str, ...] = ()
 
 
 View = Waiting | Driving | Parked
@@ -43,3 +45,7 @@ class Frame(NamedTuple):
     view: View
     signs: tuple[str, ...] = ()
     night: bool = False
+    prompt: tuple[str, ...] = ()
+    """The choices of driver, while the vehicle stands."""
+    second: int = 0
+    """Turns the pages of a summary that does not fit."""

@@ -11,7 +11,7 @@ from edge.errors import BundleError
 from edge.signals.gear_table import EVIDENCE_SIZE
 from edge.vehicle import Specs
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST_NAME = "manifest.json"
 MAX_MANIFEST_BYTES = 1_000_000
 MAX_MODEL_BYTES = 50_000_000
@@ -79,8 +79,8 @@ def verify(read: Callable[[str, int], bytes]) -> Bundle:
     """Check a bundle whose files come from `read(name, at_most_bytes)`."""
     text = read(MANIFEST_NAME, MAX_MANIFEST_BYTES)
     try:
-        if (version := msgspec.json.decode(text, type=_Versioned).format) != FORMAT:
-            raise BundleError(f"it has format {version}, and this Softpedal reads {FORMAT}; upgrade Softpedal")
+        if (version := msgspec.json.decode(text, type=_Versioned).format) not in range(1, FORMAT + 1):
+            raise BundleError(f"it has format {version}, and this Softpedal reads up to {FORMAT}; upgrade Softpedal")
         manifest = msgspec.json.decode(text, type=Manifest)
     except (msgspec.DecodeError, RecursionError, UnicodeError) as error:
         raise BundleError(f"its {MANIFEST_NAME} is broken ({error})") from error

@@ -62,10 +62,14 @@ class Models:
         self.bundle, self.id = bundle, bundle.id
         self.manifest = bundle.manifest
         models = {name: Model(entry, bundle.graphs[name]) for name, entry in bundle.manifest.models.items()}
-        self.demand, self.anomaly = models[DEMAND], models[ANOMALY]
+        self.demand = models[DEMAND]
+        self.anomaly: Model = models[ANOMALY]
         self.fuel_rates = [model for name, model in models.items() if name.startswith(FUEL_RATE_PREFIX)]
-        if missing := {"ordinary", "threshold"} - self.anomaly.entry.parameters.keys():
-            raise BundleError(f"its anomaly model states no {min(missing)} score")
+        if self.manifest.format == 1:
+            # In format 1 that model was always the factory's, so today's factory model takes its place.
+            self.anomaly = load_models().anomaly
+        if "threshold" not in self.anomaly.entry.parameters:
+            raise BundleError("its anomaly model states no threshold")
 
 
 def load_models(folder: Path | None = None) -> Models:

@@ -29,6 +29,7 @@ class Log:
     """False where the file gives no date, and its own modification time stands in."""
     trip_id: str | None = None
     """Set for one trip of Softpedal's own export, which needs no repair and no cutting."""
+    driver: str | None = None
 
 
 class Drive(NamedTuple):
@@ -42,3 +43,4 @@ class Drive(NamedTuple):
     trip_id: str | None
     calibration: Calibration
     file_digest: str = ""
+    driver: str | None = None

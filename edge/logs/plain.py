@@ -6,6 +6,7 @@ import msgspec
 import numpy as np
 
 from edge.calibration import StatedCalibration, key_of
+from edge.config import driver_name
 from edge.errors import LogError
 from edge.logs import app_columns
 from edge.logs.cells import from_text_cell, numbers, squash
@@ -76,9 +77,10 @@ def exported_trip(times: Array, channels: Columns, facts: dict[str, str]) -> Log
         specs = msgspec.convert(tidy, Specs, strict=False)
         pairs = (pair.rpartition("=") for pair in facts.get("calibration", "").split())
         calibration = msgspec.convert({key: factor for key, _, factor in pairs}, StatedCalibration, strict=False)
-    except msgspec.ValidationError as error:
+        driver = driver_name(facts["driver"]) if facts.get("driver") else None
+    except ValueError as error:
         raise LogError(f"a vehicle column cannot be used: {error}") from error
-    return Log(times, channels, specs, facts.get("vehicle", ""), calibration, trip_id=facts["trip"])
+    return Log(times, channels, specs, facts.get("vehicle", ""), calibration, trip_id=facts["trip"], driver=driver)
 
 
 def _times(cells: Cells, source: Source) -> tuple[Array, bool]:

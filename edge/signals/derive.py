@@ -3,14 +3,15 @@
 from typing import NamedTuple
 
 from edge.readings import Columns
-from edge.signals import engine, fuel, fuel_type, gear, motion, power, slope, track, windows
+from edge.signals import engine, fuel, fuel_type, gear, motion, power, road, slope, style, track
 from edge.signals.engine import EngineState
 from edge.signals.fuel import FuelState
 from edge.signals.gear import GearState
 from edge.signals.motion import MotionState
+from edge.signals.road import RoadState
 from edge.signals.slope import SlopeState
+from edge.signals.style import StyleState
 from edge.signals.track import TrackState
-from edge.signals.windows import WindowState
 from edge.vehicle import Vehicle
 
 
@@ -20,7 +21,8 @@ class SignalState(NamedTuple):
     motion: MotionState = MotionState()
     slope: SlopeState = SlopeState()
     fuel: FuelState = FuelState()
-    windows: WindowState = WindowState()
+    road: RoadState = RoadState()
+    style: StyleState = StyleState()
     engine: EngineState = EngineState()
 
 
@@ -33,10 +35,13 @@ def step(state: SignalState, readings: Columns, vehicle: Vehicle) -> tuple[Signa
     values["wheel_kw"] = power.wheel_kw(values["speed_kmh"], values["smooth_accel_ms2"], values["slope_deg"], body)
     gear_state, gears = gear.step(state.gear, values, vehicle)
     fuel_state, rates = fuel.step(state.fuel, values, vehicle)
-    window_state, features = windows.step(state.windows, values, vehicle)
+    road_state, roads = road.step(state.road, values)
+    style_state, features = style.step(state.style, values, vehicle)
     engine_state, inputs = engine.step(state.engine, values)
-    state = SignalState(gear_state, track_state, motion_state, slope_state, fuel_state, window_state, engine_state)
-    return state, values | gears | rates | features | inputs
+    state = SignalState(
+        gear_state, track_state, motion_state, slope_state, fuel_state, road_state, style_state, engine_state
+    )
+    return state, values | gears | rates | roads | features | inputs
 
 
 def movement(

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge.readings import Array
+from edge.readings import Array, Columns, Mask
 
 
 class Last(NamedTuple):
@@ -42,6 +42,21 @@ def trailing(tail: Array, values: Array) -> tuple[Array, Array]:
     # A view like sliding_window_view's, at a twentieth of its cost on the cab's one-row chunks.
     windows: Array = np.ndarray((len(values), len(tail) + 1), joined.dtype, joined, strides=joined.strides * 2)
     return joined[len(values) :].copy(), windows
+
+
+def empty_tails(**window_s: int) -> Columns:
+    return {name: empty_tail(seconds) for name, seconds in window_s.items()}
+
+
+class Windows:
+    """`trailing` for several named signals. It gathers their new tails, and leaves the old ones as they were."""
+
+    def __init__(self, tails: Columns) -> None:
+        self.tails = dict(tails)
+
+    def __call__(self, name: str, values: Array | Mask) -> Array:
+        self.tails[name], windows = trailing(self.tails[name], values.astype(float, copy=False))
+        return windows
 
 
 def running_sum(before: float, values: Array) -> Array:

@@ -43,13 +43,18 @@ def wheel_kw(speed_kmh: Array, accel_ms2: Array, slope_deg: Array, body: Body) -
     return newtons * speed / 1000
 
 
+def engine_drag_kw(rpm: Array, body: Body) -> Array:
+    """What it takes to turn the engine over with no fuel."""
+    return 0.2 * body.displacement_l * rpm / 120 + 0.5
+
+
 def engine_terms(motion: Columns, body: Body, diesel: bool) -> Columns:
     """The terms of a Willans line: fuel pays for friction, which goes with swept volume, and for work."""
     rpm = motion["rpm"]
     power = wheel_kw(motion["speed_kmh"], motion["smooth_accel_ms2"], motion["slope_deg"], body)
     swept = body.displacement_l * rpm / 120
     # The wheels take over turning the engine as the power goes negative, but not near idle.
-    fired = 1 - np.clip(-power / (0.2 * swept + 0.5), 0, 1) * np.clip((rpm - 900) / 300, 0, 1)
+    fired = 1 - np.clip(-power / engine_drag_kw(rpm, body), 0, 1) * np.clip((rpm - 900) / 300, 0, 1)
     work = np.maximum(power, 0) * (rpm > 0)
     return {
         "fired_share": fired * (rpm > 0),

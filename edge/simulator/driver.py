@@ -39,13 +39,13 @@ class Driver:
             case "shift_up":
                 return replace(self, shifts_early=True)
             case "look_ahead":
-                return replace(self, lift_s=max(self.lift_s, 10.0))
+                return replace(self, lift_s=max(self.lift_s, 20.0))
             case "ease_off" | "cold_engine":
                 return replace(self, pull_ms2=min(self.pull_ms2, 1.2), effort_rpm=min(self.effort_rpm, 300.0))
             case "hold_speed":
                 return replace(self, restlessness=self.restlessness / 2)
             case "slow_down":
-                return replace(self, top_kmh=105.0)
+                return replace(self, top_kmh=100.0)
             case "slow_for_bends":
                 return replace(self, bend_ms2=min(self.bend_ms2, 2.5))
             case "stop_idling":

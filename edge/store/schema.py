@@ -28,4 +28,8 @@ def _version_1(db: Database) -> None:
     db.table("notes").create({"key": str, "value": str}, pk="key")
 
 
-MIGRATIONS: tuple[Migration, ...] = (_version_1,)
+def _version_2(db: Database) -> None:
+    db.table("trips").add_column("driver", str)
+
+
+MIGRATIONS: tuple[Migration, ...] = (_version_1, _version_2)

@@ -38,9 +38,11 @@ class FillRecord(msgspec.Struct, frozen=True):
 class Store(Sqlite):
     def __init__(self, path: Path, damaged: bool = False) -> None:
         super().__init__(path, None if damaged else MIGRATIONS)
+        # A damaged file is read without being migrated, so with whatever columns it has.
+        self._trip_columns = "*" if damaged else ", ".join(Trip.__struct_fields__)
 
     def trips(self, where: str = "1", arguments: Sequence[Any] = (), order: str = "start, seq") -> list[Trip]:
-        query = f"SELECT {', '.join(Trip.__struct_fields__)} FROM trips WHERE {where} ORDER BY {order}"
+        query = f"SELECT {self._trip_columns} FROM trips WHERE {where} ORDER BY {order}"
         return [_trip(row) for row in self.db.query(query, arguments)]
 
     def trip(self, trip_id: str) -> Trip | None:
@@ -151,5 +153,5 @@ class Store(Sqlite):
 
 
 def _trip(row: dict[str, Any]) -> Trip:
-    nested = {name: msgspec.json.decode(row[name] or "null") for name in ("setup", "summary")}
+    nested = {name: msgspec.json.decode(row.get(name) or "null") for name in ("setup", "summary")}
     return msgspec.convert(row | nested, Trip, str_keys=True)

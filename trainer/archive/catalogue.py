@@ -10,6 +10,7 @@ from edge.calibration import Calibration
 from edge.errors import SoftpedalError
 from edge.inference.bundle import Manifest, ModelEntry
 from edge.store.sqlite import Sqlite, as_json
+from edge.trip import Summary
 from edge.vehicle import Specs
 from trainer.archive.schema import MIGRATIONS
 from trainer.bundles import BLANK, Exported, Parts
@@ -30,6 +31,10 @@ class VehicleRow(NamedTuple):
     drift_since: int | None
 
 
+# The owner of the models that all vehicles share.
+FLEET = VehicleRow(0, "", Specs(), None)
+
+
 class TripRow(NamedTuple):
     id: str
     start: int
@@ -41,6 +46,7 @@ class TripRow(NamedTuple):
     """The factors of the unit that exported it."""
     diesel_votes: int
     petrol_votes: int
+    driver: str | None = None
 
 
 class FillRow(NamedTuple):
@@ -116,11 +122,32 @@ class Catalogue(Sqlite):
             "vehicle": vehicle.key,
             "specs": as_json(trip.specs),
             "calibration": as_json(trip.calibration),
+            "driver": trip.driver and self.spelling_of(trip.driver),
         }
         self.db.execute(f"INSERT INTO trips ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})", [*row.values()])
 
     def delete_trip(self, vehicle: VehicleRow, trip_id: str) -> None:
         self.db.execute("DELETE FROM trips WHERE vehicle = ? AND id = ?", [vehicle.key, trip_id])
+        self.db.execute("DELETE FROM summaries WHERE vehicle = ? AND trip = ?", [vehicle.key, trip_id])
+
+    def spelling_of(self, driver: str) -> str:
+        """As the name was first typed, so that one driver's trips are not split."""
+        names = (row[0] for row in self.db.execute("SELECT DISTINCT driver FROM trips WHERE driver IS NOT NULL"))
+        return next((name for name in names if id_key(name) == id_key(driver)), driver)
+
+    def assign(self, vehicle: VehicleRow, trip_ids: list[str], driver: str | None) -> None:
+        name = driver and self.spelling_of(driver)
+        rows = [(name, vehicle.key, trip_id) for trip_id in trip_ids]
+        self.db.conn.executemany("UPDATE trips SET driver = ? WHERE vehicle = ? AND id = ?", rows)
+
+    def summaries(self, vehicle: VehicleRow, basis: str) -> dict[str, Summary]:
+        query = "SELECT trip, summary FROM summaries WHERE vehicle = ? AND basis = ?"
+        rows = self.db.execute(query, [vehicle.key, basis])
+        return {trip_id: msgspec.json.decode(summary, type=Summary) for trip_id, summary in rows}
+
+    def save_summaries(self, vehicle: VehicleRow, basis: str, summaries: dict[str, Summary]) -> None:
+        rows = [(vehicle.key, trip_id, basis, as_json(summary)) for trip_id, summary in summaries.items()]
+        self.db.conn.executemany("INSERT OR REPLACE INTO summaries VALUES (?, ?, ?, ?)", rows)
 
     def has_file(self, vehicle: VehicleRow, digest: str) -> bool:
         query = "SELECT 1 FROM imported_files WHERE vehicle = ? AND digest = ?"

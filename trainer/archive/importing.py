@@ -13,14 +13,17 @@ from trainer.archive.catalogue import Catalogue, TripRow, VehicleRow
 from trainer.archive.samples import read_samples, write_samples
 
 
-def import_file(catalogue: Catalogue, vehicle: VehicleRow, path: Path, settings: LogSettings) -> list[TripRow]:
+def import_file(
+    catalogue: Catalogue, vehicle: VehicleRow, path: Path, settings: LogSettings, driver: str | None = None
+) -> list[TripRow]:
     """The trips that were new."""
     data = file_bytes(path)
-    digest = f"{digest_of(path, data)} {settings.timezone} {settings.date_order}"
+    digest = f"{digest_of(path, data)} {settings.timezone} {settings.date_order}{f' {driver}' * bool(driver)}"
     with catalogue.transaction(write=False):
         if catalogue.has_file(vehicle, digest):
             return []
-    added = [trip for drive in read_drives(path, settings, data) for trip in add_drive(catalogue, vehicle, drive)]
+    drives = [drive._replace(driver=driver or drive.driver) for drive in read_drives(path, settings, data)]
+    added = [trip for drive in drives for trip in add_drive(catalogue, vehicle, drive)]
     with catalogue.transaction():
         catalogue.note_file(vehicle, digest)
     return added
@@ -31,15 +34,19 @@ def add_drive(catalogue: Catalogue, vehicle: VehicleRow, drive: Drive) -> list[T
         own_id, end = content_id(drive), drive.start + length(drive.readings)
         near = "(id = ? OR (start BETWEEN ? AND ? AND start + duration_s > ?))"
         stored, lost = [], []
-        for trip in catalogue.trips(vehicle, near, own_id, drive.start - cuts.MAX_TRIP_S, end, drive.start):
+        nearby = catalogue.trips(vehicle, near, own_id, drive.start - cuts.MAX_TRIP_S, end, drive.start)
+        for trip in nearby:
             try:
                 stored.append(Recorded(trip.id, trip.start, read_samples(catalogue.samples_path(vehicle, trip.id))))
             except StoreError:
                 lost.append(trip.id)
         plan = fit_in(drive, stored)
+        if plan.same and drive.driver:
+            catalogue.assign(vehicle, [plan.same], drive.driver)
+        driver = drive.driver or next((trip.driver for trip in nearby if trip.id in (*plan.replaces, *lost)), None)
         for trip_id in (*plan.replaces, *lost):
             catalogue.delete_trip(vehicle, trip_id)
-        added = [_store(catalogue, vehicle, part) for part in plan.adds]
+        added = [_store(catalogue, vehicle, part._replace(driver=driver)) for part in plan.adds]
     for trip_id in {*plan.replaces, *lost} - {trip.id for trip in added}:
         catalogue.samples_path(vehicle, trip_id).unlink(missing_ok=True)
     return added
@@ -53,7 +60,7 @@ def _store(catalogue: Catalogue, vehicle: VehicleRow, drive: Drive) -> TripRow:
     moved = derive.movement(drive.readings)[2]
     km = round(float((moved["driven_m"] + moved["bridged_m"]).sum()) / 1000, 3)
     votes = fuel_type.tally(moved["diesel_vote"])
-    trip = TripRow(trip_id, drive.start, length(moved), km, drive.specs, drive.calibration, *votes)
+    trip = TripRow(trip_id, drive.start, length(moved), km, drive.specs, drive.calibration, *votes, drive.driver)
     write_samples(catalogue.samples_path(vehicle, trip_id), drive.readings)
     catalogue.add_trip(vehicle, trip)
     return trip

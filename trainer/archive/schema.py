@@ -22,4 +22,11 @@ def _version_1(db: Database) -> None:
     db.table("learnt").create(learnt, pk="vehicle")
 
 
-MIGRATIONS: tuple[Migration, ...] = (_version_1,)
+def _version_2(db: Database) -> None:
+    db.table("trips").add_column("driver", str)
+    db.table("trips").create_index(["driver"])
+    # A cache. `basis` names all that the summary rests on.
+    db.table("summaries").create({"vehicle": int, "trip": str, "basis": str, "summary": str}, pk=("vehicle", "trip"))
+
+
+MIGRATIONS: tuple[Migration, ...] = (_version_1, _version_2)

@@ -7,7 +7,7 @@ from typing import Any, get_args
 import click
 import msgspec
 
-from edge.commands.common import TypedNumber, exit_on_failures
+from edge.commands.common import TypedNumber, driver_option, exit_on_failures
 from edge.config import DateOrder
 from edge.errors import LogError, SoftpedalError
 from edge.vehicle import FuelType, Gearbox, Specs
@@ -21,11 +21,13 @@ from trainer.commands.common import date_options, home_option, log_settings, veh
 @click.option("--gearbox", type=click.Choice(get_args(Gearbox), case_sensitive=False))
 @click.option("--mass-kg", type=TypedNumber(), metavar="KG", help="As usually laden.")
 @click.option("--displacement-l", type=TypedNumber(), metavar="LITRES")
+@driver_option
 @date_options
 @home_option
 def import_logs(
     logs: tuple[Path, ...],
     vehicle_id: str,
+    driver: str | None,
     timezone: str | None,
     date_order: DateOrder | None,
     home: Path,
@@ -59,7 +61,7 @@ def import_logs(
             catalogue.save_vehicle(vehicle._replace(specs=vehicle.specs.updated(specs)))
         for file in track(files, "Importing", console=Console(stderr=True), disable=not sys.stderr.isatty()):
             try:
-                new = import_file(catalogue, vehicle, file, settings)
+                new = import_file(catalogue, vehicle, file, settings, driver)
                 added, seen = added + new, seen + (not new)
             except LogError as error:
                 failures.append(str(error))

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from edge.commands.common import print_table
+from trainer.restyle import StyleReport
 from trainer.train import Report
 
 _NAMES = {
@@ -52,6 +53,17 @@ def print_report(report: Report, study_wanted: bool) -> None:
     elif study_wanted:
         _say("study", "It takes 10 minutes of driving in gear with a fuel figure.")
     click.echo()
+
+
+def print_style(report: StyleReport) -> None:
+    click.echo("The fleet")
+    _say("style", report.message)
+    if report.candidate is not None:
+        _say(
+            "",
+            f"Rank correlation with the new forests, on held-out trips: {report.candidate:.3f}, "
+            f"against {report.in_service:.3f} for the model before.",
+        )
 
 
 def _say(label: str, text: str) -> None:

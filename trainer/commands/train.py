@@ -21,7 +21,8 @@ def train(vehicle_id: str | None, study: bool, as_json: bool, home: Path) -> Non
     with open_existing(home) as catalogue:
         with catalogue.transaction(write=False):
             vehicles = catalogue.vehicles() if vehicle_id is None else [catalogue.vehicle(vehicle_id)]
-        from trainer.commands.reports import print_report
+        from trainer.commands.reports import print_report, print_style
+        from trainer.restyle import train_style
         from trainer.train import train_vehicle
 
         reports = []
@@ -29,5 +30,8 @@ def train(vehicle_id: str | None, study: bool, as_json: bool, home: Path) -> Non
             reports.append(train_vehicle(catalogue, vehicle, study))
             if not as_json:
                 print_report(reports[-1], study)
+        style = train_style(catalogue)
     if as_json:
-        print_json({"vehicles": reports})
+        print_json({"vehicles": reports, "style": style})
+    else:
+        print_style(style)

@@ -11,15 +11,13 @@ import lightgbm
 import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
-from onnxmltools import convert_lightgbm
-from onnxmltools.convert.common.data_types import FloatTensorType
 from sklearn.linear_model import Ridge
 
 from edge.inference.bundle import FUEL_RATE_PREFIX, TrainedOn
 from edge.readings import Array, Columns, take
 from edge.signals import engine
 from edge.vehicle import Vehicle
-from trainer.export import OPSETS, Fitted
+from trainer.export import OPSETS, Fitted, trees_graph
 from trainer.fuel.inputs import UNITS, matrix
 
 LOAD_SIGNALS = ("load_pct", "map_kpa", "throttle_pct", "pedal_pct", "air_per_krpm")
@@ -141,9 +139,7 @@ def _in_32_bits(trees: lightgbm.Booster) -> lightgbm.Booster:
 
 def _graph(trees: lightgbm.Booster, slopes: Array, intercept: float, cut: Array, krpm: Array) -> onnx.ModelProto:
     """((line x not cut) + trees) x krpm. Each vector picks or weighs the input's columns."""
-    model: onnx.ModelProto = convert_lightgbm(
-        trees, "model", [("X", FloatTensorType([None, len(slopes)]))], target_opset=OPSETS[""]
-    )
+    model = trees_graph(trees)
     graph = model.graph
     constants = {"slopes": slopes[:, None], "intercept": intercept, "cut": cut[:, None], "krpm": krpm[:, None]}
     for name, value in (constants | {"zero": 0, "one": 1}).items():

@@ -1,0 +1,35 @@
+"""The whole coach, in order."""
+
+from typing import NamedTuple
+
+from edge.coach import arbiter, cues, events, grade, losses
+from edge.coach.arbiter import ArbiterState
+from edge.coach.cues import CueState
+from edge.coach.events import EventState
+from edge.coach.grade import GradeState
+from edge.coach.losses import LossState
+from edge.inference.runtime import Models
+from edge.readings import Columns
+from edge.vehicle import Vehicle
+
+
+class CoachState(NamedTuple):
+    events: EventState = EventState()
+    grade: GradeState = GradeState()
+    losses: LossState = LossState()
+    cues: CueState = CueState()
+    arbiter: ArbiterState = ArbiterState()
+
+
+def step(state: CoachState, signals: Columns, vehicle: Vehicle, models: Models) -> tuple[CoachState, Columns]:
+    """The signals, with the coach's values beside them."""
+    values = signals | {"anomaly": models.anomaly.predict(signals)}
+    event_state, found = events.step(state.events, values, vehicle, models.anomaly.entry.parameters["threshold"])
+    values |= found
+    grade_state, graded = grade.step(state.grade, values)
+    loss_state, lost = losses.step(state.losses, values, vehicle, models)
+    values |= graded | lost
+    cue_state, wanted = cues.step(state.cues, values, vehicle)
+    arbiter_state, values["cue"] = arbiter.step(state.arbiter, wanted)
+    values["shift"] = wanted.shift
+    return CoachState(event_state, grade_state, loss_state, cue_state, arbiter_state), values

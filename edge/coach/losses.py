@@ -1,0 +1,86 @@
+"""The fuel that each habit costs: the demand model's burn, less its burn on the same road driven as advised."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from edge.coach.events import emergency_ms2
+from edge.coach.shifting import may_shift_up
+from edge.inference.fuel import demand_lph
+from edge.inference.runtime import Models
+from edge.readings import Array, Columns
+from edge.signals import style
+from edge.signals.history import empty_tail, or_else, trailing
+from edge.signals.power import body_of, engine_drag_kw, usual_rpm
+from edge.vehicle import Vehicle
+
+HABITS = ("late_lift", "late_shift", "hard_pull", "uneven", "speed", "idling")
+# A shorter wait is a red light.
+FREE_IDLE_S = 60
+# A calm driver gets up to speed below this share of the busy revs.
+CALM_SHARE_OF_BUSY, PULLING_MS2 = 0.85, 0.5
+# From lifting off to the end of the braking, for a driver who looks far ahead.
+FORESIGHT_S = 40
+
+
+class LossState(NamedTuple):
+    spare_kw: Array = empty_tail(FORESIGHT_S)
+    pulling_lph: Array = empty_tail(FORESIGHT_S)
+
+
+def step(state: LossState, values: Columns, vehicle: Vehicle, models: Models) -> tuple[LossState, Columns]:
+    """`demand_lph`, and `lost_HABIT` in litres an hour. No drop is counted under two habits."""
+    speed, accel = values["speed_kmh"], values["smooth_accel_ms2"]
+    rpm = or_else(values["rpm"], usual_rpm(speed, vehicle))
+    shiftable = may_shift_up(values, vehicle)
+    calm_rpm = np.maximum(CALM_SHARE_OF_BUSY * style.busy_rpm(vehicle), style.top_gear_rpm(speed, vehicle))
+    easier = np.where(shiftable, values["upshift_rpm"], np.where(accel > PULLING_MS2, np.minimum(rpm, calm_rpm), rpm))
+    slower = style.norms(vehicle).thrifty_kmh / np.fmax(speed, style.norms(vehicle).thrifty_kmh)
+    motion = {
+        "speed_kmh": np.concatenate((speed, speed, speed * slower)),
+        "rpm": np.concatenate((rpm, easier, easier * slower)),
+        "smooth_accel_ms2": np.concatenate((accel, accel, accel * (slower == 1))),
+        "slope_deg": np.tile(values["slope_deg"], 3),
+    }
+    now, eased, slowed = or_else(demand_lph(models, motion, vehicle), 0.0).reshape(3, -1)
+    # The slower vehicle takes longer over the same road.
+    slowed /= slower
+
+    power = values["wheel_kw"]
+    emergency = (values["excused"] > 0) | (accel <= -emergency_ms2(vehicle))
+    spare_kw = np.where(emergency, np.nan, power + engine_drag_kw(rpm, body_of(vehicle)))
+    spare_tail, spare = trailing(state.spare_kw, spare_kw)
+    pulling_tail, pulling = trailing(state.pulling_lph, slowed * (power > 0))
+    wasted, swinging = np.zeros(len(speed)), values["swing_ms2"] > 0
+    if (braking := spare_kw < 0).any():
+        wasted[braking] = _thrown_away(spare[braking], pulling[braking])
+    return LossState(spare_tail, pulling_tail), {
+        "demand_lph": now,
+        "lost_late_lift": wasted * ~swinging,
+        "lost_late_shift": (now - eased) * shiftable,
+        "lost_hard_pull": (now - eased) * ~shiftable,
+        "lost_uneven": wasted * swinging,
+        "lost_speed": eased - slowed,
+        "lost_idling": or_else(values["fuel_lph"], 0.0) * (values["idle_s"] > FREE_IDLE_S),
+    }
+
+
+def _thrown_away(spare_kw: Array, lph: Array) -> Array:
+    """For each window, the fuel of the seconds whose work the brakes have finished undoing in its last one."""
+    # No braking reaches back across an unknown second.
+    spare_kw = or_else(spare_kw, 1e6)
+    after = spare_kw.cumsum(axis=1)
+    before = (after - spare_kw)[:, :-1]
+    lowest_since = np.minimum.accumulate(after[:, -2::-1], axis=1)[:, ::-1]
+    undone = (after[:, -1:] < before) & (lowest_since >= before)
+    return np.asarray(np.where(undone, lph[:, :-1], 0.0).sum(axis=1))
+
+
+def litres_lost(values: Columns) -> dict[str, float]:
+    """Largest first. The demand model gives shares, which are scaled to the fuel that the trip really burnt."""
+    moving = (values["speed_kmh"] >= 1) & ~np.isnan(values["fuel_lph"])
+    demand = values["demand_lph"][moving].sum()
+    scale = values["fuel_lph"][moving].sum() / demand if demand else 0.0
+    lost = {habit: values[f"lost_{habit}"].sum() / 3600 * (1 if habit == "idling" else scale) for habit in HABITS}
+    ranked = sorted(lost.items(), key=lambda pair: -pair[1])
+    return {habit: round(float(litres), 4) for habit, litres in ranked if litres >= 0.0005}

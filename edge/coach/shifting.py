@@ -1,0 +1,32 @@
+"""Where another gear would do the engine no harm. Only a manual in a certain gear has one."""
+
+import numpy as np
+
+from edge.readings import Columns, Mask
+from edge.signals.power import body_of
+from edge.vehicle import Vehicle
+
+# The revs that a higher gear must keep, and those below which pulling hard is lugging.
+SMOOTH_RPM, LUGGING_RPM = 1300.0, 1150.0
+# A little over half of what engines give at low revs. Diesels are turbocharged.
+EASY_NM_PER_LITRE, EASY_DIESEL_NM_PER_LITRE = 55.0, 75.0
+STEEP_DEG = 3.0
+# The car's own word on its load sees the hills, trailers and wind that the sums miss.
+HEAVY_LOAD_PCT = 70.0
+
+
+def may_shift_up(values: Columns, vehicle: Vehicle) -> Mask:
+    power, higher = values["wheel_kw"], values["upshift_rpm"]
+    heavy = (values["slope_deg"] > STEEP_DEG) | (values["load_pct"] > HEAVY_LOAD_PCT)
+    return (higher >= SMOOTH_RPM) & (power > 0) & (power < _easy_kw_per_rpm(vehicle) * higher) & ~heavy
+
+
+def labours(values: Columns, vehicle: Vehicle) -> Mask:
+    rpm = values["rpm"]
+    pulling_hard = values["wheel_kw"] > _easy_kw_per_rpm(vehicle) * rpm
+    return (values["shiftable"] > 0) & (values["gear"] >= 3) & (rpm < LUGGING_RPM) & pulling_hard
+
+
+def _easy_kw_per_rpm(vehicle: Vehicle) -> float:
+    per_litre = EASY_DIESEL_NM_PER_LITRE if vehicle.fuel == "diesel" else EASY_NM_PER_LITRE
+    return per_litre * body_of(vehicle).displacement_l * 2 * np.pi / 60_000

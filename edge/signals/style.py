@@ -1,0 +1,152 @@
+"""Driving style over the last few seconds.
+
+Each feature is one-sided: zero is calm, or no evidence, and more is always harsher. All but `surge_wkg` are zero
+in easy driving, so a unit that lacks a sensor scores such driving as one that has it.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from edge.readings import Array, Columns
+from edge.signals.history import Last, Windows, empty_tails, hold, or_else
+from edge.units import KMH_PER_MS
+from edge.vehicle import WEIGHT_CLASSES, Vehicle, weight_class
+
+FEATURES = {
+    "launch_ms2": "m/s2",
+    "braking_ms2": "m/s2",
+    "cornering_ms2": "m/s2",
+    "jerk_ms3": "m/s3",
+    "surge_wkg": "W/kg",
+    "swing_ms2": "m/s2",
+    "excess_kmh": "km/h",
+    "excess_rpm": "rpm",
+    "excess_load_pct": "%",
+    "stab_pct": "%",
+}
+CONTEXT = {"road": "urban, rural, motorway", "weight_class": ", ".join(WEIGHT_CLASSES)}
+
+
+class Norms(NamedTuple):
+    """Where easy driving ends."""
+
+    share_of_g: float
+    """Of a car's accelerations. A tall, heavy vehicle is harsh sooner."""
+    fast_kmh: float
+    busy_diesel_rpm: float
+    thrifty_kmh: float
+    """A motorway speed that saves fuel and still keeps up with the traffic."""
+
+
+NORMS = {
+    "small": Norms(1, 127, 2200, 100),
+    "midsize": Norms(0.85, 105, 2000, 88),
+    "large": Norms(0.7, 90, 1500, 80),
+}
+BUSY_PETROL_RPM = 2800.0
+TOP_GEAR_RPM_PER_KMH = 31.0
+EASY_ALONG_MS2, EASY_LATERAL_MS2, EASY_JERK_MS3 = 1.3, 2.0, 0.8
+FULL_LOAD_PCT, EASY_STAB_PCT = 80.0, 25.0
+# Over this long, whole km/h and a receiver's noise no longer pass for acceleration.
+MEAN_S = 3
+LEAP_M = 25.0
+SURGE_S = 10
+# In the public drives acceleration falls as one over the speed from here up, so their product is fair to all roads.
+SURGE_FROM_KMH = 33.0
+SWING_S = 45
+SWING_MS2 = 0.45
+# One dip is a junction. Fluctuation is speeding up and slowing down again and again, and not in a jam or for bends.
+MIN_REVERSALS, JAM_KMH, BENDS_S = 4, 30.0, 4
+_NO_TAILS = empty_tails(
+    accel=MEAN_S,
+    surge=SURGE_S,
+    rpm=2,
+    load=3,
+    leap=3,
+    foot=3,
+    mean=SWING_S,
+    speed=SWING_S,
+    reversal=SWING_S,
+    bend=SWING_S,
+)
+
+
+class StyleState(NamedTuple):
+    accel: Last = Last()
+    lateral: Last = Last()
+    push: Last = Last()
+    tails: Columns = _NO_TAILS
+
+
+def norms(vehicle: Vehicle) -> Norms:
+    return NORMS[weight_class(vehicle.mass_kg)]
+
+
+def busy_rpm(vehicle: Vehicle) -> float:
+    return norms(vehicle).busy_diesel_rpm if vehicle.fuel == "diesel" else BUSY_PETROL_RPM
+
+
+def top_gear_rpm(speed_kmh: Array, vehicle: Vehicle) -> Array:
+    """As much as a short top gear turns at."""
+    return TOP_GEAR_RPM_PER_KMH * busy_rpm(vehicle) / BUSY_PETROL_RPM * speed_kmh
+
+
+def step(state: StyleState, values: Columns, vehicle: Vehicle) -> tuple[StyleState, Columns]:
+    recent = Windows(state.tails)
+    own, speed = norms(vehicle), values["speed_kmh"]
+    # A receiver whose position has just leapt is not to be believed on its speed or heading either.
+    leaps = recent("leap", values["fix_move_m"] - np.minimum(values["fix_gap_s"], 1e6) * speed / KMH_PER_MS)
+    doubted = (leaps > LEAP_M).any(axis=1)
+    accel = np.where(doubted & np.isnan(values["obd_speed_kmh"]), np.nan, values["accel_ms2"])
+    last_accel, along = _sustained(state.accel, accel)
+    last_lateral, lateral = _sustained(state.lateral, np.where(doubted, np.nan, values["lateral_ms2"]))
+    cornering = _beyond(np.abs(lateral), EASY_LATERAL_MS2 * own.share_of_g)
+    mean = _mean(recent("accel", accel))
+    means, speeds = recent("mean", mean), recent("speed", speed)
+    surges = recent("surge", (mean * np.maximum(speed, SURGE_FROM_KMH) / KMH_PER_MS) ** 2)
+
+    last_push, push = hold(state.push, np.where(np.abs(mean) > SWING_MS2, np.sign(mean), np.nan))
+    reversals = (recent("reversal", push.values[1:] * push.values[:-1]) < 0).sum(axis=1)
+    winding = (recent("bend", cornering) > 0).sum(axis=1) >= BENDS_S
+    swinging = (reversals >= MIN_REVERSALS) & ~winding & ~(speeds <= JAM_KMH).any(axis=1)
+
+    # Engine braking burns nothing, a top gear's revs are no choice, and a hill can take full load from anyone.
+    revs = recent("rpm", values["rpm"]).min(axis=1) * (values["wheel_kw"] >= 0)
+    revs *= revs > top_gear_rpm(speed, vehicle)
+    load = recent("load", values["load_pct"]).min(axis=1) * (mean > 2 * SWING_MS2)
+    # A diesel's throttle has nothing to do with the foot.
+    feet = recent("foot", or_else(values["pedal_pct"], np.nan if vehicle.fuel == "diesel" else values["throttle_pct"]))
+    return StyleState(last_accel, last_lateral, last_push, recent.tails), {
+        "launch_ms2": _beyond(along, EASY_ALONG_MS2 * own.share_of_g),
+        "braking_ms2": _beyond(-along, EASY_ALONG_MS2 * own.share_of_g),
+        "cornering_ms2": cornering,
+        "jerk_ms3": _beyond(np.abs(mean - means[:, -3]) / 2, EASY_JERK_MS3),
+        "surge_wkg": np.sqrt(or_else(_mean(surges), 0.0)),
+        "swing_ms2": np.where(swinging, or_else(_mean(np.abs(means)), 0.0), 0.0),
+        "excess_kmh": np.fmax(speeds[:, -3:].min(axis=1) - own.fast_kmh, 0),
+        "excess_rpm": np.fmax(revs - busy_rpm(vehicle), 0),
+        "excess_load_pct": np.fmax(load - FULL_LOAD_PCT, 0),
+        "stab_pct": _beyond(feet[:, -1] - feet[:, 0], EASY_STAB_PCT),
+        "weight_class": np.full(len(speed), float(WEIGHT_CLASSES.index(weight_class(vehicle.mass_kg)))),
+        # A second without a change of speed to go by would pass for a calm one.
+        "judged": 1.0 * ((speed >= 5) & ~np.isnan(mean)),
+    }
+
+
+def _beyond(values: Array, easy: float) -> Array:
+    return np.where(values > easy, values, 0.0)
+
+
+def _mean(windows: Array) -> Array:
+    known = (windows == windows).sum(axis=1)
+    return np.where(known > 0, or_else(windows, 0.0).sum(axis=1) / np.maximum(known, 1), np.nan)
+
+
+def _sustained(last: Last, now: Array) -> tuple[Last, Array]:
+    """The mean of two readings in a row that agree. One bad value moves only one of them, or both apart."""
+    last, held = hold(last, now)
+    before = np.where(held.ages_s[:-1] <= 1, held.values[:-1], np.nan)
+    # A late reading catches up in one second, whereas a real manoeuvre gives its neighbour at least half as much.
+    size = np.minimum(np.abs(before + now) / 2, 1.5 * np.minimum(np.abs(before), np.abs(now)))
+    return last, np.where(before * now > 0, np.sign(now) * size, 0.0)

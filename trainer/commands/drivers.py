@@ -1,0 +1,125 @@
+"""`softpedal-trainer trips`, `drivers` and `assign`"""
+
+from datetime import datetime, timedelta
+from pathlib import Path
+
+import click
+
+from edge.commands.common import checked_driver, driver_option, json_option, print_json, print_table
+from edge.errors import SoftpedalError
+from trainer.commands.common import home_option, log_settings, open_existing, vehicle_option
+
+_MOMENT = click.DateTime(["%Y-%m-%d", "%Y-%m-%dT%H:%M", "%Y-%m-%d %H:%M"])
+
+
+@click.command()
+@click.option("--vehicle", "vehicle_id", metavar="ID", help="Only this one's.")
+@driver_option
+@json_option
+@home_option
+def trips(vehicle_id: str | None, driver: str | None, as_json: bool, home: Path) -> None:
+    """List trips with their grades and events, oldest first.
+
+    Example: softpedal-trainer trips --vehicle "Van 7"
+    """
+    from edge.commands.listing import print_trips
+    from edge.debrief import Terms, trends
+    from edge.export import describe
+    from trainer.archive.catalogue import id_key
+    from trainer.graded import graded_trips
+
+    with open_existing(home) as catalogue:
+        with catalogue.transaction(write=False):
+            vehicles = catalogue.vehicles() if vehicle_id is None else [catalogue.vehicle(vehicle_id)]
+        graded = graded_trips(catalogue, vehicles)
+    listed = [trip for trip in graded if driver is None or id_key(trip.driver or "") == id_key(driver)]
+    if as_json:
+        print_json(
+            [
+                describe(trip, False, trend, Terms())
+                for trip, trend in zip(listed, trends(listed, shared=True), strict=True)
+            ]
+        )
+        return
+    for vehicle in vehicles:
+        if own := [(trip, False) for trip in listed if trip.vehicle_id == vehicle.id]:
+            click.echo(vehicle.id)
+            print_trips(own, Terms().units, None)
+    if not listed:
+        click.echo("There are no such trips.")
+
+
+@click.command()
+@json_option
+@home_option
+def drivers(as_json: bool, home: Path) -> None:
+    """List each driver's grade, trend and dearest habit.
+
+    Example: softpedal-trainer drivers --json
+    """
+    from edge.coach.words import HABIT_WORDS
+    from edge.display.figures import grade
+    from trainer.graded import graded_trips
+    from trainer.style.drivers import records
+
+    with open_existing(home) as catalogue:
+        with catalogue.transaction(write=False):
+            vehicles = catalogue.vehicles()
+        found = records(graded_trips(catalogue, vehicles))
+    if as_json:
+        print_json(found)
+        return
+    rows = [
+        (
+            *(one.driver or "(unknown)", str(one.trips), f"{one.hours:.1f}", f"{one.distance_km:.0f}"),
+            *(grade(one.grade), grade(one.earlier_grade), f"{one.events_per_hour:.1f}"),
+            next((f"{HABIT_WORDS[habit].name}, {litres:.1f} L" for habit, litres in one.lost_l.items()), ""),
+        )
+        for one in found
+    ]
+    print_table([("driver", "trips", "hours", "km", "grade", "before", "events/h", "dearest habit"), *rows], "<>>>>>><")
+
+
+@click.command()
+@click.argument("driver", metavar="[NAME]", required=False, callback=checked_driver)
+@vehicle_option
+@click.option(
+    "--trip", "trip_ids", metavar="ID", multiple=True, help="From `softpedal-trainer trips`. Repeat it for more."
+)
+@click.option("--since", type=_MOMENT, metavar="DATE", help="Trips that start on or after this.")
+@click.option("--until", type=_MOMENT, metavar="DATE", help="Trips that start before this time, or by this day's end.")
+@click.option("--nobody", is_flag=True, help="Make the driver unknown again.")
+@click.option("--timezone", metavar="ZONE", help="Of those dates. By default this computer's.")
+@home_option
+def assign(
+    driver: str | None,
+    vehicle_id: str,
+    trip_ids: tuple[str, ...],
+    since: datetime | None,
+    until: datetime | None,
+    nobody: bool,
+    timezone: str | None,
+    home: Path,
+) -> None:
+    """Say who drove. Dates alone leave trips that have a driver as they are.
+
+    Example: softpedal-trainer assign Ana --vehicle "Van 7" --since 2025-03-10 --until 2025-03-14
+    """
+    if bool(driver) == nobody or not (trip_ids or since or until):
+        raise click.UsageError("Give a NAME or --nobody, and --trip, --since or --until.")
+    zone = log_settings(timezone, None).zone()
+    if until and not (until.hour or until.minute):
+        until += timedelta(days=1)
+    first, last = (when.replace(tzinfo=zone).timestamp() if when else end for when, end in ((since, 0), (until, 2**62)))
+    wanted = {trip_id.strip().lower() for trip_id in trip_ids}
+    with open_existing(home) as catalogue, catalogue.transaction():
+        vehicle = catalogue.vehicle(vehicle_id)
+        found = [
+            t for t in catalogue.trips(vehicle, "start >= ? AND start < ?", first, last) if t.id in wanted or not wanted
+        ]
+        if missing := wanted - {trip.id for trip in found}:
+            raise SoftpedalError(f"{vehicle.id} has no trip {min(missing)!r} then. See `softpedal-trainer trips`.")
+        chosen = [trip.id for trip in found if wanted or nobody or not trip.driver]
+        catalogue.assign(vehicle, chosen, driver)
+    kept = f" {len(found) - len(chosen)} kept their driver; name those with --trip." * (len(found) > len(chosen))
+    click.echo(f"{len(chosen)} trips of {vehicle.id} are now {driver or 'nobody'}'s.{kept}")
