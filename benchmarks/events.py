@@ -16,6 +16,9 @@ from edge.vehicle import Vehicle
 from trainer.public_drives import files_by_car, read_car
 
 SPLICES = 100
+METHOD = """A hundred of each kind, at random places: starts of 0.3 to 0.45 g, braking of 0.35 to 0.7 g, corners of 0.4 to
+0.6 g, swings every 8 to 20 s, 140 to 170 km/h, and 4,300 to 5,500 rpm. Calm stretches are ten minutes with no second over
+2.5 m/s² or 130 km/h. The jams are simulated."""
 _NEEDS = {"corner": "heading_deg", "revs": "rpm"}
 
 
@@ -48,7 +51,6 @@ def run(drives: Path) -> None:
         ["Spliced in", *KINDS], [["Found, with its kind", *(f"{np.mean(found(k, trips, models)):.0%}" for k in KINDS)]]
     )
 
-    # Calm by a measure that owes nothing to the events: no second at over a quarter of a g.
     moves = [(vehicle, readings, movement(readings)[2]) for vehicle, readings in trips]
     calm = [
         (vehicle, take(readings, rows))
@@ -66,6 +68,7 @@ def run(drives: Path) -> None:
         rows.append((name, f"{hours:.0f}", f"{count / hours:.2f}"))
     print_table(["Put into calm stretches", "Hours", "False events an hour"], rows)
 
+    print(METHOD)
     rates = []
     for own in cars.values():
         profile, given, seconds = Profile(), 0, 0

@@ -26,6 +26,10 @@ from trainer.public_drives import files_by_car, read_car
 
 Labelled = list[tuple[Columns, bool]]
 PIECE_S = 300
+METHOD = """The simulated drivers' tempers overlap, and each trip has its own route. mafalda (Ruta et al., Semantic Web 10(1),
+2019; Apache-2.0) is labelled by the second: a piece is aggressive from 15% of those, and normal below 5%. The grade's
+weights were chosen with both sets in view, so neither is held out.
+"""
 
 
 def without(readings: Columns, names: dict) -> Columns:
@@ -53,7 +57,6 @@ def simulated_drivers() -> Labelled:
 
 
 def mafalda(folder: Path) -> Labelled:
-    """Its labels are of seconds. Five minutes are aggressive from 15% of those, and normal below 5%."""
     names = {"obd_speed_kmh": "VehicleSpeedInstantaneous", "rpm": "EngineRPM", "load_pct": "EngineLoad"}
     pieces = []
     for file in sorted(folder.glob("*.csv")):
@@ -121,4 +124,5 @@ def run(drives: Path) -> None:
             ],
         ],
     )
+    print(METHOD)
     fairness(drives, models)
