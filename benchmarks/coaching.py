@@ -124,8 +124,9 @@ def report(results: dict[str, dict[str, np.ndarray]]) -> None:
     )
 
 
-METHOD = """Eight routes of 10 to 26 km for each car, with its own demand model. A cue changes its one habit for the rest of
-the trip, and each trip starts with the old habits. The ordinary driver already shifts early and brakes gently, so even
+METHOD = """\
+Eight routes of 10 to 26 km for each car, with its own demand model. A cue changes its one habit for the rest of the
+trip, and each trip starts with the old habits. The ordinary driver already shifts early and brakes gently, so even
 perfect habits save only a tenth. The brisk driver is the bench car's at `--aggression 0.4`."""
 
 

@@ -16,9 +16,10 @@ from edge.vehicle import Vehicle
 from trainer.public_drives import files_by_car, read_car
 
 SPLICES = 100
-METHOD = """A hundred of each kind, at random places: starts of 0.3 to 0.45 g, braking of 0.35 to 0.7 g, corners of 0.4 to
-0.6 g, swings every 8 to 20 s, 140 to 170 km/h, and 4,300 to 5,500 rpm. Calm stretches are ten minutes with no second over
-2.5 m/s² or 130 km/h. The jams are simulated."""
+METHOD = """\
+A hundred of each kind, at random places: starts of 0.3 to 0.45 g, braking of 0.35 to 0.7 g, corners of 0.4 to 0.6
+g, swings every 8 to 20 s, 140 to 170 km/h, and 4,300 to 5,500 rpm. Calm stretches are ten minutes with no second
+over 2.5 m/s² or 130 km/h. The jams are simulated."""
 _NEEDS = {"corner": "heading_deg", "revs": "rpm"}
 
 

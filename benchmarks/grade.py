@@ -26,9 +26,10 @@ from trainer.public_drives import files_by_car, read_car
 
 Labelled = list[tuple[Columns, bool]]
 PIECE_S = 300
-METHOD = """The simulated drivers' tempers overlap, and each trip has its own route. mafalda (Ruta et al., Semantic Web 10(1),
-2019; Apache-2.0) is labelled by the second: a piece is aggressive from 15% of those, and normal below 5%. The grade's
-weights were chosen with both sets in view, so neither is held out.
+METHOD = """\
+The simulated drivers' tempers overlap, and each trip has its own route. mafalda (Ruta et al., Semantic Web 10(1),
+2019; Apache-2.0) is labelled by the second: a piece is aggressive from 15% of those, and normal below 5%. The
+grade's weights were chosen with both sets in view, so neither is held out.
 """
 
 
