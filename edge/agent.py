@@ -18,6 +18,7 @@ from edge.sensors.gps import GpsSource
 from edge.sensors.obd import ObdSource
 from edge.signals.cuts import PARKED_AFTER_S, STOPPING_KMH
 from edge.trip import Anchor, ClockSource
+from edge.verdict import NO_ECU, Check, faults, in_a_line, of_gps, of_obd
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +55,7 @@ class Agent:
         self._obd_quiet_s = self._gps_quiet_s = LOST_AFTER_S
         self._moved = self._has_driven = False
 
-    def run(self) -> None:
+    def run(self, alive: Callable[[], None] = lambda: None) -> None:
         """Ticks on the whole seconds of the monotonic clock, so that no delay ever adds up."""
         due = math.floor(self._clock.monotonic()) + 1
         while self._clock.wait(due - self._clock.monotonic()):
@@ -64,6 +65,7 @@ class Agent:
                 self._advance(believable({}, 1), second)
             due += max(missed, 0)
             self.tick(due)
+            alive()
             due += 1
         self._live.finish()
 
@@ -80,10 +82,11 @@ class Agent:
                 self._recorder.car = self._obd.facts
         anchor = self._recorder.anchor = self._anchor()
         values = self._advance(readings, monotonic_s)
+        checks = self._checks()
         self._recorder.nudge()
         now = {name: column.item() for name, column in (values or readings).items()}
         night = self._dashboard.night(now, anchor.utc_at(monotonic_s))
-        view, standing = self._view(now), values is None or now["speed_kmh"] < 1
+        view, standing = self._view(now, checks), values is None or now["speed_kmh"] < 1
         self._controls.step(self._live, standing, view.cue if isinstance(view, Driving) else None)
         prompt = self._controls.prompt(self._live.driver) if standing else ()
         self._show(Frame(view, self._signs(), night, prompt, int(monotonic_s)))
@@ -112,20 +115,30 @@ class Agent:
             return old
         return Anchor(self._clock.boot, monotonic_s, utc_s, source)
 
-    def _view(self, values: dict[str, float]) -> View:
+    def _checks(self) -> list[Check]:
+        obd, gps = self._obd, self._gps
+        self._recorder.sensor_checks = of_obd(obd.status if obd else None)
+        receiver = of_gps(gps.status, gps.problem) if gps else of_gps(None, "")
+        return [*self._recorder.sensor_checks, receiver, *self._recorder.own_checks]
+
+    def _view(self, values: dict[str, float], checks: list[Check]) -> View:
         current, trips = self._live.open, self._live.trips
         if current:
             driving = self._dashboard.driving(values, current.trip.setup.vehicle, len(current.rows))
             self._moved = self._moved or values["speed_kmh"] >= UNDER_WAY_KMH
             self._has_driven = self._has_driven or self._moved
-            if self._moved or not trips or driving.cue:
+            if self._moved or driving.cue:
                 return driving
+            # A new unit is with its fitter, who needs the verdict with the engine running too.
+            if not trips:
+                return driving._replace(notes=faults(checks))
         if not trips:
-            return Waiting()
+            return Waiting(notes=tuple(map(in_a_line, checks)))
         title = "TRIP ENDED" if self._has_driven and not current else "LAST TRIP"
-        return self._dashboard.debriefed(trips, self._controls.shared, self._recorder.price)._replace(
-            title=title, fault_codes=self._recorder.car.fault_codes or ()
-        )
+        summary = self._dashboard.debriefed(trips, self._controls.shared, self._recorder.price)
+        # A car that has been switched off does not answer, and that is no fault.
+        notes = faults([check for check in checks if check != NO_ECU]) + summary.notes
+        return summary._replace(title=title, fault_codes=self._recorder.car.fault_codes or (), notes=notes)
 
     def _signs(self) -> tuple[str, ...]:
         obd = self._obd

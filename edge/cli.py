@@ -2,7 +2,7 @@
 
 import click
 
-from edge.commands import demo, doctor, export, fill, models, replay, run, simulate, trips
+from edge.commands import demo, doctor, export, fill, models, replay, run, simulate, sync, trips
 from edge.commands.common import PlainGroup
 
 
@@ -20,6 +20,8 @@ from edge.commands.common import PlainGroup
         doctor.doctor,
         simulate.simulate,
         models.models,
+        sync.enrol,
+        sync.sync,
     ],
 )
 @click.version_option(package_name="softpedal")

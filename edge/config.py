@@ -3,6 +3,7 @@
 import json
 import re
 import tomllib
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -10,12 +11,14 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 import msgspec
 import platformdirs
 
+from edge.enrolment import enrolment_of
 from edge.errors import ConfigError
 from edge.units import UnitsName
 from edge.vehicle import FuelType, Gearbox, Specs
 
 NightMode = Literal["auto", "on", "off"]
 DateOrder = Literal["dmy", "mdy"]
+Positions = Literal["trimmed", "full", "none"]
 MAX_NAME = 24
 
 
@@ -23,6 +26,12 @@ class SensorSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     obd: str | None = None
     baud: Annotated[int, msgspec.Meta(ge=1200, le=2_000_000)] | None = None
     gps: str | None = None
+    bluetooth: Annotated[str, msgspec.Meta(pattern=r"^[0-9A-Fa-f]{2}([:-][0-9A-Fa-f]{2}){5}\Z")] | None = None
+    bluetooth_pin: Annotated[str, msgspec.Meta(pattern=r"^[0-9A-Za-z]{1,16}\Z")] = "1234"
+
+
+class PrivacySettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    positions: Positions = "trimmed"
 
 
 class DisplaySettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -70,6 +79,7 @@ class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     sensors: SensorSettings = SensorSettings()
     display: DisplaySettings = DisplaySettings()
     coach: CoachSettings = CoachSettings()
+    privacy: PrivacySettings = PrivacySettings()
     logs: LogSettings = LogSettings()
 
 
@@ -78,6 +88,7 @@ _CHOICES: dict[str, tuple[str, ...]] = {
     "gearbox": get_args(Gearbox),
     "units": get_args(UnitsName),
     "night": get_args(NightMode),
+    "positions": get_args(Positions),
     "date_order": get_args(DateOrder),
 }
 _OTHER_SPELLINGS = {"gasoline": "petrol", "usmpg": "mpg-us", "ukmpg": "mpg-uk"}
@@ -87,21 +98,38 @@ def default_data_dir() -> Path:
     return platformdirs.user_data_path("softpedal", appauthor=False)
 
 
-def load_config(path: Path | None) -> Config:
-    """The named file, else the user's or the machine's `config.toml`, else the defaults."""
+def load_config(path: Path | None, data: Path | None = None) -> Config:
+    """The named file, else the user's or the machine's `config.toml`, over the enrolment's settings."""
     if path is None:
         usual = (platformdirs.user_config_path("softpedal", appauthor=False), Path("/etc/softpedal"))
         path = next((file for folder in usual if (file := folder / "config.toml").is_file()), None)
-        if path is None:
-            return Config()
+    table: dict[str, Any] = {}
+    # A spoilt enrolment must not stop the coaching, or its own replacement. `sync` and `doctor` report it.
+    with suppress(ConfigError):
+        table = enrolment.settings if data and (enrolment := enrolment_of(data)) else {}
+    for section, keys in (read_settings(path) if path else {}).items():
+        table[section] = table.get(section, {}) | keys
+    return config_from(table, path or data)
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    """The file's sections, checked, with only the keys that it has."""
     try:
         data = path.read_bytes()
-        table = tomllib.loads(data.decode(json.detect_encoding(data), "replace"))
-        return msgspec.convert(_tidy(table), Config, strict=False)
+        table = _tidy(tomllib.loads(data.decode(json.detect_encoding(data), "replace")))
     except OSError as error:
         raise ConfigError(f"Cannot read the settings in {path}: {error.strerror}.") from error
     except ValueError as error:
-        raise ConfigError(f"{path}: {str(error).replace('$.', '')}. Correct that setting.") from error
+        raise ConfigError(f"{path}: {error}. Correct that setting.") from error
+    config_from(table, path)
+    return table
+
+
+def config_from(table: dict[str, Any], source: object) -> Config:
+    try:
+        return msgspec.convert(table, Config, strict=False)
+    except ValueError as error:
+        raise ConfigError(f"{source}: {str(error).replace('$.', '')}. Correct that setting.") from error
 
 
 def _tidy(table: dict[str, Any]) -> dict[str, Any]:
@@ -111,6 +139,8 @@ def _tidy(table: dict[str, Any]) -> dict[str, Any]:
         key = typed_key.lower()
         if isinstance(value, dict):
             value = _tidy(value)
+        elif key == "bluetooth_pin":
+            value = f"{value:04}" if isinstance(value, int) else value
         elif key in _CHOICES:
             spellings = {_squash(choice): choice for choice in _CHOICES[key]} | _OTHER_SPELLINGS
             typed, value = value, spellings.get(_squash(str(value)))

@@ -1,26 +1,38 @@
 """Checks of each part of a unit, apart, with what to do about a fault."""
 
-import shutil
 import time
 from collections.abc import Iterator
 from contextlib import closing, nullcontext
 from pathlib import Path
-from typing import Literal, NamedTuple
 
 from serial.tools.list_ports import comports
 
-from edge.errors import BundleError, SensorError, StoreError
-from edge.inference.runtime import load_models
+from edge.enrolment import enrolment_of
+from edge.errors import BundleError, ConfigError, SensorError, StoreError, SyncError
+from edge.files import recall
+from edge.inference.shelf import Shelf
 from edge.sensors import pids
 from edge.sensors.ecu import Ecu
 from edge.sensors.gps import GpsSource
 from edge.sensors.obd import connect_car, open_elm
+from edge.store import outbox
 from edge.store.folder import sole_agent, with_store
 from edge.store.store import Store
+from edge.sync.link import reach
+from edge.verdict import (
+    ECU_UNASKED,
+    NO_ADAPTER,
+    NO_ECU,
+    NOT_ENROLLED,
+    SENSORS_NOTE,
+    Check,
+    note_sync,
+    of_gps,
+    of_models,
+    of_storage,
+)
 
 GPS_WAIT_S = 6.0
-# About five hundred hours of driving.
-LOW_DISK_BYTES = 200_000_000
 _FUEL_SIGNALS = {
     pids.FUEL_GS: "fuel from the ECU",
     pids.FUEL_LPH: "fuel from the ECU",
@@ -29,39 +41,27 @@ _FUEL_SIGNALS = {
 }
 
 
-class Check(NamedTuple):
-    name: str
-    status: Literal["ok", "fail", "skipped"]
-    detail: str
-    advice: str = ""
-
-
 def check_obd(port: str | None, baud: int | None, folder: Path) -> list[Check]:
     try:
         # Two programs on one adapter would take each other's replies.
         with sole_agent(folder) if port else nullcontext():
             return list(_check_obd(port, baud))
     except StoreError as error:
-        return [Check(name, "skipped", str(error)) for name in ("adapter", "ecu")]
+        unasked = [Check(name, "skipped", str(error)) for name in ("adapter", "ecu")]
+        return recall(folder / SENSORS_NOTE, list[Check]) or unasked
 
 
 def _check_obd(port: str | None, baud: int | None) -> Iterator[Check]:
-    no_adapter = Check("ecu", "skipped", "there is no adapter to ask through")
     ports = ", ".join(candidate.device for candidate in comports()) or "none"
     if port is None:
         yield Check("adapter", "skipped", "none is named", f"Name it with --obd. Serial ports here: {ports}.")
-        yield no_adapter
+        yield ECU_UNASKED
         return
     try:
         adapter = open_elm(port, baud)
     except SensorError as error:
-        yield Check(
-            "adapter",
-            "fail",
-            str(error),
-            f"Check that it is plugged in and paired. Serial ports here: {ports}.",
-        )
-        yield no_adapter
+        yield NO_ADAPTER._replace(detail=str(error), advice=f"{NO_ADAPTER.advice} Serial ports here: {ports}.")
+        yield ECU_UNASKED
         return
     with closing(adapter):
         yield Check("adapter", "ok", f"an ELM327 answers on {port}")
@@ -71,8 +71,7 @@ def _check_obd(port: str | None, baud: int | None) -> Iterator[Check]:
         except SensorError as error:
             yield Check("ecu", "fail", str(error), "Try again with the engine running, or try another adapter.")
             return
-    silent = Check("ecu", "fail", "the car does not answer", "Turn the ignition on, and push the adapter fully in.")
-    yield _describe(ecu) if ecu else silent
+    yield _describe(ecu) if ecu else NO_ECU
 
 
 def _describe(ecu: Ecu) -> Check:
@@ -99,42 +98,45 @@ def check_gps(address: tuple[str, int] | None) -> Check:
         while gps.status == "no fix" and time.monotonic() < deadline:
             time.sleep(0.25)
             gps.poll()
-    if gps.status == "ok":
-        return Check("gps", "ok", gps.problem)
-    if gps.status == "no gpsd":
-        return Check("gps", "fail", gps.problem, "Start gpsd.")
-    return Check("gps", "fail", gps.problem, "Give the receiver a view of the sky, and gpsd its device and -n.")
+    return of_gps(gps.status, gps.problem)
 
 
-def _exercise(store: Store) -> int:
+def _exercise(store: Store) -> tuple[int, int, int]:
     with store.transaction(write=False):
         store.check()
     with store.transaction():
         store.save_note("checked", time.time())
-        return store.db.table("trips").count
+        return store.db.table("trips").count, outbox.room_bytes(store), outbox.dropped(store)
 
 
 def check_storage(folder: Path) -> Check:
     set_aside_before = set(folder.glob("damaged-*"))
     try:
-        count = with_store(folder, _exercise)
+        count, free, dropped = with_store(folder, _exercise)
     except StoreError as error:
         return Check("storage", "fail", str(error))
     if set(folder.glob("damaged-*")) - set_aside_before:
         detail = f"the database was damaged and is set aside; {count} trips were carried over"
         return Check("storage", "fail", detail, "Replace the card if this happens again.")
-    free = shutil.disk_usage(folder).free
     detail = f"{count} trips in {folder}, {free / 1e9:.1f} GB free"
-    return (
-        Check("storage", "ok", detail)
-        if free >= LOW_DISK_BYTES
-        else Check("storage", "fail", detail, "Free some space.")
-    )
+    if free < outbox.LOW_BYTES / 2 and not dropped:
+        return Check("storage", "fail", detail, "Sync, or free some space.")
+    return of_storage(None, dropped, detail)
 
 
-def check_models() -> Check:
+def check_models(folder: Path) -> Check:
+    shelf = Shelf(folder)
     try:
-        models = load_models()
+        return of_models(shelf.models.manifest.sequence, shelf.failure(), shelf.moved)
     except BundleError as error:
         return Check("models", "fail", str(error))
-    return Check("models", "ok", f"bundle {models.id}, sequence {models.manifest.sequence}, passes its self-test")
+
+
+def check_trainer(folder: Path) -> Check:
+    try:
+        if (enrolment := enrolment_of(folder)) is None:
+            return NOT_ENROLLED
+        return Check("trainer", "ok", f"{reach(enrolment).url} knows this unit as {enrolment.vehicle}")
+    except (SyncError, ConfigError) as error:
+        note_sync(folder, error)
+        return Check("trainer", "fail", str(error))

@@ -4,6 +4,8 @@
 class SoftpedalError(Exception):
     """Printed without a traceback."""
 
+    exit_code = 1
+
 
 class ConfigError(SoftpedalError):
     """The settings cannot be used."""
@@ -31,3 +33,18 @@ class StoreError(SoftpedalError):
 
 class DamagedStoreError(StoreError):
     """The database file is corrupt."""
+
+
+class SyncError(SoftpedalError):
+    """Unit and trainer cannot work together."""
+
+
+class OutOfReachError(SyncError):
+    """No contact with the trainer, which is usual on the road."""
+
+    # EX_TEMPFAIL, so that a timer can tell it from a fault.
+    exit_code = 75
+
+
+class RefusedError(SyncError):
+    """The trainer will not take this one message."""

@@ -22,10 +22,10 @@ def as_if_closed(trip: Trip, readings: Columns, models: Models) -> tuple[Trip, C
     return derive(trip, driven, models) if cuts.worth_keeping(driven) else None
 
 
-def close_one(store: Store, models: Models, under_way: str | None = None) -> bool:
+def close_one(store: Store, models: Models, under_way: str | None = None, up_to: int = 2**62) -> bool:
     """Closes the oldest open trip, whether the driver or a power cut ended it. False if there is none."""
     with store.transaction():
-        found = store.trips("summary IS NULL AND id IS NOT ?", [under_way], order="seq LIMIT 1")
+        found = store.trips("summary IS NULL AND id IS NOT ? AND seq <= ?", [under_way, up_to], order="seq LIMIT 1")
         if not found:
             return False
         closed = as_if_closed(found[0], store.readings(found[0].id), models)
@@ -59,18 +59,18 @@ def correct_one(store: Store, models: Models) -> bool:
 
 
 def current(store: Store, trip: Trip, models: Models) -> tuple[Trip, Columns] | None:
-    """A trip with its readings and values. An open one is derived here, and left open."""
+    """A trip with its readings and values. An open one is derived here, and left open. None for a pruned one."""
     with store.transaction(write=False):
         readings, shown = store.readings(trip.id), store.derived(trip.id)
-    if trip.summary is None:
+    if trip.summary is None or not len(readings["rpm"]):
         return as_if_closed(trip, readings, models)
     return (trip, readings | shown) if shown else derive(trip, readings, models)
 
 
-def all_values(store: Store, trip: Trip, models: Models) -> Columns:
+def all_values(store: Store, trip: Trip, models: Models) -> Columns | None:
     with store.transaction(write=False):
         readings = store.readings(trip.id)
-    return pipeline.whole_trip(readings, trip.setup, models)
+    return pipeline.whole_trip(readings, trip.setup, models) if len(readings["rpm"]) else None
 
 
 def listing(store: Store, models: Models) -> list[tuple[Trip, bool]]:

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 from msgspec.structs import replace
@@ -10,6 +11,7 @@ from msgspec.structs import replace
 from edge import journal, pipeline
 from edge.calibration import Calibration
 from edge.inference.runtime import Models
+from edge.inference.shelf import Shelf
 from edge.readings import Array, Columns, from_matrix, take, to_matrix
 from edge.sensors.ecu import CarFacts
 from edge.signals import cuts, fuel_type
@@ -37,12 +39,13 @@ class Live:
     def __init__(
         self,
         settings: Specs,
-        models: Models,
+        shelf: Shelf,
         profiles: dict[str, Profile],
         trips: list[Trip],
         new_id: Callable[[], str],
     ) -> None:
-        self._settings, self._models, self._profiles, self._new_id = settings, models, profiles, new_id
+        self._settings, self._shelf, self._profiles, self._new_id = settings, shelf, profiles, new_id
+        self._derived_by: Models | None = None
         self.trips = deque(trips, REMEMBERED_TRIPS)
         """The finished trips in which the vehicle moved, oldest first."""
         self._next_driver: str | None = None
@@ -82,14 +85,8 @@ class Live:
             self._votes, self._by_signals = [0, 0], None
             trip = Trip(self._new_id(), "live", "", pipeline.Setup(), monotonic_s=monotonic_s, driver=self._next_driver)
             self.open, self._next_driver = OpenTrip(trip), None
-        current = self.open
-        current.rows.append(to_matrix(readings)[0])
-        trip = self._with_latest_facts(current.trip, car)
-        if trip != current.trip or len(current.rows) == 1:
-            # A VIN or a fuel type has come in, and holds for the trip's earlier seconds as well.
-            current.trip, self._state = trip, pipeline.start(trip.setup)
-            readings = from_matrix(np.array(current.rows))
-        self._state, values = pipeline.step(self._state, readings, trip.setup, self._models)
+        self.open.rows.append(to_matrix(readings)[0])
+        values = self._shelf.run(partial(self._derive, self.open, readings, car))
         self._km = values["trip_km"][-1]
         if vote := values["diesel_vote"][-1]:
             self._votes[int(vote < 0)] += 1
@@ -101,18 +98,28 @@ class Live:
         if current is None:
             return
         current.ended = True
-        if closed := journal.as_if_closed(current.trip, from_matrix(np.array(current.rows)), self._models):
+        if closed := self._shelf.run(partial(journal.as_if_closed, current.trip, from_matrix(np.array(current.rows)))):
             trip, values = closed
-            profile = seeded(self._profiles.get(trip.vehicle_id, Profile()), self._models)
+            profile = seeded(self._profiles.get(trip.vehicle_id, Profile()), self._shelf.models)
             self._profiles[trip.vehicle_id] = learn(profile, values, trip.setup.vehicle)
             if values["trip_km"][-1] >= MOVED_KM:
                 self.trips.append(trip)
 
-    def _with_latest_facts(self, trip: Trip, car: CarFacts) -> Trip:
+    def _derive(self, current: OpenTrip, readings: Columns, car: CarFacts, models: Models) -> Columns:
+        trip = self._with_latest_facts(current.trip, car, models)
+        if trip != current.trip or len(current.rows) == 1 or models is not self._derived_by:
+            # A VIN, a fuel type or the bundle to fall back on holds for the trip's earlier seconds as well.
+            current.trip, self._state, self._derived_by = trip, pipeline.start(trip.setup), models
+            readings = from_matrix(np.array(current.rows))
+        self._state, values = pipeline.step(self._state, readings, trip.setup, models)
+        return values
+
+    def _with_latest_facts(self, trip: Trip, car: CarFacts, models: Models) -> Trip:
         vehicle_id = car.vin or trip.vehicle_id
-        profile, manifest = seeded(self._profiles.get(vehicle_id, Profile()), self._models), self._models.manifest
+        profile, manifest = seeded(self._profiles.get(vehicle_id, Profile()), models), models.manifest
+        settings = Specs() if self._shelf.moved else self._settings
         vehicle = resolve_vehicle(
-            self._settings, bundle=manifest.specs, ecu=car.fuel, signals=self._by_signals, remembered=profile.fuel
+            settings, bundle=manifest.specs, ecu=car.fuel, signals=self._by_signals, remembered=profile.fuel
         )
         before = trip.setup.vehicle
         # An adapter that reconnects forgets the ECU's word for a moment; the trip does not.

@@ -3,6 +3,7 @@
 import logging
 from collections import deque
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from threading import Event, Thread
 from typing import NamedTuple
@@ -11,21 +12,23 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from edge import journal
+from edge import journal, verdict
 from edge.calibration import Calibration
 from edge.errors import DamagedStoreError, StoreError
-from edge.inference.runtime import Models
+from edge.files import remember
+from edge.inference.shelf import Shelf
 from edge.live import MOVED_KM, REMEMBERED_TRIPS, OpenTrip
 from edge.sensors.ecu import CarFacts
+from edge.store import outbox
 from edge.store.rescue import salvage, set_aside
-from edge.store.store import FILE_NAME, Store
+from edge.store.store import CAR_NOTE, FILE_NAME, Store
 from edge.trip import Anchor, Profile, Trip
 
 log = logging.getLogger(__name__)
 
 # While the disk is full, trips wait in memory. Two days of them take about 60 MB.
 MAX_WAITING_S = 48 * 3600
-CAR_NOTE = "car"
+LOOK_AROUND_S = 3
 
 
 class Memory(NamedTuple):
@@ -44,17 +47,22 @@ class _Tracked:
 class Recorder:
     """The tick says what should be on disk, and `flush` makes it so, however often it has to try."""
 
-    def __init__(self, folder: Path, models: Models) -> None:
-        self._path, self._models = folder / FILE_NAME, models
+    def __init__(self, folder: Path, shelf: Shelf) -> None:
+        self._folder, self._path, self._shelf = folder, folder / FILE_NAME, shelf
         self.problem: str | None = None
         self.anchor: Anchor | None = None
         self.car = CarFacts()
         self.calibrations: dict[str, Calibration] = {}
         self.price: float | None = None
+        self.sensor_checks: list[verdict.Check] = []
+        self.own_checks: list[verdict.Check] = []
+        """Of storage, models and trainer."""
+        self._dropped = self._flushes = 0
         self._store: Store | None = None
         self._trips: deque[_Tracked] = deque()
         self._saved_anchor: Anchor | None = None
         self._saved_car = self.car
+        self._vin: str | None = None
         self._untidy = True
         self._wake = Event()
         self._stopping = False
@@ -64,8 +72,11 @@ class Recorder:
         """Closes the trips that a power cut left open, and reads what the unit remembers."""
         try:
             store = self._open()
-            while journal.close_one(store, self._models):
+            while self._shelf.run(partial(journal.close_one, store)):
                 pass
+            # Before the next trip can start, as a unit that runs on the ignition is never parked for long.
+            self._shelf.promote()
+            self._shelf.refresh()
         except StoreError as error:
             self._fail(error)
         try:
@@ -98,10 +109,34 @@ class Recorder:
         self._close()
 
     def flush(self) -> None:
+        if self.car.vin and (self.car.vin != self._vin):
+            self._vin = self.car.vin
+            self._shelf.see(self._vin)
+        self._save()
+        if self._flushes % LOOK_AROUND_S == 0:
+            self._look_around()
+        self._flushes += 1
+
+    def _look_around(self) -> None:
+        shelf = self._shelf
+        if not self._trips and not self._untidy:
+            shelf.promote()
+            shelf.refresh()
+        remember(self._folder / verdict.SENSORS_NOTE, self.sensor_checks)
+        self.own_checks = [
+            verdict.of_storage(self.problem, self._dropped),
+            verdict.of_models(shelf.models.manifest.sequence, shelf.failure(), shelf.moved),
+            verdict.of_trainer(self._folder),
+        ]
+
+    def _save(self) -> None:
         """Twice at most: damage found on the first try leaves a new database for the second."""
         for _ in range(2):
             try:
                 store = self._open()
+                # Room first, or a full card would fail each write before any was made.
+                if (self._untidy or self.problem or self._flushes % 60 == 0) and outbox.prune_one(store):
+                    self._untidy = True
                 self._write(store)
                 if self._untidy:
                     salvage(store)
@@ -160,7 +195,12 @@ class Recorder:
     def _tidy(self, store: Store) -> bool:
         """One trip's worth at a time, so that the next second is never kept waiting for long."""
         under_way = next((tracked.source.trip.id for tracked in list(self._trips) if tracked.saved), None)
-        return journal.close_one(store, self._models, under_way) or journal.correct_one(store, self._models)
+        pruned = outbox.prune_one(store)
+        with store.transaction(write=False):
+            self._dropped = outbox.dropped(store)
+        return (
+            self._shelf.run(lambda m: journal.close_one(store, m, under_way) or journal.correct_one(store, m)) or pruned
+        )
 
     def _fail(self, error: StoreError) -> None:
         if str(error) != self.problem:

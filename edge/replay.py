@@ -33,9 +33,11 @@ def store_drives(store: Store, drives: list[Drive], settings: Specs, models: Mod
 def _add(store: Store, drive: Drive, settings: Specs, models: Models) -> list[tuple[str, bool]]:
     with store.transaction():
         nearby = {trip.id: trip for trip in _nearby(store, drive)}
-        plan = fit_in(
-            drive, [Recorded(t.id, t.start, store.readings(t.id), t.origin == "live") for t in nearby.values()]
-        )
+        recorded = [Recorded(t.id, t.start, store.readings(t.id), t.origin == "live") for t in nearby.values()]
+        # A trip that was pruned to its summary is left as it is.
+        if pruned := next((trip.id for trip in recorded if not length(trip.readings)), None):
+            return [(pruned, False)]
+        plan = fit_in(drive, recorded)
         if plan.same and not plan.adds:
             stored = replace(nearby[plan.same], driver=drive.driver or nearby[plan.same].driver)
             if drive.driver:

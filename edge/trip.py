@@ -17,7 +17,7 @@ from edge.signals import gear
 from edge.signals.road import ROADS
 from edge.vehicle import FUELS, FuelType, Vehicle
 
-ClockSource = Literal["gps", "system", "log", "file"]
+ClockSource = Literal["gps", "trainer", "system", "log", "file"]
 # With fuel known for less of the distance than this, a total would be a guess.
 MIN_FUEL_COVER = 0.8
 # A few seconds filled in by the model do not make a trip's fuel an estimate.

@@ -1,8 +1,11 @@
 """Putting the live agent together from the real clock, ports and disk."""
 
+import os
 import secrets
 import signal
+import socket
 import time
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from threading import Event
@@ -13,9 +16,10 @@ from edge.controls import Controls
 from edge.dashboard import Dashboard
 from edge.debrief import terms_of
 from edge.display.screen import Show
-from edge.inference.runtime import load_models
+from edge.inference.shelf import Shelf
 from edge.live import Live
 from edge.recorder import Recorder
+from edge.sensors.clock import SystemClock
 from edge.sensors.gps import GpsSource
 from edge.sensors.obd import ObdSource, open_elm
 from edge.sensors.worker import start_polling
@@ -24,23 +28,13 @@ from edge.store.folder import sole_agent
 # Time enough for a CAN round, or for speed and rpm on K-line, before the tick takes them.
 OBD_LEAD_S = 0.55
 GPS_PERIOD_S, GPS_LEAD_S = 0.5, 0.05
-_BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 
 
-class SystemClock:
-    def __init__(self, stop: Event) -> None:
-        self.boot = _BOOT_ID.read_text().strip() if _BOOT_ID.exists() else secrets.token_hex(16)
-        self._stop = stop
-
-    def monotonic(self) -> float:
-        return time.monotonic()
-
-    def wall(self) -> float:
-        return time.time()
-
-    def wait(self, seconds: float) -> bool:
-        time.sleep(max(seconds, 0))
-        return not self._stop.is_set()
+def tell_systemd(news: bytes) -> None:
+    """sd_notify's protocol. It never waits, and does nothing outside a service."""
+    if address := os.environ.get("NOTIFY_SOCKET"):
+        with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+            systemd.sendto(news, socket.MSG_DONTWAIT, "\0" + address[1:] if address[0] == "@" else address)
 
 
 def run_unit(
@@ -57,8 +51,9 @@ def run_unit(
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
     with sole_agent(data):
-        models = load_models(bundle)
-        recorder = Recorder(data, models)
+        shelf = Shelf(data, bundle)
+        shelf.refresh()
+        recorder = Recorder(data, shelf)
         memory = recorder.recall()
         obd = gps = None
         if obd_port:
@@ -68,7 +63,7 @@ def run_unit(
         if gps_address:
             gps = GpsSource(gps_address, time.monotonic)
             start_polling(gps, GPS_PERIOD_S, GPS_LEAD_S, stop)
-        live = Live(config.vehicle, models, memory.profiles, memory.trips, lambda: secrets.token_hex(6))
+        live = Live(config.vehicle, shelf, memory.profiles, memory.trips, lambda: secrets.token_hex(6))
         recorder.start()
         try:
             Agent(
@@ -80,7 +75,7 @@ def run_unit(
                 Dashboard(config.display.night, terms_of(config)),
                 show,
                 controls,
-            ).run()
+            ).run(partial(tell_systemd, b"READY=1\nWATCHDOG=1"))
         finally:
             stop.set()
             recorder.stop()

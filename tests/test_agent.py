@@ -11,6 +11,7 @@ from edge.agent import Agent
 from edge.controls import Controls
 from edge.dashboard import Dashboard
 from edge.display.views import Driving, Parked, Waiting
+from edge.inference.shelf import Shelf
 from edge.live import Live
 from edge.readings import ENGINE_CHANNELS, GPS_CHANNELS
 from edge.recorder import Recorder
@@ -44,9 +45,10 @@ class Unit:
         self.folder, self.models, self.clock, self.frames = folder, models, clock or FakeClock(), []
         self.obd = Sensor({*ENGINE_CHANNELS, "ecu_silent"}, CarFacts("6", vin))
         self.gps = Sensor(GPS_CHANNELS)
-        self.recorder = Recorder(folder, models)
+        self.shelf = Shelf(folder)
+        self.recorder = Recorder(folder, self.shelf)
         memory = self.recorder.recall()
-        live = Live(Specs(), models, memory.profiles, memory.trips, lambda: f"{next(IDS):012x}")
+        live = Live(Specs(), self.shelf, memory.profiles, memory.trips, lambda: f"{next(IDS):012x}")
         self.keys, self.said = [], []
         self.controls = Controls(drivers, lambda: self.keys.pop() if self.keys else "", self.said.append)
         sensors = self.obd, self.gps if gps else None
@@ -77,7 +79,7 @@ def unit(tmp_path, models):
 
 def test_the_summary_comes_when_parked_and_never_at_a_light(unit):
     cab = unit()
-    assert cab.feed(KEY_OFF).view == Waiting()
+    assert isinstance(cab.feed(KEY_OFF).view, Waiting)
     cab.feed(DRIVING, STANDING, readings(150, obd_speed_kmh=0, rpm=0), STANDING, DRIVING, STANDING)
     assert all(isinstance(frame.view, Driving) for frame in cab.frames[20:])
     view = cab.feed(KEY_OFF).view

@@ -28,8 +28,11 @@ def factory_parts() -> Parts:
 def files_of(parts: Parts, about: Manifest = BLANK) -> Files:
     """The manifest comes last, so that a folder that is cut short is no bundle."""
     manifest = msgspec.structs.replace(about, format=FORMAT, models={name: part.entry for name, part in parts.items()})
-    text = msgspec.json.format(msgspec.json.encode(manifest), indent=1) + b"\n"
-    return {part.entry.file: part.graph for part in parts.values()} | {MANIFEST_NAME: text}
+    return {part.entry.file: part.graph for part in parts.values()} | {MANIFEST_NAME: manifest_text(manifest)}
+
+
+def manifest_text(manifest: Manifest) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(manifest), indent=1) + b"\n"
 
 
 def runnable(parts: Parts) -> Models:

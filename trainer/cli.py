@@ -6,7 +6,7 @@ import click
 
 from edge.commands.common import PlainGroup
 from edge.errors import SoftpedalError
-from trainer.commands import bundle, demand, drivers, factory, fleet, importing, status, train
+from trainer.commands import bundle, demand, drivers, factory, fleet, importing, releases, serve, status, train, units
 
 
 @click.group(
@@ -20,6 +20,14 @@ from trainer.commands import bundle, demand, drivers, factory, fleet, importing,
         drivers.trips,
         drivers.drivers,
         drivers.assign,
+        releases.publish,
+        releases.rollback,
+        units.enrol,
+        units.revoke,
+        units.usb,
+        units.reassign,
+        units.erase,
+        serve.serve,
         fleet.fleet,
         factory.factory,
     ],
@@ -27,5 +35,5 @@ from trainer.commands import bundle, demand, drivers, factory, fleet, importing,
 @click.version_option(package_name="softpedal")
 def main() -> None:
     """Collect trips, and fit the models that Softpedal runs in the cab."""
-    if not all(map(find_spec, ("skl2onnx", "lightgbm", "pyarrow"))):
+    if not all(map(find_spec, ("skl2onnx", "lightgbm", "pyarrow", "fastapi"))):
         raise SoftpedalError('The trainer is not installed. In the Softpedal folder, run: pip install ".[trainer]"')

@@ -29,7 +29,10 @@ def _of_vehicle(catalogue: Catalogue, row: VehicleRow) -> list[Trip]:
         facts = grade.version(models), setup.vehicle, setup.calibration, setup.studied, models.demand.entry.trained_on
         basis = hashlib.sha256(msgspec.json.encode(facts)).hexdigest()[:12]
         known = catalogue.summaries(row, basis)
-    trips = {one.id: Trip(one.id, "log", row.id, setup, one.start, "log", driver=one.driver) for one in rows}
+    trips = {
+        one.id: Trip(one.id, "log", row.id, setup, one.start, "log" if one.dated else "system", driver=one.driver)
+        for one in rows
+    }
     new = {}
     for one, readings in readable(catalogue, row, [one for one in rows if one.id not in known]):
         if summary := journal.derive(trips[one.id], readings, models)[0].summary:

@@ -72,4 +72,4 @@ def readable(catalogue: Catalogue, row: VehicleRow, trips: Iterable[TripRow]) ->
         except StoreError as error:
             log.warning("%s", error)
             with catalogue.transaction():
-                catalogue.forget_files(row)
+                catalogue.want_again(row, trip.id)

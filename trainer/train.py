@@ -41,6 +41,8 @@ class Report(msgspec.Struct):
     calibration: CalibrationReport | None = None
     drift: DriftReport | None = None
     study: dict[str, Any] | None = None
+    changed: bool = False
+    """A fuel model was replaced."""
 
 
 def train_vehicle(catalogue: Catalogue, row: VehicleRow, with_study: bool = False) -> Report:
@@ -93,7 +95,8 @@ def train_vehicle(catalogue: Catalogue, row: VehicleRow, with_study: bool = Fals
     )
     until = int(history.rows["time"][-1]) + 1
     learnt = learnt._replace(parts=kept | papers, about=about, checked_until=until)
-    if any(comparison and comparison.replaced for comparison in (fuel.rate, fuel.demand)):
+    report.changed = any(comparison and comparison.replaced for comparison in (fuel.rate, fuel.demand))
+    if report.changed:
         learnt = learnt._replace(trained_until=until, trained_s=len(rows["time"]))
     with catalogue.transaction():
         catalogue.save_learnt(row, learnt)

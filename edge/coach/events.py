@@ -115,7 +115,7 @@ def attribute(model: Model, window: dict[str, float]) -> dict[str, float]:
     names = [feature.name for feature in model.entry.features]
     row = np.array([window[name] for name in names])
     calm = np.where([name in style.CONTEXT for name in names], row, 0.0)
-    shares = zip(names, shapley_values(model.run, row, calm).tolist(), row != calm, strict=True)
+    shares = zip(names, shapley_values(model.checked, row, calm).tolist(), row != calm, strict=True)
     return {name: round(share, 4) for name, share, active in shares if active}
 
 

@@ -27,7 +27,8 @@ class PlainGroup(click.Group):
         try:
             return super().invoke(ctx)
         except SoftpedalError as error:
-            raise click.ClickException(str(error)) from error
+            click.echo(f"Error: {error}", err=True)
+            ctx.exit(error.exit_code)
         except BrokenPipeError:
             raise
         except OSError as error:
@@ -54,7 +55,7 @@ def exit_on_failures(failures: Sequence[str]) -> None:
 
 
 def _load(ctx: click.Context, option: click.Parameter, path: Path | None) -> Config:
-    return load_config(path)
+    return load_config(path, ctx.params["data"])
 
 
 def unit_options(command: Command) -> Command:
@@ -71,6 +72,7 @@ def unit_options(command: Command) -> Command:
         type=click.Path(file_okay=False, path_type=Path),
         envvar="SOFTPEDAL_DATA",
         default=default_data_dir,
+        is_eager=True,
         help="The folder that holds the trips.",
     )(command)
 

@@ -19,7 +19,7 @@ def doctor(obd: str | None, gps: str | None, as_json: bool, data: Path, config: 
 
     Example: softpedal doctor --obd /dev/rfcomm0 --gps 127.0.0.1:2947
     """
-    from edge.doctor import Check, check_gps, check_models, check_obd, check_storage
+    from edge.doctor import check_gps, check_models, check_obd, check_storage, check_trainer
     from edge.sensors.gps import parse_address
 
     logging.disable(logging.INFO)
@@ -29,8 +29,8 @@ def doctor(obd: str | None, gps: str | None, as_json: bool, data: Path, config: 
         *check_obd(obd_port(obd, config), config.sensors.baud, data),
         check_gps(gps_address),
         check_storage(data),
-        check_models(),
-        Check("trainer", "skipped", "this unit works without one"),
+        check_models(data),
+        check_trainer(data),
     ]
     failed = any(check.status == "fail" for check in checks)
     if as_json:

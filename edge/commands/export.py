@@ -23,11 +23,11 @@ def export(trip_id: str | None, form: str, data: Path, config: Config) -> None:
     """
     from edge import journal
     from edge.export import write_csv, write_gpx
-    from edge.inference.runtime import load_models
+    from edge.inference.shelf import Shelf
     from edge.store.folder import with_store
     from edge.store.store import FILE_NAME, Store
 
-    models = load_models()
+    shelf = Shelf(data)
     stored = (data / FILE_NAME).exists()
     # Checked first, so that damage is dealt with before any output has gone.
     trips = with_store(data, partial(journal.sound_trips, trip_id=trip_id, placed=form == "gpx")) if stored else []
@@ -41,5 +41,5 @@ def export(trip_id: str | None, form: str, data: Path, config: Config) -> None:
         write([], sys.stdout)
         return
     with Store(data / FILE_NAME) as store:
-        write((found for trip in trips if (found := journal.current(store, trip, models))), sys.stdout)
+        write((found for trip in trips if (found := shelf.run(partial(journal.current, store, trip)))), sys.stdout)
     sys.stdout.flush()

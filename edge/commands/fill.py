@@ -12,6 +12,7 @@ from edge.errors import LogError, SoftpedalError
 
 if TYPE_CHECKING:
     from edge.calibration import Tank
+    from edge.inference.runtime import Models
     from edge.store.store import FillRecord, Store
 
 
@@ -38,9 +39,8 @@ def fill(
     Example: softpedal fill 42.7 --price 1.79
     """
     from edge import fills as ledger
-    from edge.inference.runtime import load_models
     from edge.logs.times import parse_times
-    from edge.store.folder import with_store
+    from edge.store.folder import with_models, with_store
     from edge.store.store import FillRecord
 
     try:
@@ -51,7 +51,7 @@ def fill(
         raise SoftpedalError(f"Cannot read the time {when!r}. Write it like 2025-03-14T08:30.")
     record = FillRecord(int(moment), litres, price, partial, missed)
     with_store(data, lambda store: ledger.record(store, record, vehicle, dated=when is not None))
-    _, tank = with_store(data, lambda store: ledger.recalibrate(store, load_models()))[-1]
+    _, tank = with_models(data, ledger.recalibrate)[-1]
     click.echo(f"Recorded {litres:g} L. {_explain(tank, partial)}")
 
 
@@ -67,18 +67,17 @@ def fills(remove: int | None, as_json: bool, data: Path, config: Config) -> None
     from msgspec.structs import asdict
 
     from edge import fills as ledger
-    from edge.inference.runtime import load_models
-    from edge.store.folder import with_store
+    from edge.store.folder import with_models
     from edge.store.store import FILE_NAME
     from edge.units import iso_time, local_time
 
-    def job(store: "Store") -> list[tuple["FillRecord", "Tank | None"]]:
+    def job(store: "Store", models: "Models") -> list[tuple["FillRecord", "Tank | None"]]:
         with store.transaction():
             if remove and not store.delete_fill(remove):
                 raise SoftpedalError(f"There is no fill {remove}. See `softpedal fills`.")
-        return ledger.recalibrate(store, load_models())
+        return ledger.recalibrate(store, models)
 
-    listed = with_store(data, job) if remove or (data / FILE_NAME).exists() else []
+    listed = with_models(data, job) if remove or (data / FILE_NAME).exists() else []
     if as_json:
         keys = ("number", "litres", "price", "partial", "missed")
         print_json(

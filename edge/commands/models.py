@@ -16,9 +16,11 @@ def models(as_json: bool, data: Path, config: Config) -> None:
 
     Example: softpedal models --json
     """
-    from edge.inference.runtime import FACTORY_DIR, load_models
+    from edge.inference.runtime import FACTORY_DIR
+    from edge.inference.shelf import Shelf
 
-    loaded = load_models()
+    shelf = Shelf(data)
+    loaded, path, failure = shelf.models, shelf.path or FACTORY_DIR, shelf.failure()
     manifest = loaded.manifest
     if as_json:
         entries = {
@@ -26,9 +28,11 @@ def models(as_json: bool, data: Path, config: Config) -> None:
             for name, entry in manifest.models.items()
         }
         about = {"id": loaded.id, "sequence": manifest.sequence, "description": manifest.description}
-        print_json(about | {"vehicle": manifest.vehicle, "path": str(FACTORY_DIR), "models": entries})
+        print_json(about | {"vehicle": manifest.vehicle, "path": str(path), "failure": failure, "models": entries})
         return
-    click.echo(f"{manifest.description}\nbundle {loaded.id}, sequence {manifest.sequence}, in {FACTORY_DIR}")
+    click.echo(f"{manifest.description}\nbundle {loaded.id}, sequence {manifest.sequence}, in {path}")
+    if failure:
+        click.echo(f"The newest does not run: {failure}")
     for name, entry in manifest.models.items():
         click.echo(f"\n{name} ({entry.unit})\n  inputs  {', '.join(feature.name for feature in entry.features)}")
         click.echo(f"  scores  {', '.join(f'{key} {value:.3g}' for key, value in entry.scores.items())}")

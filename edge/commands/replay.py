@@ -52,7 +52,7 @@ def replay(
     from edge.commands.trips import stored_trips
     from edge.debrief import lines
     from edge.display.screen import has_screen, open_display
-    from edge.inference.runtime import load_models
+    from edge.inference.shelf import Shelf
     from edge.logs.read import find_files, read_drives, without_collection
     from edge.replay import store_drives
     from edge.store.folder import with_store
@@ -62,7 +62,8 @@ def replay(
         raise click.UsageError("Give --speed or --fast, not both.")
     if vehicle is not None and not (vehicle.strip() and vehicle.isprintable()):
         raise SoftpedalError("--vehicle needs a name of printable characters.")
-    models, units = load_models(bundle), UNITS[config.display.units]
+    shelf, units = Shelf(data, bundle), UNITS[config.display.units]
+    shelf.refresh()
     files, failures = find_files(logs)
     settings, drives = replace(config.logs, date_order=date_order or config.logs.date_order), []
     with without_collection():
@@ -75,8 +76,8 @@ def replay(
         drives = [drive._replace(vehicle_id=vehicle.strip()) for drive in drives]
     if driver:
         drives = [drive._replace(driver=driver) for drive in drives]
-    job = partial(store_drives, drives=drives, settings=config.vehicle, models=models)
-    stored = with_store(data, job) if drives else []
+    job = partial(store_drives, drives=drives, settings=config.vehicle)
+    stored = shelf.run(lambda models: with_store(data, partial(job, models=models))) if drives else []
 
     playing = bool(stored) and not fast and bool(speed or (has_screen() and not no_display))
     if playing or len(stored) == 1:
@@ -86,7 +87,8 @@ def replay(
         with ExitStack() as stack:
             show = (lambda _: None) if no_display else stack.enter_context(open_display(units))
             for trip, _ in stored:
-                values = with_store(data, partial(journal.all_values, trip=trip, models=models))
+                if (values := with_store(data, partial(journal.all_values, trip=trip, models=shelf.models))) is None:
+                    continue
                 frames = playback.frames(trip, values, config.display.night, lines(trip, trends.get(trip.id), terms))
                 playback.play(frames, show, speed or 1.0, has_screen() and not no_display)
     for trip, new in stored:

@@ -18,13 +18,12 @@ def stored_trips(data: Path, config: Config) -> tuple[list[tuple["Trip", bool, "
     """Each trip, whether it is open, and its trend."""
     from edge import journal
     from edge.debrief import terms_of, trends
-    from edge.inference.runtime import load_models
-    from edge.store.folder import with_store
+    from edge.store.folder import with_models
     from edge.store.store import FILE_NAME
 
     if not (data / FILE_NAME).exists():
         return [], terms_of(config)
-    listed, price = with_store(data, lambda store: (journal.listing(store, load_models()), journal.fuel_price(store)))
+    listed, price = with_models(data, lambda store, models: (journal.listing(store, models), journal.fuel_price(store)))
     found = trends([trip for trip, _ in listed], shared=bool(config.coach.drivers))
     return [(*pair, trend) for pair, trend in zip(listed, found, strict=True)], terms_of(config, price)
 

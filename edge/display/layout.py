@@ -74,14 +74,16 @@ def lay_out(frame: Frame, units: Units, width: int, height: int) -> list[Piece]:
     match frame.view:
         case Driving() as view:
             _driving(grid, view, units)
+            entries, first = list(view.notes), grid.band(2)
         case Parked() as view:
             _parked(grid, view, units)
-            first = grid.band(1) + 1
-            for row, (line, ink) in enumerate(_page(frame, view, units, room, bottom - first), first):
-                grid.text(row, 1, line, ink)
-        case Waiting(words):
-            grid.text(grid.band(1), 0, "Softpedal".center(grid.width))
-            grid.words(1, words, "figure")
+            entries, first = [*_details(view, units), *view.notes], grid.band(1) + 1
+        case Waiting(words, notes):
+            grid.text(grid.band(0), 0, "Softpedal".center(grid.width))
+            grid.words(0, words, "figure")
+            entries, first = list(notes), grid.band(1)
+    for row, (line, ink) in enumerate(_page(frame, entries, room, bottom - first), first):
+        grid.text(row, 1, line, ink)
     return grid.pieces
 
 
@@ -116,11 +118,11 @@ def _parked(grid: _Grid, view: Parked, units: Units) -> None:
     grid.text(grid.band(1), 0, view.title.center(grid.width), "banner")
 
 
-def _page(frame: Frame, view: Parked, units: Units, width: int, rows: int) -> list[tuple[str, Ink]]:
-    """The summary's text. What does not fit takes turns, and no entry is split between pages."""
+def _page(frame: Frame, entries: list[str], width: int, rows: int) -> list[tuple[str, Ink]]:
+    """What does not fit takes turns, and no entry is split between pages."""
     pages: list[list[tuple[str, Ink]]] = [[]]
-    for entry in (*_details(view, units), *view.notes):
-        ink: Ink = "advice" if entry.startswith("Try") else "figure"
+    for entry in entries:
+        ink: Ink = "advice" if entry.startswith("Try") or " FAULT: " in entry else "figure"
         wrapped = [(line, ink) for line in textwrap.wrap(entry, width, subsequent_indent="  ")][:rows]
         if len(pages[-1]) + len(wrapped) > rows:
             pages.append([])
@@ -177,7 +179,7 @@ def _small(frame: Frame, units: Units, width: int, height: int) -> list[tuple[st
             ]
         case Parked() as view:
             figure = f"{figures.economy(view.litres, view.km, units)} {units.economy}{' EST' * view.estimate}"
-            text = _page(frame, view, units, width, max(height - 3 - len(prompt), 1))
+            text = _page(frame, [*_details(view, units), *view.notes], width, max(height - 3 - len(prompt), 1))
             return [
                 (view.title, "banner"),
                 signs,
@@ -185,5 +187,10 @@ def _small(frame: Frame, units: Units, width: int, height: int) -> list[tuple[st
                 *text,
                 *prompt,
             ]
-        case Waiting(words):
-            return [(words, "figure"), signs, *prompt]
+        case Waiting(words, notes):
+            return [
+                (words, "figure"),
+                signs,
+                *_page(frame, list(notes), width, max(height - 2 - len(prompt), 1)),
+                *prompt,
+            ]

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 class Waiting(NamedTuple):
     words: str = "READY"
+    notes: tuple[str, ...] = ()
 
 
 class Driving(NamedTuple):
@@ -21,6 +22,8 @@ class Driving(NamedTuple):
     shift: int
     cue: str | None
     grade: int | None = None
+    notes: tuple[str, ...] = ()
+    """Only before the vehicle has moved."""
 
 
 class Parked(NamedTuple):

@@ -15,6 +15,7 @@ FORMAT = 2
 MANIFEST_NAME = "manifest.json"
 MAX_MANIFEST_BYTES = 1_000_000
 MAX_MODEL_BYTES = 50_000_000
+MAX_MODELS = 16
 DEMAND, ANOMALY = "fuel_demand", "anomaly"
 # Models named so are tried in the manifest's order, and the first that has its inputs answers.
 FUEL_RATE_PREFIX = "fuel_rate"
@@ -44,7 +45,7 @@ class SelfTest(msgspec.Struct, frozen=True):
 class ModelEntry(msgspec.Struct, frozen=True):
     file: Annotated[str, msgspec.Meta(pattern=r"^[a-z0-9_-]+\.onnx\Z")]
     size: Annotated[int, msgspec.Meta(gt=0, le=MAX_MODEL_BYTES)]
-    sha256: str
+    sha256: Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{1,64}\Z")]
     unit: str
     features: list[Feature]
     self_test: SelfTest
@@ -56,13 +57,15 @@ class ModelEntry(msgspec.Struct, frozen=True):
 
 class Manifest(msgspec.Struct, frozen=True):
     format: int
-    sequence: int
+    sequence: Annotated[int, msgspec.Meta(ge=0)]
     description: str
-    models: dict[str, ModelEntry]
+    models: Annotated[dict[str, ModelEntry], msgspec.Meta(max_length=MAX_MODELS)]
     vehicle: str | None = None
     specs: Specs = Specs()
     gear_evidence: dict[Annotated[int, msgspec.Meta(ge=0, lt=EVIDENCE_SIZE)], float] = {}
     calibration: StatedCalibration = {}
+    published: float = 0.0
+    """By the trainer's clock. A unit only hands it back, so that a restored trainer can tell which is newer."""
 
 
 class Bundle(NamedTuple):
@@ -75,9 +78,7 @@ class _Versioned(msgspec.Struct):
     format: int
 
 
-def verify(read: Callable[[str, int], bytes]) -> Bundle:
-    """Check a bundle whose files come from `read(name, at_most_bytes)`."""
-    text = read(MANIFEST_NAME, MAX_MANIFEST_BYTES)
+def parse_manifest(text: bytes) -> Manifest:
     try:
         if (version := msgspec.json.decode(text, type=_Versioned).format) not in range(1, FORMAT + 1):
             raise BundleError(f"it has format {version}, and this Softpedal reads up to {FORMAT}; upgrade Softpedal")
@@ -86,7 +87,13 @@ def verify(read: Callable[[str, int], bytes]) -> Bundle:
         raise BundleError(f"its {MANIFEST_NAME} is broken ({error})") from error
     if missing := [name for name in REQUIRED_MODELS if name not in manifest.models]:
         raise BundleError(f"it has no {missing[0]} model")
-    graphs = {}
+    return manifest
+
+
+def verify(read: Callable[[str, int], bytes]) -> Bundle:
+    """Check a bundle whose files come from `read(name, at_most_bytes)`."""
+    text = read(MANIFEST_NAME, MAX_MANIFEST_BYTES)
+    manifest, graphs = parse_manifest(text), {}
     for name, entry in manifest.models.items():
         graphs[name] = read(entry.file, entry.size + 1)
         if hashlib.sha256(graphs[name]).hexdigest() != entry.sha256:

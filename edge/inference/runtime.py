@@ -6,12 +6,15 @@ import numpy as np
 import onnxruntime
 
 from edge.errors import BundleError
+from edge.files import read_at_most
 from edge.inference.bundle import ANOMALY, DEMAND, FUEL_RATE_PREFIX, Bundle, ModelEntry, verify
 from edge.readings import Array, Columns, Mask
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 # Inside an installed wheel, or beside the package in a checkout.
 FACTORY_DIR = _PACKAGE / "factory" if (_PACKAGE / "factory").is_dir() else _PACKAGE.parent / "models"
+# No litres or score come near this, even for a wild reading.
+ABSURD = 1e5
 
 
 class Graph:
@@ -53,7 +56,16 @@ class Model(Graph):
         whole = (np.isfinite(rows) | self._optional).all(axis=1) & wanted
         answers = np.full(len(rows), np.nan)
         if whole.any():
-            answers[whole] = self.run(rows[whole])
+            answers[whole] = self.checked(rows[whole])
+        return answers
+
+    def checked(self, rows: Array) -> Array:
+        try:
+            answers = self.run(rows)
+        except Exception as error:
+            raise BundleError(f"{self.entry.file} does not run ({error})") from error
+        if len(answers) != len(rows) or not (np.abs(answers) < ABSURD).all():
+            raise BundleError(f"{self.entry.file} gives no number, or an absurd one")
         return answers
 
 
@@ -75,14 +87,9 @@ class Models:
 def load_models(folder: Path | None = None) -> Models:
     """The bundle in a folder, by default the factory's."""
     path = folder or FACTORY_DIR
-
-    def read(name: str, limit: int) -> bytes:
-        with (path / name).open("rb") as file:
-            return file.read(limit)
-
     advice = "Write the bundle again" if folder else "Install Softpedal again"
     try:
-        return Models(verify(read))
+        return Models(verify(lambda name, limit: read_at_most(path / name, limit)))
     except OSError as error:
         raise BundleError(f"Cannot read {error.filename}: {error.strerror}. {advice}.") from error
     except BundleError as error:

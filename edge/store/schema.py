@@ -30,6 +30,8 @@ def _version_1(db: Database) -> None:
 
 def _version_2(db: Database) -> None:
     db.table("trips").add_column("driver", str)
+    db.table("trips").add_column("sent", int, not_null_default=0)
+    db.table("trips").add_column("recorded_for", str)
 
 
 MIGRATIONS: tuple[Migration, ...] = (_version_1, _version_2)

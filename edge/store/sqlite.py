@@ -56,6 +56,8 @@ class Sqlite:
         with plain_errors(path):
             # Trips show where someone lives, so a new folder is its owner's alone.
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if not path.exists():
+                path.touch(0o600)
             self.db = Database(sqlite3.connect(path, timeout=30, check_same_thread=False), execute_plugins=False)
             try:
                 if migrations is None:

@@ -16,6 +16,7 @@ from edge.store.sqlite import Sqlite, as_json
 from edge.trip import Anchor, Profile, Trip
 
 FILE_NAME = "softpedal.db"
+CAR_NOTE = "car"
 _INSERT_SAMPLE = (
     f"INSERT OR REPLACE INTO samples (trip, second, {', '.join(CHANNELS)}) VALUES (?, ?{', ?' * len(CHANNELS)})"
 )
@@ -63,9 +64,13 @@ class Store(Sqlite):
         )
 
     def delete_trip(self, trip_id: str) -> None:
+        self.delete_readings(trip_id)
+        self.db.execute("DELETE FROM trips WHERE id = ?", [trip_id])
+
+    def delete_readings(self, trip_id: str) -> None:
         self.trim_readings(trip_id, 0)
         self.db.execute("DELETE FROM derived WHERE trip = ?", [self._seq(trip_id)])
-        self.db.execute("DELETE FROM trips WHERE id = ?", [trip_id])
+        self.db.execute("UPDATE trips SET fuel_assumed = 0 WHERE id = ?", [trip_id])
 
     def add_readings(self, trip_id: str, first_second: int, matrix: Array) -> None:
         seq = self._seq(trip_id)
@@ -87,6 +92,15 @@ class Store(Sqlite):
     def count_positions(self, trip_id: str) -> int:
         return int(self.db.execute("SELECT count(lat) FROM samples WHERE trip = ?", [self._seq(trip_id)]).fetchone()[0])
 
+    def dropouts_pct(self, trips: int) -> tuple[float | None, float | None]:
+        """The seconds of the newest live trips that have no speed from the adapter, and no position."""
+        query = (
+            "SELECT round(100 * avg(obd_speed_kmh IS NULL), 1), round(100 * avg(lat IS NULL), 1) FROM samples"
+            " WHERE trip IN (SELECT seq FROM trips WHERE origin = 'live' AND summary NOTNULL ORDER BY seq DESC LIMIT ?)"
+        )
+        obd, gps = self.db.execute(query, [trips]).fetchone()
+        return obd, gps
+
     def save_derived(self, trip_id: str, values: Columns) -> None:
         self.db.execute("INSERT OR REPLACE INTO derived VALUES (?, ?, ?)", [self._seq(trip_id), *derived.pack(values)])
 
@@ -102,7 +116,7 @@ class Store(Sqlite):
         self.db.execute("INSERT INTO anchors VALUES (?, ?, ?, ?)", msgspec.structs.astuple(anchor))
         self.db.execute(
             "UPDATE trips SET clock = :source, start = CAST(:zero + monotonic_s AS INTEGER) WHERE boot = :boot"
-            " AND clock = 'system' AND (:source = 'gps' OR :zero + monotonic_s > start + 2)",
+            " AND clock = 'system' AND (:source != 'system' OR :zero + monotonic_s > start + 2)",
             {"source": anchor.source, "zero": anchor.utc_at(0), "boot": anchor.boot},
         )
 

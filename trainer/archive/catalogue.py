@@ -1,6 +1,8 @@
 """Vehicles, trips, fills and models in the trainer's home."""
 
 import unicodedata
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -29,6 +31,7 @@ class VehicleRow(NamedTuple):
     id: str
     specs: Specs
     drift_since: int | None
+    vin: str | None = None
 
 
 # The owner of the models that all vehicles share.
@@ -47,6 +50,8 @@ class TripRow(NamedTuple):
     diesel_votes: int
     petrol_votes: int
     driver: str | None = None
+    dated: bool = True
+    """False where `start` is a guess."""
 
 
 class FillRow(NamedTuple):
@@ -76,12 +81,26 @@ class Catalogue(Sqlite):
         super().__init__(home / FILE_NAME, MIGRATIONS)
         self.home = home
 
+    @contextmanager
+    def transaction(self, write: bool = True) -> Iterator[None]:
+        self._spent: list[Path] = []
+        with super().transaction(write):
+            yield
+        for path in self._spent:
+            path.unlink(missing_ok=True)
+
+    def remove_after_commit(self, paths: Iterable[Path]) -> None:
+        self._spent += paths
+
     def samples_path(self, vehicle: VehicleRow, trip_id: str) -> Path:
         # By key, since an ID may hold anything that a file name may not.
         return self.home / "samples" / str(vehicle.key) / f"{trip_id}.parquet"
 
-    def vehicles(self) -> list[VehicleRow]:
-        return self._vehicles("1 ORDER BY id")
+    def vehicles(self, where: str = "1") -> list[VehicleRow]:
+        return self._vehicles(f"{where} ORDER BY id")
+
+    def vehicle_by_key(self, key: int) -> VehicleRow:
+        return self._vehicles("key = ?", key)[0]
 
     def vehicle(self, vehicle_id: str) -> VehicleRow:
         if found := self._known_as(vehicle_id):
@@ -102,8 +121,8 @@ class Catalogue(Sqlite):
         return next((row for row in candidates if id_key(row.id) == wanted), None)
 
     def save_vehicle(self, vehicle: VehicleRow) -> None:
-        query = "UPDATE vehicles SET specs = ?, drift_since = ? WHERE key = ?"
-        self.db.execute(query, [as_json(vehicle.specs), vehicle.drift_since, vehicle.key])
+        query = "UPDATE vehicles SET specs = ?, drift_since = ?, vin = ? WHERE key = ?"
+        self.db.execute(query, [as_json(vehicle.specs), vehicle.drift_since, vehicle.vin, vehicle.key])
 
     def trips(self, vehicle: VehicleRow, where: str = "1", *arguments: object) -> list[TripRow]:
         query = f"SELECT {', '.join(TripRow._fields)} FROM trips WHERE vehicle = ? AND {where} ORDER BY start"
@@ -156,7 +175,9 @@ class Catalogue(Sqlite):
     def note_file(self, vehicle: VehicleRow, digest: str) -> None:
         self.db.execute("INSERT OR IGNORE INTO imported_files VALUES (?, ?)", [vehicle.key, digest])
 
-    def forget_files(self, vehicle: VehicleRow) -> None:
+    def want_again(self, vehicle: VehicleRow, trip_id: str) -> None:
+        """Lets the trip's log be imported once more, and its unit send it once more."""
+        self.db.execute("DELETE FROM receipts WHERE vehicle = ? AND trip = ? AND NOT erased", [vehicle.key, trip_id])
         self.db.execute("DELETE FROM imported_files WHERE vehicle = ?", [vehicle.key])
 
     def fills(self, vehicle: VehicleRow) -> list[FillRow]:
@@ -193,8 +214,8 @@ class Catalogue(Sqlite):
         self.db.execute(query, [vehicle.key, time, as_json(report)])
 
     def _vehicles(self, where: str, *arguments: object) -> list[VehicleRow]:
-        rows = self.db.execute(f"SELECT key, id, specs, drift_since FROM vehicles WHERE {where}", arguments)
-        return [VehicleRow(key, name, _specs(specs), since) for key, name, specs, since in rows]
+        rows = self.db.execute(f"SELECT key, id, specs, drift_since, vin FROM vehicles WHERE {where}", arguments)
+        return [VehicleRow(key, name, _specs(specs), *rest) for key, name, specs, *rest in rows]
 
 
 def _specs(text: Any) -> Specs:

@@ -31,24 +31,45 @@ def import_file(
 
 def add_drive(catalogue: Catalogue, vehicle: VehicleRow, drive: Drive) -> list[TripRow]:
     with catalogue.transaction():
-        own_id, end = content_id(drive), drive.start + length(drive.readings)
-        near = "(id = ? OR (start BETWEEN ? AND ? AND start + duration_s > ?))"
-        stored, lost = [], []
-        nearby = catalogue.trips(vehicle, near, own_id, drive.start - cuts.MAX_TRIP_S, end, drive.start)
-        for trip in nearby:
-            try:
-                stored.append(Recorded(trip.id, trip.start, read_samples(catalogue.samples_path(vehicle, trip.id))))
-            except StoreError:
-                lost.append(trip.id)
-        plan = fit_in(drive, stored)
-        if plan.same and drive.driver:
-            catalogue.assign(vehicle, [plan.same], drive.driver)
-        driver = drive.driver or next((trip.driver for trip in nearby if trip.id in (*plan.replaces, *lost)), None)
-        for trip_id in (*plan.replaces, *lost):
-            catalogue.delete_trip(vehicle, trip_id)
-        added = [_store(catalogue, vehicle, part._replace(driver=driver)) for part in plan.adds]
-    for trip_id in {*plan.replaces, *lost} - {trip.id for trip in added}:
-        catalogue.samples_path(vehicle, trip_id).unlink(missing_ok=True)
+        return _fit_in(catalogue, vehicle, drive)
+
+
+def add_recording(catalogue: Catalogue, vehicle: VehicleRow, drive: Drive) -> None:
+    """A unit's trip, inside the caller's transaction. It is joined with others only if its time can be trusted."""
+    path = catalogue.samples_path(vehicle, drive.trip_id or "")
+    if not catalogue.trips(vehicle, "id = ?", drive.trip_id):
+        # Left by a kill before its commit, or by a restore of the catalogue alone.
+        path.unlink(missing_ok=True)
+        if drive.dated:
+            _fit_in(catalogue, vehicle, drive)
+        else:
+            _store(catalogue, vehicle, drive)
+        return
+    try:
+        read_samples(path)
+    except StoreError:
+        write_samples(path, drive.readings)
+
+
+def _fit_in(catalogue: Catalogue, vehicle: VehicleRow, drive: Drive) -> list[TripRow]:
+    own_id, end = content_id(drive), drive.start + length(drive.readings)
+    near = "(id = ? OR (start BETWEEN ? AND ? AND start + duration_s > ?))"
+    stored, lost = [], []
+    nearby = catalogue.trips(vehicle, near, own_id, drive.start - cuts.MAX_TRIP_S, end, drive.start)
+    for trip in nearby:
+        try:
+            stored.append(Recorded(trip.id, trip.start, read_samples(catalogue.samples_path(vehicle, trip.id))))
+        except StoreError:
+            lost.append(trip.id)
+    plan = fit_in(drive, stored)
+    if plan.same and drive.driver:
+        catalogue.assign(vehicle, [plan.same], drive.driver)
+    driver = drive.driver or next((trip.driver for trip in nearby if trip.id in (*plan.replaces, *lost)), None)
+    for trip_id in (*plan.replaces, *lost):
+        catalogue.delete_trip(vehicle, trip_id)
+    added = [_store(catalogue, vehicle, part._replace(driver=driver)) for part in plan.adds]
+    gone = {*plan.replaces, *lost} - {trip.id for trip in added}
+    catalogue.remove_after_commit(catalogue.samples_path(vehicle, trip_id) for trip_id in gone)
     return added
 
 
@@ -60,7 +81,9 @@ def _store(catalogue: Catalogue, vehicle: VehicleRow, drive: Drive) -> TripRow:
     moved = derive.movement(drive.readings)[2]
     km = round(float((moved["driven_m"] + moved["bridged_m"]).sum()) / 1000, 3)
     votes = fuel_type.tally(moved["diesel_vote"])
-    trip = TripRow(trip_id, drive.start, length(moved), km, drive.specs, drive.calibration, *votes, drive.driver)
+    trip = TripRow(
+        trip_id, drive.start, length(moved), km, drive.specs, drive.calibration, *votes, drive.driver, drive.dated
+    )
     write_samples(catalogue.samples_path(vehicle, trip_id), drive.readings)
     catalogue.add_trip(vehicle, trip)
     return trip

@@ -1,6 +1,5 @@
 """A trip's raw readings as one Parquet file."""
 
-import os
 from pathlib import Path
 
 import numpy as np
@@ -8,25 +7,16 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from edge.errors import StoreError
+from edge.files import write_whole
 from edge.readings import CHANNELS, Array, Columns
 
 
 def write_samples(path: Path, readings: Columns) -> None:
     """Whole and on the disk when this returns, and never seen half written."""
     columns = {name: _column(values) for name, values in readings.items()}
-    path.parent.mkdir(parents=True, exist_ok=True)
-    unfinished = path.with_suffix(".part")
-    with unfinished.open("wb") as file:
-        pq.write_table(pa.table(columns), file, compression="zstd", write_page_checksum=True)
-        file.flush()
-        os.fsync(file.fileno())
-    unfinished.replace(path)
-    if os.name == "posix":
-        folder = os.open(path.parent, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
+    sink = pa.BufferOutputStream()
+    pq.write_table(pa.table(columns), sink, compression="zstd", write_page_checksum=True)
+    write_whole(path, sink.getvalue().to_pybytes())
 
 
 def read_samples(path: Path) -> Columns:

@@ -28,5 +28,19 @@ def _version_2(db: Database) -> None:
     # A cache. `basis` names all that the summary rests on.
     db.table("summaries").create({"vehicle": int, "trip": str, "basis": str, "summary": str}, pk=("vehicle", "trip"))
 
+    db.table("vehicles").add_column("vin", str)
+    db.table("trips").add_column("dated", int, not_null_default=1)
+    unit = {"id": str, "vehicle": int, "key": bytes, "revoked": int, "enrolled": int, "last_seen": int, "health": str}
+    db.table("units").create(unit, pk="id")
+    db.table("receipts").create({"vehicle": int, "trip": str, "erased": int}, pk=("vehicle", "trip"))
+    db.table("receipts").create_index(["trip"])
+    db.table("pieces").create({"unit": str, "offset": int, "digest": str, "data": bytes}, pk=("unit", "offset"))
+    held = {"vehicle": int, "trip": str, "vin": str, "recorded_for": str, "driver": str, "data": bytes}
+    db.table("held").create(held, pk=("vehicle", "trip"))
+    db.table("erasures").create({"mark": str, "time": int}, pk="mark")
+    release = {"vehicle": int, "sequence": int, "before": int, "manifest": bytes, "signature": bytes}
+    db.table("releases").create(release, pk=("vehicle", "sequence"))
+    db.table("released_files").create({"digest": str, "content": bytes}, pk="digest")
+
 
 MIGRATIONS: tuple[Migration, ...] = (_version_1, _version_2)

@@ -23,6 +23,14 @@ home_option = click.option(
 vehicle_option = click.option("--vehicle", "vehicle_id", required=True, metavar="ID")
 
 
+urls_option = click.option(
+    "--url", "urls", required=True, multiple=True, help="Where units reach `serve`. Repeat it for each network."
+)
+settings_option = click.option(
+    "--settings", type=click.Path(dir_okay=False, path_type=Path), metavar="FILE", help="The unit's settings, in TOML."
+)
+
+
 def date_options(command: Command) -> Command:
     zone = click.option("--timezone", metavar="ZONE", help="For times that name none, such as Europe/Berlin.")
     return zone(date_order_option(command))

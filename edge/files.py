@@ -1,0 +1,52 @@
+"""Small files that a power cut never leaves half written."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+T = TypeVar("T")
+
+
+def write_whole(path: Path, data: bytes) -> None:
+    """On the disk when this returns, and readable by its owner alone."""
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    unfinished = path.with_name(f"{path.name}.part")
+    unfinished.unlink(missing_ok=True)
+    with open(unfinished, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+    rename(unfinished, path)
+
+
+def rename(old: Path, new: Path) -> None:
+    old.replace(new)
+    if os.name == "posix":
+        folder = os.open(new.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+
+
+def read_at_most(path: Path, limit: int) -> bytes:
+    with path.open("rb") as file:
+        return file.read(limit)
+
+
+def recall(path: Path, kind: type[T]) -> T | None:
+    """A note that the unit can do without."""
+    with suppress(OSError, ValueError):
+        return msgspec.json.decode(path.read_bytes(), type=kind)
+    return None
+
+
+def remember(path: Path, value: object) -> None:
+    """Writes only news, to spare the card. A full disk loses the note and nothing else."""
+    data = msgspec.json.encode(value)
+    with suppress(OSError):
+        if not path.exists() or path.read_bytes() != data:
+            write_whole(path, data)

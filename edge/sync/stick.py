@@ -1,0 +1,59 @@
+"""Syncing by USB stick: the same messages, as sealed files in a folder for each unit."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from edge.enrolment import shared_key
+from edge.errors import BundleError, SyncError
+from edge.files import read_at_most, write_whole
+from edge.inference.bundle import MAX_MODEL_BYTES
+from edge.sync.messages import Answer, decode, encode, seal, unseal
+from edge.sync.packing import MAX_UPLOAD_BYTES
+
+if TYPE_CHECKING:
+    from edge.sync.session import Outcome, Session
+
+FOLDER, FILES = "softpedal", "files"
+HELLO, ANSWER, TRIP_SUFFIX = "hello", "answer", ".trip"
+
+
+class Pouch:
+    """One unit's folder."""
+
+    def __init__(self, stick: Path, unit: str, key: bytes) -> None:
+        self.folder, self._key = stick / FOLDER / unit, key
+
+    def put(self, name: str, data: bytes) -> None:
+        write_whole(self.folder / name, seal(data, self._key, name))
+
+    def get(self, name: str) -> bytes:
+        return unseal(read_at_most(self.folder / name, MAX_UPLOAD_BYTES + 100), self._key, name)
+
+    def has(self, name: str) -> bool:
+        return (self.folder / name).is_file()
+
+
+def sync_with_stick(session: "Session", stick: Path) -> "Outcome":
+    """A trip on the stick counts as unsent until the trainer's answer comes back."""
+
+    def fetch(digest: str, offset: int) -> bytes:
+        try:
+            return read_at_most(stick / FOLDER / FILES / digest, MAX_MODEL_BYTES)[offset:]
+        except OSError as error:
+            raise BundleError("one of its files is not on the stick") from error
+
+    pouch = Pouch(stick, session.enrolment.unit, shared_key(session.enrolment.credential))
+    if pouch.has(ANSWER):
+        try:
+            answer = decode(pouch.get(ANSWER), Answer)
+        except SyncError as error:
+            session.outcome.problems.append(f"{error} Write it again with `softpedal-trainer usb`.")
+        else:
+            session.heed(answer)
+            session.take_release(answer, fetch)
+        (pouch.folder / ANSWER).unlink()
+    for trip_id, data in session.uploads():
+        pouch.put(trip_id + TRIP_SUFFIX, data)
+        session.outcome.uploaded += 1
+    pouch.put(HELLO, encode(session.hello()))
+    return session.finish()

@@ -1,0 +1,102 @@
+"""`softpedal-trainer enrol`, `revoke`, `usb`, `reassign` and `erase`"""
+
+from pathlib import Path
+
+import click
+
+from edge.commands.common import driver_option, exit_on_failures
+from trainer.commands.common import home_option, open_existing, settings_option, urls_option
+
+
+@click.command()
+@click.argument("vehicle_id", metavar="ID")
+@urls_option
+@click.option("--out", required=True, type=click.Path(dir_okay=False, path_type=Path), help="The unit's joining file.")
+@settings_option
+@home_option
+def enrol(vehicle_id: str, urls: tuple[str, ...], out: Path, settings: Path | None, home: Path) -> None:
+    """Write one unit's joining file, and create its vehicle if that is new.
+
+    Example: softpedal-trainer enrol "Van 7" --url https://192.168.1.20:8443 --out van7.json
+    """
+    from edge.config import read_settings
+    from edge.files import write_whole
+    from trainer.archive.catalogue import Catalogue
+    from trainer.hub.units import enrol_unit
+
+    table = read_settings(settings) if settings else {}
+    with Catalogue(home) as catalogue, catalogue.transaction():
+        write_whole(out, enrol_unit(catalogue, vehicle_id, urls, table))
+    click.echo(f"Wrote {out}. It holds the unit's credential. On the unit, run: softpedal enrol {out.name}")
+
+
+@click.command()
+@click.argument("vehicle_id", metavar="ID")
+@click.option("--unit", "unit_id", metavar="UNIT", help="Only this one of its units, from `status --json`.")
+@home_option
+def revoke(vehicle_id: str, unit_id: str | None, home: Path) -> None:
+    """Shut a vehicle's units out. Its trips stay.
+
+    Example: softpedal-trainer revoke "Van 7"
+    """
+    from trainer.hub import units
+
+    with open_existing(home) as catalogue, catalogue.transaction():
+        vehicle = catalogue.vehicle(vehicle_id)
+        count = units.revoke(catalogue, vehicle, unit_id)
+    click.echo(f"Revoked {count} units of {vehicle.id}.")
+
+
+@click.command()
+@click.argument("stick", metavar="DIR", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@home_option
+def usb(stick: Path, home: Path) -> None:
+    """Take the trips off a USB stick, and put receipts and releases on it.
+
+    Example: softpedal-trainer usb /media/stick
+    """
+    from trainer.hub.stick import exchange
+
+    with open_existing(home) as catalogue:
+        done = exchange(catalogue, stick)
+    click.echo(f"Took {done.trips} new trips. The stick carries releases for {done.releases} units.")
+    exit_on_failures(done.problems)
+
+
+@click.command()
+@click.argument("vehicle_id", metavar="ID")
+@click.option(
+    "--to", "target_id", required=True, metavar="ID", help="The vehicle that drove them. It may be new, or the same."
+)
+@click.option(
+    "--from", "source", metavar="VIN", help="Only those of this VIN or earlier vehicle, if there are several."
+)
+@home_option
+def reassign(vehicle_id: str, target_id: str, source: str | None, home: Path) -> None:
+    """Give the trips that a vehicle's unit recorded in another vehicle to that one.
+
+    Example: softpedal-trainer reassign "Van 7" --to "Van 9"
+    """
+    from trainer.hub import intake
+
+    with open_existing(home) as catalogue:
+        click.echo(f"{intake.reassign(catalogue, vehicle_id, target_id, source)} trips are now {target_id}'s.")
+
+
+@click.command()
+@click.option("--vehicle", "vehicle_id", metavar="ID")
+@driver_option
+@click.confirmation_option(prompt="This cannot be undone. Erase?", help="Do not ask.")
+@home_option
+def erase(vehicle_id: str | None, driver: str | None, home: Path) -> None:
+    """Erase all data of one vehicle or one driver, here and at the next sync on the units.
+
+    Example: softpedal-trainer erase --driver Ana --yes
+    """
+    from trainer.hub.erasure import erase_driver, erase_vehicle
+
+    if bool(vehicle_id) == bool(driver):
+        raise click.UsageError("Give --vehicle or --driver.")
+    with open_existing(home) as catalogue:
+        count = erase_driver(catalogue, driver) if driver else erase_vehicle(catalogue, vehicle_id or "")
+    click.echo(f"Erased {count} trips of {driver or vehicle_id}. Backups and exports still hold theirs.")

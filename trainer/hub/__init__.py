@@ -1,0 +1,1 @@
+"""Enrolment, uploads and releases."""

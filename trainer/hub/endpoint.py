@@ -1,0 +1,106 @@
+"""The units' HTTPS endpoint. A unit is known before a byte of its body is read."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Annotated, Any, TypeVar
+
+from fastapi import Depends, FastAPI, Path, Query, Request, Response
+from fastapi.responses import PlainTextResponse
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from edge.errors import SoftpedalError, SyncError
+from edge.sync.messages import MAX_MESSAGE_BYTES, PIECE_BYTES, Hello, decode, encode
+from edge.sync.packing import MAX_UPLOAD_BYTES
+from trainer.archive.catalogue import Catalogue
+from trainer.hub import desk
+from trainer.hub.publishing import released_file
+from trainer.hub.units import Unit, identify
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+BODY_S = 120
+Digest = Annotated[str, Path(pattern=r"^[0-9a-f]{64}$")]
+Offset = Annotated[int, Query(ge=0, le=2**31)]
+
+
+def endpoint(catalogue: Catalogue) -> FastAPI:
+    app = FastAPI(openapi_url=None)
+    # SQLite has one writer, and a queue is fairer than many threads that wait on its lock.
+    clerk = ThreadPoolExecutor(1)
+
+    async def ask(job: Callable[..., T], *arguments: Any) -> T:
+        return await asyncio.get_running_loop().run_in_executor(clerk, job, catalogue, *arguments)
+
+    async def caller(request: Request) -> Unit:
+        unit = await ask(_known, request.headers.get("authorization", "").removeprefix("Bearer "))
+        if unit is None or unit.revoked:
+            raise HTTPException(
+                401, f"This unit is {'revoked' if unit else 'not known'}. Enrol it again; it keeps its trips."
+            )
+        return unit
+
+    known = Depends(caller)
+
+    @app.get("/v1/ping")
+    async def ping(unit: Unit = known) -> Response:
+        return Response()
+
+    @app.post("/v1/hello")
+    async def hello(request: Request, unit: Unit = known) -> Response:
+        return Response(encode(await ask(desk.greet, unit, decode(await _body(request, MAX_MESSAGE_BYTES), Hello))))
+
+    @app.put("/v1/uploads/{digest}")
+    async def upload(request: Request, digest: Digest, size: int, offset: Offset, unit: Unit = known) -> Response:
+        if not 0 < size <= MAX_UPLOAD_BYTES:
+            raise HTTPException(413, f"A trip may take {MAX_UPLOAD_BYTES:,} bytes at most.")
+        return Response(
+            encode(await ask(desk.take_piece, unit, digest, size, offset, await _body(request, PIECE_BYTES)))
+        )
+
+    @app.get("/v1/files/{digest}")
+    async def file(digest: Digest, offset: Offset, unit: Unit = known) -> Response:
+        if (content := await ask(_file, unit, digest)) is None:
+            raise HTTPException(404, "That file is not in this vehicle's newest release. Sync again.")
+        return Response(content[offset : offset + 2 * PIECE_BYTES])
+
+    for kind in (HTTPException, SoftpedalError, OSError):
+        app.add_exception_handler(kind, _in_words)
+    return app
+
+
+def _known(catalogue: Catalogue, token: str) -> Unit | None:
+    with catalogue.transaction(write=False):
+        return identify(catalogue, token)
+
+
+def _file(catalogue: Catalogue, unit: Unit, digest: str) -> bytes | None:
+    with catalogue.transaction(write=False):
+        return released_file(catalogue, catalogue.vehicle_by_key(unit.vehicle), digest)
+
+
+async def _body(request: Request, limit: int) -> bytes:
+    body = bytearray()
+    try:
+        async with asyncio.timeout(BODY_S):
+            async for chunk in request.stream():
+                body += chunk
+                if len(body) > limit:
+                    raise HTTPException(413, f"This request may take {limit:,} bytes at most.")
+    except (ClientDisconnect, TimeoutError) as error:
+        raise HTTPException(400, "The request was cut short.") from error
+    return bytes(body)
+
+
+def _in_words(request: Request, error: Exception) -> Response:
+    # Hanging up spares reading the rest of a body that is not wanted.
+    close = {"Connection": "close"}
+    if isinstance(error, HTTPException):
+        return PlainTextResponse(error.detail, error.status_code, close)
+    if isinstance(error, SyncError):
+        return PlainTextResponse(str(error), 422, close)
+    log.error("%s", error)
+    return PlainTextResponse("It cannot store anything just now. Check its disk and its log.", 503, close)

@@ -1,0 +1,92 @@
+"""Enrolling units, knowing them again, and shutting them out."""
+
+import hmac
+import re
+import secrets
+import time
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+from urllib.parse import urlsplit
+
+import msgspec
+
+from edge.config import config_from
+from edge.enrolment import URL_PATTERN, Enrolment, shared_key
+from edge.errors import SoftpedalError
+from edge.store.sqlite import as_json
+from edge.sync.messages import Health
+from trainer.archive.catalogue import Catalogue, VehicleRow
+from trainer.hub.keys import keys_of
+
+DEFAULT_PORT = 8443
+
+
+class Unit(NamedTuple):
+    id: str
+    vehicle: int
+    key: bytes
+    revoked: bool
+    enrolled: int
+    last_seen: int | None
+    health: Health | None
+
+
+def tidy_url(typed: str) -> str:
+    """A bare host gets the scheme and the usual port."""
+    try:
+        parts = urlsplit(typed.strip() if "://" in typed else f"https://{typed.strip()}")
+        host = f"[{parts.hostname}]" if ":" in (parts.hostname or "") else parts.hostname
+        url = f"{parts.scheme}://{host or ''}:{parts.port or DEFAULT_PORT}{parts.path.rstrip('/')}"
+    except ValueError:
+        url = ""
+    if not re.match(URL_PATTERN, url) or urlsplit(url).hostname in ("0.0.0.0", "::"):
+        raise SoftpedalError(f"{typed!r} is no address for units. Give one like https://192.168.1.20:{DEFAULT_PORT}.")
+    return url
+
+
+def enrol_unit(catalogue: Catalogue, vehicle_id: str, urls: Sequence[str], settings: dict[str, Any]) -> bytes:
+    """The unit's joining file. Call it inside a writing transaction, and write the file before that ends."""
+    keys, vehicle = keys_of(catalogue), catalogue.ensure_vehicle(vehicle_id)
+    vehicle = vehicle._replace(specs=vehicle.specs.updated(config_from(settings, "The settings").vehicle))
+    catalogue.save_vehicle(vehicle)
+    specs = {name: value for name, value in msgspec.structs.asdict(vehicle.specs).items() if value}
+    enrolment = Enrolment(
+        format=1,
+        vehicle=vehicle.id,
+        unit=secrets.token_hex(6),
+        credential=secrets.token_hex(32),
+        urls=list(dict.fromkeys(map(tidy_url, urls))),
+        fingerprint=keys.fingerprint,
+        signing_keys=[keys.signing.public_key().public_bytes_raw().hex()],
+        vin=vehicle.vin,
+        settings=settings | {"vehicle": specs},
+    )
+    row = [enrolment.unit, vehicle.key, shared_key(enrolment.credential), int(time.time())]
+    catalogue.db.execute("INSERT INTO units (id, vehicle, key, enrolled, revoked) VALUES (?, ?, ?, ?, 0)", row)
+    return msgspec.json.format(msgspec.json.encode(enrolment), indent=2) + b"\n"
+
+
+def list_units(catalogue: Catalogue, where: str = "1", *arguments: object) -> list[Unit]:
+    """The one heard from last comes last."""
+    query = f"SELECT {', '.join(Unit._fields)} FROM units WHERE {where} ORDER BY last_seen, rowid"
+    rows = catalogue.db.execute(query, arguments)
+    return [Unit(*row)._replace(health=row[-1] and msgspec.json.decode(row[-1], type=Health)) for row in rows]
+
+
+def identify(catalogue: Catalogue, token: str) -> Unit | None:
+    unit_id, _, credential = token.partition(".")
+    found = list_units(catalogue, "id = ?", unit_id)
+    return next((unit for unit in found if hmac.compare_digest(unit.key, shared_key(credential))), None)
+
+
+def note_health(catalogue: Catalogue, unit: Unit, health: Health) -> None:
+    query = "UPDATE units SET last_seen = ?, health = ? WHERE id = ?"
+    catalogue.db.execute(query, [int(time.time()), as_json(health), unit.id])
+
+
+def revoke(catalogue: Catalogue, vehicle: VehicleRow, unit_id: str | None = None) -> int:
+    query = "UPDATE units SET revoked = 1 WHERE vehicle = ? AND NOT revoked AND id = coalesce(?, id)"
+    if not (count := catalogue.db.execute(query, [vehicle.key, unit_id]).rowcount):
+        named = f" {unit_id!r}" * bool(unit_id)
+        raise SoftpedalError(f"{vehicle.id} has no unit{named} to revoke. See `softpedal-trainer status --json`.")
+    return count

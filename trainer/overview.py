@@ -1,0 +1,95 @@
+"""Each vehicle at a glance: its trips, its unit, its release, and what needs attention."""
+
+import time
+
+import msgspec
+
+from edge.store.outbox import LOW_BYTES
+from edge.sync.messages import Health
+from edge.units import iso_time
+from trainer.archive.catalogue import Catalogue
+from trainer.hub.intake import held_trips
+from trainer.hub.units import Unit, list_units
+
+SILENT_DAYS = 14
+DROPOUT_PCT = 30
+
+
+class UnitStatus(msgspec.Struct):
+    id: str
+    revoked: bool
+    last_seen: str | None
+    health: Health | None
+
+
+class VehicleStatus(msgspec.Struct):
+    id: str
+    trips: int
+    hours: float
+    distance_km: float
+    last_seen: str | None
+    sequence: int
+    """The release that its unit runs."""
+    published: int
+    fuel_model: str
+    drift_since: str | None
+    vin: str | None
+    held_trips: dict[str, int]
+    units: list[UnitStatus]
+    alerts: list[str]
+
+
+def overview(catalogue: Catalogue) -> list[VehicleStatus]:
+    totals, fitted, held = catalogue.totals(), catalogue.keys_with_models(), held_trips(catalogue)
+    published = dict(catalogue.db.execute("SELECT vehicle, max(sequence) FROM releases GROUP BY 1").fetchall())
+    units: dict[int, list[Unit]] = {}
+    for unit in list_units(catalogue):
+        units.setdefault(unit.vehicle, []).append(unit)
+    found = []
+    for row in catalogue.vehicles():
+        trips, seconds, km, newest = totals.get(row.key, (0, 0, 0.0, 0))
+        own = units.get(row.key, [])
+        current = next((unit for unit in reversed(own) if not unit.revoked), None)
+        seen = max(newest, *(unit.last_seen or 0 for unit in own), 0)
+        alerts = _of_unit(current) if current else []
+        alerts += [f"fuel drift since {iso_time(row.drift_since)[:10]}"] if row.drift_since else []
+        alerts += [f"{count} trips of {source} await `reassign`" for source, count in held.get(row.key, {}).items()]
+        found.append(
+            VehicleStatus(
+                id=row.id,
+                trips=trips,
+                hours=round(seconds / 3600, 2),
+                distance_km=round(km, 1),
+                last_seen=iso_time(seen) if seen else None,
+                sequence=current.health.sequence if current and current.health else 0,
+                published=published.get(row.key, 0),
+                fuel_model="own" if row.key in fitted else "factory",
+                drift_since=iso_time(row.drift_since) if row.drift_since else None,
+                vin=row.vin,
+                held_trips=held.get(row.key, {}),
+                units=[
+                    UnitStatus(u.id, bool(u.revoked), iso_time(u.last_seen) if u.last_seen else None, u.health)
+                    for u in own
+                ],
+                alerts=alerts,
+            )
+        )
+    return found
+
+
+def _of_unit(unit: Unit) -> list[str]:
+    health, days = unit.health, int(time.time() - (unit.last_seen or unit.enrolled)) // 86_400
+    silent = [f"unit silent for {days} days"] * (days >= SILENT_DAYS)
+    if health is None:
+        return silent
+    alerts = {
+        f"fault codes {' '.join(health.fault_codes)}": health.fault_codes,
+        "check-engine light on": health.check_engine and not health.fault_codes,
+        health.update_problem or "": health.update_problem,
+        f"unit is in another vehicle, {health.vin}": health.moved,
+        f"{health.dropped_trips} trips dropped unsent on a full card": health.dropped_trips,
+        "card nearly full": health.free_bytes < LOW_BYTES / 2,
+    }
+    for sensor, pct in {"OBD": health.obd_dropout_pct, "GPS": health.gps_dropout_pct}.items():
+        alerts[f"no {sensor} {pct or 0:.0f}% of the time"] = (pct or 0) > DROPOUT_PCT
+    return [words for words, applies in alerts.items() if applies] + silent
