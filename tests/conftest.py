@@ -1,10 +1,8 @@
-import json
-
 import pytest
-from click.testing import CliRunner
 
-from edge.cli import main
 from edge.inference.runtime import load_models
+from tests.depot import Depot
+from tests.helpers import Cli
 from trainer.cli import main as trainer_main
 
 
@@ -22,19 +20,6 @@ def models():
     return load_models()
 
 
-class Cli:
-    def __init__(self, command=main):
-        self.command = command
-
-    def __call__(self, *arguments, code=0):
-        result = CliRunner().invoke(self.command, [str(argument) for argument in arguments], catch_exceptions=False)
-        assert result.exit_code == code, result.output
-        return result
-
-    def trips(self, *arguments):
-        return json.loads(self("trips", "--json", *arguments).stdout)
-
-
 @pytest.fixture
 def cli():
     return Cli()
@@ -43,3 +28,10 @@ def cli():
 @pytest.fixture
 def trainer():
     return Cli(trainer_main)
+
+
+@pytest.fixture
+def depot(tmp_path):
+    depot = Depot(tmp_path)
+    yield depot.start()
+    depot.stop()

@@ -1,11 +1,14 @@
 import csv
 import io
+import json
 from datetime import UTC, datetime
 from functools import cache
 
 import numpy as np
+from click.testing import CliRunner
 
 from edge import pipeline
+from edge.cli import main
 from edge.readings import believable
 from edge.simulator.car import CARS
 from edge.simulator.drive import drive
@@ -78,3 +81,16 @@ class FakeClock:
 
     def wall(self):
         return self.now + self.wall_offset
+
+
+class Cli:
+    def __init__(self, command=main):
+        self.command = command
+
+    def __call__(self, *arguments, code=0):
+        result = CliRunner().invoke(self.command, [str(argument) for argument in arguments], catch_exceptions=False)
+        assert result.exit_code == code, result.output
+        return result
+
+    def trips(self, *arguments):
+        return json.loads(self("trips", "--json", *arguments).stdout)

@@ -29,7 +29,7 @@ IDS = itertools.count()
 
 
 class Sensor:
-    status, moving, trusted, values = "ok", None, None, None
+    status, problem, moving, trusted, values = "ok", "", None, None, None
 
     def __init__(self, channels, facts=None):
         self.channels, self.facts = channels, facts

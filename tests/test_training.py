@@ -10,8 +10,7 @@ import pytest
 from edge.inference.runtime import load_models
 from edge.readings import join, take
 from edge.simulator.car import CARS, steady_lph
-from tests.conftest import Cli
-from tests.helpers import START, derived, iso, simulated, table, without, write_plain
+from tests.helpers import START, Cli, derived, iso, simulated, table, without, write_plain
 from trainer.cli import main
 
 LOGGED = ("obd_speed_kmh", "rpm", "load_pct", "throttle_pct", "ecu_fuel_lph", "gps_speed_kmh", "lat", "lon", "alt_m")
@@ -185,7 +184,7 @@ def test_a_drift_alert_is_raised_and_stands_until_the_fault_is_mended(trainer, t
     assert not after(range(6, 11), VAN)["alert"]
     found = after(range(11, 16), "faulty")
     assert found["alert"] and found["since"] == START + 11 * 86_400 and 7 < found["excess_pct"] < 20
-    assert "FUEL DRIFT since 2024-11-08" in trainer("status").stdout
+    assert "fuel drift since 2024-11-08" in trainer("status").stdout
     assert after(range(16, 28), "faulty")["alert"]
     assert not after(range(28, 35), VAN)["alert"]
 

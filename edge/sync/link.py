@@ -1,5 +1,6 @@
 """HTTPS to the one trainer whose certificate the unit was given. No authority and no clock have a say."""
 
+import hashlib
 import ssl
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from urllib.parse import urlsplit
@@ -8,7 +9,7 @@ import urllib3
 
 from edge.enrolment import Enrolment
 from edge.errors import OutOfReachError, RefusedError, SyncError
-from edge.sync.messages import MAX_MESSAGE_BYTES, Answer, Hello, Receipt, as_text, decode, encode
+from edge.sync.messages import MAX_MESSAGE_BYTES, PIECE_BYTES, Answer, Hello, Receipt, as_text, decode, encode
 
 CONNECT_S, REPLY_S = 4.0, 60.0
 
@@ -34,6 +35,17 @@ class Link:
 
     def greet(self, hello: Hello) -> Answer:
         return decode(self.request("POST", "/v1/hello", encode(hello)), Answer)
+
+    def upload(self, data: bytes, answer: Answer) -> None:
+        """Returns once the trip is safe on the trainer's disk."""
+        digest = hashlib.sha256(data).hexdigest()
+        offset = answer.received.get(digest, 0)
+        for _ in range(2 * len(data) // PIECE_BYTES + 3):
+            receipt = self.send(digest, len(data), offset, data[offset : offset + PIECE_BYTES])
+            if receipt.stored:
+                return
+            offset = receipt.received
+        raise SyncError("The upload makes no progress. Does another unit have this one's enrolment?")
 
     def send(self, digest: str, size: int, offset: int, piece: bytes) -> Receipt:
         return decode(self.request("PUT", f"/v1/uploads/{digest}?size={size}&offset={offset}", piece), Receipt)

@@ -1,6 +1,5 @@
 """The unit's side of one sync, whichever way the bytes travel."""
 
-import hashlib
 import time
 from collections.abc import Iterator
 from importlib.metadata import version
@@ -11,7 +10,7 @@ import msgspec
 from edge import journal
 from edge.config import Positions
 from edge.enrolment import Enrolment, Whereabouts
-from edge.errors import BundleError, RefusedError, SyncError
+from edge.errors import BundleError, RefusedError
 from edge.files import recall
 from edge.inference.bundle import MANIFEST_NAME, Manifest
 from edge.inference.shelf import READY, Shelf
@@ -22,7 +21,7 @@ from edge.store.folder import agent_runs
 from edge.store.store import CAR_NOTE, Store
 from edge.sync import update
 from edge.sync.link import Link
-from edge.sync.messages import PIECE_BYTES, Answer, Health, Hello, as_text
+from edge.sync.messages import Answer, Health, Hello, as_text
 from edge.sync.packing import pack
 from edge.sync.privacy import shareable
 from edge.trip import Anchor
@@ -146,16 +145,8 @@ class Session:
 
     def _upload(self, link: Link, answer: Answer) -> None:
         for trip_id, data in self.uploads():
-            digest = hashlib.sha256(data).hexdigest()
-            offset = answer.received.get(digest, 0)
             try:
-                for _ in range(2 * len(data) // PIECE_BYTES + 3):
-                    receipt = link.send(digest, len(data), offset, data[offset : offset + PIECE_BYTES])
-                    if receipt.stored:
-                        break
-                    offset = receipt.received
-                else:
-                    raise SyncError("The upload makes no progress. Does another unit have this one's enrolment?")
+                link.upload(data, answer)
             except RefusedError as error:
                 self.outcome.problems.append(f"Trip {trip_id} stays on the unit. {error}")
                 continue
