@@ -4,7 +4,7 @@ BIN = $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 # The public drives, for `models` and `bench`. models/README.md lists them.
 DRIVES ?= ../shared/data/drives
 
-.PHONY: demo test lint check-install models bench install
+.PHONY: demo test lint check-install check-pi models bench install
 
 demo: install
 	$(BIN)/softpedal demo
@@ -23,6 +23,10 @@ check-install:
 	scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && cd "$$scratch" && $(PYTHON) -m venv env && \
 	env/bin/pip install -q -c "$(CURDIR)/constraints.txt" "git+file://$(CURDIR)" && \
 	env/bin/softpedal demo --fast && env/bin/softpedal doctor --data data
+
+# The wheels for Arm, Windows and macOS, and the installer with real wheels. PI_PYTHONS names the interpreters to try.
+check-pi: install
+	$(BIN)/python -m pytest -q -m downloads tests/test_pi.py tests/test_card.py
 
 models: install
 	$(BIN)/softpedal-trainer factory $(DRIVES) --out models

@@ -2,7 +2,7 @@
 
 import click
 
-from edge.commands import demo, doctor, export, fill, models, replay, run, simulate, sync, trips
+from edge.commands import demo, doctor, export, fill, models, pair, replay, run, simulate, sync, trips
 from edge.commands.common import PlainGroup
 
 
@@ -22,6 +22,7 @@ from edge.commands.common import PlainGroup
         models.models,
         sync.enrol,
         sync.sync,
+        pair.pair,
     ],
 )
 @click.version_option(package_name="softpedal")

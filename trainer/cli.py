@@ -6,7 +6,20 @@ import click
 
 from edge.commands.common import PlainGroup
 from edge.errors import SoftpedalError
-from trainer.commands import bundle, demand, drivers, factory, fleet, importing, releases, serve, status, train, units
+from trainer.commands import (
+    bundle,
+    card,
+    demand,
+    drivers,
+    factory,
+    fleet,
+    importing,
+    releases,
+    serve,
+    status,
+    train,
+    units,
+)
 
 
 @click.group(
@@ -23,6 +36,7 @@ from trainer.commands import bundle, demand, drivers, factory, fleet, importing,
         releases.publish,
         releases.rollback,
         units.enrol,
+        card.card,
         units.revoke,
         units.usb,
         units.reassign,

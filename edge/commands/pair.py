@@ -1,0 +1,35 @@
+"""`softpedal pair`"""
+
+import sys
+from pathlib import Path
+
+import click
+
+from edge.commands.common import unit_options
+from edge.config import Config
+from edge.errors import SensorError
+
+
+@click.command()
+@unit_options
+def pair(data: Path, config: Config) -> None:
+    """Bind the Bluetooth adapter in the settings to /dev/rfcomm0, and keep it paired. Ctrl-C stops it.
+
+    Example: softpedal pair
+    """
+    if config.sensors.bluetooth is None:
+        click.echo("There is nothing to pair, as [sensors] has no bluetooth address.")
+        return
+    if sys.platform != "linux":
+        raise SensorError("This works on Linux only. Pair the adapter in the system's settings.")
+    from jeepney.io.blocking import open_dbus_connection
+
+    from edge.sensors.bluetooth import Pairing, bind
+
+    address = config.sensors.bluetooth.upper().replace("-", ":")
+    bind(address)
+    try:
+        with open_dbus_connection("SYSTEM") as bus:
+            Pairing(bus, address, config.sensors.bluetooth_pin).run()
+    except OSError as error:
+        raise SensorError(f"Cannot talk to BlueZ ({error}). Run: sudo systemctl restart bluetooth") from error

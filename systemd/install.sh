@@ -1,0 +1,252 @@
+#!/bin/bash
+# Installs or upgrades Softpedal. It is safe to run again, also after a power cut.
+set -euo pipefail
+shopt -s nullglob
+umask 022
+export PATH="$PATH:/usr/sbin:/sbin"
+
+usage() {
+    cat <<'END'
+Usage: sudo bash install.sh [OPTION]...
+  --wheels DIR   The wheels. By default, the folder `wheels` beside this file.
+  --trainer      Set up the trainer service, and nothing of the cab. Remembered.
+  --keep-ssh     Leave the SSH server as it is. Remembered.
+  --python PATH  The interpreter. By default /usr/bin/python3.
+  --root DIR     Install under DIR and start nothing, for tests.
+END
+}
+
+fail() {
+    echo "Error: $*" >&2
+    exit 1
+}
+
+# put MODE PATH: standard input becomes that file, whole or not at all.
+put() {
+    local file=$root$2
+    mkdir -p "${file%/*}"
+    install -m "$1" /dev/null "$file.part"
+    cat >"$file.part"
+    if cmp -s "$file.part" "$file"; then
+        rm "$file.part"
+    else
+        sync "$file.part"
+        mv "$file.part" "$file"
+    fi
+}
+
+put_units() {
+    local unit
+    for unit in softpedal-.service.d/sandbox.conf "$@"; do
+        put 644 "/etc/systemd/system/$unit" <"$kit/$unit"
+    done
+}
+
+set_units() { systemctl --quiet --root="${root:-/}" "$@"; }
+
+# live COMMAND...: only on the running system.
+live() { [[ -n $root ]] || "$@"; }
+
+read_options() {
+    kit=$(cd "$(dirname "$0")" && pwd)
+    root='' wheels=$kit/wheels python=/usr/bin/python3 name=softpedal keep_ssh=''
+    while (($#)); do
+        case $1 in
+        --wheels | --python | --root)
+            [[ -e ${2:-} ]] || fail "$1 needs a path that exists."
+            printf -v "${1#--}" %s "$(realpath --no-symlinks "$2")"
+            shift
+            ;;
+        --trainer) name=softpedal-trainer ;;
+        --keep-ssh) keep_ssh=yes ;;
+        -h | --help) usage && exit ;;
+        *) fail "Unknown option $1. See --help." ;;
+        esac
+        shift
+    done
+    root=${root%/}
+    opt=$root/opt/softpedal
+    [[ ! -e $root/etc/systemd/system/softpedal-trainer.service ]] || name=softpedal-trainer
+}
+
+check_machine() {
+    [[ -n $root || $EUID == 0 ]] || fail "This needs root. Run it with sudo."
+    if [[ $name == softpedal-trainer ]]; then
+        [[ ! -e $root/etc/systemd/system/softpedal-agent.service ]] ||
+            fail "This is a cab unit, which opens no port. Put the trainer on another computer."
+    elif [[ -z $root ]]; then
+        [[ -e /etc/rpi-issue && $(dpkg --print-architecture) == arm64 ]] ||
+            fail "A cab unit needs 64-bit Raspberry Pi OS. For the trainer service, give --trainer."
+    fi
+    "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' || fail "$python must be Python 3.11 or later."
+    own=("$wheels"/softpedal-*.whl) pips=("$wheels"/pip-*.whl)
+    ((${#own[@]} == 1 && ${#pips[@]})) ||
+        fail "$wheels must hold one wheel of softpedal, and pip's. Write it with: softpedal-trainer card DIR --software-only"
+}
+
+# Beside the release in use, which it does not touch.
+build_release() {
+    local extra=''
+    [[ $name == softpedal ]] || extra='[trainer]'
+    release=releases/$({ "$python" -V && echo "$name" && cat "$wheels"/*.whl; } | sha256sum | cut -c1-12)
+    [[ ! -e $opt/$release/complete ]] || return 0
+    echo "Installing ${own[0]##*/}. On a Pi this takes some minutes."
+    rm -rf "${opt:?}/$release"
+    # pip runs from its wheel, so Debian's python3-venv is not needed.
+    if ! "$python" -m venv --without-pip "$opt/$release" ||
+        ! PIP_CONFIG_FILE=/dev/null "$opt/$release/bin/python" -I "${pips[0]}/pip" --isolated install --quiet \
+            --no-index --no-cache-dir --disable-pip-version-check --find-links "$wheels" "${own[0]}$extra" ||
+        ! "$opt/$release/bin/softpedal" models --config /dev/null --data "$opt/$release/self-test" >/dev/null; then
+        rm -rf "${opt:?}/$release"
+        fail "The new version does not install or run, so nothing was changed. Check the free space, and copy the wheels again."
+    fi
+    rm -rf "${opt:?}/$release/self-test"
+    sync --file-system "$opt"
+    touch "$opt/$release/complete"
+}
+
+switch_release() {
+    local before other
+    put 644 "/opt/softpedal/$release/packages.sh" <"$kit/packages.sh"
+    for other in "$kit"/debs/*.deb; do
+        put 644 "/opt/softpedal/$release/debs/${other##*/}" <"$other"
+    done
+    before=$(readlink "$opt/current" || true)
+    [[ $before != "$release" ]] || return 0
+    sync --file-system "$opt"
+    ln -sfn "$release" "$opt/next"
+    mv -T "$opt/next" "$opt/current"
+    sync "$opt"
+    # The one before stays, as its processes still run.
+    for other in "$opt"/releases/*; do
+        if [[ $other != "$opt/$release" && $other != "$opt/$before" ]]; then
+            rm -f "$other/complete"
+            rm -rf "$other"
+        fi
+    done
+}
+
+add_user() {
+    {
+        echo "u $name - Softpedal /var/lib/$name"
+        [[ $name != softpedal ]] || printf 'm softpedal %s\n' dialout audio bluetooth
+    } | put 644 "/etc/sysusers.d/$name.conf"
+    systemd-sysusers --root="${root:-/}" "$name.conf"
+    put 755 "/usr/local/bin/$name" <"$kit/command.sh"
+}
+
+set_up_trainer() {
+    put_units softpedal-trainer.service
+    set_units enable softpedal-trainer.service
+    live systemctl daemon-reload
+    live systemctl restart softpedal-trainer.service
+}
+
+set_up_gpsd() {
+    local receiver=''
+    if [[ -e $kit/receiver ]]; then
+        receiver=$(<"$kit/receiver")
+    elif [[ -e $root/etc/softpedal/gpsd.env ]]; then
+        receiver=$(sed -n 's/^DEVICES=//p' "$root/etc/softpedal/gpsd.env")
+    elif [[ -e $root/etc/default/gpsd ]]; then
+        receiver=$(sed -n 's/^DEVICES=//p' "$root/etc/default/gpsd" | tr -d "\"'")
+    fi
+    # -b: gpsd only reads, in case that port turns out to be the adapter's.
+    printf 'DEVICES=%s\nGPSD_OPTIONS=-n -b\nOPTIONS=\n' "${receiver:-/dev/ttyACM0}" | put 644 /etc/softpedal/gpsd.env
+    put 644 /etc/systemd/system/gpsd.service.d/softpedal.conf <"$kit/gpsd.conf"
+}
+
+set_up_wifi() {
+    local network
+    for network in "$kit"/wifi/*.nmconnection; do
+        put 600 "/etc/NetworkManager/system-connections/${network##*/}" <"$network"
+    done
+    if [[ -e $kit/wifi/country ]]; then
+        # Raspberry Pi OS keeps the radio off until it knows the country.
+        live raspi-config nonint do_wifi_country "$(<"$kit/wifi/country")" || echo "Could not set the Wi-Fi country." >&2
+        live nmcli radio wifi on || true
+        live nmcli connection reload || true
+    fi
+}
+
+set_up_login() {
+    [[ -e $kit/password ]] || return 0
+    grep -q '^tech:' "$root/etc/passwd" || live useradd --create-home --shell /bin/bash --groups sudo,adm tech
+    live chpasswd <<<"tech:$(<"$kit/password")"
+    # The first-boot dialogue would take the screen and wait for a keyboard.
+    masked+=(userconfig.service)
+}
+
+set_up_cab() {
+    local timers=(softpedal-sync.timer install-softpedal-packages.timer)
+    local enabled=(softpedal-{agent,bluetooth,enrol}.service install-softpedal.service "${timers[@]}")
+    # gpsdctl would hand gpsd any USB serial chip, an adapter's too.
+    masked=({getty,autovt}@tty1.service avahi-daemon.{socket,service} rpcbind.{socket,service} gpsdctl@.service)
+    [[ -z $keep_ssh ]] || put 644 /etc/softpedal/keep-ssh </dev/null
+    if [[ -e $root/etc/softpedal/keep-ssh ]]; then
+        set_units unmask ssh.socket ssh.service
+    else
+        masked+=(ssh.socket ssh.service)
+    fi
+    [[ -e $root/etc/softpedal/config.toml ]] ||
+        put 644 /etc/softpedal/config.toml <<<"# Settings here override those of the enrolment."
+    put_units "${enabled[@]}" {softpedal-sync,softpedal-usb@,mount-softpedal-stick@,install-softpedal-packages}.service
+    put 644 /etc/udev/rules.d/90-softpedal.rules <"$kit/udev.rules"
+    put 644 /etc/systemd/journald.conf.d/90-softpedal.conf <"$kit/journald.conf"
+    put 755 /etc/NetworkManager/dispatcher.d/90-softpedal <"$kit/on-network.sh"
+    set_up_gpsd
+    set_up_wifi
+    set_up_login
+    set_units enable "${enabled[@]}"
+    set_units mask "${masked[@]}"
+    sync --file-system "$root/etc"
+    live start_cab "${timers[@]}"
+}
+
+start_cab() {
+    local unit
+    systemctl daemon-reload
+    udevadm control --reload
+    # Some are not on this image. The login prompt may be the one that runs this script, so it goes with the agent's start.
+    for unit in "${masked[@]}"; do
+        [[ $unit == *@* ]] || systemctl stop "$unit" 2>/dev/null || true
+    done
+    systemctl start softpedal-enrol.service || echo "The enrolment was refused. See: journalctl -u softpedal-enrol" >&2
+    systemctl --no-block try-restart gpsd.service 2>/dev/null || true
+    systemctl --no-block restart softpedal-bluetooth.service "$@"
+}
+
+# Last of all: until then, each boot takes the work up again.
+clear_boot_partition() {
+    [[ $kit -ef $root/boot/firmware/softpedal-setup ]] || return 0
+    # install-softpedal.service does its job from now on, without its delay at each boot.
+    put 644 /etc/cloud/cloud-init.disabled </dev/null
+    sync --file-system "$root/etc"
+    rm -rf "$kit/wifi" "$kit/password"
+    rm "$kit/install.sh"
+    rm -rf "$kit"
+    sync --file-system "$root/boot/firmware"
+}
+
+main() {
+    read_options "$@"
+    check_machine
+    mkdir -p "$opt/releases"
+    exec 9<"$opt"
+    flock --nonblock 9 || fail "Another installation is under way. Wait for it."
+    build_release
+    add_user
+    switch_release
+    if [[ $name == softpedal ]]; then
+        set_up_cab
+        clear_boot_partition
+        echo "Softpedal is installed. gpsd and espeak-ng follow in the background. Check with: softpedal doctor"
+        live chvt 1 || true
+        live systemctl --no-block restart softpedal-agent.service
+    else
+        set_up_trainer
+        echo "The trainer is installed. Check with: systemctl status softpedal-trainer"
+    fi
+}
+
+main "$@"

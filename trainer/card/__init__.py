@@ -1,0 +1,1 @@
+"""Preparing a flashed card, so that its first boot needs no keyboard."""

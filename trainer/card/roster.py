@@ -1,0 +1,113 @@
+"""The vehicles that cards are written for, each with its unit's settings."""
+
+import codecs
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from edge.commands.common import obd_port
+from edge.config import _tidy, config_from
+from edge.errors import LogError, SoftpedalError
+from edge.logs.cells import numbers, squash
+from edge.logs.read import file_bytes, read_table
+from trainer.archive.catalogue import MAX_ID_LENGTH, id_key
+
+Settings = dict[str, Any]
+Cells = dict[str, str]
+
+# Where a table has several, the first names the vehicle.
+_NAMES = ("vehicle", "vehicleid", "id", "plate", "registration", "name", "vehicles")
+_FIELDS = {
+    **dict.fromkeys(("adapter", "adapteraddress", "bluetooth", "bluetoothaddress", "mac", "obd"), "adapter"),
+    **dict.fromkeys(("pin", "bluetoothpin"), "pin"),
+    **dict.fromkeys(("fuel", "fueltype"), "fuel"),
+    "gearbox": "gearbox",
+    "masskg": "mass_kg",
+    "displacementl": "displacement_l",
+}
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+def read_roster(path: Path) -> dict[str, Cells]:
+    """A table with a header, or a bare list of one name to a line."""
+    roster: dict[str, Cells] = {}
+    try:
+        for name, cells in _rows(_as_unicode(file_bytes(path))):
+            if id_key(name) in map(id_key, roster):
+                raise LogError(f"it lists {name} twice; remove one")
+            roster[name] = cells
+        if not roster:
+            raise LogError("it lists no vehicle")
+    except LogError as error:
+        raise LogError(f"{path}: {error}.") from error
+    return roster
+
+
+def settings_for(name: str, cells: Cells, shared: Settings) -> Settings:
+    """A vehicle's own cells over the shared settings, checked."""
+    if not name.strip() or not name.strip().isprintable() or len(name) > MAX_ID_LENGTH:
+        raise SoftpedalError(f"{name!r} is no vehicle's ID. Give printable text of 1 to {MAX_ID_LENGTH} characters.")
+    specs: Settings = {key: cells[key] for key in ("fuel", "gearbox") if key in cells}
+    sensors = {"gps": "127.0.0.1:2947"} | shared.get("sensors", {})
+    if "pin" in cells:
+        # A spreadsheet makes the number 0 of 0000.
+        pin = cells["pin"].removesuffix(".0")
+        sensors["bluetooth_pin"] = pin.zfill(4) if pin.isdecimal() else pin
+    if adapter := cells.get("adapter"):
+        sensors = {key: value for key, value in sensors.items() if key not in ("obd", "bluetooth")} | _link(
+            name, adapter
+        )
+    if "bluetooth" in sensors:
+        sensors.setdefault("obd", "/dev/rfcomm0")
+    if "obd" not in sensors:
+        raise SoftpedalError(f"{name} has no adapter. Give --adapter, or an `adapter` column in the list.")
+    try:
+        specs |= {key: float(numbers([cells[key]], key)[0]) for key in ("mass_kg", "displacement_l") if key in cells}
+        settings = shared | {"sensors": sensors, "vehicle": shared.get("vehicle", {}) | _tidy(specs)}
+    except (ValueError, LogError) as error:
+        raise SoftpedalError(f"{name}: {error}. Correct the list.") from error
+    obd_port(None, config_from(settings, name))
+    return settings
+
+
+def _link(name: str, adapter: str) -> Settings:
+    if re.fullmatch("[0-9A-F]{12}", digits := re.sub(r"[-:.\s]", "", adapter.upper())) and adapter.count(".") != 3:
+        return {"bluetooth": ":".join(re.findall("..", digits))}
+    if adapter.startswith(("/dev/", "socket://")) or adapter.lower() == "off":
+        return {"obd": adapter}
+    raise SoftpedalError(
+        f"{name}: {adapter!r} is no adapter. Give a Bluetooth address, a port like /dev/ttyUSB0, or socket://HOST:PORT."
+    )
+
+
+def _as_unicode(data: bytes) -> bytes:
+    """Excel on Windows saves CSV in its old Western code page."""
+    if data.startswith(_WORKBOOKS):
+        return data
+    try:
+        return data.decode(json.detect_encoding(data)).encode()
+    except UnicodeError:
+        return data.removeprefix(codecs.BOM_UTF8).decode("cp1252", "replace").encode()
+
+
+def _rows(data: bytes) -> Iterator[tuple[str, Cells]]:
+    # Without its line end, a short last row would be taken for one that was cut off.
+    workbook = data.startswith(_WORKBOOKS)
+    found = read_table(data if workbook else data + b"\n", lambda row: any(squash(cell) in _NAMES for cell in row))
+    if found is None:
+        if workbook or re.search(b"[,;\t]", data):
+            raise LogError("a workbook, or a list with several columns, needs a header with `vehicle`")
+        yield from ((line.strip().strip('"'), {}) for line in data.decode().splitlines() if line.strip())
+        return
+    for section in found.sections:
+        headings = [squash(heading) for heading in section.header]
+        named_by = next(headings.index(heading) for heading in _NAMES if heading in headings)
+        for row in zip(*section.columns, strict=True):
+            if "".join(row).strip():
+                cells = {
+                    _FIELDS[h]: c.strip() for h, c in zip(headings, row, strict=True) if h in _FIELDS and c.strip()
+                }
+                # A workbook gives fleet number 7 as 7.0.
+                yield re.sub(r"^(\d+)\.0$", r"\1", row[named_by]) if workbook else row[named_by].strip(), cells
