@@ -5,7 +5,7 @@ import re
 import tomllib
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal, TypeVar, get_args
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import msgspec
@@ -19,7 +19,9 @@ from edge.vehicle import FuelType, Gearbox, Specs
 NightMode = Literal["auto", "on", "off"]
 DateOrder = Literal["dmy", "mdy"]
 Positions = Literal["trimmed", "full", "none"]
+Currency = Annotated[str, msgspec.Meta(pattern=r"^[^\x00-\x1f]{0,8}\Z")]
 MAX_NAME = 24
+T = TypeVar("T")
 
 
 class SensorSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -51,7 +53,7 @@ class CoachSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     drivers: Annotated[tuple[str, ...], msgspec.Meta(max_length=9)] = ()
     speech: bool = False
     fuel_price: Annotated[float, msgspec.Meta(gt=0, le=1e6)] | None = None
-    currency: Annotated[str, msgspec.Meta(pattern=r"^[^\x00-\x1f]{0,8}\Z")] = ""
+    currency: Currency = ""
 
     def __post_init__(self) -> None:
         msgspec.structs.force_setattr(self, "drivers", tuple(map(driver_name, self.drivers)))
@@ -114,20 +116,28 @@ def load_config(path: Path | None, data: Path | None = None) -> Config:
 
 def read_settings(path: Path) -> dict[str, Any]:
     """The file's sections, checked, with only the keys that it has."""
-    try:
-        data = path.read_bytes()
-        table = _tidy(tomllib.loads(data.decode(json.detect_encoding(data), "replace")))
-    except OSError as error:
-        raise ConfigError(f"Cannot read the settings in {path}: {error.strerror}.") from error
-    except ValueError as error:
-        raise ConfigError(f"{path}: {error}. Correct that setting.") from error
+    table = read_toml(path)
     config_from(table, path)
     return table
 
 
-def config_from(table: dict[str, Any], source: object) -> Config:
+def read_toml(path: Path) -> dict[str, Any]:
     try:
-        return msgspec.convert(table, Config, strict=False)
+        data = path.read_bytes()
+        return _tidy(tomllib.loads(data.decode(json.detect_encoding(data), "replace")))
+    except OSError as error:
+        raise ConfigError(f"Cannot read the settings in {path}: {error.strerror}.") from error
+    except ValueError as error:
+        raise ConfigError(f"{path}: {error}. Correct that setting.") from error
+
+
+def config_from(table: dict[str, Any], source: object) -> Config:
+    return checked(table, source, Config)
+
+
+def checked(table: dict[str, Any], source: object, kind: type[T]) -> T:
+    try:
+        return msgspec.convert(table, kind, strict=False)
     except ValueError as error:
         raise ConfigError(f"{source}: {str(error).replace('$.', '')}. Correct that setting.") from error
 

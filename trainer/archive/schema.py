@@ -43,4 +43,14 @@ def _version_2(db: Database) -> None:
     db.table("released_files").create({"digest": str, "content": bytes}, pk="digest")
 
 
-MIGRATIONS: tuple[Migration, ...] = (_version_1, _version_2)
+def _version_3(db: Database) -> None:
+    line = {"vehicle": int, "time": int, "cost": float, "description": str, "odometer_km": float, "downtime_h": float}
+    db.table("repairs").create(line | {"system": str, "invoice": str})
+    db.table("repairs").create_index(["vehicle", "time"])
+    db.table("facts").create({"vehicle": int, "name": str, "number": float, "text": str}, pk=("vehicle", "name"))
+    db.table("corrections").create({"note": str, "system": str}, pk="note")
+    # A cache, as `summaries` is.
+    db.table("analyses").create({"basis": str, "analysis": bytes}, pk="basis")
+
+
+MIGRATIONS: tuple[Migration, ...] = (_version_1, _version_2, _version_3)
