@@ -115,14 +115,14 @@ def test_a_bad_fill_is_listed_and_the_others_are_stored(trainer, tmp_path):
         workbook.active.append(row)
     workbook.save(tmp_path / "fills.xlsx")
     result = trainer("fleet", "import", "--fills", tmp_path / "fills.xlsx", "--timezone", "UTC", code=1)
-    assert "row 3 under the header: '-4.0' is no amount" in result.stderr
+    assert "row 4: '-4.0' is no amount" in result.stderr
     assert stored_fills(tmp_path) == FILLS
 
 
 def test_one_vehicle_typed_in_several_ways_keeps_all_its_fills_and_their_costs(trainer, tmp_path):
     trainer("import", "--vehicle", "Van 7", "--fuel", "diesel")
-    rows = ["van 7,2025-01-02,40,$70.10", "VAN  7,2025-01-09,41,71.50 EUR", "Van 7.,2025-01-16,42,72"]
-    rows.append("Van 7,2025-01-23,43,Rs.73")
+    rows = ["van 7,2025-01-02,40,€70.10", "VAN  7,2025-01-09,41,71.50 EUR", "Van 7.,2025-01-16,42,72"]
+    rows.append("Van 7,2025-01-23,43,EUR 73")
     (tmp_path / "fills.csv").write_text("\n".join(["vehicle,date,litres,cost", *rows]))
     trainer("fleet", "import", "--fills", tmp_path / "fills.csv")
     with Catalogue(tmp_path / "home") as catalogue:

@@ -11,7 +11,7 @@ import numpy as np
 from edge.errors import LogError
 from edge.readings import Array
 
-_NO_VALUE = {"", "-", "--", "?", "∞", "-∞", "na", "n/a", "#n/a", "null", "none", "nodata"}
+NO_VALUE = {"", "-", "--", "?", "∞", "-∞", "na", "n/a", "#n/a", "null", "none", "nodata"}
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}([.,])\d{3}")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
 
@@ -45,7 +45,7 @@ def numbers(cells: Sequence[str], name: str, whole: bool = False) -> Array:
         if not (whole and ((values > 0) & (values < 20)).any()):
             return np.where(np.isfinite(values), values, np.nan)
     texts = {cell: _tidy(cell) for cell in set(cells)}
-    thousands = _thousands_mark([text for text in texts.values() if text not in _NO_VALUE], whole)
+    thousands = _thousands_mark([text for text in texts.values() if text not in NO_VALUE], whole)
     parsed = {cell: _number(text, thousands) for cell, text in texts.items()}
     unreadable = [cell for cell in cells if parsed[cell] is None]
     values = np.array([parsed[cell] for cell in cells], dtype=float)
@@ -73,7 +73,7 @@ def _thousands_mark(texts: list[str], whole: bool) -> str | None:
 
 
 def _number(text: str, thousands: str | None) -> float | None:
-    if text in _NO_VALUE:
+    if text in NO_VALUE:
         return nan
     if thousands and re.match(rf"-?\d{{1,3}}\{thousands}\d{{3}}(?!\d)", text):
         text = text.replace(thousands, "")

@@ -18,7 +18,7 @@ from edge.logs.times import NAME_STAMP
 
 MAX_BYTES = 200_000_000
 FORMATS = "Torque Pro, Car Scanner, OBD Fusion, enviroCar, NMEA, GPX, and CSV with a `time` column"
-_WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _NOT_LOGS = ("license", "licence", "readme")
 _TABLE_FORMATS = (car_scanner, torque, obd_fusion, plain)
 
@@ -70,11 +70,15 @@ def read_drives(path: Path, settings: LogSettings, data: bytes | None = None) ->
 
 
 def read_table(data: bytes, is_header: table.IsHeader) -> table.Table | None:
-    if data.startswith(_WORKBOOK_STARTS):
+    if data.startswith(WORKBOOK_STARTS):
         return table.from_workbook(data, is_header)
     return table.from_text(
         _text(data), is_header, lambda row: car_scanner.TOTALS if car_scanner.is_header(row) else None
     )
+
+
+def decoded(data: bytes) -> str:
+    return data.decode(json.detect_encoding(data), "replace")
 
 
 def _may_be_log(file: Path) -> bool:
@@ -82,7 +86,7 @@ def _may_be_log(file: Path) -> bool:
 
 
 def _text(data: bytes) -> str:
-    return data.decode(json.detect_encoding(data), "replace").lstrip()
+    return decoded(data).lstrip()
 
 
 def _logs(data: bytes, source: Source) -> list[Log]:

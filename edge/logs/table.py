@@ -8,12 +8,13 @@ import zipfile
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain, filterfalse, islice, pairwise
+from typing import NamedTuple
 
 from edge.errors import LogError
 
 MAX_TITLE_ROWS = 50
 MAX_UNZIPPED_BYTES = 1_000_000_000
-_SEPARATORS = ",;\t|"
+SEPARATORS = ",;\t|"
 _DIGIT = re.compile(r"\d")
 
 Row = list[str]
@@ -35,19 +36,26 @@ class Table:
     sections: list[Section]
 
 
+class Worksheet(NamedTuple):
+    name: str
+    first_row: int
+    """The number that a spreadsheet shows beside the first of `rows`."""
+    rows: list[Row]
+
+
 def from_text(text: str, is_header: IsHeader, unused: Callable[[Row], re.Pattern[str] | None]) -> Table | None:
     """`unused` gives, for a header, a pattern of the lines that need not be read."""
     lines = iter(text.replace("\0", "").splitlines(keepends=True))
     top = list(islice(lines, MAX_TITLE_ROWS))
     try:
         for number, line in enumerate(top):
-            for separator in sorted(_SEPARATORS, key=line.count, reverse=True):
-                if is_header(header := next(_split([line[:50_000]], separator), [])):
+            for separator in sorted(SEPARATORS, key=line.count, reverse=True):
+                if is_header(header := next(split([line[:50_000]], separator), [])):
                     wanted = filterfalse(skip.search, lines) if (skip := unused(header)) else lines
-                    reader = _split(chain(top[number:], wanted), separator)
+                    reader = split(chain(top[number:], wanted), separator)
                     rows = list(reader)
                     if reader.line_num > len(rows):
-                        _refuse_swallowed_rows(rows, separator)
+                        refuse_swallowed_rows(rows, separator)
                     # Power was lost mid-write, so the last cell may be half a number.
                     if len(rows) > 1 and not text.endswith(("\n", "\r")) and len(rows[-1]) < len(rows[-2]):
                         rows.pop()
@@ -57,23 +65,27 @@ def from_text(text: str, is_header: IsHeader, unused: Callable[[Row], re.Pattern
     return None
 
 
-def from_workbook(data: bytes, is_header: IsHeader) -> Table | None:
+def worksheets(data: bytes, max_unzipped: int = MAX_UNZIPPED_BYTES) -> list[Worksheet]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
         if data.startswith(b"PK"):
             with zipfile.ZipFile(io.BytesIO(data)) as archive:
-                if sum(member.file_size for member in archive.infolist()) > MAX_UNZIPPED_BYTES:
-                    raise LogError(f"it unpacks to over {MAX_UNZIPPED_BYTES // 10**6} MB; split it")
+                if sum(member.file_size for member in archive.infolist()) > max_unzipped:
+                    raise LogError(f"it unpacks to over {max_unzipped // 10**6} MB; split it")
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        sheets = [
-            workbook.get_sheet_by_name(name, load_merged_cells=False).to_python() for name in workbook.sheet_names
+        sheets = (workbook.get_sheet_by_name(name, load_merged_cells=False) for name in workbook.sheet_names)
+        return [
+            Worksheet(sheet.name, (sheet.start or (0,))[0] + 1, [list(map(str, row)) for row in sheet.to_python()])
+            for sheet in sheets
         ]
     except (CalamineError, zipfile.BadZipFile) as error:
         raise LogError(f"it is not a readable workbook ({error}); if it is an archive, unpack it") from error
+
+
+def from_workbook(data: bytes, is_header: IsHeader) -> Table | None:
     tables = []
-    for sheet in sheets:
-        rows = [[str(cell) for cell in row] for row in sheet]
+    for _, _, rows in worksheets(data):
         first = next((n for n, row in enumerate(rows[:MAX_TITLE_ROWS]) if is_header(row)), None)
         if first is not None:
             title = "\n".join(" ".join(row) for row in rows[:first])
@@ -83,14 +95,14 @@ def from_workbook(data: bytes, is_header: IsHeader) -> Table | None:
     return Table(tables[0].title, [section for table in tables for section in table.sections])
 
 
-def _refuse_swallowed_rows(rows: list[Row], separator: str) -> None:
+def refuse_swallowed_rows(rows: list[Row], separator: str) -> None:
     for row in rows:
         for first, *swallowed in (cell.splitlines() or [""] for cell in row):
             if any(line.count(separator) >= len(rows[0]) - 1 for line in swallowed):
                 raise LogError(f"a quotation mark before {first[:40]!r} is never closed; remove it")
 
 
-def _split(lines: Iterable[str], separator: str) -> "_csv.Reader":
+def split(lines: Iterable[str], separator: str) -> "_csv.Reader":
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 

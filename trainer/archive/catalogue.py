@@ -1,6 +1,5 @@
 """Vehicles, trips, fills and models in the trainer's home."""
 
-import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,16 +13,13 @@ from edge.inference.bundle import Manifest, ModelEntry
 from edge.store.sqlite import Sqlite, as_json
 from edge.trip import Summary
 from edge.vehicle import Specs
+from trainer.archive.plates import Plates
+from trainer.archive.plates import id_key as id_key
 from trainer.archive.schema import MIGRATIONS
 from trainer.bundles import BLANK, Exported, Parts
 
 FILE_NAME = "catalogue.db"
 MAX_ID_LENGTH = 200
-
-
-def id_key(vehicle_id: str) -> str:
-    """The same for each way of typing one ID, so that a vehicle's records are not split."""
-    return " ".join(unicodedata.normalize("NFKC", vehicle_id).casefold().split()).rstrip(".")
 
 
 class VehicleRow(NamedTuple):
@@ -107,18 +103,28 @@ class Catalogue(Sqlite):
             return found
         raise SoftpedalError(f"There is no vehicle {vehicle_id!r} in {self.home}. See `softpedal-trainer status`.")
 
+    def vehicle_ids(self, where: str = "1") -> dict[int, str]:
+        return dict(self.db.execute(f"SELECT key, id FROM vehicles WHERE {where} ORDER BY id").fetchall())
+
     def ensure_vehicle(self, vehicle_id: str) -> VehicleRow:
+        """For many IDs at once, look them up in `Plates` and call `add_vehicle`."""
+        return self._known_as(vehicle_id.strip()) or self.vehicle_by_key(self.add_vehicle(vehicle_id))
+
+    def add_vehicle(self, vehicle_id: str, from_records: bool = False) -> int:
         name = vehicle_id.strip()
         if not name or not name.isprintable() or len(name) > MAX_ID_LENGTH:
             raise SoftpedalError(f"A vehicle's ID must be printable text of at most {MAX_ID_LENGTH} characters.")
-        if not self._known_as(name):
-            self.db.execute("INSERT INTO vehicles (id, specs) VALUES (?, '{}')", [name])
-        return self.vehicle(name)
+        insert = "INSERT INTO vehicles (id, specs, from_records) VALUES (?, '{}', ?)"
+        return self.db.execute(insert, [name, from_records]).lastrowid or 0
 
     def _known_as(self, vehicle_id: str) -> VehicleRow | None:
+        if exact := self._vehicles("id = ?", vehicle_id):
+            return exact[0]
         wanted = id_key(vehicle_id)
-        candidates = self._vehicles("id = ?", vehicle_id) or self.vehicles()
-        return next((row for row in candidates if id_key(row.id) == wanted), None)
+        keys = [key for key, name in self.vehicle_ids().items() if id_key(name) == wanted][:1]
+        # Nobody chose the spelling of a plate that came from a workshop's file.
+        keys = keys or Plates(self.vehicle_ids("from_records")).matching(vehicle_id)
+        return self.vehicle_by_key(keys[0]) if len(keys) == 1 else None
 
     def save_vehicle(self, vehicle: VehicleRow) -> None:
         query = "UPDATE vehicles SET specs = ?, drift_since = ?, vin = ? WHERE key = ?"
@@ -183,14 +189,6 @@ class Catalogue(Sqlite):
     def fills(self, vehicle: VehicleRow) -> list[FillRow]:
         query = f"SELECT {', '.join(FillRow._fields)} FROM fills WHERE vehicle = ? ORDER BY time, place"
         return [FillRow(*row) for row in self.db.execute(query, [vehicle.key])]
-
-    def replace_fills(self, vehicle: VehicleRow, fills: list[FillRow]) -> None:
-        """These take the place of any stored with the same times."""
-        times = [(vehicle.key, time) for time in {fill.time for fill in fills}]
-        self.db.conn.executemany("DELETE FROM fills WHERE vehicle = ? AND time = ?", times)
-        self.db.conn.executemany(
-            "INSERT INTO fills VALUES (?, ?, ?, ?, ?, ?, ?, ?)", [(vehicle.key, *f) for f in fills]
-        )
 
     def keys_with_models(self) -> set[int]:
         return {row[0] for row in self.db.execute("SELECT vehicle FROM models WHERE name LIKE 'fuel%'")}

@@ -48,6 +48,12 @@ def _version_3(db: Database) -> None:
     db.table("repairs").create(line | {"system": str, "invoice": str})
     db.table("repairs").create_index(["vehicle", "time"])
     db.table("facts").create({"vehicle": int, "name": str, "number": float, "text": str}, pk=("vehicle", "name"))
+    db.table("vehicles").add_column("from_records", int, not_null_default=0)
+    db.table("imports").create({"key": int, "time": int, "added": int, "replaced": int, "undone": int}, pk="key")
+    # Each imported file, and by vehicle the rows that it holds and those that it withdrew.
+    db.table("sheets").create({"key": int, "import": int, "kind": str, "name": str, "currency": str}, pk="key")
+    sheet_rows = {"sheet": int, "vehicle": int, "rows": bytes, "withdrawn": bytes}
+    db.table("sheet_rows").create(sheet_rows, pk=("sheet", "vehicle"))
     db.table("corrections").create({"note": str, "system": str}, pk="note")
     # A cache, as `summaries` is.
     db.table("analyses").create({"basis": str, "analysis": bytes}, pk="basis")

@@ -11,6 +11,7 @@ from trainer.archive.catalogue import Catalogue, VehicleRow, id_key
 
 # Every table with a vehicle's data, but for its units and receipts.
 _OF_VEHICLE = ("trips", "summaries", "imported_files", "fills", "trainings", "models", "learnt", "held", "releases")
+_RECORDS = ("repairs", "facts", "sheet_rows")
 
 
 def was_erased(catalogue: Catalogue, vehicle_id: str, upload: Upload) -> bool:
@@ -48,8 +49,11 @@ def erase_vehicle(catalogue: Catalogue, vehicle_id: str) -> int:
         db.execute("UPDATE units SET health = NULL, last_seen = NULL WHERE vehicle = ?", [vehicle.key])
         db.execute("UPDATE vehicles SET specs = '{}', vin = NULL, drift_since = NULL WHERE key = ?", [vehicle.key])
         in_use = db.execute("SELECT 1 FROM units WHERE vehicle = ? AND NOT revoked", [vehicle.key]).fetchone()
-        for table in _OF_VEHICLE + (() if in_use else ("units", "receipts")):
+        for table in _OF_VEHICLE + _RECORDS + (() if in_use else ("units", "receipts")):
             db.execute(f"DELETE FROM {table} WHERE vehicle = ?", [vehicle.key])
+        # A file of one vehicle is often named after it.
+        db.execute("DELETE FROM sheets WHERE key NOT IN (SELECT sheet FROM sheet_rows)")
+        db.execute("DELETE FROM analyses")
         if not in_use:
             db.execute("DELETE FROM vehicles WHERE key = ?", [vehicle.key])
         manifests = (parse_manifest(row[0]) for row in db.execute("SELECT manifest FROM releases"))

@@ -1,0 +1,114 @@
+"""Which stored rows a new file replaces. In doubt they stay."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any
+
+from trainer.fleet.records.model import LISTED, Kind
+
+# As in the model, with the vehicle's key first. Repairs and fills go on with time, cost, and description or litres.
+Row = tuple[Any, ...]
+Rows = Counter[Row]
+Key = Callable[[Row], Hashable]
+_INVOICE = 7
+DAY_S = 86_400
+# A vehicle has one value for each fact, and one file's fills for each time.
+SLOTS: dict[Kind, Key] = {"vehicles": lambda row: (row[0], row[1].casefold()), "fills": lambda row: row[:2]}
+
+
+def applied(kind: Kind, live: Rows, rows: Rows, withdrawn: Rows) -> Rows:
+    """What is live after a file. A line counts as often as the one file that has it most often."""
+    kept = live - withdrawn
+    if slot := SLOTS.get(kind):
+        filled = set(map(slot, rows))
+        kept = Counter({row: count for row, count in kept.items() if slot(row) not in filled})
+    return kept | rows
+
+
+def restated(kind: Kind, live: Rows, rows: Rows) -> tuple[Rows, Rows]:
+    """The file's rows, with the details that only their stored copies have. Then those copies."""
+    if kind == "vehicles":
+        return rows, Counter()
+    pairs = _pairs(kind, live - rows, rows - live, _line)
+    if kind == "fills":
+        # Two fills of a day can be alike, and their clocks then tell them apart. A bare date is on the quarter hour.
+        pairs = [(old, new) for old, new in pairs if not (old[1] % 900 and new[1] % 900) or abs(old[1] - new[1]) < 60]
+    merged = Counter(tuple(a if b is None else b for a, b in zip(old, new, strict=True)) for old, new in pairs)
+    return rows - Counter(new for _, new in pairs) + merged, Counter(old for old, _ in pairs)
+
+
+def corrected(kind: Kind, earlier: Rows, rows: Rows, fresh: Rows, same_name: bool, whole: bool) -> tuple[Rows, Rows]:
+    """The rows of an earlier file that this one corrects or drops, and those that it lacks but that stay.
+
+    `fresh` are the rows not stored yet, and `whole` says that the file had no rejected row.
+    """
+    missing = earlier - rows
+    if not missing:
+        return missing, missing
+    if kind == "vehicles":
+        is_revision = same_name and whole and _lists_the_same(earlier, rows)
+        return missing if is_revision else Counter(), Counter()
+    days, earlier_days = {_day(row) for row in rows}, {_day(row) for row in earlier}
+    first, last, earlier_last = min(days), max(days), max(earlier_days)
+    # An export that begins on the day that the one before ended may hold only part of that day.
+    start = first + (min(earlier_days) < first)
+    same = (earlier & rows).total()
+    if kind == "repairs":
+        same += len(_pairs(kind, missing, fresh, lambda row: _job(row) if same_name or row[_INVOICE] else object()))
+    if not same or 2 * same < sum(count for row, count in earlier.items() if first <= _day(row) <= last):
+        return Counter(), Counter()
+    gone: Rows = Counter()
+    for differing in (2, 3, 1, 0):
+        pairs = _pairs(kind, missing - gone, fresh, _line_without(differing))
+        # An export that rolls on drops old work and gains new work, which may well look alike.
+        pairs = [(old, new) for old, new in pairs if not (_day(old) < first and _day(new) > earlier_last)]
+        gone, fresh = gone + Counter(old for old, _ in pairs), fresh - Counter(new for _, new in pairs)
+    left = missing - gone
+    if same_name and whole:
+        vehicles, lacking = {row[0] for row in rows}, Counter(row[0] for row in left.elements())
+        outside = sum(count for row, count in left.items() if not start <= _day(row) <= last)
+        same_period = last <= earlier_last and outside == 1
+        for row, count in left.items():
+            # A file that lacks a whole vehicle or period is more likely an extract than a correction.
+            if (same_period or start <= _day(row) <= last) and (row[0] in vehicles or lacking[row[0]] == 1):
+                gone[row] += count
+    return gone, Counter({row: count for row, count in (missing - gone).items() if start <= _day(row) <= last})
+
+
+def _lists_the_same(earlier: Rows, rows: Rows) -> bool:
+    before, now = ({row[0] for row in facts} for facts in (earlier, rows))
+    names_before, names = ({row[1] for row in facts} - {LISTED} for facts in (earlier, rows))
+    return 2 * len(before & now) >= len(before) and (not names_before or bool(names_before & names))
+
+
+def _day(row: Row) -> int:
+    return int(row[1] // DAY_S)
+
+
+def _line(row: Row) -> Row:
+    what = row[3].casefold() if isinstance(row[3], str) else round(row[3], 2)
+    return row[0], _day(row), row[2], what
+
+
+def _line_without(part: int) -> Key:
+    return lambda row: (line := _line(row))[:part] + line[part + 1 :]
+
+
+def _job(row: Row) -> Row:
+    return row[0], _day(row), row[_INVOICE] or row[3].casefold()
+
+
+def _pairs(kind: Kind, olds: Rows, news: Rows, key: Key) -> list[tuple[Row, Row]]:
+    """One to one, and never across two invoices."""
+    waiting: dict[Hashable, dict[object, list[Row]]] = defaultdict(lambda: defaultdict(list))
+    for old in olds.elements() if news else ():
+        waiting[key(old)][old[_INVOICE] if kind == "repairs" else None].append(old)
+    pairs = []
+    for new in news.elements() if waiting else ():
+        by_invoice, invoice = waiting.get(key(new), {}), new[_INVOICE] if kind == "repairs" else None
+        groups: Iterable[list[Row] | None] = (
+            (by_invoice.get(invoice), by_invoice.get(None)) if invoice else by_invoice.values()
+        )
+        if group := next(filter(None, groups), None):
+            pairs.append((group.pop(), new))
+    return pairs

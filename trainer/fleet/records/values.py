@@ -1,0 +1,118 @@
+"""Amounts, dates and flags as invoices write them."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from math import isnan
+from typing import NamedTuple
+
+from edge.config import LogSettings
+from edge.logs.cells import NO_VALUE, squash
+from edge.logs.times import parse_times
+
+_CODES = "eur usd gbp ron chf pln czk huf sek nok dkk bgn mdl cad aud nzd inr jpy cny brl mxn zar try uah rub kr"
+CURRENCIES = {code: code.upper() for code in _CODES.split()} | {
+    sign: code
+    for code, signs in {
+        "EUR": "€ euro euros",
+        "USD": "$ us$",
+        "GBP": "£",
+        "RON": "lei leu",
+        "CHF": "fr sfr",
+        "PLN": "zł",
+        "CZK": "kč",
+        "HUF": "ft",
+        "INR": "₹ rs",
+        "JPY": "¥",
+        "BRL": "r$",
+        "CAD": "c$ ca$",
+        "AUD": "a$ au$",
+        "NZD": "nz$",
+        "ZAR": "r",
+        "TRY": "₺ tl",
+        "UAH": "₴",
+        "RUB": "₽",
+    }.items()
+    for sign in signs.split()
+}
+FLAGS = dict.fromkeys(("0", "00", "no", "n", "false", "nu", "nein", "non", "falsch", "faux", "falso", "fals"), 0)
+FLAGS |= dict.fromkeys(
+    ("1", "10", "yes", "y", "true", "x", "da", "ja", "oui", "si", "wahr", "vrai", "vero", "verdadero", "adevarat"), 1
+)
+_AMOUNT = re.compile(r"([^\d.,]*(?:(?<=[a-z])\.)?-?)([\d.,]*\d(?:e[+-]?\d\d?)?)(?:[.,]-+|\.)?(\D*)")
+_EITHER_WAY = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_SPELT_WITH = {
+    decimal: re.compile(rf"(\d*|[1-9]\d{{0,2}}(\{group}\d{{2,3}})*\{group}\d{{3}})(\{decimal}\d+)?(e[+-]?\d+)?")
+    for decimal, group in (".,", ",.")
+}
+_MIDNIGHT = re.compile(r"[ T](0?0:00(:00(\.0+)?)?|12:00(:00)? ?AM)$", re.I)
+_LARGEST = 1e12
+
+
+class Written(NamedTuple):
+    digits: str
+    negative: bool
+    unit: str
+    """All else in the cell, such as a currency sign."""
+
+    @property
+    def is_ambiguous(self) -> bool:
+        return _EITHER_WAY.fullmatch(self.digits) is not None
+
+    def value(self, decimal_mark: str | None) -> float | None:
+        """`decimal_mark` settles 1.234 and 1,234."""
+        marks = decimal_mark or "" if self.is_ambiguous else _marks(self.digits)
+        if not marks:
+            return None
+        size = float(self.digits.replace("," if marks[0] == "." else ".", "").replace(",", "."))
+        return None if size >= _LARGEST else -size if self.negative and size else size
+
+
+def is_empty(cell: str) -> bool:
+    return _tidy(cell) in NO_VALUE
+
+
+def written(cell: str) -> Written | None:
+    if len(cell) > 60 or re.search(r"\d\s+(?!\d{3}(?!\d))\d", cell) or not (match := _AMOUNT.fullmatch(_tidy(cell))):
+        return None
+    before, digits, after = match.groups()
+    around = f"{before} {after}"
+    unit, signs = re.subn(r"\(([^-]*)\)|-|cr\.?$", r"\1", around)
+    return Written(digits, signs > 0, re.sub(r"[ +.]", "", unit)) if _marks(digits) else None
+
+
+def decimal_marks(amounts: Iterable[Written | None]) -> set[str]:
+    """The decimal marks that these show beyond doubt."""
+    return {marks for amount in amounts if amount and len(marks := _marks(amount.digits)) == 1}
+
+
+def currency_in(header: str) -> str | None:
+    signs = re.findall(r"[a-z]{0,2}\$|[^\W\d_]{2,}|\W", header.lower())
+    return next((CURRENCIES[sign] for sign in signs if sign in CURRENCIES), None)
+
+
+def flag(cell: str) -> int | None:
+    return FLAGS.get(squash(cell))
+
+
+def times(cells: Iterable[str], settings: LogSettings, keep_midnight: bool) -> dict[str, int]:
+    """The time of each cell that has one. Midnight is how many exports write a bare date."""
+    texts = {}
+    for cell in sorted(set(cells)):
+        text = re.sub(r"^((?:19|20)\d\d)(\d\d)(\d\d)(\.0)?$", r"\1-\2-\3", cell)
+        if len(text) < 80 and any(map(str.isdigit, text)):
+            texts[cell] = text if keep_midnight else _MIDNIGHT.sub("", text)
+    serial = {cell: text for cell, text in texts.items() if re.fullmatch(r"\d+([.,]\d+)?", text)}
+    found = {}
+    for group in (serial, {cell: text for cell, text in texts.items() if cell not in serial}):
+        seconds = parse_times(list(group.values()), settings, whole_days=True).tolist()
+        found |= {cell: int(time) for cell, time in zip(group, seconds, strict=True) if not isnan(time)}
+    return found
+
+
+def _marks(digits: str) -> str:
+    return "".join(mark for mark, spelling in _SPELT_WITH.items() if spelling.fullmatch(digits))
+
+
+def _tidy(cell: str) -> str:
+    return re.sub(r"[\s'’]", "", re.sub("[−–—]", "-", unicodedata.normalize("NFKC", cell).lower()))
