@@ -1,0 +1,1 @@
+"""Sorting repair notes into systems."""
