@@ -140,9 +140,8 @@ def _report(reading: Reading, stored: "Stored") -> None:
     what = "vehicles" if reading.kind == "vehicles" else f"{reading.kind} of {stored.vehicles:,} vehicles"
     taken = (zip(table.headers, table.fields, strict=True) for table in reading.tables)
     renamed = {f"{name}={header}": None for pairs in taken for header, name in pairs if name and name != header.lower()}
-    lines = [
-        f"{reading.name}: {stored.added + stored.unchanged:,} {what} are stored, {stored.added:,} of them new or changed."
-    ]
+    count = stored.added + stored.unchanged
+    lines = [f"{reading.name}: {count:,} {what} are stored, {stored.added:,} of them new or changed."]
     lines += [f"  Columns: {', '.join(renamed)}"] if renamed else []
     lines += [f"  New vehicles: {some(stored.new_vehicles)}"] if stored.new_vehicles else []
     lines += [f"  Note: {note}." for note in reading.notes + stored.notes]

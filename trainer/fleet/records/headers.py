@@ -107,7 +107,7 @@ _IDENTIFIER = re.compile(
 
 
 def words(header: str) -> list[str]:
-    return re.findall(r"[^\W_]+", fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header)))
+    return re.findall(r"[^\W_]+", fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header.replace("\ufffd", ""))))
 
 
 def fields_of(headers: Sequence[str], kind: Kind, chosen: Mapping[str, str]) -> dict[str, int]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
 from typing import TypeVar
 
@@ -57,8 +57,8 @@ def facts(columns: Columns, times: Times, listed: set[object]) -> list[Fact]:
     ]
     columns.leave_out("year", (cell for cell, year in zip(columns.cells("year"), years, strict=True) if not year))
     in_tonnes = columns.unit_in("mass_kg", _KG) == _KG["t"]
-    numbers = {
-        "year": [year and float(year[0]) for year in years],
+    numbers: dict[str, Sequence[float | None]] = {
+        "year": [float(year[0]) if year else None for year in years],
         "mass_kg": columns.measures("mass_kg", _KG, 1, whole=not in_tonnes),
         "km": _kilometres(columns, "km"),
         "in_service": columns.times("in_service", times),

@@ -103,7 +103,7 @@ def times(cells: Iterable[str], settings: LogSettings, keep_midnight: bool) -> d
         if len(text) < 80 and any(map(str.isdigit, text)):
             texts[cell] = text if keep_midnight else _MIDNIGHT.sub("", text)
     serial = {cell: text for cell, text in texts.items() if re.fullmatch(r"\d+([.,]\d+)?", text)}
-    found = {}
+    found: dict[str, int] = {}
     for group in (serial, {cell: text for cell, text in texts.items() if cell not in serial}):
         seconds = parse_times(list(group.values()), settings, whole_days=True).tolist()
         found |= {cell: int(time) for cell, time in zip(group, seconds, strict=True) if not isnan(time)}
