@@ -1,8 +1,8 @@
 """The workshop words in `words/`, one file a language.
 
 Each system lists terms under `decisive`, `part`, `likely` or `hint`, with commas between them. "oil|water pump" stands
-for both phrases. A phrase silences the words in it, which is how "brake light" is electrical. Under `neutral`, `skipped`
-words may stand inside a phrase, and `plain` words are known only so that they are not taken for misspellings.
+for both phrases. A phrase silences the words in it, which is how "brake light" is electrical. Under `neutral`,
+`skipped` words may stand inside a phrase, and `plain` words are listed so that they are not taken for misspellings.
 """
 
 import tomllib

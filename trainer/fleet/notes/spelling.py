@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from rapidfuzz.distance import OSA
-from rapidfuzz.process import extractOne
+from rapidfuzz.process import extract
 
 _ACCENTS = re.compile("[\u0300-\u036f]")
 # A/C, R&R, M.O.T.
@@ -14,6 +14,8 @@ _INITIALS = re.compile(r"(?<=\b[a-z])[/&.](?=[a-z]\b)")
 _CODES = {
     "tyre": r"\d{3}/\d\d ?z?r ?\d\d|\d\dr\d\d\.5",
     "oil": r"\d\d?w-?[2-9]0",
+    "light": r"lites?\b",
+    "wd": r"4x4",
     "oxygen": r"[o0]2(?= ?sens)",
     "refrigerant": r"r-?134a?|r?1234yf",
 }
@@ -73,7 +75,7 @@ class Speller:
             return (near,)
         if not left_over:
             return pieces
-        if len(token) >= 8 and (near := self._nearest(token, 2)):
+        if len(token) >= 9 and (near := self._nearest(token, 2)):
             return (near,)
         # Short words turn up inside longer ones by chance, so they count only where little is left over.
         if len(token) >= 12 and left_over <= len(token) // 4:
@@ -83,13 +85,11 @@ class Speller:
     def _nearest(self, token: str, slips: int) -> str | None:
         if len(token) < 4:
             return None
-        match = extractOne(token, self._by_initial.get(token[0], ()), scorer=OSA.distance, score_cutoff=slips)
-        if match is None:
-            return None
-        # One changed letter makes another real word of a short one; a dropped or swapped letter seldom does.
-        if len(token) < 6 and len(match[0]) <= len(token) and sorted(match[0]) != sorted(token):
-            return None
-        return self._forms.get(match[0])
+        for word, _, _ in extract(token, self._by_initial.get(token[0], ()), scorer=OSA.distance, score_cutoff=slips):
+            # One changed letter makes another real word of a short one; a dropped or swapped letter seldom does.
+            if word in self._forms and (len(token) > 5 or len(word) > len(token) or sorted(word) == sorted(token)):
+                return self._forms[word]
+        return None
 
     def _split(self, token: str) -> tuple[tuple[str, ...], int]:
         """The known words that cover most of the token in fewest pieces, and how many letters they leave."""
