@@ -101,13 +101,12 @@ def test_one_workbook_with_worksheets_of_each_kind(trainer, tmp_path, stored):
     for name, rows in {
         "Fleet": [["Plate", "Year"], [7, 2019]],
         "2024": [[], [], ["Plate", "Date", "Cost"], [7, date(2024, 5, 1), 1.234], [7, "?", 1]],
-        "2025": [["Cost", "Date", "Plate"], [20, date(2025, 5, 1), "007"]],
+        "2025": [["Cost", "Date", "Plate"], [20, date(2025, 5, 1), "7"]],
         "Fuel": [["Plate", "Date", "Litres", "Cost"], [7, date(2025, 5, 1), 40, 70]],
     }.items():
         sheet = workbook.create_sheet(name)
         for row in rows:
             sheet.append(row)
-    workbook["2025"]["C2"] = "7"
     workbook.save(path := tmp_path / "all.xlsx")
     result = trainer("fleet", "import", "--vehicles", path, "--repairs", path, "--fills", path, code=1)
     assert result.stderr.count("Error") == 1
@@ -141,6 +140,13 @@ def test_fuelly_is_priced_by_the_gallon_and_newest_first():
     older, newer = read(header + rows, "fills").rows
     assert newer[1:7] == (NOON, 34.99, pytest.approx(37.854, abs=1e-3), pytest.approx(1770.3, abs=0.1), 1, 0)
     assert (older.cost, older.missed) == (20, 1)
+
+
+def test_a_fuel_cards_other_goods_and_subtotals_are_no_fills():
+    lines = ["SUM 12,Diesel,50", "SUM 12,AdBlue,10", "SUM 12,Car wash,1", "Subtotal SUM 12,,61"]
+    reading = read("Reg,Product,Litres,Date\n" + "".join(f"{line},2025-01-14\n" for line in lines), "fills")
+    assert ([fill.litres for fill in reading.rows], reading.rejected) == ([50], [])
+    assert reading.notes == ["skipped as totals: row 5", "skipped as not fuel: row 3, 4"]
 
 
 def test_lubelogger_needs_its_vehicle_and_its_unit():
@@ -194,6 +200,9 @@ def test_records_and_trips_meet_whichever_comes_first(trainer, load, stored):
         ("export.csv", [*JANUARY[:3], "b,2025-01-18,40,bulb"], [10, 20, 30, 40]),
         ("export.csv", [JANUARY[0], *JANUARY[2:]], [10, 30, 40]),
         ("export.csv", JANUARY[:3], [10, 20, 30]),
+        ("export.csv", ["a,2025-01-03,10,oil and filter"], [10, 20, 30, 40]),
+        ("with tax.csv", [row.replace("0,", "5,") for row in JANUARY], [15, 25, 35, 45]),
+        ("depot.csv", [*JANUARY[::2], "c,2025-01-09,20,tyre"], [10, 20, 20, 30, 40]),
     ],
 )
 def test_a_second_file_adds_or_corrects_and_undo_restores(trainer, load, stored, name, rows, costs):
@@ -206,6 +215,15 @@ def test_a_second_file_adds_or_corrects_and_undo_restores(trainer, load, stored,
     if "Nothing has changed" not in output:
         trainer("fleet", "undo")
     assert (stored("SELECT * FROM repairs"), stored("SELECT id FROM vehicles")) == before
+
+
+def test_a_mistyped_plate_leaves_the_fleet_once_it_is_corrected(trainer, load, tmp_path):
+    load([*JANUARY, "typo,2025-01-10,50,belt"])
+    load([*JANUARY, "a,2025-01-10,50,belt"])
+    with Catalogue(tmp_path / "home") as catalogue:
+        assert [vehicle.id for vehicle in catalogue.vehicles()] == ["a", "b"]
+        trainer("fleet", "undo")
+        assert [vehicle.id for vehicle in catalogue.vehicles()] == ["a", "b", "typo"]
 
 
 def test_a_row_spoilt_in_a_corrected_sheet_keeps_its_earlier_self(load, stored):

@@ -20,6 +20,7 @@ from trainer.bundles import BLANK, Exported, Parts
 
 FILE_NAME = "catalogue.db"
 MAX_ID_LENGTH = 200
+LIVE_TABLES = ("repairs", "facts", "fills", "trips", "units", "receipts", "held", "releases")
 
 
 class VehicleRow(NamedTuple):
@@ -93,7 +94,9 @@ class Catalogue(Sqlite):
         return self.home / "samples" / str(vehicle.key) / f"{trip_id}.parquet"
 
     def vehicles(self, where: str = "1") -> list[VehicleRow]:
-        return self._vehicles(f"{where} ORDER BY id")
+        """Without those that only replaced records name, such as a mistyped plate. An undo may need their keys."""
+        in_use = " OR ".join(f"EXISTS (SELECT 1 FROM {table} WHERE vehicle = vehicles.key)" for table in LIVE_TABLES)
+        return self._vehicles(f"({where}) AND (NOT from_records OR specs != '{{}}' OR {in_use}) ORDER BY id")
 
     def vehicle_by_key(self, key: int) -> VehicleRow:
         return self._vehicles("key = ?", key)[0]

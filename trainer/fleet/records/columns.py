@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 
-from edge.logs.cells import fold
+from edge.logs.cells import fold, squash
 from trainer.archive.catalogue import MAX_ID_LENGTH
 from trainer.fleet.records import values
 from trainer.fleet.records.headers import words
@@ -14,11 +14,12 @@ from trainer.fleet.records.tables import Table
 
 _TOTAL = (
     r"((grand|sub|sous|running|monthly|vehicle|fleet|invoice)[ -]?)?(totals?|totale|totales|totaux|totali)"
-    r"( general[e]?)?|(zwischen|gesamt|end)?summe|gesamt(betrag)?|(gesamt)?ergebnis|insgesamt|sum|suma|somme|ubertrag"
+    r"( general[e]?)?|(zwischen|gesamt|end)?summe|gesamt(betrag)?|(gesamt)?ergebnis|insgesamt|somme|ubertrag"
     r"|average|carried forward|brought forward"
 )
-_IS_TOTAL = re.compile(rf"({_TOTAL})\W*")
-_HAS_TOTAL = re.compile(rf"^\W*({_TOTAL})\b|\b({_TOTAL})\W*$")
+# SUM can be part of a plate, so it counts only alone.
+_IS_TOTAL = re.compile(rf"({_TOTAL}|suma?)\W*")
+_HAS_TOTAL = re.compile(rf"^\W*({_TOTAL})\b|\b({_TOTAL})\W*$|^suma?\W*$")
 _YEAR_S = 366 * 86_400
 
 
@@ -37,7 +38,9 @@ class Columns:
                 if any(row[width:]):
                     self.faults[place] = f"it has more cells than the header's {width}; quote any cell with a comma"
                 row += [""] * (width - len(row))
-        self.totals = self._totals()
+        self.skipped = self._totals()
+        if self.skipped:
+            self.note(f"skipped as totals: row {some(table.numbers[place] for place in sorted(self.skipped))}")
 
     def note(self, text: str) -> None:
         self.reading.notes.append(f"worksheet {self.table.worksheet!r}: {text}" if self.table.worksheet else text)
@@ -61,26 +64,26 @@ class Columns:
         rows = [
             f"{self.table.numbers[place]} ({cell[:30]!r})"
             for place, cell in enumerate(self.cells(name) if unread else ())
-            if cell in unread and place not in self.totals
+            if cell in unread and place not in self.skipped
         ]
         if rows:
             self.note(f"{self.header(name)!r} cannot be used and is left empty in row {some(rows)}")
 
     def kept(self) -> list[int]:
-        """Call it last: it reports the rows that are not kept."""
+        """Call it last: it reports the rejected rows."""
         numbers = self.table.numbers
-        if self.totals:
-            self.note(f"skipped as totals: row {some(numbers[place] for place in sorted(self.totals))}")
-        faults = sorted(fault for fault in self.faults.items() if fault[0] not in self.totals)
+        faults = sorted(fault for fault in self.faults.items() if fault[0] not in self.skipped)
         self.reading.rejected += [Rejected(self.table.worksheet, numbers[place], why) for place, why in faults]
-        return [place for place in range(self.size) if place not in self.faults and place not in self.totals]
+        return [place for place in range(self.size) if place not in self.faults and place not in self.skipped]
 
     def vehicles(self) -> list[str]:
         if "vehicle" not in self.fields:
             return [(self.options.vehicle or "").strip()] * self.size
         cells = self.cells("vehicle")
         names = {cell: re.sub(r"^(\d+)[.,]0+$", r"\1", _plate(cell)) for cell in set(cells)}
-        faults = {cell: "it names no vehicle" for cell, name in names.items() if values.is_empty(name)}
+        faults = {
+            cell: "it names no vehicle" for cell, name in names.items() if values.is_empty(name) or not squash(name)
+        }
         for cell, name in names.items():
             if "\ufffd" in name:
                 faults[cell] = f"a letter of {cell[:40]!r} is lost; save the file as CSV UTF-8"
@@ -91,10 +94,13 @@ class Columns:
 
     def times(self, name: str, known: Mapping[str, int]) -> list[int | None]:
         cells = self.cells(name)
+        latest = time.time() + _YEAR_S
+        if name == "in_service":
+            # A year of two digits, such as 98, is read as one to come.
+            known = {cell: at for cell, at in known.items() if at <= latest}
         unread = set(cells) - known.keys()
         if name == "date":
             self.reject(name, {c: f"its date {c[:40]!r} cannot be read" if c else "it has no date" for c in unread})
-            latest = time.time() + _YEAR_S
             self.reject(name, {c: f"its date {c!r} is over a year ahead" for c, at in known.items() if at > latest})
         else:
             self.leave_out(name, unread)
@@ -146,7 +152,7 @@ class Columns:
     def _totals(self) -> set[int]:
         vehicles, dates, notes = map(self.cells, ("vehicle", "date", "description"))
         labels = {cell for cell in {*vehicles, *dates} if _HAS_TOTAL.search(fold(cell[:200]))}
-        exact = {cell for cell in {*labels, *notes} if len(cell) < 30 and _IS_TOTAL.fullmatch(fold(cell))}
+        exact = {cell for cell in set(notes) if len(cell) < 30 and _IS_TOTAL.fullmatch(fold(cell))}
         dated, named = "date" in self.fields, "vehicle" in self.fields
         totals = set()
         for place, (vehicle, date, note) in enumerate(zip(vehicles, dates, notes, strict=True)):
@@ -155,7 +161,7 @@ class Columns:
                 # Beside a vehicle, "total loss" is a repair that lacks its date.
                 is_total = vehicle in labels or any(map(_IS_TOTAL.fullmatch if vehicle else _HAS_TOTAL.search, cells))
             else:
-                is_total = vehicle in exact or note in exact or date in labels or (not dated and vehicle in labels)
+                is_total = vehicle in labels or date in labels or note in exact
             if is_total:
                 totals.add(place)
         return totals | self._unlabelled_total(totals)

@@ -23,7 +23,7 @@ _DATE = """date, date time, repair date, service date, date of service, date of 
     leistungsdatum, rechnungsdatum, belegdatum, tankdatum, date de facture, date facture, date d'intervention,
     date intervention, fecha, fecha factura, fecha de factura, fecha de reparación, data intervento, data fattura,
     timestamp, day"""
-_COST = """cost, total cost, line total, total, total amount, total price, amount, repair cost, fuel cost, costs,
+_COST = """cost, total cost, line total, line cost, line amount, total, total amount, total price, amount, repair cost, fuel cost, costs,
     invoice total, invoice amount, net, net amount, net cost, total net, gross, gross amount, value, paid, charge,
     cost total, valoare, valoare totală, sumă, kosten, gesamtkosten, betrag, gesamtbetrag, rechnungsbetrag, gesamt,
     gesamtpreis, summe, netto, nettobetrag, brutto, bruttobetrag, coût, coût total, montant, montant total, importe,
@@ -74,8 +74,8 @@ _NAMES: dict[Kind, dict[str, str]] = {
     "fills": {
         "vehicle": _VEHICLE,
         "date": _DATE,
-        "litres": "litres, liters, litre, liter, litri, litros, ltr, ltrs, l",
-        "gallons": "gallons, gallon, gal, gals",
+        "litres": "litres, liters, litre, liter, litri, litros, ltr, ltrs, l, fuel litres, fuel liters, fuel l",
+        "gallons": "gallons, gallon, gal, gals, fuel gallons, fuel gal",
         "quantity": """fuel consumed, quantity, qty, volume, fuel volume, fuel quantity, cantitate, menge, tankmenge,
             quantité, cantidad, volumen, quantità""",
         "cost": _COST,
@@ -85,6 +85,7 @@ _NAMES: dict[Kind, dict[str, str]] = {
         "odometer": _ODOMETER.removesuffix(", miles"),
         "partial": "partial, partial fuelup, partial fill, parțial, teilbetankung, partiel, parcial, parziale",
         "full": "is fill to full, full, full tank, plin, voll, vollgetankt, plein, lleno, pieno",
+        "product": "product, product name, fuel type, produs, produkt, warenart, produit, producto, prodotto",
         "missed": "missed, missed fuelup, missed fill",
         "currency": _CURRENCY,
     },

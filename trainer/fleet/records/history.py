@@ -7,7 +7,7 @@ import msgspec
 
 from edge.errors import SoftpedalError
 from edge.logs.read import without_collection
-from trainer.archive.catalogue import Catalogue
+from trainer.archive.catalogue import LIVE_TABLES, Catalogue
 from trainer.fleet.records.model import Fact, Fill, Kind, Repair
 from trainer.fleet.records.revisions import Row, Rows, applied
 
@@ -16,7 +16,6 @@ TABLES: dict[Kind, tuple[str, tuple[str, ...]]] = {
     "repairs": ("repairs", Repair._fields),
     "fills": ("fills", Fill._fields),
 }
-_KEEP_A_VEHICLE = ("sheet_rows", "facts", "repairs", "fills", "trips", "units", "receipts", "held", "releases")
 
 
 class Sheet(NamedTuple):
@@ -72,7 +71,7 @@ def undo_import(catalogue: Catalogue, number: int | None = None) -> Undone:
             removed, restored = removed + size(kind, before - after), restored + size(kind, after - before)
     db.execute("DELETE FROM sheet_rows WHERE sheet IN (SELECT key FROM sheets WHERE import = ?)", [number])
     db.execute("UPDATE imports SET undone = 1 WHERE key = ?", [number])
-    in_use = " UNION ".join(f"SELECT DISTINCT vehicle FROM {table}" for table in _KEEP_A_VEHICLE)
+    in_use = " UNION ".join(f"SELECT DISTINCT vehicle FROM {table}" for table in ("sheet_rows", *LIVE_TABLES))
     unused = f"SELECT key FROM vehicles WHERE from_records AND specs = '{{}}' AND key NOT IN ({in_use})"
     keys = db.execute(unused).fetchall()
     # A key can be given out again, so nothing may stay under it.

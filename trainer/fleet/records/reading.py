@@ -43,7 +43,9 @@ def _missing(fields: dict[str, int], kind: Kind, options: Options) -> list[str]:
 
 def _kind_of(table: Table, options: Options) -> Kind:
     as_fills, as_repairs = (fields_of(table.headers, kind, options.columns) for kind in ("fills", "repairs"))
-    if "date" not in as_repairs or not as_repairs.keys() & {"cost", "description"} | as_fills.keys() & VOLUMES:
+    has_amounts = "cost" in as_repairs or as_fills.keys() & VOLUMES
+    of_vehicles = fields_of(table.headers, "vehicles", options.columns).keys() - {"vehicle", "km"}
+    if "date" not in as_repairs or not (has_amounts or ("description" in as_repairs and len(of_vehicles) < 2)):
         return "vehicles"
     is_fuel = as_fills.keys() & {"litres", "gallons"} or ("quantity" in as_fills and "description" not in as_repairs)
     return "fills" if is_fuel else "repairs"
@@ -67,6 +69,8 @@ def _usable(tables: list[Table], options: Options, reading: Reading) -> list[Col
             ) + (", or give --vehicle ID" if missing[0] == "vehicle" and kind != "vehicles" else "")
             problems.append(Rejected(table.worksheet, table.numbers[0] if table.numbers else 1, problem))
         elif table.rows:
+            if (likely := _kind_of(table, options)) not in (kind, "vehicles"):
+                reading.notes.append(f"its headers look like those of {likely}; if so, undo this and use --{likely}")
             usable.append(Columns(table, fields, options, reading))
     if not usable:
         raise LogError(problems[0].reason if problems else "it has no rows under a header")

@@ -10,7 +10,7 @@ from trainer.fleet.records.model import LISTED, Kind
 Row = tuple[Any, ...]
 Rows = Counter[Row]
 Key = Callable[[Row], Hashable]
-_INVOICE = 7
+_VEHICLE, _TIME, _COST, _WHAT, _INVOICE = 0, 1, 2, 3, 7
 DAY_S = 86_400
 # A vehicle has one value for each fact, and one file's fills for each time.
 SLOTS: dict[Kind, Key] = {"vehicles": lambda row: (row[0], row[1].casefold()), "fills": lambda row: row[:2]}
@@ -31,8 +31,7 @@ def restated(kind: Kind, live: Rows, rows: Rows) -> tuple[Rows, Rows]:
         return rows, Counter()
     pairs = _pairs(kind, live - rows, rows - live, _line)
     if kind == "fills":
-        # Two fills of a day can be alike, and their clocks then tell them apart. A bare date is on the quarter hour.
-        pairs = [(old, new) for old, new in pairs if not (old[1] % 900 and new[1] % 900) or abs(old[1] - new[1]) < 60]
+        pairs = [(old, new) for old, new in pairs if _may_be_one_moment(old[1], new[1])]
     merged = Counter(tuple(a if b is None else b for a, b in zip(old, new, strict=True)) for old, new in pairs)
     return rows - Counter(new for _, new in pairs) + merged, Counter(old for old, _ in pairs)
 
@@ -52,20 +51,29 @@ def corrected(kind: Kind, earlier: Rows, rows: Rows, fresh: Rows, same_name: boo
     first, last, earlier_last = min(days), max(days), max(earlier_days)
     # An export that begins on the day that the one before ended may hold only part of that day.
     start = first + (min(earlier_days) < first)
-    same = (earlier & rows).total()
-    if kind == "repairs":
-        same += len(_pairs(kind, missing, fresh, lambda row: _job(row) if same_name or row[_INVOICE] else object()))
+    alike = _pairs(kind, missing, fresh, _job if kind == "repairs" else SLOTS[kind])
+    if same_name:
+        rest = missing - Counter(old for old, _ in alike), fresh - Counter(new for _, new in alike)
+        alike += [pair for pair in _pairs(kind, *rest, _line_without(_WHAT)) if pair[0][_COST]]
+    # Two workshops may each bill a "service" on one day, but not time and again.
+    telling = [old for old, _ in alike if same_name or len(alike) >= 3 or kind == "fills" or old[_INVOICE]]
+    same = (earlier & rows).total() + len(telling)
     if not same or 2 * same < sum(count for row, count in earlier.items() if first <= _day(row) <= last):
-        return Counter(), Counter()
+        return Counter(), Counter(old for old, _ in alike if kind == "repairs")
+    vehicles = {row[0] for row in rows}
     gone: Rows = Counter()
-    for differing in (2, 3, 1, 0):
+    for differing in (_COST, _WHAT, _TIME, _VEHICLE):
         pairs = _pairs(kind, missing - gone, fresh, _line_without(differing))
         # An export that rolls on drops old work and gains new work, which may well look alike.
         pairs = [(old, new) for old, new in pairs if not (_day(old) < first and _day(new) > earlier_last)]
+        if differing == _VEHICLE:
+            # A file that leaves a vehicle out does not move a part of its work to another.
+            left_out = {row[0] for row in missing - gone - Counter(old for old, _ in pairs)} - vehicles
+            pairs = [(old, new) for old, new in pairs if old[0] not in left_out]
         gone, fresh = gone + Counter(old for old, _ in pairs), fresh - Counter(new for _, new in pairs)
     left = missing - gone
     if same_name and whole:
-        vehicles, lacking = {row[0] for row in rows}, Counter(row[0] for row in left.elements())
+        lacking = Counter(row[0] for row in left.elements())
         outside = sum(count for row, count in left.items() if not start <= _day(row) <= last)
         same_period = last <= earlier_last and outside == 1
         for row, count in left.items():
@@ -73,6 +81,11 @@ def corrected(kind: Kind, earlier: Rows, rows: Rows, fresh: Rows, same_name: boo
             if (same_period or start <= _day(row) <= last) and (row[0] in vehicles or lacking[row[0]] == 1):
                 gone[row] += count
     return gone, Counter({row: count for row, count in (missing - gone).items() if start <= _day(row) <= last})
+
+
+def _may_be_one_moment(first: int, second: int) -> bool:
+    """Exports differ by a time zone, by dropped seconds, or by a bare date, which is on the quarter hour."""
+    return abs(first - second) < 60 or 0 in (first % 900, second % 900, (first - second) % 900)
 
 
 def _lists_the_same(earlier: Rows, rows: Rows) -> bool:

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import TypeVar
 
 from edge.errors import LogError
-from edge.logs.cells import squash
+from edge.logs.cells import fold, squash
 from edge.units import KM_PER_MILE, LITRES_PER_UK_GALLON, LITRES_PER_US_GALLON
 from trainer.archive.plates import plate_of
 from trainer.fleet.records import values
@@ -31,6 +31,11 @@ _KM = _units({"km kms kilometres kilometers": 1, "mi miles": KM_PER_MILE})
 _KG = _units({"kg": 1, "t tonnes": 1000, "lb lbs": 0.45359237})
 _HOURS = _units({"h hr hrs hours ore std": 1, "d day days zile tage jours dias giorni": 24, "min": 1 / 60})
 _CREDIT_NOTES = {"credit", "creditnote", "creditmemo", "storno", "gutschrift", "avoir", "abono", "notadicredito"}
+# What else a fuel card pays for.
+_NOT_FUEL = re.compile(
+    r"ad ?blue|wash|wasch|lava[gd]|spala|lubri|(engine|motor) ?(oil|ol)|parking"
+    r"|\b(def|tolls?|maut|peage|peaje|pedaggio|rovinieta|vignette|fees?|shop|kwh|charging|ulei|huile|aceite)\b|^oil"
+)
 _SYSTEMS = {squash(name): key for key, label in SYSTEMS.items() for name in (key, label)} | {
     name: key
     for key, names in {
@@ -66,7 +71,7 @@ def facts(columns: Columns, times: Times, listed: set[object]) -> list[Fact]:
         **_predictors(columns),
     }
     for place, vehicle in enumerate(vehicles):
-        if place not in columns.faults and place not in columns.totals:
+        if place not in columns.faults and place not in columns.skipped:
             if plate_of(vehicle) in listed:
                 columns.faults[place] = f"{vehicle!r} is listed twice; keep one of its rows"
             listed.add(plate_of(vehicle))
@@ -98,7 +103,7 @@ def repairs(columns: Columns, times: Times) -> Priced:
             costs[place] = -abs(cost)
     descriptions = _each(columns, "description", lambda cell: " ".join(cell.split()))
     systems = _each(columns, "system", lambda cell: _SYSTEMS.get(squash(cell)))
-    invoices = _each(columns, "invoice", lambda c: None if values.is_empty(c) else re.sub(r"^(\d+)\.0$", r"\1", c))
+    invoices = _each(columns, "invoice", lambda c: None if values.is_empty(c) else re.sub(r"\s|\.0$", "", c))
     odometers, downtimes = _kilometres(columns, "odometer"), columns.measures("downtime_h", _HOURS, 1, whole=None)
     return [
         (
@@ -121,6 +126,10 @@ def repairs(columns: Columns, times: Times) -> Priced:
 
 def fills(columns: Columns, times: Times) -> Priced:
     vehicles, dates = columns.vehicles(), columns.times("date", times)
+    other_goods = _each(columns, "product", lambda cell: _NOT_FUEL.search(fold(cell)))
+    if rows := [place for place, found in enumerate(other_goods) if found]:
+        columns.note(f"skipped as not fuel: row {some(columns.table.numbers[place] for place in rows)}")
+        columns.skipped.update(rows)
     volume = next(name for name in VOLUMES if name in columns.fields)
     litres, litres_per_unit = _litres(columns, volume)
     for place, (cell, amount) in enumerate(zip(columns.cells(volume), litres, strict=True)):
@@ -209,7 +218,7 @@ def _predictors(columns: Columns) -> dict[str, list[float | None]]:
         name = f"column {column}"
         columns.fields[name] = column
         cells = columns.cells(name)
-        filled = [c for place, c in enumerate(cells) if not values.is_empty(c) and place not in columns.totals]
+        filled = [c for place, c in enumerate(cells) if not values.is_empty(c) and place not in columns.skipped]
         if column in known or not filled:
             continue
         header = " ".join(header.split())

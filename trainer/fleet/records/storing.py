@@ -75,7 +75,7 @@ def _store(catalogue: Catalogue, reading: Reading, number: int) -> Stored:
             withdrawn |= gone
             kept |= {sheet.number: lacking} if lacking and sheet.number else {}
         stored.notes += [
-            f"it lacks {lacking.total():,} rows that import {other} has for the same dates. They stay; to drop them, "
+            f"import {other} has {lacking.total():,} more for the same dates, which stay. To drop them, "
             f"run `fleet undo {other}` and import this file again"
             for other, lacking in kept.items()
         ]

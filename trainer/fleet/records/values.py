@@ -69,7 +69,7 @@ class Written(NamedTuple):
 
 
 def is_empty(cell: str) -> bool:
-    return _tidy(cell) in NO_VALUE
+    return (text := _tidy(cell)) in NO_VALUE or text == "nan"
 
 
 def written(cell: str) -> Written | None:
