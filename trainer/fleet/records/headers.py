@@ -23,7 +23,8 @@ _DATE = """date, date time, repair date, service date, date of service, date of 
     leistungsdatum, rechnungsdatum, belegdatum, tankdatum, date de facture, date facture, date d'intervention,
     date intervention, fecha, fecha factura, fecha de factura, fecha de reparación, data intervento, data fattura,
     timestamp, day"""
-_COST = """cost, total cost, line total, line cost, line amount, total, total amount, total price, amount, repair cost, fuel cost, costs,
+_COST = """cost, total cost, line total, line cost, line amount, total, total amount,
+    total price, amount, repair cost, fuel cost, costs,
     invoice total, invoice amount, net, net amount, net cost, total net, gross, gross amount, value, paid, charge,
     cost total, valoare, valoare totală, sumă, kosten, gesamtkosten, betrag, gesamtbetrag, rechnungsbetrag, gesamt,
     gesamtpreis, summe, netto, nettobetrag, brutto, bruttobetrag, coût, coût total, montant, montant total, importe,
