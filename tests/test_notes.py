@@ -135,8 +135,8 @@ def test_a_language_model_without_the_extra_says_what_to_install(fleet, tmp_path
 
 @pytest.mark.skipif(find_spec("sentence_transformers") is None, reason="needs the language extra")
 def test_the_language_model_reads_languages_that_the_lexicon_lacks(tmp_path):
-    notes = ["замена тормозов", "wymiana opon", "αλλαγή μπαταρίας", "brake light"]
+    notes = ["замена масла", "troca de óleo", "ремонт двигателя", "brake light"]
     assert systems(notes) == ["other", "other", "other", "electrical"]
-    assert systems(notes, model=MODEL) == ["brakes", "wheels_tyres", "electrical", "electrical"]
+    assert systems(notes, model=MODEL) == ["fluids", "fluids", "engine_transmission", "electrical"]
     with pytest.raises(SoftpedalError, match="Cannot load the language model"):
         systems(notes, model=str(tmp_path))

@@ -1,36 +1,29 @@
 """A pretrained multilingual model's guess at a note's system. It needs the `language` extra."""
 
+import tomllib
 from collections.abc import Mapping, Sequence
 from functools import cache
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 from edge.errors import SoftpedalError
-from trainer.fleet.notes.lexicon import WEIGHTS, english_terms
-
-_NEIGHBOURS = 5
-_SHARPNESS = 20
 
 
 def guesses(notes: Sequence[str], corrections: Mapping[str, str], name: str) -> list[tuple[str, float]]:
-    """For each note, the system of the terms and corrections nearest in meaning, and the likeness of the nearest."""
+    """For each note, the system of the example or correction that is nearest in meaning, and their likeness."""
     model = _load(name)
     if not notes:
         return []
-    from sentence_transformers.util import semantic_search
-
-    examples = english_terms(WEIGHTS["likely"]) | {note.lower(): system for note, system in corrections.items()}
+    meanings = tomllib.loads((files(__package__) / "meanings.toml").read_text("utf-8"))
+    examples = {text: system for system, listed in meanings.items() for text in listed.split(", ")} | dict(corrections)
     systems = list(examples.values())
+    # Models read capitals poorly.
     asked, known = (
-        model.encode([text.lower() for text in texts], show_progress_bar=False) for texts in (notes, examples)
+        model.encode([text.strip().lower() for text in texts], normalize_embeddings=True, show_progress_bar=False)
+        for texts in (notes, examples)
     )
-    found = []
-    for hits in semantic_search(asked, known, top_k=_NEIGHBOURS):
-        votes = dict.fromkeys((systems[int(hit["corpus_id"])] for hit in hits), 0.0)
-        for hit in hits:
-            votes[systems[int(hit["corpus_id"])]] += (1 + hit["score"]) ** _SHARPNESS
-        found.append((max(votes, key=votes.__getitem__), float(hits[0]["score"])))
-    return found
+    return [(systems[likeness.argmax()], float(likeness.max())) for likeness in (known @ note for note in asked)]
 
 
 @cache

@@ -54,17 +54,6 @@ def lexicon() -> Lexicon:
     return Lexicon(backwards | votes, words, set(map(stem, skipped)), set(map(stem, plain)))
 
 
-def english_terms(least_weight: float) -> dict[str, str]:
-    """Each as it is written, with its system."""
-    return {
-        " ".join(phrase): system
-        for system, tiers in _read("en").items()
-        for tier, listed in tiers.items()
-        if WEIGHTS.get(tier, 0) >= least_weight
-        for phrase in _phrases(listed)
-    }
-
-
 def _read(code: str) -> dict[str, dict[str, str]]:
     return tomllib.loads((files(__package__) / "words" / f"{code}.toml").read_text("utf-8"))
 

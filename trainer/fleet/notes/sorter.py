@@ -11,16 +11,13 @@ from trainer.fleet.notes.terms import TermFinder
 
 # How far the best system must lead the next.
 _CLEAR_LEAD = 1.4
-# Below this likeness the model's guess is no better than "other".
-_LEAST_LIKENESS = 0.6
+# Below this likeness the model's guess is no better than the lexicon's.
+_LEAST_LIKENESS = 0.7
 
 
 class Sorted(NamedTuple):
     system: str
     sure: bool
-
-
-_UNKNOWN = Sorted("other", False)
 
 
 def note_key(note: str) -> str:
@@ -50,9 +47,9 @@ def sort_notes(notes: Sequence[str], corrections: Mapping[str, str], language_mo
     if language_model:
         from trainer.fleet.notes.language import guesses
 
-        unsure = [note for note, result in found.items() if result == _UNKNOWN]
+        unsure = [note for note, result in found.items() if not result.sure]
         for note, (system, likeness) in zip(unsure, guesses(unsure, corrections, language_model), strict=True):
-            if likeness >= _LEAST_LIKENESS:
+            if likeness >= _LEAST_LIKENESS and system != "other":
                 found[note] = Sorted(system, False)
     return [found[note] for note in notes]
 
@@ -63,7 +60,7 @@ def _by_vote(terms: Sequence[Term], votes: Mapping[Term, Vote]) -> Sorted:
         if vote := votes.get(term):
             scores[vote.system] = scores.get(vote.system, 0) + vote.weight
     if not scores:
-        return _UNKNOWN
+        return Sorted("other", False)
     # A tie goes to the job that is named first.
     system = max(scores, key=scores.__getitem__)
     best = scores.pop(system)
