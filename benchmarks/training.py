@@ -1,14 +1,11 @@
 """`softpedal-trainer` on one vehicle with 100 hours of simulated driving"""
 
-import os
-import subprocess
-import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from benchmarks.common import SOFTPEDAL, print_table
+from benchmarks.common import measured, print_table
 from benchmarks.simulated import trip
 from edge.simulator.car import CARS
 from edge.simulator.sense import sense
@@ -29,7 +26,7 @@ def run(drives: Path) -> None:
             "train --study": ("train", "--study"),
             "status": ("status",),
         }
-        rows = ((name, *_measure(*arguments, "--home", home)) for name, arguments in commands.items())
+        rows = ((name, *measured(*arguments, "--home", home)) for name, arguments in commands.items())
         print_table(("Command", "Seconds", "Peak MB"), rows)
 
 
@@ -44,17 +41,3 @@ def _write_logs(folder: Path) -> None:
         table = np.column_stack((times, *columns.values()))
         np.savetxt(folder / f"{number}.csv", table, "%.10g", ",", header=",".join(["time", *columns]), comments="")
         number, seconds = number + 1, seconds + len(times)
-
-
-def _measure(*arguments: object) -> tuple[str, str]:
-    began = time.perf_counter()
-    process = subprocess.Popen([f"{SOFTPEDAL}-trainer", *map(str, arguments)], stdout=subprocess.DEVNULL)
-    peak_kb = 0
-    # Read from the child itself, since its rusage starts at the size of this process.
-    while os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT) is None:
-        found = Path(f"/proc/{process.pid}/status").read_text().partition("VmHWM:")[2].split()
-        peak_kb = int(found[0]) if found else peak_kb
-        time.sleep(0.02)
-    if process.wait():
-        raise RuntimeError(f"{arguments[0]} failed")
-    return f"{time.perf_counter() - began:.1f}", f"{peak_kb / 1000:.0f}"

@@ -3,6 +3,7 @@
 import logging
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Protocol
 
 from msgspec.structs import replace
@@ -135,7 +136,9 @@ class Agent:
         if not trips:
             return Waiting(notes=tuple(map(in_a_line, checks)))
         title = "TRIP ENDED" if self._has_driven and not current else "LAST TRIP"
-        summary = self._dashboard.debriefed(trips, self._controls.shared, self._recorder.price)
+        summary = self._live.shelf.run(
+            partial(self._dashboard.debriefed, trips, self._controls.shared, self._recorder.price)
+        )
         # A car that has been switched off does not answer, and that is no fault.
         notes = faults([check for check in checks if check != NO_ECU]) + summary.notes
         return summary._replace(title=title, fault_codes=self._recorder.car.fault_codes or (), notes=notes)

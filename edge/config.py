@@ -124,7 +124,7 @@ def read_settings(path: Path) -> dict[str, Any]:
 def read_toml(path: Path) -> dict[str, Any]:
     try:
         data = path.read_bytes()
-        return _tidy(tomllib.loads(data.decode(json.detect_encoding(data), "replace")))
+        return tidy_settings(tomllib.loads(data.decode(json.detect_encoding(data), "replace")))
     except OSError as error:
         raise ConfigError(f"Cannot read the settings in {path}: {error.strerror}.") from error
     except ValueError as error:
@@ -142,13 +142,13 @@ def checked(table: dict[str, Any], source: object, kind: type[T]) -> T:
         raise ConfigError(f"{source}: {str(error).replace('$.', '')}. Correct that setting.") from error
 
 
-def _tidy(table: dict[str, Any]) -> dict[str, Any]:
+def tidy_settings(table: dict[str, Any]) -> dict[str, Any]:
     """Ignore letter case in keys and in fixed choices."""
     tidy: dict[str, Any] = {}
     for typed_key, value in table.items():
         key = typed_key.lower()
         if isinstance(value, dict):
-            value = _tidy(value)
+            value = tidy_settings(value)
         elif key == "bluetooth_pin":
             value = f"{value:04}" if isinstance(value, int) else value
         elif key in _CHOICES:

@@ -10,6 +10,7 @@ from edge.config import NightMode
 from edge.debrief import Terms
 from edge.display.night import is_night
 from edge.display.views import Driving, Parked
+from edge.inference.runtime import Models
 from edge.signals.fuel import MAP
 from edge.trip import Trip, is_estimate, total_fuel_l
 from edge.vehicle import Vehicle
@@ -58,13 +59,13 @@ class Dashboard:
             grade=None if isnan(values["grade"]) else round(values["grade"]),
         )
 
-    def debriefed(self, trips: Sequence[Trip], shared: bool, price: float | None) -> Parked:
+    def debriefed(self, trips: Sequence[Trip], shared: bool, price: float | None, models: Models) -> Parked:
         """The newest trip's summary, worked out once."""
         trip = trips[-1]
-        if self._debriefed is None or self._debriefed[0] != (trip.id, price):
+        if self._debriefed is None or self._debriefed[0] != (trip.id, price, models.id):
             terms = self._terms._replace(price=self._terms.price or price)
             notes = debrief.lines(trip, debrief.trends(trips, shared)[-1], terms)
-            self._debriefed = (trip.id, price), parked(trip, "", notes)
+            self._debriefed = (trip.id, price, models.id), parked(trip, "", notes + debrief.fleet_lines(trips, models))
         return self._debriefed[1]
 
 

@@ -6,10 +6,13 @@ from typing import NamedTuple
 
 from edge.coach.words import EVENT_TIPS, HABIT_WORDS, reason
 from edge.config import Config
+from edge.habits import habits
+from edge.inference.grid import standing
+from edge.inference.runtime import Models
 from edge.trip import Summary, Trip
 from edge.units import UNITS, Units
 
-WORST_MOMENTS, TREND_TRIPS = 3, 10
+WORST_MOMENTS, TREND_TRIPS, HABIT_TRIPS = 3, 10, 60
 # Below these a loss is within the models' error, and no habit to work on.
 LEAST_LITRES, LEAST_SHARE = 0.005, 0.02
 
@@ -83,6 +86,17 @@ def trends(trips: Sequence[Trip], shared: bool) -> list[Trend | None]:
         found.append(usual(own[-TREND_TRIPS:]))
         own.append(trip)
     return found
+
+
+def fleet_lines(trips: Sequence[Trip], models: Models) -> list[str]:
+    """The vehicle's zone on the fleet's grid, by its newest trips where they are enough, and else by its record."""
+    if models.grid is None or not trips:
+        return []
+    own = [trip.summary for trip in trips if trip.summary and trip.vehicle_id == trips[-1].vehicle_id]
+    zone, lever = standing(models.grid, habits(own[-HABIT_TRIPS:]))
+    levels = ", ".join(f"{level} {axis}" for level, axis in zip(zone.split("-"), ("frequency", "cost"), strict=False))
+    words = "".join(filter(str.isprintable, lever or "")).replace("_pct", "").replace("_", " ")
+    return [f"Repair zone: {levels}{f'. Lever: {words}' * bool(words)}"]
 
 
 def lines(trip: Trip, trend: Trend | None, terms: Terms) -> list[str]:

@@ -44,7 +44,7 @@ class Live:
         trips: list[Trip],
         new_id: Callable[[], str],
     ) -> None:
-        self._settings, self._shelf, self._profiles, self._new_id = settings, shelf, profiles, new_id
+        self._settings, self.shelf, self._profiles, self._new_id = settings, shelf, profiles, new_id
         self._derived_by: Models | None = None
         self.trips = deque(trips, REMEMBERED_TRIPS)
         """The finished trips in which the vehicle moved, oldest first."""
@@ -86,7 +86,7 @@ class Live:
             trip = Trip(self._new_id(), "live", "", pipeline.Setup(), monotonic_s=monotonic_s, driver=self._next_driver)
             self.open, self._next_driver = OpenTrip(trip), None
         self.open.rows.append(to_matrix(readings)[0])
-        values = self._shelf.run(partial(self._derive, self.open, readings, car))
+        values = self.shelf.run(partial(self._derive, self.open, readings, car))
         self._km = values["trip_km"][-1]
         if vote := values["diesel_vote"][-1]:
             self._votes[int(vote < 0)] += 1
@@ -98,9 +98,9 @@ class Live:
         if current is None:
             return
         current.ended = True
-        if closed := self._shelf.run(partial(journal.as_if_closed, current.trip, from_matrix(np.array(current.rows)))):
+        if closed := self.shelf.run(partial(journal.as_if_closed, current.trip, from_matrix(np.array(current.rows)))):
             trip, values = closed
-            profile = seeded(self._profiles.get(trip.vehicle_id, Profile()), self._shelf.models)
+            profile = seeded(self._profiles.get(trip.vehicle_id, Profile()), self.shelf.models)
             self._profiles[trip.vehicle_id] = learn(profile, values, trip.setup.vehicle)
             if values["trip_km"][-1] >= MOVED_KM:
                 self.trips.append(trip)
@@ -117,7 +117,7 @@ class Live:
     def _with_latest_facts(self, trip: Trip, car: CarFacts, models: Models) -> Trip:
         vehicle_id = car.vin or trip.vehicle_id
         profile, manifest = seeded(self._profiles.get(vehicle_id, Profile()), models), models.manifest
-        settings = Specs() if self._shelf.moved else self._settings
+        settings = Specs() if self.shelf.moved else self._settings
         vehicle = resolve_vehicle(
             settings, bundle=manifest.specs, ecu=car.fuel, signals=self._by_signals, remembered=profile.fuel
         )

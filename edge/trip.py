@@ -132,8 +132,8 @@ def summarise(values: Columns, vehicle: Vehicle, models: Models) -> Summary:
 
 
 def _bands(speeds: Array, events: list[Event]) -> list[Band]:
-    """A start from rest belongs to the lowest band."""
-    bands = []
+    """A start from rest belongs to the lowest band. An emergency stop is no habit, and is left out."""
+    bands, events = [], [event for event in events if not event.emergency]
     for low, high in pairwise((*BANDS_KMH, np.inf)):
         kinds = Counter(event.kind for event in events if low <= max(event.speed_kmh, BANDS_KMH[0]) < high)
         bands.append(Band(int(low), int(((speeds >= low) & (speeds < high)).sum()), dict(kinds)))

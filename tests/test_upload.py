@@ -73,6 +73,12 @@ def test_grades_and_fuel_work_with_all_positions_or_none(depot, tmp_path, positi
     assert {row["mass_kg"] for row in table(van("export").stdout)} == {"1300.0"}
 
 
+def test_a_new_enrolment_keeps_the_units_sensors(depot, tmp_path):
+    (tmp_path / "unit.toml").write_text('[sensors]\nobd = "/dev/rfcomm0"\n[vehicle]\nmass_kg = 1300')
+    depot.unit("van", None, "--settings", tmp_path / "unit.toml")
+    assert enrolment_of(depot.unit("lorry", "van").data).settings == {"sensors": {"obd": "/dev/rfcomm0"}, "vehicle": {}}
+
+
 def test_secrets_are_their_owners_alone(depot):
     van = depot.unit()
     secrets = [

@@ -1,12 +1,13 @@
 """Putting exported models together as a bundle, in memory or in a folder."""
 
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 
 from edge.errors import BundleError
-from edge.inference.bundle import FORMAT, MANIFEST_NAME, Manifest, ModelEntry, verify
+from edge.inference.bundle import FORMAT, MANIFEST_NAME, Bundle, Manifest, ModelEntry, verify
 from edge.inference.runtime import Models, load_models
 
 
@@ -20,8 +21,13 @@ Files = dict[str, bytes]
 BLANK = Manifest(FORMAT, 0, "", {})
 
 
+@cache
+def _factory() -> Bundle:
+    return load_models().bundle
+
+
 def factory_parts() -> Parts:
-    bundle = load_models().bundle
+    bundle = _factory()
     return {name: Exported(entry, bundle.graphs[name]) for name, entry in bundle.manifest.models.items()}
 
 

@@ -20,7 +20,7 @@ def bundle_files(catalogue: Catalogue, vehicle: VehicleRow, paper_model: str | N
         own, about, *_ = catalogue.learnt(vehicle)
         shared = catalogue.learnt(FLEET).parts
     parts, description = in_service(own) | shared, "The vehicle's own models"
-    if not own.keys() & parts.keys():
+    if not any(name.startswith("fuel") for name in own):
         description = "Factory fuel models, with what is known of the vehicle"
     if paper_model:
         if PAPER_PREFIX + paper_model not in own:

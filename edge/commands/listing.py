@@ -1,5 +1,6 @@
 """Trips as text, for the unit's commands and the trainer's."""
 
+from collections.abc import Sequence
 from datetime import tzinfo
 
 import click
@@ -47,6 +48,6 @@ def headline(trip: Trip, units: Units, zone: tzinfo | None) -> str:
     return f"{trip.id}  {local_time(trip.start, zone)}  {figures.sentence(parked(trip, ''), units)}"
 
 
-def print_debrief(trip: Trip, trend: Trend | None, terms: Terms) -> None:
-    for line in debrief.lines(trip, trend, terms):
+def print_debrief(trip: Trip, trend: Trend | None, terms: Terms, more: Sequence[str] = ()) -> None:
+    for line in (*debrief.lines(trip, trend, terms), *more):
         click.echo(f"  {line}")

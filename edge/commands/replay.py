@@ -50,7 +50,7 @@ def replay(
     from edge import journal, playback
     from edge.commands.listing import headline, print_debrief
     from edge.commands.trips import stored_trips
-    from edge.debrief import lines
+    from edge.debrief import fleet_lines, lines
     from edge.display.screen import has_screen, open_display
     from edge.inference.shelf import Shelf
     from edge.logs.read import find_files, read_drives, without_collection
@@ -83,18 +83,21 @@ def replay(
     if playing or len(stored) == 1:
         listed, terms = stored_trips(data, config)
         trends = {trip.id: trend for trip, _, trend in listed}
+        zone = shelf.run(partial(fleet_lines, [entry[0] for entry in listed]))
     if playing:
         with ExitStack() as stack:
             show = (lambda _: None) if no_display else stack.enter_context(open_display(units))
             for trip, _ in stored:
                 if (values := with_store(data, partial(journal.all_values, trip=trip, models=shelf.models))) is None:
                     continue
-                frames = playback.frames(trip, values, config.display.night, lines(trip, trends.get(trip.id), terms))
+                frames = playback.frames(
+                    trip, values, config.display.night, lines(trip, trends.get(trip.id), terms) + zone
+                )
                 playback.play(frames, show, speed or 1.0, has_screen() and not no_display)
     for trip, new in stored:
         notes = "" if new else " (already stored)"
         notes += " (the log gives no date, so this one is the file's)" * (trip.clock == "file")
         click.echo(headline(trip, units, config.logs.zone()) + notes)
         if len(stored) == 1:
-            print_debrief(trip, trends.get(trip.id), terms)
+            print_debrief(trip, trends.get(trip.id), terms, zone)
     exit_on_failures(failures)

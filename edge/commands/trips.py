@@ -59,6 +59,8 @@ def trip(trip_id: str | None, data: Path, config: Config) -> None:
     Example: softpedal trip
     """
     from edge.commands.listing import headline, print_debrief
+    from edge.debrief import fleet_lines
+    from edge.inference.shelf import Shelf
 
     listed, terms = stored_trips(data, config)
     found = [entry for entry in listed if trip_id is None or entry[0].id == trip_id.strip().lower()]
@@ -66,4 +68,5 @@ def trip(trip_id: str | None, data: Path, config: Config) -> None:
         raise SoftpedalError(f"{data} holds no trip{f' {trip_id!r}' * bool(trip_id)}. See `softpedal trips`.")
     chosen, _, trend = found[-1]
     click.echo(headline(chosen, terms.units, config.logs.zone()))
-    print_debrief(chosen, trend, terms)
+    so_far = [entry[0] for entry in listed if entry[0].start <= chosen.start]
+    print_debrief(chosen, trend, terms, Shelf(data).run(lambda models: fleet_lines(so_far, models)))

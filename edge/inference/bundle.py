@@ -16,7 +16,7 @@ MANIFEST_NAME = "manifest.json"
 MAX_MANIFEST_BYTES = 1_000_000
 MAX_MODEL_BYTES = 50_000_000
 MAX_MODELS = 16
-DEMAND, ANOMALY = "fuel_demand", "anomaly"
+DEMAND, ANOMALY, GRID = "fuel_demand", "anomaly", "grid"
 # Models named so are tried in the manifest's order, and the first that has its inputs answers.
 FUEL_RATE_PREFIX = "fuel_rate"
 REQUIRED_MODELS = (DEMAND, ANOMALY)

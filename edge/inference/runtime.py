@@ -7,7 +7,7 @@ import onnxruntime
 
 from edge.errors import BundleError
 from edge.files import read_at_most
-from edge.inference.bundle import ANOMALY, DEMAND, FUEL_RATE_PREFIX, Bundle, ModelEntry, verify
+from edge.inference.bundle import ANOMALY, DEMAND, FUEL_RATE_PREFIX, GRID, Bundle, ModelEntry, verify
 from edge.readings import Array, Columns, Mask
 
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -74,7 +74,7 @@ class Models:
         self.bundle, self.id = bundle, bundle.id
         self.manifest = bundle.manifest
         models = {name: Model(entry, bundle.graphs[name]) for name, entry in bundle.manifest.models.items()}
-        self.demand = models[DEMAND]
+        self.demand, self.grid = models[DEMAND], models.get(GRID)
         self.anomaly: Model = models[ANOMALY]
         self.fuel_rates = [model for name, model in models.items() if name.startswith(FUEL_RATE_PREFIX)]
         if self.manifest.format == 1:

@@ -22,6 +22,9 @@ def join(file: Path, data: Path) -> Enrolment:
     config_from(new.settings, file)
     with suppress(ConfigError):
         old = enrolment_of(data)
+    # The adapter and the receiver are the unit's own, and stay plugged in.
+    if old and "sensors" in old.settings:
+        new = msgspec.structs.replace(new, settings={"sensors": old.settings["sensors"]} | new.settings)
 
     def hand_over(store: Store) -> None:
         with store.transaction():

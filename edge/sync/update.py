@@ -7,6 +7,7 @@ from collections.abc import Callable
 from edge.enrolment import Enrolment
 from edge.errors import BundleError
 from edge.inference.bundle import MANIFEST_NAME, Bundle, ModelEntry, verify
+from edge.inference.grid import standing
 from edge.inference.runtime import FACTORY_DIR, Models
 from edge.inference.shelf import Shelf
 from edge.pipeline import Setup, whole_trip
@@ -51,6 +52,8 @@ def try_out(bundle: Bundle) -> None:
         readings[name][40:60] = float("nan")
     vehicle = resolve_vehicle(bundle.manifest.specs)
     summarise(whole_trip(readings, Setup(vehicle), models), vehicle, models)
+    if models.grid:
+        standing(models.grid, {})
 
 
 def _obtain(entry: ModelEntry, shelf: Shelf, fetch: Fetch) -> bytes:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from edge.commands.common import obd_port
-from edge.config import _tidy, config_from
+from edge.config import config_from, tidy_settings
 from edge.errors import LogError, SoftpedalError
 from edge.logs.cells import numbers, squash
 from edge.logs.read import file_bytes, read_table
@@ -65,7 +65,7 @@ def settings_for(name: str, cells: Cells, shared: Settings) -> Settings:
         raise SoftpedalError(f"{name} has no adapter. Give --adapter, or an `adapter` column in the list.")
     try:
         specs |= {key: float(numbers([cells[key]], key)[0]) for key in ("mass_kg", "displacement_l") if key in cells}
-        settings = shared | {"sensors": sensors, "vehicle": shared.get("vehicle", {}) | _tidy(specs)}
+        settings = shared | {"sensors": sensors, "vehicle": shared.get("vehicle", {}) | tidy_settings(specs)}
     except (ValueError, LogError) as error:
         raise SoftpedalError(f"{name}: {error}. Correct the list.") from error
     obd_port(None, config_from(settings, name))

@@ -2,13 +2,20 @@
 
 import click
 
-from trainer.commands import records
+from trainer.commands import analysis, notes, records
 
 
-@click.group()
+@click.group(
+    commands=[
+        records.import_records,
+        records.imports,
+        records.undo,
+        notes.categorise,
+        notes.review,
+        notes.correct,
+        analysis.analyse,
+        analysis.whatif,
+    ]
+)
 def fleet() -> None:
-    """Fleet records."""
-
-
-for command in (records.import_records, records.imports, records.undo):
-    fleet.add_command(command)
+    """Fleet records, and what they say of costs."""

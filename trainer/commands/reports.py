@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from edge.commands.common import print_table
+from trainer.regrid import GridReport
 from trainer.restyle import StyleReport
 from trainer.train import Report
 
@@ -55,7 +56,7 @@ def print_report(report: Report, study_wanted: bool) -> None:
     click.echo()
 
 
-def print_style(report: StyleReport) -> None:
+def print_fleet(report: StyleReport, grid: GridReport) -> None:
     click.echo("The fleet")
     _say("style", report.message)
     if report.candidate is not None:
@@ -64,6 +65,7 @@ def print_style(report: StyleReport) -> None:
             f"Rank correlation with the new forests, on held-out trips: {report.candidate:.3f}, "
             f"against {report.in_service:.3f} for the model before.",
         )
+    _say("grid", f"Levers: {', '.join(grid.levers)}. " * bool(grid.levers) + grid.message)
 
 
 def _say(label: str, text: str) -> None:

@@ -19,12 +19,13 @@ def status(as_json: bool, home: Path) -> None:
     from trainer.archive.catalogue import FILE_NAME, Catalogue
     from trainer.overview import overview
 
-    vehicles = []
+    vehicles, cost = [], 0
     if (home / FILE_NAME).exists():
         with Catalogue(home) as catalogue, catalogue.transaction(write=False):
             vehicles = overview(catalogue)
+            cost = round(catalogue.db.execute("SELECT total(cost) FROM repairs").fetchone()[0], 2)
     if as_json:
-        print_json({"vehicles": vehicles, "repair_cost": 0})
+        print_json({"vehicles": vehicles, "repair_cost": cost})
     elif not vehicles:
         click.echo(f"{home} holds no trips yet. Add some with `softpedal-trainer import`, or `enrol` a unit.")
     else:

@@ -20,8 +20,12 @@ def train(vehicle_id: str | None, study: bool, as_json: bool, home: Path) -> Non
     """
     with open_existing(home) as catalogue:
         with catalogue.transaction(write=False):
-            vehicles = catalogue.vehicles() if vehicle_id is None else [catalogue.vehicle(vehicle_id)]
-        from trainer.commands.reports import print_report, print_style
+            # One that is known only from repair records has nothing of its own to train.
+            recorded = "SELECT vehicle FROM facts UNION SELECT vehicle FROM repairs"
+            driven = f"key NOT IN ({recorded} EXCEPT SELECT vehicle FROM trips)"
+            vehicles = catalogue.vehicles(driven) if vehicle_id is None else [catalogue.vehicle(vehicle_id)]
+        from trainer.commands.reports import print_fleet, print_report
+        from trainer.regrid import train_grid
         from trainer.restyle import train_style
         from trainer.train import train_vehicle
 
@@ -30,8 +34,8 @@ def train(vehicle_id: str | None, study: bool, as_json: bool, home: Path) -> Non
             reports.append(train_vehicle(catalogue, vehicle, study))
             if not as_json:
                 print_report(reports[-1], study)
-        style = train_style(catalogue)
+        style, grid = train_style(catalogue), train_grid(catalogue, None if vehicle_id is None else vehicles[0])
     if as_json:
-        print_json({"vehicles": reports, "style": style})
+        print_json({"vehicles": reports, "style": style, "grid": grid})
     else:
-        print_style(style)
+        print_fleet(style, grid)
