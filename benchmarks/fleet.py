@@ -18,7 +18,7 @@ from trainer.fleet.classifiers import balanced
 from trainer.fleet.ledger import Records, ledger_of
 from trainer.fleet.predictors import group_of
 from trainer.fleet.results import Analysis, Options
-from trainer.fleet.simulated import HABITS, Rows, make_fleet, write_rows
+from trainer.fleet.simulated import HABITS, Rows, as_csv, make_fleet
 from trainer.fleet.survival import mean_cumulative, weibull
 from trainer.fleet.what_if import what_if
 
@@ -28,6 +28,11 @@ Each row is {FLEETS} simulated fleets of 91 vehicles, whose six habits all go to
 on hybrid thresholds, augmented before the split, with total expenses and cost a kilometre among the predictors, and
 scored by plain accuracy.
 """
+
+
+def write_rows(path: Path, rows: Rows) -> Path:
+    path.write_bytes(as_csv(rows))
+    return path
 
 
 def records_of(vehicles: Rows, repairs: Rows) -> Records:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from edge.coach.words import EVENT_TIPS, HABIT_WORDS, reason
 from edge.config import Config
-from edge.habits import habits
+from edge.habits import habits, label
 from edge.inference.grid import standing
 from edge.inference.runtime import Models
 from edge.trip import Summary, Trip
@@ -50,12 +50,12 @@ def losses(summary: Summary, price: float | None) -> list[Loss]:
     ]
 
 
-def tip(summary: Summary) -> str | None:
+def tip(summary: Summary, trips: int = 1) -> str | None:
     """The dearest habit, unless harsh events were the larger matter."""
     kinds = Counter(event.kind for event in summary.events if not event.emergency).most_common(1)
     habit, litres = next(iter(summary.lost_l.items()), ("", 0.0))
     share = litres / (summary.fuel_l or 1)
-    if kinds and share < LEAST_SHARE * kinds[0][1]:
+    if kinds and share < LEAST_SHARE * kinds[0][1] / trips:
         return EVENT_TIPS[kinds[0][0]]
     return HABIT_WORDS[habit].tip if share >= LEAST_SHARE and litres >= LEAST_LITRES else None
 
@@ -65,7 +65,11 @@ def usual(trips: Sequence[Trip]) -> Trend | None:
     graded = [(t.summary.grade, t.summary.duration_s) for t in trips if t.summary and t.summary.grade is not None]
     if not (graded := graded[-TREND_TRIPS:]):
         return None
-    return Trend(len(graded), round(sum(grade * s for grade, s in graded) / sum(s for _, s in graded)))
+    return Trend(len(graded), mean_grade(graded))
+
+
+def mean_grade(graded: list[tuple[int, int]]) -> int:
+    return round(sum(grade * seconds for grade, seconds in graded) / sum(seconds for _, seconds in graded))
 
 
 def trends(trips: Sequence[Trip], shared: bool) -> list[Trend | None]:
@@ -95,7 +99,7 @@ def fleet_lines(trips: Sequence[Trip], models: Models) -> list[str]:
     own = [trip.summary for trip in trips if trip.summary and trip.vehicle_id == trips[-1].vehicle_id]
     zone, lever = standing(models.grid, habits(own[-HABIT_TRIPS:]))
     levels = ", ".join(f"{level} {axis}" for level, axis in zip(zone.split("-"), ("frequency", "cost"), strict=False))
-    words = "".join(filter(str.isprintable, lever or "")).replace("_pct", "").replace("_", " ")
+    words = "".join(filter(str.isprintable, label(lever or ""))).removesuffix(" (%)")
     return [f"Repair zone: {levels}{f'. Lever: {words}' * bool(words)}"]
 
 

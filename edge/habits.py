@@ -20,6 +20,13 @@ _BY_BAND = ("brake", "corner", "fluctuation")
 FIXED = ("time_10_60_pct", "time_60_110_pct")
 
 
+def label(name: str) -> str:
+    """A habit's name for reading. Any other name stays as it was typed, but for its underscores."""
+    for band, words in zip(_BANDS.values(), ("at 10-60 km/h", "at 60-110 km/h", "over 110 km/h"), strict=True):
+        name = name.replace(f"_{band}", f" {words}")
+    return name.replace("_pct", " (%)").replace("_", " ")
+
+
 def habits(summaries: Iterable[Summary]) -> dict[str, float]:
     """Events for each 100 km, and shares of the time. Nothing from too little driving."""
     trips = [summary for summary in summaries if summary.bands]

@@ -24,6 +24,7 @@ class Depot:
         command = [sys.executable, "-m", *map(str, (*launcher, *serve, *options))]
         self.process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **popen)
         self.url = self.process.stdout.readline().split()[-1]
+        self.console = self.process.stdout.readline().split()[-1]
         self.port = int(self.url.rpartition(":")[2])
         return self
 

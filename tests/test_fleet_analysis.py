@@ -8,17 +8,17 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from benchmarks.fleet import records_of
+from benchmarks.fleet import records_of, write_rows
 from edge.inference.grid import standing
 from edge.inference.runtime import load_models
 from tests.helpers import simulated, write_plain
-from trainer.fleet import classifiers, grid, survival
+from trainer.fleet import classifiers, clusters, grid, survival
 from trainer.fleet.analyse import analyse
 from trainer.fleet.forecast import forecast
 from trainer.fleet.ledger import ledger_of
 from trainer.fleet.predictors import group_of
 from trainer.fleet.results import Options
-from trainer.fleet.simulated import make_fleet, write_rows
+from trainer.fleet.simulated import make_fleet
 from trainer.fleet.thresholds import cut
 from trainer.fleet.what_if import what_if
 
@@ -205,6 +205,12 @@ def test_clusters_and_tests_find_what_was_planted_and_not_what_was_not(planted):
     )
     assert np.linalg.norm(list(harsh.loadings.values()), axis=0) == pytest.approx([1, 1], abs=0.01)
     assert planted.regressions["cost"].p < 0.001 and all(test.p > 0.01 for test in planted.age_tests["all"].values())
+
+
+def test_tukey_agrees_with_scipy():
+    groups = [np.random.default_rng(size).normal(mean, 1, size) for mean, size in ((0, 9), (0.6, 14), (1.3, 6))]
+    theirs = stats.tukey_hsd(*groups).pvalue.clip(0.001, 0.9)
+    assert all(p == pytest.approx(theirs[pair], rel=0.05, abs=0.002) for pair, p in clusters.tukey(groups).items())
 
 
 def test_weibull_with_censoring_agrees_with_scipy():

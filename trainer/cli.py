@@ -42,6 +42,8 @@ from trainer.commands import (
         units.reassign,
         units.erase,
         serve.serve,
+        serve.demo,
+        serve.report,
         fleet.fleet,
         factory.factory,
     ],

@@ -1,44 +1,116 @@
 """The archive's trips as the cab would sum them up with the newest models. Each is worked out once."""
 
 import hashlib
+from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 import msgspec
 
 from edge import journal
 from edge.coach import grade
-from edge.pipeline import Setup
-from edge.trip import Trip
-from trainer.archive.catalogue import Catalogue, VehicleRow
-from trainer.bundles import opened
-from trainer.history import readable, vehicle_of
-from trainer.releases import bundle_files
+from edge.inference.bundle import ANOMALY, DEMAND
+from edge.inference.runtime import Models
+from edge.pipeline import Setup, sparse
+from edge.readings import Columns
+from edge.trip import Summary, Trip
+from trainer.archive.catalogue import FLEET, Catalogue, Learnt, TripRow, VehicleRow
+from trainer.bundles import Parts, files_of, opened
+from trainer.history import Samples, newest, note_lost, samples_of, study_gears, vehicle_of
+from trainer.releases import in_service
+
+# Until a vehicle is trained, its gears come from this much of its newest driving.
+GEAR_HOURS = 2
+
+
+class Dossier(NamedTuple):
+    """All that the catalogue has on one vehicle's driving, as plain values that can go to another process."""
+
+    row: VehicleRow
+    trips: list[TripRow]
+    samples: Samples
+    learnt: Learnt
+    shared: Parts
+    bases: dict[str, str]
+    """What each trip's kept summary rests on."""
+
+
+def dossier_of(catalogue: Catalogue, row: VehicleRow) -> Dossier:
+    with catalogue.transaction(write=False):
+        models = catalogue.learnt(row), catalogue.learnt(FLEET).parts
+        return Dossier(row, catalogue.trips(row), samples_of(catalogue, row), *models, catalogue.summary_bases(row))
+
+
+@lru_cache(maxsize=8)
+def _models(files: tuple[tuple[str, bytes], ...]) -> Models:
+    return opened(dict(files))
+
+
+class Grader:
+    def __init__(self, dossier: Dossier) -> None:
+        self.dossier, self._parts = dossier, in_service(dossier.learnt.parts) | dossier.shared
+        self._vehicle, about = vehicle_of(dossier.row, dossier.trips), dossier.learnt.about
+        # A refit of the fuel models moves the litres too little to go through the whole archive again.
+        basis = (
+            grade.version(self._parts[ANOMALY].entry),
+            self._parts[DEMAND].entry.trained_on,
+            bool(about.gear_evidence),
+        )
+        self.basis = hashlib.sha256(msgspec.json.encode([basis, self._vehicle, about.calibration])).hexdigest()[:12]
+
+    @cached_property
+    def models(self) -> Models:
+        return _models(tuple(files_of(self._parts).items()))
+
+    @cached_property
+    def _setup(self) -> Setup:
+        about, recent = self.dossier.learnt.about, self.dossier.samples.readable(newest(self.dossier.trips, GEAR_HOURS))
+        evidence = about.gear_evidence or sparse(study_gears(readings for _, readings in recent))
+        return Setup(self._vehicle, evidence, about.calibration, studied=True)
+
+    def lacking(self) -> dict[str, Summary]:
+        """The summaries that the catalogue does not have, or has from other models or facts."""
+        due = self.dossier.samples.readable(
+            row for row in self.dossier.trips if self.dossier.bases.get(row.id) != self.basis
+        )
+        return {row.id: summary for row, readings in due if (summary := self._derive(row, readings)[0].summary)}
+
+    def in_full(self, row: TripRow) -> tuple[Trip, Columns]:
+        return self._derive(row, self.dossier.samples.of(row))
+
+    def trip(self, row: TripRow, summary: Summary | None = None) -> Trip:
+        setup = Setup(self._vehicle, calibration=self.dossier.learnt.about.calibration)
+        return Trip(
+            row.id,
+            "log",
+            self.dossier.row.id,
+            setup,
+            row.start,
+            "log" if row.dated else "system",
+            summary=summary,
+            driver=row.driver,
+        )
+
+    def _derive(self, row: TripRow, readings: Columns) -> tuple[Trip, Columns]:
+        return journal.derive(msgspec.structs.replace(self.trip(row), setup=self._setup), readings, self.models)
+
+
+def catch_up(catalogue: Catalogue, row: VehicleRow) -> Grader:
+    grader = Grader(dossier_of(catalogue, row))
+    if (summaries := grader.lacking()) or grader.dossier.samples.lost:
+        with catalogue.transaction():
+            catalogue.save_summaries(row, grader.basis, summaries)
+            note_lost(catalogue, row, grader.dossier.samples.lost)
+    return grader
 
 
 def graded_trips(catalogue: Catalogue, vehicles: list[VehicleRow]) -> list[Trip]:
-    """Oldest first."""
-    return sorted((trip for row in vehicles for trip in _of_vehicle(catalogue, row)), key=lambda trip: trip.start)
-
-
-def _of_vehicle(catalogue: Catalogue, row: VehicleRow) -> list[Trip]:
-    models = opened(bundle_files(catalogue, row))
-    about = models.manifest
-    with catalogue.transaction(write=False):
-        rows = catalogue.trips(row)
-        setup = Setup(vehicle_of(row, rows), about.gear_evidence, about.calibration, studied=bool(about.gear_evidence))
-        # A refit of the fuel models moves the litres too little to go through the whole archive again.
-        facts = grade.version(models), setup.vehicle, setup.calibration, setup.studied, models.demand.entry.trained_on
-        basis = hashlib.sha256(msgspec.json.encode(facts)).hexdigest()[:12]
-        known = catalogue.summaries(row, basis)
-    trips = {
-        one.id: Trip(one.id, "log", row.id, setup, one.start, "log" if one.dated else "system", driver=one.driver)
-        for one in rows
-    }
-    new = {}
-    for one, readings in readable(catalogue, row, [one for one in rows if one.id not in known]):
-        if summary := journal.derive(trips[one.id], readings, models)[0].summary:
-            new[one.id] = summary
-    if new:
-        with catalogue.transaction():
-            catalogue.save_summaries(row, basis, new)
-    known |= new
-    return [msgspec.structs.replace(trip, summary=known[trip.id]) for trip in trips.values() if trip.id in known]
+    """Oldest first, without those that could never be read."""
+    trips = []
+    for vehicle in vehicles:
+        grader = catch_up(catalogue, vehicle)
+        with catalogue.transaction(write=False):
+            found = catalogue.summaries((vehicle.key, row.id) for row in grader.dossier.trips)
+        trips += [
+            grader.trip(row, summary) for row, summary in zip(grader.dossier.trips, found, strict=True) if summary
+        ]
+    return sorted(trips, key=lambda trip: trip.start)

@@ -3,6 +3,8 @@
 import logging
 from collections.abc import Iterable, Iterator
 from functools import reduce
+from itertools import groupby
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -19,9 +21,6 @@ from trainer.fuel.inputs import COLUMNS
 
 log = logging.getLogger(__name__)
 
-# Older driving says less about the vehicle as it is now, and this bounds time and memory.
-MAX_HOURS = 120
-
 
 class History(NamedTuple):
     vehicle: Vehicle
@@ -30,11 +29,35 @@ class History(NamedTuple):
     """Each second in time order, in 32 bits as the models take it, with its `time` and its `trip`'s start."""
 
 
-def load_history(catalogue: Catalogue, row: VehicleRow) -> History | None:
-    with catalogue.transaction(write=False):
-        trips = catalogue.trips(row)
-    drives = [(trip.start, readings) for trip, readings in readable(catalogue, row, newest(trips, MAX_HOURS))]
-    return derive_history(vehicle_of(row, trips), drives) if drives else None
+class Samples:
+    """One vehicle's files. It needs no catalogue, so that another process or machine can read them."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self.lost: dict[str, str] = {}
+
+    def of(self, trip: TripRow) -> Columns:
+        return read_samples(self._folder / f"{trip.id}.parquet")
+
+    def all_there(self, trips: Iterable[TripRow]) -> bool:
+        return {trip.id for trip in trips} <= {path.stem for path in self._folder.glob("*.parquet")}
+
+    def readable(self, trips: Iterable[TripRow]) -> Iterator[tuple[TripRow, Columns]]:
+        for trip in trips:
+            try:
+                yield trip, self.of(trip)
+            except StoreError as error:
+                self.lost[trip.id] = str(error)
+
+
+def samples_of(catalogue: Catalogue, row: VehicleRow) -> Samples:
+    return Samples(catalogue.samples_path(row, "any").parent.resolve())
+
+
+def note_lost(catalogue: Catalogue, row: VehicleRow, lost: dict[str, str]) -> None:
+    for trip_id, why in lost.items():
+        log.warning("%s", why)
+        catalogue.want_again(row, trip_id)
 
 
 def newest(trips: list[TripRow], hours: float) -> list[TripRow]:
@@ -43,17 +66,22 @@ def newest(trips: list[TripRow], hours: float) -> list[TripRow]:
 
 
 def vehicle_of(row: VehicleRow, trips: list[TripRow]) -> Vehicle:
-    stated = reduce(Specs.updated, (trip.specs for trip in trips), Specs())
+    stated = reduce(Specs.updated, (specs for specs, _ in groupby(trip.specs for trip in trips)), Specs())
     votes = sum(trip.diesel_votes for trip in trips), sum(trip.petrol_votes for trip in trips)
     return resolve_vehicle(row.specs, log=stated, signals=fuel_type.verdict(*votes))
 
 
+def study_gears(drives: Iterable[Columns]) -> Array:
+    evidence: Array = np.zeros(EVIDENCE_SIZE)
+    for readings in drives:
+        evidence = gear.study(evidence, derive.movement(readings)[2])
+    return evidence
+
+
 def derive_history(vehicle: Vehicle, drives: list[tuple[int, Columns]]) -> History:
     """`drives` are each trip's start and readings, oldest first."""
-    evidence: Array = np.zeros(EVIDENCE_SIZE)
     seconds = np.cumsum([len(readings["rpm"]) for _, readings in reversed(drives)])
-    for _, readings in drives[-1 - int((seconds < GEAR_MEMORY_S).sum()) :]:
-        evidence = gear.study(evidence, derive.movement(readings)[2])
+    evidence = study_gears(readings for _, readings in drives[-1 - int((seconds < GEAR_MEMORY_S).sum()) :])
     start = derive.SignalState(gear.start(evidence, learning=False))
     parts = []
     for began, readings in drives:
@@ -63,13 +91,3 @@ def derive_history(vehicle: Vehicle, drives: list[tuple[int, Columns]]) -> Histo
             {name: values[name].astype(np.float32) for name in COLUMNS} | {"time": time, "trip": 0 * time + began}
         )
     return History(vehicle, evidence, join(parts))
-
-
-def readable(catalogue: Catalogue, row: VehicleRow, trips: Iterable[TripRow]) -> Iterator[tuple[TripRow, Columns]]:
-    for trip in trips:
-        try:
-            yield trip, read_samples(catalogue.samples_path(row, trip.id))
-        except StoreError as error:
-            log.warning("%s", error)
-            with catalogue.transaction():
-                catalogue.want_again(row, trip.id)

@@ -7,7 +7,7 @@ import msgspec
 from edge.store.outbox import LOW_BYTES
 from edge.sync.messages import Health
 from edge.units import iso_time
-from trainer.archive.catalogue import Catalogue
+from trainer.archive.catalogue import Catalogue, VehicleRow
 from trainer.hub.intake import held_trips
 from trainer.hub.units import Unit, list_units
 
@@ -39,14 +39,15 @@ class VehicleStatus(msgspec.Struct):
     alerts: list[str]
 
 
-def overview(catalogue: Catalogue) -> list[VehicleStatus]:
-    totals, fitted, held = catalogue.totals(), catalogue.keys_with_models(), held_trips(catalogue)
+def overview(catalogue: Catalogue, only: VehicleRow | None = None) -> list[VehicleStatus]:
+    where = f"vehicle = {only.key}" if only else "1"
+    totals, fitted, held = catalogue.totals(where), catalogue.keys_with_models(), held_trips(catalogue)
     published = dict(catalogue.db.execute("SELECT vehicle, max(sequence) FROM releases GROUP BY 1").fetchall())
     units: dict[int, list[Unit]] = {}
-    for unit in list_units(catalogue):
+    for unit in list_units(catalogue, where):
         units.setdefault(unit.vehicle, []).append(unit)
     found = []
-    for row in catalogue.vehicles():
+    for row in [only] if only else catalogue.vehicles():
         trips, seconds, km, newest = totals.get(row.key, (0, 0, 0.0, 0))
         own = units.get(row.key, [])
         current = next((unit for unit in reversed(own) if not unit.revoked), None)

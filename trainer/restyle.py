@@ -11,12 +11,12 @@ from edge.vehicle import Vehicle
 from trainer.archive.catalogue import FLEET, Catalogue, VehicleRow
 from trainer.bundles import factory_parts
 from trainer.export import export
-from trainer.history import newest, readable, vehicle_of
+from trainer.history import newest, samples_of, vehicle_of
 from trainer.style import student
 
 MIN_HOURS, MIN_TRIPS = 2.0, 5
 # The forests need no more than this, shared among the vehicles.
-SAMPLE_HOURS = 40.0
+SAMPLE_HOURS, SAMPLE_VEHICLES = 40.0, 200
 # A new model starts each unit's trends afresh. So it is tried only after this much growth, and must gain this much
 # on the fleet's last one.
 GROWTH, LEAST_GAIN = 1.1, 0.003
@@ -39,6 +39,7 @@ def train_style(catalogue: Catalogue) -> StyleReport:
     seconds = sum(total[1] for total in totals.values())
     if seconds < GROWTH * learnt.trained_s:
         return StyleReport("The model stays: the fleet has driven too little since it was last tried.")
+    vehicles = vehicles[:: 1 + len(vehicles) // SAMPLE_VEHICLES]
     fleet = [_windows(catalogue, row, SAMPLE_HOURS / len(vehicles)) for row in vehicles]
     lengths = [len(trip) for trips in fleet for trip in trips]
     if len(lengths) < MIN_TRIPS or sum(lengths) < 3600 * MIN_HOURS:
@@ -73,7 +74,8 @@ def _windows(catalogue: Catalogue, row: VehicleRow, hours: float) -> list[Array]
     vehicle, start = vehicle_of(row, trips), derive.SignalState(gear.start(learning=False))
     recent = max(newest(trips, hours), trips[-MIN_TRIPS:] if hours >= MIN_HOURS else [], key=len)
     found = (
-        student.windows(derive.step(start, readings, vehicle)[1]) for _, readings in readable(catalogue, row, recent)
+        student.windows(derive.step(start, readings, vehicle)[1])
+        for _, readings in samples_of(catalogue, row).readable(recent)
     )
     return [windows for windows in found if len(windows) >= 60]
 

@@ -14,11 +14,13 @@ class Display(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     currency: Currency = ""
     fuel_price: Annotated[float, msgspec.Meta(gt=0, le=1e6)] | None = None
     street_tiles: Annotated[str, msgspec.Meta(pattern=r"^https?://[\w.:-]+/[\w./{}?=&@-]*\Z")] | None = None
+    street_credit: str = ""
 
 
 class Fleet(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     fixed: tuple[str, ...] = ()
     language_model: str | None = None
+    simulated: bool = False
 
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

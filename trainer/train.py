@@ -1,7 +1,8 @@
-"""Training one vehicle: its fuel models, gears, calibration and drift check."""
+"""One vehicle's job: its fuel models, gears, calibration and drift check, and grading its trips."""
 
-import time
-from typing import Any
+import hashlib
+from bisect import bisect_left
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -12,16 +13,24 @@ from edge.pipeline import fuel_keys, sparse
 from edge.signals.fuel import MODEL
 from edge.signals.gear_table import table_for
 from edge.signals.history import or_else
+from edge.trip import GEAR_MEMORY_S, Summary
 from edge.vehicle import Specs
-from trainer.archive.catalogue import Catalogue, FillRow, VehicleRow
+from trainer.archive.catalogue import FillRow, Learnt, TripRow, VehicleRow
 from trainer.bundles import BLANK, Parts, factory_parts, runnable
 from trainer.export import export
 from trainer.fuel import drift
 from trainer.fuel.drift import DriftReport
 from trainer.fuel.inputs import teaching_rows
-from trainer.fuel.selection import FuelReport, select
-from trainer.history import History, load_history
+from trainer.fuel.selection import MIN_NEW_S, FuelReport, select, waiting
+from trainer.graded import Dossier, Grader
+from trainer.history import History, derive_history, newest, vehicle_of
 from trainer.releases import PAPER_PREFIX, in_service
+
+# Older driving says less about the vehicle as it is now. The second bounds time and memory, whatever asks for more.
+FIT_HOURS, MAX_HOURS = 40, 120
+REFIT_GROWTH, REFIT_AFTER_HOURS = 0.15, 25
+# Six tanks, with room for partial fills.
+LAST_FILLS = 14
 
 
 class CalibrationReport(msgspec.Struct):
@@ -43,40 +52,96 @@ class Report(msgspec.Struct):
     study: dict[str, Any] | None = None
     changed: bool = False
     """A fuel model was replaced."""
+    inputs: str = ""
+    """A hash of the facts, trips and fills that it was made from."""
 
 
-def train_vehicle(catalogue: Catalogue, row: VehicleRow, with_study: bool = False) -> Report:
-    history = load_history(catalogue, row)
-    if history is None:
-        return Report(row.id, 0, FuelReport("It has no trips. Import at least 20 minutes of driving."))
-    with catalogue.transaction(write=False):
-        learnt, fills = catalogue.learnt(row), catalogue.fills(row)
-        units_factors = {key: factor for trip in catalogue.trips(row) for key, factor in trip.calibration.items()}
-    vehicle = history.vehicle
-    rows, source = teaching_rows(history.rows)
-    own = learnt.parts
+class Work(NamedTuple):
+    dossier: Dossier
+    fills: list[FillRow]
+    study: bool
+    last: Report | None
+
+
+class Done(NamedTuple):
+    row: VehicleRow
+    report: Report
+    learnt: Learnt | None
+    """None if nothing has changed."""
+    basis: str
+    summaries: dict[str, Summary]
+    lost: dict[str, str]
+
+
+def has_news(work: Work) -> bool:
+    grader = Grader(work.dossier)
+    ungraded = any(work.dossier.bases.get(trip.id) != grader.basis for trip in work.dossier.trips)
+    return ungraded or not _as_last_time(work)
+
+
+def train_vehicle(work: Work) -> Done:
+    dossier, learnt = work.dossier, None
+    if work.last and _as_last_time(work):
+        fuel = FuelReport(work.last.fuel.message, work.last.fuel.source, needs_s=work.last.fuel.needs_s)
+        if dossier.learnt.trained_until and not fuel.needs_s:
+            fuel = waiting(fuel.source, MIN_NEW_S, first=False)
+        report = msgspec.structs.replace(work.last, fuel=fuel, study=None, changed=False)
+    else:
+        report, learnt = _learn(work)
+    grader = Grader(dossier._replace(learnt=learnt or dossier.learnt))
+    return Done(dossier.row, report, learnt, grader.basis, grader.lacking(), dossier.samples.lost)
+
+
+def _inputs(work: Work) -> str:
+    trips = work.dossier.trips
+    known = vehicle_of(work.dossier.row, trips), [trip.id for trip in trips], work.fills
+    return hashlib.sha256(msgspec.msgpack.encode(known)).hexdigest()[:12]
+
+
+def _as_last_time(work: Work) -> bool:
+    samples, trips = work.dossier.samples, work.dossier.trips
+    return not work.study and work.last is not None and work.last.inputs == _inputs(work) and samples.all_there(trips)
+
+
+def _learn(work: Work) -> tuple[Report, Learnt | None]:
+    row, trips, samples, learnt, *_ = work.dossier
+    vehicle, was, own = vehicle_of(row, trips), learnt.about.specs, learnt.parts
     # Models fitted before the vehicle's facts were corrected learnt from figures that were wrong.
-    was = learnt.about.specs
     if (was.fuel or "petrol", was.mass_kg, was.displacement_l) != (
         vehicle.fuel,
         vehicle.mass_kg,
         vehicle.displacement_l,
     ):
         own, learnt = {}, learnt._replace(trained_until=None)
-    fuel, parts = select(rows, source, vehicle, in_service(own), learnt.trained_until, learnt.trained_s)
+    total_s = sum(trip.duration_s for trip in trips)
+    wait_s = 0 if work.study else _until_refit_s(learnt, total_s)
+    needed = _needed(work, refit=wait_s <= 0)
+    if not (drives := [(trip.start, readings) for trip, readings in samples.readable(needed)]):
+        return Report(row.id, 0, FuelReport("It has no trips. Import at least 20 minutes of driving.")), None
+    history = derive_history(vehicle, drives)
+    rows, source = teaching_rows(history.rows)
+    if wait_s > 0:
+        fuel, parts = waiting(source, wait_s, first=False), in_service(own)
+    else:
+        fuel, parts = select(rows, source, vehicle, in_service(own), learnt.trained_until, learnt.trained_s)
     factory = factory_parts()
     kept = {name: part for name, part in parts.items() if part != factory.get(name)}
     papers = {name: part for name, part in own.items() if name.startswith(PAPER_PREFIX)}
 
     table = table_for(vehicle, history.gear_evidence)
-    report = Report(row.id, round(len(history.rows["rpm"]) / 3600, 2), fuel, vehicle.fuel, vehicle.fuel_basis)
+    hours = sum(trip.duration_s for trip in trips if trip.id not in samples.lost) / 3600
+    report = Report(row.id, round(hours, 2), fuel, vehicle.fuel, vehicle.fuel_basis)
+    report.inputs = "" if samples.lost else _inputs(work)
     report.gears = {
         int(n): round(float(np.exp(r)), 1) for r, n in zip(table.log_ratios, table.numbers, strict=True) if n == n
     }
+    # A tank counts only if all of its driving is at hand.
+    left_out = trips[: len(trips) - len(needed)]
+    fills = [fill for fill in work.fills if not left_out or fill.time >= left_out[-1].start + left_out[-1].duration_s]
     report.calibration = _calibrate(history, parts, fills) if fills else None
     # Manifold pressure follows the work asked of the engine, so its figure can show drift too.
     report.drift = drift.follow(rows, vehicle, row.drift_since, learnt.checked_until) if source else None
-    if with_study and source:
+    if work.study and source:
         from trainer.fuel import study
 
         if done := study.run(rows):
@@ -87,6 +152,7 @@ def train_vehicle(catalogue: Catalogue, row: VehicleRow, with_study: bool = Fals
             }
 
     known_fuel = None if vehicle.fuel_basis == "assumed" else vehicle.fuel
+    units_factors = {key: factor for trip in trips for key, factor in trip.calibration.items()}
     about = msgspec.structs.replace(
         BLANK,
         specs=Specs(known_fuel, vehicle.gearbox, vehicle.mass_kg, vehicle.displacement_l),
@@ -98,13 +164,27 @@ def train_vehicle(catalogue: Catalogue, row: VehicleRow, with_study: bool = Fals
     report.changed = any(comparison and comparison.replaced for comparison in (fuel.rate, fuel.demand))
     if report.changed:
         learnt = learnt._replace(trained_until=until, trained_s=len(rows["time"]))
-    with catalogue.transaction():
-        catalogue.save_learnt(row, learnt)
-        catalogue.save_vehicle(
-            catalogue.vehicle(row.id)._replace(drift_since=report.drift.since if report.drift else None)
-        )
-        catalogue.add_training(row, int(time.time()), report)
-    return report
+    return report, learnt._replace(tried_s=total_s) if fuel.rate else learnt
+
+
+def _until_refit_s(learnt: Learnt, total_s: int) -> int:
+    """A day's driving changes little in a model of many weeks, and a fit costs the same however little is new."""
+    if learnt.trained_until is None or total_s < learnt.tried_s or learnt.tried_s * REFIT_GROWTH <= MIN_NEW_S:
+        return 0
+    return round(min(REFIT_GROWTH * learnt.tried_s, REFIT_AFTER_HOURS * 3600)) - (total_s - learnt.tried_s)
+
+
+def _needed(work: Work, refit: bool) -> list[TripRow]:
+    """The newest trips, back as far as the fit, the drift check, the gears and the last tanks reach."""
+    row, trips, _, learnt, *_ = work.dossier
+    starts = [trip.start for trip in trips]
+    unchecked = max(bisect_left(starts, learnt.checked_until), len(trips) - drift.MAX_BATCH_TRIPS)
+    watched = (
+        min(unchecked, bisect_left(starts, row.drift_since or 2**62)) - drift.RECENT_TRIPS - drift.MAX_BASELINE_TRIPS
+    )
+    tanks = bisect_left(starts, work.fills[-LAST_FILLS:][0].time) if work.fills else len(trips)
+    recent = newest(trips, FIT_HOURS if refit else GEAR_MEMORY_S / 3600)
+    return newest(trips[max(min(watched, tanks, len(trips) - len(recent)), 0) :], MAX_HOURS)
 
 
 def _calibrate(history: History, parts: Parts, fills: list[FillRow]) -> CalibrationReport:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edge.coach.events import EXCUSED_S
-from edge.inference.runtime import Models
+from edge.inference.bundle import ModelEntry
 from edge.readings import Array, Columns
 
 # Goes up whenever the same trip and model would get another grade.
@@ -31,9 +31,9 @@ class GradeState(NamedTuple):
     repeats: float = 0.0
 
 
-def version(models: Models) -> str:
+def version(style_model: ModelEntry) -> str:
     """Grades compare only where this is the same."""
-    return f"{FORMULA}-{models.anomaly.entry.sha256[:8]}"
+    return f"{FORMULA}-{style_model.sha256[:8]}"
 
 
 def step(state: GradeState, values: Columns) -> tuple[GradeState, Columns]:

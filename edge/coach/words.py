@@ -31,6 +31,18 @@ EVENT_TIPS = {
     "speed": HABIT_WORDS["speed"].tip,
     "revs": HABIT_WORDS["hard_pull"].tip,
 }
+FEATURE_NAMES = {
+    "launch_ms2": "acceleration",
+    "braking_ms2": "braking",
+    "cornering_ms2": "cornering",
+    "jerk_ms3": "jerk",
+    "surge_wkg": "surging",
+    "swing_ms2": "uneven speed",
+    "excess_kmh": "speed",
+    "excess_rpm": "revs",
+    "excess_load_pct": "load",
+    "stab_pct": "pedal",
+}
 _EVENTS = {
     "start": "accelerated at {g} from {speed}",
     "brake": "braked at {g} from {speed}",

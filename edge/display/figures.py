@@ -7,7 +7,7 @@ UNKNOWN = "--"
 # Any slower, and fuel per distance is huge and means nothing.
 PER_DISTANCE_KMH = 8.0
 MIN_TRIP_KM = 0.3
-_EVENT_NAMES = {
+EVENT_NAMES = {
     "start": "harsh start",
     "brake": "hard braking",
     "corner": "fast corner",
@@ -74,7 +74,7 @@ def grade(mark: int | None) -> str:
 
 
 def events(view: Parked) -> list[str]:
-    return [f"{count} x {_EVENT_NAMES.get(kind, kind)}" for kind, count in view.events] or ["no harsh events"]
+    return [f"{count} x {EVENT_NAMES.get(kind, kind)}" for kind, count in view.events] or ["no harsh events"]
 
 
 def sentence(view: Parked, units: Units) -> str:

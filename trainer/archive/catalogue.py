@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,6 +21,7 @@ from trainer.bundles import BLANK, Exported, Parts
 
 FILE_NAME = "catalogue.db"
 MAX_ID_LENGTH = 200
+DAY_S = 86_400
 LIVE_TABLES = ("repairs", "facts", "fills", "trips", "units", "receipts", "held", "releases")
 
 
@@ -71,6 +73,8 @@ class Learnt(NamedTuple):
     """How many seconds they have seen."""
     checked_until: int = 0
     """The end of the newest driving that has been checked for drift."""
+    tried_s: int = 0
+    """All the vehicle's seconds when a fit was last tried."""
 
 
 class Catalogue(Sqlite):
@@ -140,10 +144,10 @@ class Catalogue(Sqlite):
             row._replace(specs=_specs(row.specs), calibration=msgspec.json.decode(str(row.calibration))) for row in rows
         ]
 
-    def totals(self) -> dict[int, tuple[int, int, float, int]]:
+    def totals(self, where: str = "1") -> dict[int, tuple[int, int, float, int]]:
         """For each vehicle's key: trips, seconds, kilometres, and the end of the newest."""
         query = "SELECT vehicle, count(*), sum(duration_s), sum(distance_km), max(start + duration_s) FROM trips"
-        return {row[0]: row[1:] for row in self.db.execute(f"{query} GROUP BY vehicle")}
+        return {row[0]: row[1:] for row in self.db.execute(f"{query} WHERE {where} GROUP BY vehicle")}
 
     def add_trip(self, vehicle: VehicleRow, trip: TripRow) -> None:
         row = trip._asdict() | {
@@ -168,14 +172,52 @@ class Catalogue(Sqlite):
         rows = [(name, vehicle.key, trip_id) for trip_id in trip_ids]
         self.db.conn.executemany("UPDATE trips SET driver = ? WHERE vehicle = ? AND id = ?", rows)
 
-    def summaries(self, vehicle: VehicleRow, basis: str) -> dict[str, Summary]:
-        query = "SELECT trip, summary FROM summaries WHERE vehicle = ? AND basis = ?"
-        rows = self.db.execute(query, [vehicle.key, basis])
-        return {trip_id: msgspec.json.decode(summary, type=Summary) for trip_id, summary in rows}
+    def assign_among(
+        self, vehicle: VehicleRow, driver: str | None, trip_ids: set[str], since: float = 0, until: float = 2**62
+    ) -> tuple[int, int]:
+        """How many trips were assigned, and how many kept the driver that they had, as times alone change none."""
+        found = [
+            t for t in self.trips(vehicle, "start >= ? AND start < ?", since, until) if t.id in trip_ids or not trip_ids
+        ]
+        if missing := trip_ids - {trip.id for trip in found}:
+            raise SoftpedalError(f"{vehicle.id} has no trip {min(missing)!r} then. See `softpedal-trainer trips`.")
+        chosen = [trip.id for trip in found if trip_ids or not driver or not trip.driver]
+        self.assign(vehicle, chosen, driver)
+        return len(chosen), len(found) - len(chosen)
+
+    def summary_bases(self, vehicle: VehicleRow) -> dict[str, str]:
+        return dict(self.db.execute("SELECT trip, basis FROM summaries WHERE vehicle = ?", [vehicle.key]).fetchall())
+
+    def summaries(self, trips: Iterable[tuple[int, str]]) -> list[Summary | None]:
+        """For each vehicle's key and trip's id."""
+        rows = (
+            self.db.execute("SELECT summary FROM summaries WHERE vehicle = ? AND trip = ?", trip).fetchone()
+            for trip in trips
+        )
+        return [row and msgspec.json.decode(row[0], type=Summary) for row in rows]
 
     def save_summaries(self, vehicle: VehicleRow, basis: str, summaries: dict[str, Summary]) -> None:
-        rows = [(vehicle.key, trip_id, basis, as_json(summary)) for trip_id, summary in summaries.items()]
-        self.db.conn.executemany("INSERT OR REPLACE INTO summaries VALUES (?, ?, ?, ?)", rows)
+        """Of the trips that are still there."""
+        rows = [(basis, as_json(summary), vehicle.key, trip_id) for trip_id, summary in summaries.items()]
+        query = "INSERT OR REPLACE INTO summaries SELECT vehicle, id, ?, ? FROM trips WHERE vehicle = ? AND id = ?"
+        self.db.conn.executemany(query, rows)
+        self.db.conn.executemany(
+            f"UPDATE trips SET day = start / {DAY_S}, grade = ?, fuel_l = ?, estimated = ?, co2_kg = ?, events = ?,"
+            " lost_l = ? WHERE vehicle = ? AND id = ?",
+            [
+                (
+                    s.grade,
+                    s.fuel_l,
+                    s.fuel_estimated,
+                    s.co2_kg,
+                    sum(not e.emergency for e in s.events),
+                    sum(s.lost_l.values()),
+                    vehicle.key,
+                    trip_id,
+                )
+                for trip_id, s in summaries.items()
+            ],
+        )
 
     def has_file(self, vehicle: VehicleRow, digest: str) -> bool:
         query = "SELECT 1 FROM imported_files WHERE vehicle = ? AND digest = ?"
@@ -199,7 +241,7 @@ class Catalogue(Sqlite):
     def learnt(self, vehicle: VehicleRow) -> Learnt:
         rows = self.db.execute("SELECT name, entry, graph FROM models WHERE vehicle = ? ORDER BY rowid", [vehicle.key])
         parts = {name: Exported(msgspec.json.decode(entry, type=ModelEntry), graph) for name, entry, graph in rows}
-        query = "SELECT about, trained_until, trained_s, checked_until FROM learnt WHERE vehicle = ?"
+        query = "SELECT about, trained_until, trained_s, checked_until, tried_s FROM learnt WHERE vehicle = ?"
         row = self.db.execute(query, [vehicle.key]).fetchone()
         return Learnt(parts, msgspec.json.decode(row[0], type=Manifest), *row[1:]) if row else Learnt(parts, BLANK)
 
@@ -207,17 +249,26 @@ class Catalogue(Sqlite):
         self.db.execute("DELETE FROM models WHERE vehicle = ?", [vehicle.key])
         rows = [(vehicle.key, name, as_json(part.entry), part.graph) for name, part in learnt.parts.items()]
         self.db.conn.executemany("INSERT INTO models VALUES (?, ?, ?, ?)", rows)
-        facts = [vehicle.key, as_json(learnt.about), learnt.trained_until, learnt.trained_s, learnt.checked_until]
-        self.db.execute("INSERT OR REPLACE INTO learnt VALUES (?, ?, ?, ?, ?)", facts)
+        facts = [vehicle.key, as_json(learnt.about), *learnt[2:]]
+        self.db.execute("INSERT OR REPLACE INTO learnt VALUES (?, ?, ?, ?, ?, ?)", facts)
 
     def add_training(self, vehicle: VehicleRow, time: int, report: object) -> None:
         query = "INSERT INTO trainings (vehicle, time, report) VALUES (?, ?, ?)"
         self.db.execute(query, [vehicle.key, time, as_json(report)])
+
+    def last_training(self, vehicle: VehicleRow, having: str) -> dict[str, Any] | None:
+        """The newest report that has this part, with its `time`."""
+        query = (
+            "SELECT time, report FROM trainings WHERE vehicle = ? AND json_extract(report, ?) NOTNULL ORDER BY key DESC"
+        )
+        row = self.db.execute(f"{query} LIMIT 1", [vehicle.key, f"$.{having}"]).fetchone()
+        return {"time": row[0], **msgspec.json.decode(row[1])} if row else None
 
     def _vehicles(self, where: str, *arguments: object) -> list[VehicleRow]:
         rows = self.db.execute(f"SELECT key, id, specs, drift_since, vin FROM vehicles WHERE {where}", arguments)
         return [VehicleRow(key, name, _specs(specs), *rest) for key, name, specs, *rest in rows]
 
 
+@lru_cache(maxsize=256)
 def _specs(text: Any) -> Specs:
     return msgspec.json.decode(text, type=Specs)

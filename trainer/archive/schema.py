@@ -56,7 +56,25 @@ def _version_3(db: Database) -> None:
     db.table("sheet_rows").create(sheet_rows, pk=("sheet", "vehicle"))
     db.table("corrections").create({"note": str, "system": str}, pk="note")
     # A cache, as `summaries` is.
-    db.table("analyses").create({"basis": str, "analysis": bytes}, pk="basis")
+    db.table("analyses").create({"scope": str, "basis": str, "analysis": bytes}, pk="scope")
+    db.table("repairs").create_index(["time", "cost"])
+    db.table("learnt").add_column("tried_s", int, not_null_default=0)
+    db.table("summaries").create_index(["vehicle", "trip", "basis"])
+    # From each trip's summary, for sums that read nothing but an index. `day` is NULL until it is graded.
+    figures = {
+        "day": int,
+        "grade": int,
+        "fuel_l": float,
+        "estimated": int,
+        "co2_kg": float,
+        "events": int,
+        "lost_l": float,
+    }
+    for name, kind in figures.items():
+        db.table("trips").add_column(name, kind)
+    summed = ["duration_s", "distance_km", "grade", "fuel_l", "co2_kg", "events", "lost_l"]
+    db.table("trips").create_index(["day", "vehicle", "driver", *summed], "trips_by_day")
+    db.table("trips").create_index(["vehicle", "start", "duration_s", "distance_km"], "trips_by_vehicle")
 
 
 MIGRATIONS: tuple[Migration, ...] = (_version_1, _version_2, _version_3)

@@ -6,7 +6,6 @@ from pathlib import Path
 import click
 
 from edge.commands.common import checked_driver, driver_option, json_option, print_json, print_table
-from edge.errors import SoftpedalError
 from trainer.commands.common import home_option, log_settings, open_existing, vehicle_option
 
 _MOMENT = click.DateTime(["%Y-%m-%d", "%Y-%m-%dT%H:%M", "%Y-%m-%d %H:%M"])
@@ -114,12 +113,6 @@ def assign(
     wanted = {trip_id.strip().lower() for trip_id in trip_ids}
     with open_existing(home) as catalogue, catalogue.transaction():
         vehicle = catalogue.vehicle(vehicle_id)
-        found = [
-            t for t in catalogue.trips(vehicle, "start >= ? AND start < ?", first, last) if t.id in wanted or not wanted
-        ]
-        if missing := wanted - {trip.id for trip in found}:
-            raise SoftpedalError(f"{vehicle.id} has no trip {min(missing)!r} then. See `softpedal-trainer trips`.")
-        chosen = [trip.id for trip in found if wanted or nobody or not trip.driver]
-        catalogue.assign(vehicle, chosen, driver)
-    kept = f" {len(found) - len(chosen)} kept their driver; name those with --trip." * (len(found) > len(chosen))
-    click.echo(f"{len(chosen)} trips of {vehicle.id} are now {driver or 'nobody'}'s.{kept}")
+        count, kept = catalogue.assign_among(vehicle, driver, wanted, first, last)
+    more = f" {kept} kept their driver; name those with --trip." * bool(kept)
+    click.echo(f"{count} trips of {vehicle.id} are now {driver or 'nobody'}'s.{more}")

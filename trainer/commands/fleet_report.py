@@ -41,7 +41,7 @@ def print_analysis(found: Analysis, currency: str) -> None:
                 one.vehicle,
                 words.amount(axis, one.saving, currency),
                 f"{one.saving_range[0]:,.0f} to {one.saving_range[1]:,.0f}",
-                f"{words.change(one)}: {one.better_zone}" if one.better_zone else "none is realistic",
+                f"{words.change(one)}, for {one.better_zone}" if one.better_zone else "none is realistic",
             )
             for one in fleet.improvements[:SHOWN]
         ]

@@ -6,18 +6,11 @@ from typing import Any
 import click
 
 from edge.commands.common import print_table
+from trainer.fuel.inputs import STUDY_NAMES
 from trainer.regrid import GridReport
 from trainer.restyle import StyleReport
 from trainer.train import Report
 
-_NAMES = {
-    "nearest_gear": "gear",
-    "slope_deg": "slope",
-    "load_pct": "load",
-    "speed_kmh": "speed",
-    "accel_ms2": "acceleration",
-    "fuel_l_per_100km": "L/100 km",
-}
 _SIGNIFICANT = 0.05
 
 
@@ -76,8 +69,8 @@ def _say(label: str, text: str) -> None:
 
 def _table(title: str, header: list[str], rows: dict[str, list[float]]) -> None:
     click.echo(f"\n{title}")
-    lines = [[_NAMES.get(name, name), *(f"{value:.4g}" for value in values)] for name, values in rows.items()]
-    print_table([["", *(_NAMES.get(name, name) for name in header)], *lines], "<" + ">" * len(header))
+    lines = [[STUDY_NAMES.get(name, name), *(f"{value:.4g}" for value in values)] for name, values in rows.items()]
+    print_table([["", *(STUDY_NAMES.get(name, name) for name in header)], *lines], "<" + ">" * len(header))
 
 
 def _nested(title: str, rows: dict[str, dict[str, float]]) -> None:
@@ -85,7 +78,7 @@ def _nested(title: str, rows: dict[str, dict[str, float]]) -> None:
 
 
 def _print_study(study: dict[str, Any]) -> None:
-    lacking = ", ".join(_NAMES.get(name, name) for name in study["inputs_lacking"])
+    lacking = ", ".join(STUDY_NAMES.get(name, name) for name in study["inputs_lacking"])
     _say(
         "study", f"{study['seconds']} s in gear." + f" Left out, as this vehicle lacks them: {lacking}." * bool(lacking)
     )

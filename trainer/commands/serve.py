@@ -1,20 +1,26 @@
-"""`softpedal-trainer serve`"""
+"""`softpedal-trainer serve`, `demo` and `report`"""
 
+import tempfile
+from contextlib import ExitStack
 from pathlib import Path
-from threading import Thread
 
 import click
+from click.core import ParameterSource
 
 from edge.commands.common import TypedNumber
-from trainer.commands.common import home_option
+from edge.errors import SoftpedalError
+from trainer.commands.common import home_option, open_existing
 
 PORT = click.IntRange(0, 65535)
+console_port_option = click.option(
+    "--console-port", type=PORT, default=8480, show_default=True, metavar="N", help="On this computer only."
+)
 
 
 @click.command()
 @click.option("--host", default="0.0.0.0", show_default=True, help="Where the units' endpoint listens.")
 @click.option("--port", type=PORT, default=8443, show_default=True, metavar="N")
-@click.option("--console-port", type=PORT, default=8480, show_default=True, metavar="N", help="On this computer only.")
+@console_port_option
 @click.option(
     "--retrain-every", "hours", type=TypedNumber(0.001, 10_000), metavar="HOURS", help="Run `train` this often."
 )
@@ -25,21 +31,58 @@ def serve(host: str, port: int, console_port: int, hours: float | None, auto_pub
 
     Example: softpedal-trainer serve --retrain-every 24
     """
-    from trainer.archive.catalogue import Catalogue
-    from trainer.console.app import console
-    from trainer.hub.endpoint import endpoint
-    from trainer.hub.keys import keys_of
-    from trainer.hub.serving import listen, schedule, server
+    from trainer.hub.schedule import schedule
+    from trainer.serving import Listeners, serve_forever
 
     if auto_publish and not hours:
         raise click.UsageError("--auto-publish needs --retrain-every.")
-    with Catalogue(home) as catalogue:
-        with catalogue.transaction():
-            keys = keys_of(catalogue)
-        for_units, for_operator = listen(host, port, "--port"), listen("127.0.0.1", console_port, "--console-port")
-        click.echo(f"units:   https://{host}:{for_units.getsockname()[1]}")
-        click.echo(f"console: http://127.0.0.1:{for_operator.getsockname()[1]}")
-        Thread(target=server(console(home), for_operator), daemon=True, name="Console").start()
-        if hours:
-            schedule(home, hours, auto_publish)
-        server(endpoint(catalogue), for_units, keys.tls_file)()
+    listeners = Listeners.on(host, port, console_port)
+    if hours:
+        schedule(home, hours, auto_publish)
+    serve_forever(home, listeners, click.echo)
+
+
+@click.command()
+@click.option("--port", type=PORT, default=0, metavar="N", help="For the units' endpoint, on this computer only.")
+@console_port_option
+@home_option
+@click.pass_context
+def demo(ctx: click.Context, port: int, console_port: int, home: Path) -> None:
+    """Build a simulated fleet, train and analyse it, and serve the console. It is kept only if --home is given.
+
+    Example: softpedal-trainer demo
+    """
+    from trainer import demo as fleet
+    from trainer.archive.catalogue import Catalogue
+    from trainer.serving import Listeners, serve_forever
+    from trainer.settings import settings_of
+
+    listeners = Listeners.on("127.0.0.1", port, console_port)
+    with ExitStack() as stack:
+        if ctx.get_parameter_source("home") != ParameterSource.COMMANDLINE:
+            home = Path(
+                stack.enter_context(tempfile.TemporaryDirectory(prefix="softpedal-demo-", ignore_cleanup_errors=True))
+            )
+        if not settings_of(home).fleet.simulated:
+            if home.exists() and any(home.iterdir()):
+                raise SoftpedalError(
+                    f"{home} is not empty, and the simulated fleet must not mix with a real one. Leave --home out."
+                )
+            with Catalogue(home) as catalogue:
+                fleet.build(catalogue)
+        serve_forever(home, listeners, click.echo)
+
+
+@click.command()
+@click.option("--out", required=True, type=click.Path(dir_okay=False, path_type=Path), help="The HTML file.")
+@home_option
+def report(out: Path, home: Path) -> None:
+    """Write the fleet's figures as one HTML file that works offline.
+
+    Example: softpedal-trainer report --out fleet.html
+    """
+    from trainer.console.report import report as render
+
+    with open_existing(home) as catalogue:
+        out.write_text(render(catalogue), encoding="utf-8")
+    click.echo(f"Wrote {out}.")

@@ -1,6 +1,7 @@
 """Kinds of vehicle by K-means, and whether their repairs differ."""
 
 import re
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -9,11 +10,13 @@ from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
 from sklearn.metrics import silhouette_score
 from statsmodels.regression.linear_model import OLS
+from statsmodels.stats.libqsturng import psturng
 from statsmodels.stats.multitest import multipletests
 
 from edge.logs.cells import fold
 from edge.readings import Array
 from trainer.fleet.results import Association, Clustering, Difference, Regression
+from trainer.fleet.systems import SYSTEMS
 
 MIN_VEHICLES, MAX_CLUSTERS, SIGNIFICANT = 8, 8, 0.05
 EXPLAINED_SHARE = 0.8
@@ -59,7 +62,11 @@ def _cluster(table: pd.DataFrame, outcomes: pd.DataFrame, most: int) -> Clusteri
     anova = _differences(outcomes, labels)
     differing = [name for name, test in anova.items() if test.adjusted_p < SIGNIFICANT]
     kinds = f"{k} distinct kinds" if silhouette[k] >= DISTINCT else f"{k} loose groups"
-    repairs = f"they differ in {', '.join(differing[:3])}" if differing else "their repairs do not clearly differ"
+    repairs = (
+        f"they differ in {', '.join(SYSTEMS.get(name, name).lower() for name in differing[:3])}"
+        if differing
+        else "their repairs do not clearly differ"
+    )
     return Clustering(
         features=table.columns.tolist(),
         k=k,
@@ -93,10 +100,20 @@ def _differences(outcomes: pd.DataFrame, labels: Array) -> dict[str, Difference]
         means = outcomes[name].groupby(labels).mean().round(2).tolist()
         found[name] = Difference(round(float(test.statistic), 3), float(test.pvalue), float(p), means)
         if p < SIGNIFICANT:
-            pairs = stats.tukey_hsd(*groups[name]).pvalue
-            differing = np.argwhere(np.triu(pairs < SIGNIFICANT)).tolist()
-            found[name].tukey = [(numbers[a] + 1, numbers[b] + 1, float(pairs[a, b])) for a, b in differing]
+            pairs = tukey(groups[name]).items()
+            found[name].tukey = [(numbers[a] + 1, numbers[b] + 1, p) for (a, b), p in pairs if p < SIGNIFICANT]
     return found
+
+
+def tukey(groups: list[Array]) -> dict[tuple[int, int], float]:
+    """Each pair's p, from 0.001 to 0.9. The range is read from tables, as SciPy integrates it at 30 ms a pair."""
+    freedom = sum(map(len, groups)) - len(groups)
+    within = sum(group.var() * len(group) for group in groups) / freedom
+    ranges = {
+        (a, b): abs(one.mean() - other.mean()) / np.sqrt(within / 2 * (1 / len(one) + 1 / len(other)))
+        for (a, one), (b, other) in combinations(enumerate(groups), 2)
+    }
+    return {pair: round(float(np.ravel(psturng(q, len(groups), freedom))[0]), 4) for pair, q in ranges.items()}
 
 
 def regressions(predictors: pd.DataFrame, outcomes: pd.DataFrame) -> dict[str, Regression]:

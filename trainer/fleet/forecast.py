@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 
 from edge.readings import Array, Mask
 from edge.units import iso_time
-from trainer.fleet.ledger import DAY_S
+from trainer.archive.catalogue import DAY_S
 from trainer.fleet.results import BackTest
 
 HORIZON_DAYS = 90

@@ -9,10 +9,11 @@ import pandas as pd
 from edge.readings import Mask
 from edge.units import iso_time
 from edge.vehicle import weight_class
+from trainer.archive.catalogue import DAY_S
 from trainer.fleet.results import NoRecordsError, Options, Period
 from trainer.fleet.systems import MANDATORY
 
-DAY_S, YEAR_DAYS = 86_400, 365.25
+YEAR_DAYS = 365.25
 # Over less, one repair is a dozen a year.
 MIN_SERVICE_DAYS = 60
 RECENT_DAYS = 90

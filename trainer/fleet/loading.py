@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 
 from edge.habits import habits
-from trainer.archive.catalogue import Catalogue
-from trainer.fleet.ledger import DAY_S, YEAR_DAYS, Records
+from trainer.archive.catalogue import DAY_S, Catalogue
+from trainer.fleet.ledger import YEAR_DAYS, Records
+from trainer.fleet.notes.review import corrections
 from trainer.fleet.notes.sorter import sort_notes
 from trainer.graded import graded_trips
 from trainer.settings import Settings
@@ -24,9 +25,9 @@ def load_records(catalogue: Catalogue, settings: Settings) -> Records:
         lines = table(f"time / {DAY_S} AS day, cost, downtime_h AS downtime, invoice, system, description FROM repairs")
         facts = table("name, number FROM facts").dropna()
         fills = table("time, litres, odometer_km, missed FROM fills")
-        corrections = dict(catalogue.db.execute("SELECT note, system FROM corrections").fetchall())
+        corrected = corrections(catalogue)
     notes = lines.description[lines.system.isna()].unique().tolist()
-    found = sort_notes(notes, corrections, settings.fleet.language_model)
+    found = sort_notes(notes, corrected, settings.fleet.language_model)
     guessed = lines.description.map({note: one.system for note, one in zip(notes, found, strict=True)})
     lines = lines.astype({"cost": float, "downtime": float}).assign(system=lines.system.astype(object).fillna(guessed))
 

@@ -1,8 +1,8 @@
 """A made-up fleet whose repairs have a known cause, or none."""
 
 import csv
+import io
 from datetime import date, timedelta
-from pathlib import Path
 
 import numpy as np
 
@@ -61,9 +61,8 @@ def make_fleet(
     return vehicles, repairs, scores[cause] if cause else temper
 
 
-def write_rows(path: Path, rows: Rows) -> Path:
-    with path.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.DictWriter(file, list(dict.fromkeys(name for row in rows for name in row)))
-        writer.writeheader()
-        writer.writerows(rows)
-    return path
+def as_csv(rows: Rows) -> bytes:
+    writer = csv.DictWriter(out := io.StringIO(), list(dict.fromkeys(name for row in rows for name in row)))
+    writer.writeheader()
+    writer.writerows(rows)
+    return out.getvalue().encode()

@@ -1,6 +1,7 @@
 """The analysis in plain words, for the terminal and the console alike."""
 
 from trainer.fleet.results import Analysis, Association, Improvement
+from trainer.fleet.systems import SYSTEMS
 from trainer.fleet.what_if import Estimate
 
 SIGNIFICANT = 0.05
@@ -18,7 +19,13 @@ def estimate(axis: str, figure: Estimate, currency: str) -> str:
 
 
 def change(one: Improvement) -> str:
-    return ", ".join(f"{name} {now:.3g} to {then:.3g}" for name, (now, then) in one.change.items())
+    return ", ".join(f"{name}: {now:.3g} to {then:.3g}" for name, (now, then) in one.change.items())
+
+
+def of_costs(analysis: Analysis) -> str:
+    totals = {system: sum(years.values()) for system, years in analysis.costs.items()}
+    largest = max(totals, key=totals.__getitem__)
+    return f"The largest part is {SYSTEMS[largest].lower()}, with {totals[largest] / (sum(totals.values()) or 1):.0%}."
 
 
 def of_age(tests: dict[str, Association]) -> str:

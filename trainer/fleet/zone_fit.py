@@ -35,10 +35,9 @@ def fit_lines(names: list[str], actionable: Mask, rows: Array, yearly: Array) ->
     scores = ndtri(rankdata(logs, axis=0) / (len(logs) + 1))
 
     limits = np.where(actionable, HABITS_P / max(actionable.sum(), 1), FIXED_P)
-    chosen = [_select(table, axis, limits) for axis in scores.T]
+    proven = np.isin(np.arange(len(names)), _select(table, scores, limits))
     # What has proved itself on one axis needs less proof on the other.
-    proven = np.isin(np.arange(len(names)), [column for own in chosen for column in own])
-    chosen = [_select(table, axis, np.where(proven, FIXED_P, limits * ~actionable)) for axis in scores.T]
+    chosen = [_select(table, axis[:, None], FIXED_P * proven) for axis in scores.T]
     columns = sorted({column for own in chosen for column in own})
     weights, errors = np.zeros((2, len(chosen), len(names)))
     for axis, own in enumerate(chosen):
@@ -58,30 +57,31 @@ def fit_lines(names: list[str], actionable: Mask, rows: Array, yearly: Array) ->
     )
 
 
-def _select(table: Array, target: Array, limits: Array) -> list[int]:
+def _select(table: Array, targets: Array, limits: Array) -> list[int]:
     """Forward selection, and then out with whatever the later ones explain."""
     chosen: list[int] = []
     while len(chosen) < min(MAX_INPUTS, len(table) // VEHICLES_PER_INPUT):
-        p = _p_values(table, target, chosen)
+        p = _p_values(table, targets, chosen)
         if not (p < limits).any():
             break
         chosen.append(int(np.where(p < limits, p, np.inf).argmin()))
     for column in list(chosen):
         others = [other for other in chosen if other != column]
-        if _p_values(table, target, others)[column] >= limits[column]:
+        if _p_values(table, targets, others)[column] >= limits[column]:
             chosen = others
     return chosen
 
 
-def _p_values(table: Array, target: Array, given: list[int]) -> Array:
-    """Of each column's partial correlation with the target."""
+def _p_values(table: Array, targets: Array, given: list[int]) -> Array:
+    """Of each column's partial correlation with the target that it goes best with."""
     basis = np.linalg.qr(np.column_stack((np.ones(len(table)), table[:, given])))[0]
-    rest, left = table - basis @ (basis.T @ table), target - basis @ (basis.T @ target)
+    rest, left = table - basis @ (basis.T @ table), targets - basis @ (basis.T @ targets)
     spread = np.linalg.norm(rest, axis=0)
     varies = spread > 1e-7 * np.linalg.norm(table, axis=0)
-    r = np.clip(left @ rest / np.where(varies, spread, np.inf) / (np.linalg.norm(left) + 1e-12), -1 + 1e-12, 1 - 1e-12)
+    r = (left / (np.linalg.norm(left, axis=0) + 1e-12)).T @ rest / np.where(varies, spread, np.inf)
+    r = np.minimum(np.abs(r).max(axis=0), 1 - 1e-12)
     freedom = len(table) - len(given) - 2
-    return np.asarray(2 * stdtr(freedom, -np.abs(r) * np.sqrt(freedom / (1 - r**2))))
+    return np.asarray(2 * stdtr(freedom, -r * np.sqrt(freedom / (1 - r**2))))
 
 
 def _regress(table: Array, target: Array) -> tuple[Array, Array]:

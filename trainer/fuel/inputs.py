@@ -31,6 +31,14 @@ _SIGNALS = {
 }
 UNITS = _SIGNALS | {engine.change_name(name, lag): _SIGNALS[name] for name in engine.CHANGING for lag in engine.LAGS_S}
 COLUMNS = (*UNITS, "gear", "sensed_lph", "sensed_source")
+STUDY_NAMES = {
+    "nearest_gear": "gear",
+    "slope_deg": "slope",
+    "load_pct": "load",
+    "speed_kmh": "speed",
+    "accel_ms2": "acceleration",
+    "fuel_l_per_100km": "L/100 km",
+}
 
 
 def teaching_rows(rows: Columns) -> tuple[Columns, TrainedOn | None]:

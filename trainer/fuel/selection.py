@@ -68,9 +68,7 @@ def select(
         train, held = split_newest(rows, trained_until if needs_s <= 0 else None)
         needs_s = max(120 - int((part["speed_kmh"] >= PER_DISTANCE_KMH).sum()) for part in (train, held))
     if needs_s > 0:
-        kept = "The factory model stays" if first else "The models stay as they are"
-        message = f"{kept}: it takes {ceil(needs_s / 60)} more minutes of driving with a fuel figure."
-        return Outcome(FuelReport(message, source, needs_s=needs_s), in_service)
+        return Outcome(waiting(source, needs_s, first), in_service)
 
     trial = fit_parts(train, vehicle, source, fallbacks=False)
     old_rate, old_demand = _scores(in_service, held, vehicle)
@@ -103,6 +101,12 @@ def select(
         demand=Comparison(demand_wins, new_demand._asdict(), old_demand._asdict()),
     )
     return Outcome(report, parts)
+
+
+def waiting(source: str | None, needs_s: int, first: bool) -> FuelReport:
+    kept = "The factory model stays" if first else "The models stay as they are"
+    lacking = f"{ceil(needs_s / 60)} more minutes" if needs_s < 7200 else f"{ceil(needs_s / 3600)} more hours"
+    return FuelReport(f"{kept}: it takes {lacking} of driving with a fuel figure.", source, needs_s=needs_s)
 
 
 def _demand_error(result: Score) -> float:

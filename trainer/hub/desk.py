@@ -16,7 +16,7 @@ def greet(catalogue: Catalogue, unit: Unit, hello: Hello | None) -> Answer:
     with catalogue.transaction():
         vehicle = catalogue.vehicle_by_key(unit.vehicle)
         if hello:
-            note_health(catalogue, unit, hello.health)
+            note_health(catalogue, unit, hello.health, time.time())
         receipts = dict(
             catalogue.db.execute("SELECT trip, erased FROM receipts WHERE vehicle = ?", [vehicle.key]).fetchall()
         )

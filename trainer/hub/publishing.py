@@ -10,11 +10,11 @@ from edge.inference.bundle import MANIFEST_NAME, Manifest, parse_manifest, verif
 from edge.sync.messages import MAX_SEQUENCE, Hello, Release
 from edge.sync.signing import PURPOSE
 from edge.sync.update import try_out
-from trainer.archive.catalogue import Catalogue, VehicleRow
+from trainer.archive.catalogue import FLEET, Catalogue, VehicleRow
 from trainer.bundles import BLANK, Files, factory_parts, files_of, manifest_text
 from trainer.hub.keys import keys_of
 from trainer.hub.units import list_units
-from trainer.releases import bundle_files
+from trainer.releases import PAPER_PREFIX, bundle_files
 
 FACTORY = 0
 
@@ -34,6 +34,21 @@ def release_of(catalogue: Catalogue, vehicle: VehicleRow, sequence: int | None =
     )
     row = catalogue.db.execute(f"{query} ORDER BY sequence DESC LIMIT 1", [vehicle.key, sequence]).fetchone()
     return Published(*row) if row else None
+
+
+def history(catalogue: Catalogue, vehicle: VehicleRow, count: int = 8) -> list[Manifest]:
+    """Newest first."""
+    query = "SELECT manifest FROM releases WHERE vehicle = ? ORDER BY sequence DESC LIMIT ?"
+    return [parse_manifest(row[0]) for row in catalogue.db.execute(query, [vehicle.key, count])]
+
+
+def unpublished(catalogue: Catalogue, vehicle: VehicleRow) -> bool:
+    """Whether any trained model is missing from the newest release."""
+    query = "SELECT json_extract(entry, '$.sha256') FROM models WHERE vehicle IN (?, ?) AND name NOT LIKE ?"
+    trained = {row[0] for row in catalogue.db.execute(query, [vehicle.key, FLEET.key, f"{PAPER_PREFIX}%"])}
+    return bool(
+        trained - {entry.sha256 for newest in history(catalogue, vehicle, 1) for entry in newest.models.values()}
+    )
 
 
 def publish(catalogue: Catalogue, vehicle: VehicleRow) -> int:

@@ -79,9 +79,9 @@ def identify(catalogue: Catalogue, token: str) -> Unit | None:
     return next((unit for unit in found if hmac.compare_digest(unit.key, shared_key(credential))), None)
 
 
-def note_health(catalogue: Catalogue, unit: Unit, health: Health) -> None:
+def note_health(catalogue: Catalogue, unit: Unit, health: Health, when: float) -> None:
     query = "UPDATE units SET last_seen = ?, health = ? WHERE id = ?"
-    catalogue.db.execute(query, [int(time.time()), as_json(health), unit.id])
+    catalogue.db.execute(query, [int(when), as_json(health), unit.id])
 
 
 def revoke(catalogue: Catalogue, vehicle: VehicleRow, unit_id: str | None = None) -> int:

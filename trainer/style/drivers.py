@@ -1,11 +1,13 @@
 """Each driver's record."""
 
 from collections import Counter, defaultdict
+from typing import NamedTuple
 
 import msgspec
 
-from edge.debrief import TREND_TRIPS, usual
-from edge.trip import Trip
+from edge.coach.events import Event
+from edge.debrief import TREND_TRIPS, Loss, losses, mean_grade, tip, usual
+from edge.trip import Summary, Trip
 
 
 class DriverRecord(msgspec.Struct):
@@ -22,6 +24,42 @@ class DriverRecord(msgspec.Struct):
     """Of the ten before those."""
 
 
+class Coaching(NamedTuple):
+    trips: int
+    first: int
+    last: int
+    total: Summary
+    tip: str | None
+    losses: list[Loss]
+    worst: list[tuple[int, Event]]
+
+
+def coaching(trips: list[tuple[int, Summary]], price: float | None) -> Coaching:
+    """The debrief of these trips, oldest first, as if they were one."""
+    summaries = [summary for _, summary in trips]
+    graded = [(summary.grade, summary.duration_s) for summary in summaries if summary.grade is not None]
+    total = msgspec.structs.replace(
+        summaries[-1],
+        distance_km=sum(summary.distance_km for summary in summaries),
+        fuel_l=sum(summary.fuel_l or 0 for summary in summaries) or None,
+        co2_kg=sum(summary.co2_kg or 0 for summary in summaries) or None,
+        grade=mean_grade(graded) if graded else None,
+        events=[event for summary in summaries for event in summary.events if not event.emergency],
+        lost_l=_lost(summaries),
+    )
+    events = [(start + e.second, e) for start, summary in trips for e in summary.events if not e.emergency]
+    of_each_kind = {pair[1].kind: pair for pair in sorted(events, key=lambda pair: pair[1].severity)}
+    worst = sorted(of_each_kind.values(), key=lambda pair: -pair[1].severity)
+    return Coaching(len(trips), trips[0][0], trips[-1][0], total, tip(total, len(trips)), losses(total, price), worst)
+
+
+def _lost(summaries: list[Summary]) -> dict[str, float]:
+    lost: Counter[str] = Counter()
+    for summary in summaries:
+        lost.update(summary.lost_l)
+    return {habit: round(litres, 2) for habit, litres in lost.most_common()}
+
+
 def records(trips: list[Trip]) -> list[DriverRecord]:
     """`trips` are oldest first, and graded by one model."""
     by_driver = defaultdict(list)
@@ -36,9 +74,6 @@ def records(trips: list[Trip]) -> list[DriverRecord]:
 def _record(driver: str | None, trips: list[Trip]) -> DriverRecord:
     summaries = [trip.summary for trip in trips if trip.summary]
     hours = sum(summary.duration_s for summary in summaries) / 3600
-    lost: Counter[str] = Counter()
-    for summary in summaries:
-        lost.update(summary.lost_l)
     graded = [trip for trip in trips if driver and trip.summary and trip.summary.grade is not None]
     now, before = usual(graded), usual(graded[:-TREND_TRIPS])
     return DriverRecord(
@@ -47,7 +82,7 @@ def _record(driver: str | None, trips: list[Trip]) -> DriverRecord:
         round(hours, 2),
         round(sum(summary.distance_km for summary in summaries), 1),
         round(sum(not event.emergency for summary in summaries for event in summary.events) / hours, 1),
-        {habit: round(litres, 2) for habit, litres in lost.most_common()},
+        _lost(summaries),
         now.usual_grade if now else None,
         before.usual_grade if before else None,
     )

@@ -1,49 +1,18 @@
-"""Running the endpoint, the console and the retraining schedule."""
+"""Retraining on a schedule."""
 
 import json
 import logging
-import socket
 import subprocess
 import sys
 import time
-from collections.abc import Callable
 from pathlib import Path
 from threading import Thread
-
-import uvicorn
-from fastapi import FastAPI
 
 from edge.errors import SoftpedalError
 from trainer.archive.catalogue import Catalogue
 from trainer.hub.publishing import publish
 
 log = logging.getLogger(__name__)
-
-
-def listen(host: str, port: int, option: str) -> socket.socket:
-    try:
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        listener = socket.create_server((host, port), family=family, backlog=2048)
-    except OSError as error:
-        raise SoftpedalError(f"Cannot listen on {host}:{port}: {error.strerror}. Choose another {option}.") from error
-    # asyncio sets this only on sockets that it made itself, and without it each answer waits 40 ms.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
-
-
-def server(app: FastAPI, listener: socket.socket, tls_file: Path | None = None) -> Callable[[], None]:
-    config = uvicorn.Config(
-        app,
-        ssl_certfile=tls_file,
-        log_level="warning",
-        log_config=None,
-        server_header=False,
-        proxy_headers=False,
-        timeout_keep_alive=30,
-        timeout_graceful_shutdown=5,
-        limit_concurrency=2000,
-    )
-    return lambda: uvicorn.Server(config).run([listener])
 
 
 def retrain(home: Path, publishing: bool) -> None:

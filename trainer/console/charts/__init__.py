@@ -1,0 +1,1 @@
+"""Plotly figures, as plain dictionaries. They draw results, and work none out."""

@@ -1,0 +1,73 @@
+"""Fuel, cost, CO2 and grades over time, and a vehicle's gears and fuel model."""
+
+from datetime import date
+
+import numpy as np
+
+from edge.readings import Columns
+from edge.signals.fuel import MODEL
+from trainer.console.charts.base import AMBER, BLUE, GREY, SERIES, Figure, axis, bars, dots, figure, line, listed
+from trainer.console.words import Words
+from trainer.rollups import Timeline
+
+MOST_POINTS = 3000
+
+
+def _dates(step: str, count: int) -> Figure:
+    ticks = (
+        {"dtick": "M1" if step == "month" else 86_400_000 * (7 if step == "week" else 1)}
+        if count < 5
+        else {"nticks": 5}
+    )
+    return axis(type="date", showgrid=False, tickformat="%b %Y" if step == "month" else "%-d %b", **ticks)
+
+
+def over_time(timeline: Timeline, repairs: dict[date, float], words: Words) -> dict[str, Figure]:
+    """By title. A figure with nothing to show is left out."""
+    days, totals, step = list(map(str, timeline.totals)), timeline.totals.values(), timeline.step
+    when, money = _dates(step, len(days)), f", {words.currency}" * bool(words.currency)
+    marked = {"mode": "lines+markers", "hoverinfo": "x+y"}
+    found = {
+        f"Fuel, {words.units.economy}": figure(
+            [line(days, [words.economy_of(t) for t in totals], **marked)], when, axis(rangemode="tozero")
+        ),
+        "Grade": figure(
+            [line(days, [t.grade and round(t.grade) for t in totals], colour=BLUE, **marked)],
+            when,
+            axis(range=[0, 100]),
+        ),
+        f"CO₂ a {step}, kg": figure([bars(days, [round(t.co2_kg, 1) for t in totals], colour=GREY)], when),
+        f"Fuel cost a {step}{money}": figure(
+            [bars(days, [round(words.fuel_cost(t.litres) or 0, 2) for t in totals])], when
+        ),
+        f"Repair cost a month{money}": figure(
+            [bars(list(map(str, repairs)), [round(cost) for cost in repairs.values()], colour=AMBER)],
+            _dates("month", len(repairs)),
+        ),
+    }
+    return {title: one for title, one in found.items() if any(one["data"][0]["y"])}
+
+
+def gears(values: Columns, words: Words) -> Figure | None:
+    rows = np.flatnonzero((values["speed_kmh"] > 3) & (values["rpm"] > 0))
+    rows = rows[:: 1 + len(rows) // MOST_POINTS]
+    speed, rpm, gear = values["speed_kmh"][rows] / words.units.km_per_unit, values["rpm"][rows], values["gear"][rows]
+    groups = {"not named": (~(gear > 0), "#c5ccd0")}
+    groups |= {f"{n:.0f}": (gear == n, SERIES[int(n - 1) % len(SERIES)]) for n in np.unique(gear[gear > 0])}
+    traces = [dots(listed(speed[own]), listed(rpm[own], 0), name, colour, 4) for name, (own, colour) in groups.items()]
+    return figure(traces, axis(words.units.speed), axis("rpm"), 320) if len(rows) else None
+
+
+def measured_and_predicted(values: Columns, words: Words) -> Figure | None:
+    """Half a minute to a point."""
+    known = (values["fuel_source"] < MODEL) & ~np.isnan(values["fuel_model_lph"])
+    rates = np.array([values["fuel_lph"][known], values["fuel_model_lph"][known]]) / words.units.litres_per_unit
+    if not (count := rates.shape[1] // 30):
+        return None
+    measured, predicted = rates[:, : 30 * count].reshape(2, count, 30).mean(axis=2)
+    ends, unit = [0, float(max(measured.max(), predicted.max()))], f"{words.units.volume}/h"
+    traces = [
+        line(ends, ends, colour="#c5ccd0", hoverinfo="skip"),
+        dots(listed(measured, 2), listed(predicted, 2), hoverinfo="x+y"),
+    ]
+    return figure(traces, axis(f"measured, {unit}"), axis(f"predicted, {unit}"), 320, showlegend=False)

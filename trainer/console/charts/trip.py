@@ -1,0 +1,155 @@
+"""One trip: its route, its traces and its triangle."""
+
+import numpy as np
+
+from edge.coach.events import KINDS
+from edge.coach.words import reason
+from edge.display.figures import EVENT_NAMES
+from edge.readings import Array, Columns, length, take
+from edge.trip import Summary
+from trainer.console.charts.base import (
+    AMBER,
+    BLUE,
+    GREY,
+    PALE,
+    SERIES,
+    TEAL,
+    Figure,
+    axis,
+    dots,
+    figure,
+    line,
+    listed,
+    text,
+)
+from trainer.console.words import Words
+
+MOST_POINTS = 4000
+COLOURS = dict(zip(KINDS, (SERIES[4], SERIES[1], SERIES[3], SERIES[0], SERIES[6], SERIES[7]), strict=True))
+
+
+def _thinned(values: Columns) -> Columns:
+    count = length(values)
+    return take(values | {"minute": np.arange(count) / 60}, slice(None, None, 1 + count // MOST_POINTS))
+
+
+def _mercator(lat: Array, lon: Array) -> tuple[Array, Array]:
+    """As street tiles have it: the world from 0 to 1, with north at the top."""
+    return (lon + 180) / 360, 0.5 - np.arcsinh(np.tan(np.radians(lat.clip(-85, 85)))) / (2 * np.pi)
+
+
+def route(values: Columns, summary: Summary, words: Words, tiles: str | None) -> Figure | None:
+    values = _thinned(values)
+    x, y = _mercator(values["lat"], values["lon"])
+    if len(placed := np.flatnonzero(~np.isnan(x))) < 2:
+        return None
+    traces = [line(listed(x, 9), listed(y, 9), hoverinfo="none", showlegend=False)]
+    traces += [dots([x[placed[0]].item()], [y[placed[0]].item()], "start", "#1c2528", 9, hoverinfo="name")]
+    for kind, colour in COLOURS.items():
+        if events := [event for event in summary.events if event.kind == kind and event.lat is not None]:
+            east, south = _mercator(*np.array([(event.lat, event.lon) for event in events]).T)
+            sizes, reasons = (
+                [min(12 * event.severity**1.5, 36) for event in events],
+                [text(reason(e, words.units)) for e in events],
+            )
+            traces.append(
+                dots(
+                    listed(east, 9),
+                    listed(south, 9),
+                    EVENT_NAMES[kind],
+                    colour,
+                    sizes,
+                    hovertext=reasons,
+                    hoverinfo="text",
+                )
+            )
+    traces.append(dots([], [], colour=BLUE, size=13, hoverinfo="skip", showlegend=False))
+    hidden = {"visible": False, "fixedrange": False}
+    images = _tiles(x[placed], y[placed], tiles) if tiles else []
+    return figure(
+        traces, hidden, hidden | {"scaleanchor": "x", "autorange": "reversed"}, 430, images=images, dragmode="pan"
+    )
+
+
+def _tiles(x: Array, y: Array, address: str) -> list[Figure]:
+    zoom = int(np.clip(np.log2(3 / np.max([np.ptp(x), np.ptp(y), 1e-6])), 1, 17))
+    side = 2**zoom
+    columns, rows = (range(max(int(one.min() * side) - 1, 0), min(int(one.max() * side) + 2, side)) for one in (x, y))
+    place = {"xref": "x", "yref": "y", "sizex": 1 / side, "sizey": 1 / side, "layer": "below", "sizing": "stretch"}
+    return [
+        place
+        | {
+            "x": column / side,
+            "y": row / side,
+            "source": address.replace("{z}", str(zoom)).replace("{x}", str(column)).replace("{y}", str(row)),
+        }
+        for column in columns
+        for row in rows
+    ]
+
+
+def traces(values: Columns, summary: Summary, words: Words) -> Figure:
+    values, units = _thinned(values), words.units
+    rows = {
+        units.speed: (values["speed_kmh"] / units.km_per_unit, TEAL),
+        "gear": (values["gear"], GREY),
+        "slope, °": (values["slope_deg"], BLUE),
+        f"fuel, {units.volume}/h": (values["fuel_lph"] / units.litres_per_unit, AMBER),
+    }
+    rows = {name: row for name, row in rows.items() if np.nan_to_num(row[0]).any()}
+    minutes, lines, axes = listed(values["minute"], 3), [], {}
+    for number, (name, (column, colour)) in enumerate(rows.items(), 1):
+        look = {"color": colour, "width": 1.5, "shape": "hv" if name == "gear" else "linear"}
+        lines.append(line(minutes, listed(column), name, yaxis=f"y{number}", line=look))
+        axes[f"yaxis{number if number > 1 else ''}"] = axis(name, nticks=4)
+    marks = [
+        {
+            "type": "line",
+            "x0": e.second / 60,
+            "x1": e.second / 60,
+            "yref": "paper",
+            "y0": 0,
+            "y1": 1,
+            "line": {"color": COLOURS[e.kind], "width": 1, "dash": "dot"},
+        }
+        for e in summary.events[:200]
+    ]
+    grid = {"rows": max(len(rows), 1), "columns": 1, "ygap": 0.15}
+    time = axis("minutes", fixedrange=False, hoverformat=".1f")
+    return figure(
+        lines,
+        time,
+        None,
+        60 + 110 * len(rows),
+        grid=grid,
+        shapes=marks,
+        hovermode="x unified",
+        hoversubplots="axis",
+        showlegend=False,
+        **axes,
+    )
+
+
+def triangle(axes: dict[str, float]) -> Figure:
+    names, shares = ["few events", "mild events", "calm driving"], [round(100 * share) for share in axes.values()]
+    trace = {
+        "type": "scatterpolar",
+        "r": shares + shares[:1],
+        "theta": names + names[:1],
+        "fill": "toself",
+        "line": {"color": TEAL},
+        "hoverinfo": "theta+r",
+    }
+    polar = {
+        "gridshape": "linear",
+        "radialaxis": {
+            "range": [0, 100],
+            "showticklabels": False,
+            "showline": False,
+            "ticks": "",
+            "gridcolor": PALE,
+            "dtick": 25,
+        },
+        "angularaxis": {"rotation": 90, "gridcolor": PALE, "linecolor": "#c5ccd0", "ticks": ""},
+    }
+    return figure([trace], height=260, polar=polar, margin={"l": 76, "r": 76, "t": 30, "b": 10}, dragmode=False)

@@ -1,0 +1,73 @@
+"""Tables as CSV. They are metric, as their headers say."""
+
+import csv
+import io
+from collections.abc import Iterable, Sequence
+
+from fastapi import APIRouter, Response
+from starlette.exceptions import HTTPException
+
+from edge.logs.cells import as_text_cell
+from edge.units import iso_time
+from trainer import rollups
+from trainer.console.view import Open, View
+from trainer.fleet.repairs import Line, all_repairs
+from trainer.fleet.results import Analysis
+from trainer.rollups import Totals
+
+router = APIRouter()
+TABLES = ("vehicles", "drivers", "trips", "repairs")
+_TOTALS = ("trips", "distance_km", "fuel_l", "co2_kg", "grade", "events", "lost_l")
+_TYPES = {"csv": "text/csv", "gpx": "application/gpx+xml", "json": "application/json"}
+
+
+def download(text: str, name: str) -> Response:
+    headers = {"Content-Disposition": f'attachment; filename="{name}"', "Cache-Control": "no-store"}
+    return Response(text, headers=headers, media_type=_TYPES[name.rpartition(".")[2]])
+
+
+def _figures(totals: Totals) -> list[float | None]:
+    figures = totals.trips, totals.km, totals.litres, totals.co2_kg, totals.grade, totals.events, totals.lost_l
+    return [figure and round(figure, 2) for figure in figures]
+
+
+def _rows(view: View, table: str) -> Iterable[Sequence[object]]:
+    catalogue, analysis = view.catalogue, view.analysis() if table == "vehicles" else ""
+    with view.reading():
+        if table == "trips":
+            listed = rollups.trips(catalogue, rollups.Scope(), -1)
+            return [
+                ("vehicle", *rollups.Listed._fields[2:]),
+                *((t.vehicle_id, t.id, iso_time(t.start), *t[4:]) for t in listed),
+            ]
+        if table == "repairs":
+            lines = all_repairs(catalogue, view.settings)
+            return [
+                ("vehicle", "date", *Line._fields[2:]),
+                *((one.vehicle, view.words.day(one.time), *one[2:]) for one in lines),
+            ]
+        if table == "drivers":
+            return [
+                ("driver", *_TOTALS),
+                *((name, *_figures(own[0])) for name, own in rollups.by_driver(catalogue).items()),
+            ]
+        recent, vehicles = rollups.by_vehicle(catalogue), catalogue.vehicles()
+    rows: list[list[object]] = [["vehicle", *_TOTALS]]
+    rows += [[row.id, *_figures(recent.get(row.key, Totals()))] for row in vehicles]
+    if isinstance(analysis, Analysis):
+        rows[0] += ["zone", *(f"{axis}_a_year" for axis in analysis.axes), "repair_in_90_days"]
+        for row, vehicle in zip(rows[1:], vehicles, strict=True):
+            own = analysis.vehicles.get(vehicle.id)
+            row += [analysis.grids["all"].zones[vehicle.id], *own.yearly.values(), own.repair_in_90_days] if own else []
+    return rows
+
+
+@router.get("/export/{table}.csv")
+def export(view: Open, table: str) -> Response:
+    if table not in TABLES:
+        raise HTTPException(404)
+    # The mark tells Excel that the file is UTF-8.
+    out = io.StringIO("\ufeff")
+    out.seek(1)
+    csv.writer(out).writerows([as_text_cell(c) if isinstance(c, str) else c for c in row] for row in _rows(view, table))
+    return download(out.getvalue(), f"{table}.csv")

@@ -1,0 +1,102 @@
+"""The fleet: what needs attention, the trends, and the vehicles."""
+
+from typing import Annotated, Any, NamedTuple
+
+from fastapi import APIRouter, Query
+from fastapi.responses import HTMLResponse
+
+from edge.logs.cells import squash
+from trainer import rollups
+from trainer.console.charts import trends
+from trainer.console.view import Open, View
+from trainer.fleet.results import Analysis
+from trainer.overview import overview
+
+router = APIRouter()
+PAGE_ROWS = 50
+_URGENT = ("fault codes", "check-engine", "fuel drift", "release", "dropped", "silent", "of the time", "moved from")
+
+
+class Row(NamedTuple):
+    vehicle: str
+    trips: float
+    km: float
+    economy: float | None
+    grade: float | None
+    events: float | None
+    zone: str | None
+    repairs: float | None
+    """A year, on the grid's last axis."""
+    seen: str | None
+    alerts: list[str]
+
+
+def rows_of(view: View, analysis: Analysis | str) -> list[Row]:
+    with view.reading():
+        statuses, recent = overview(view.catalogue), rollups.by_vehicle(view.catalogue)
+    found = analysis if isinstance(analysis, Analysis) else None
+    rows = []
+    for status in statuses:
+        totals, zone, yearly, alerts = (
+            recent.get(view.keys.get(status.id, 0), rollups.Totals()),
+            None,
+            None,
+            status.alerts,
+        )
+        if found and (zone := (grid := found.grids["all"]).zones.get(status.id)):
+            yearly = found.vehicles[status.id].yearly[found.axes[-1]]
+            if before := grid.worsened.get(status.id):
+                alerts = [*alerts, f"moved from zone {before} to {zone}"]
+        figures = totals.trips, totals.km, view.words.economy_of(totals), totals.grade, totals.events_per_hour
+        rows.append(Row(status.id, *figures, zone, yearly, status.last_seen, alerts))
+    return rows
+
+
+def values(view: View, analysis: Analysis | str) -> dict[str, Any]:
+    rows = rows_of(view, analysis)
+    with view.reading():
+        timeline, repairs = rollups.timeline(view.catalogue), rollups.repairs_by_month(view.catalogue)
+    attention = sorted((row for row in rows if row.alerts), key=_urgency)
+    axis = analysis.axes[-1] if isinstance(analysis, Analysis) else None
+    charts = trends.over_time(timeline, repairs, view.words)
+    return {"rows": rows, "attention": attention, "timeline": timeline, "charts": charts, "repair_axis": axis}
+
+
+@router.get("/")
+def fleet(
+    view: Open, q: str = "", zone: str = "", sort: str = "vehicle", page: Annotated[int, Query(ge=1)] = 1
+) -> HTMLResponse:
+    found = values(view, view.analysis())
+    if not found["rows"]:
+        return view.page("welcome")
+    field = sort.lstrip("-") if sort.lstrip("-") in Row._fields else "vehicle"
+    rows = [
+        r for r in found["rows"] if zone in ("", r.zone) and (not q or squash(q) in squash(f"{r.vehicle} {r.alerts}"))
+    ]
+    known = sorted(
+        (row for row in rows if getattr(row, field) is not None),
+        key=lambda row: _order(row, field),
+        reverse=sort.startswith("-"),
+    )
+    rows = known + [row for row in rows if getattr(row, field) is None]
+    shown = {
+        "rows": rows[(page - 1) * PAGE_ROWS : page * PAGE_ROWS],
+        "matches": len(rows),
+        "more": len(rows) > page * PAGE_ROWS,
+    }
+    return view.page("fleet", **found | shown, q=q, zone=zone, sort=sort, page=page)
+
+
+def _order(row: Row, field: str) -> Any:
+    """Van 2 comes before Van 10, and a low zone before a high one."""
+    if field == "zone":
+        return (row.zone or "").count("medium") + 2 * (row.zone or "").count("high")
+    if field == "vehicle":
+        name = row.vehicle.casefold().rstrip("0123456789")
+        return name, len(row.vehicle), row.vehicle
+    return getattr(row, field)
+
+
+def _urgency(row: Row) -> tuple[int, float]:
+    words = " ".join(row.alerts)
+    return next((rank for rank, word in enumerate(_URGENT) if word in words), len(_URGENT) - 2), -(row.repairs or 0)

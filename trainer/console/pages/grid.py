@@ -1,0 +1,69 @@
+"""The grid with its what-if sliders, and the other tests."""
+
+import math
+from typing import Any, Literal
+
+from fastapi import APIRouter, Request
+from fastapi.responses import HTMLResponse
+
+from edge.errors import SoftpedalError
+from trainer.console.charts import fleet as charts
+from trainer.console.view import Open, View
+from trainer.fleet.results import Analysis, Axis
+from trainer.fleet.what_if import what_if
+
+router = APIRouter()
+Group = Literal["all", "small", "midsize", "large"]
+
+
+def values(view: View, analysis: Analysis | str, group: str) -> dict[str, Any]:
+    if isinstance(analysis, str):
+        return {"analysis": None, "why": analysis}
+    grid, last = analysis.grids[group], analysis.axes[-1]
+    cells: dict[str, list[str]] = {zone: [] for zone in grid.strategies}
+    for name in sorted(grid.zones, key=lambda name: -analysis.vehicles[name].yearly[last]):
+        cells[grid.zones[name]].append(name)
+    methods = {name: charts.thresholds(analysis, grid, one, view.words) for name, one in grid.methods.items()}
+    return {"analysis": analysis, "grid": grid, "group": group, "cells": cells, "methods": methods}
+
+
+def patterns(analysis: Analysis | str) -> dict[str, Any]:
+    if isinstance(analysis, str):
+        return {"analysis": None, "why": analysis}
+    clusters = {name: (charts.clusters(one), charts.choice_of_k(one)) for name, one in analysis.clusters.items()}
+    return {
+        "analysis": analysis,
+        "costs": charts.costs(analysis),
+        "clusters": clusters,
+        "survival": charts.survival(analysis.survival),
+    }
+
+
+@router.get("/grid")
+def grid(view: Open, group: Group = "all", axis: Axis = "cost", vehicle: str = "") -> HTMLResponse:
+    found = values(view, analysis := view.analysis(axis), group)
+    answer = None
+    if isinstance(analysis, Analysis) and (own := analysis.grids[group]).levers:
+        first = own.improvements[0].vehicle if own.improvements else next(iter(own.zones))
+        answer = what_if(analysis, vehicle if vehicle in own.zones else first, {}, group)
+    return view.page("grid", **found, axis=axis, answer=answer)
+
+
+@router.get("/grid/what-if")
+def slide(view: Open, request: Request, vehicle: str, group: Group = "all", axis: Axis = "cost") -> HTMLResponse:
+    """Each slider is named for its place among the levers."""
+    if isinstance(analysis := view.analysis(axis), str):
+        raise SoftpedalError(analysis)
+    own, changes = analysis.grids[group], {}
+    for number, lever in enumerate(own.levers):
+        try:
+            changes[lever] = float(request.query_params[str(number)])
+        except (KeyError, ValueError):
+            continue
+    changes = {lever: value for lever, value in changes.items() if math.isfinite(value)}
+    return view.page("what_if", analysis=analysis, answer=what_if(analysis, vehicle, changes, group))
+
+
+@router.get("/patterns")
+def other_tests(view: Open) -> HTMLResponse:
+    return view.page("patterns", **patterns(view.analysis()))

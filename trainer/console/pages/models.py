@@ -1,0 +1,65 @@
+"""Training, what came of it, and which unit runs what."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Form, Query, Response
+from fastapi.responses import HTMLResponse
+from starlette.exceptions import HTTPException
+
+from edge.logs.cells import squash
+from trainer.console.view import Open
+from trainer.hub.publishing import history, unpublished
+from trainer.overview import overview
+
+router = APIRouter()
+PAGE_ROWS = 50
+_TITLES = {
+    "train": "Training",
+    "study": "Training with the fuel study",
+    "publish": "Publishing",
+    "rollback": "Rolling back",
+}
+
+
+@router.get("/models")
+def models(view: Open, q: str = "", page: Annotated[int, Query(ge=1)] = 1) -> HTMLResponse:
+    catalogue = view.catalogue
+    with view.reading():
+        statuses = [one for one in overview(catalogue) if (one.trips or one.units) and squash(q) in squash(one.id)]
+        statuses.sort(key=lambda one: (one.fuel_model != "own", not one.units))
+        shown = [
+            (one, catalogue.vehicle_by_key(view.keys[one.id])) for one in statuses[(page - 1) * PAGE_ROWS :][:PAGE_ROWS]
+        ]
+        rows = [
+            (status, catalogue.last_training(row, "fuel.rate"), unpublished(catalogue, row)) for status, row in shown
+        ]
+    behind = sum(one.sequence < one.published for one in statuses if one.units)
+    return view.page("models", rows=rows, behind=behind, q=q, page=page, more=len(statuses) > page * PAGE_ROWS)
+
+
+@router.get("/models/{key}")
+def of_vehicle(view: Open, key: int) -> HTMLResponse:
+    row, catalogue = view.vehicle(key), view.catalogue
+    with view.reading():
+        trainings = {part: catalogue.last_training(row, part) for part in ("id", "fuel.rate", "study")}
+        status, releases, news = overview(catalogue, row)[0], history(catalogue, row), unpublished(catalogue, row)
+    return view.page("model", vehicle=row, status=status, trainings=trainings, releases=releases, news=news)
+
+
+@router.post("/models/{action}")
+def act(
+    view: Open, action: Literal["train", "study", "publish", "rollback"], key: Annotated[int | None, Form()] = None
+) -> Response:
+    name = view.vehicle(key).id if key else None
+    arguments = ["train", "--study"] if action == "study" else [action]
+    back = f"/models/{key}" if key else "/models"
+    return view.run(
+        f"{_TITLES[action]}: {name or 'all vehicles'}", arguments + [f"--vehicle={name}"] * bool(name), back
+    )
+
+
+@router.get("/jobs/{number}")
+def job(view: Open, number: int) -> HTMLResponse:
+    if view.jobs is None or (found := view.jobs.by_number.get(number)) is None:
+        raise HTTPException(404, "That work is no longer on record.")
+    return view.page("job", job=found, working="Working." if found.code is None else None)

@@ -1,0 +1,55 @@
+"""One trip."""
+
+import io
+
+from fastapi import APIRouter, Response
+from fastapi.responses import HTMLResponse
+from starlette.exceptions import HTTPException
+
+from edge import debrief
+from edge.export import write_csv, write_gpx
+from edge.readings import Columns
+from edge.trip import Trip
+from trainer.console.charts import trip as charts
+from trainer.console.pages.exports import download
+from trainer.console.view import Open, View
+from trainer.graded import Grader, dossier_of
+
+router = APIRouter()
+MOST_EVENTS = 100
+
+
+def _load(view: View, key: int, trip_id: str) -> tuple[Trip, Columns]:
+    grader = Grader(dossier_of(view.catalogue, view.vehicle(key)))
+    if (row := next((row for row in grader.dossier.trips if row.id == trip_id), None)) is None:
+        raise HTTPException(404, "There is no such trip. It may have been erased, or joined with another record of it.")
+    return grader.in_full(row)
+
+
+@router.get("/trips/{key}/{trip_id}.{form}")
+def export(view: Open, key: int, trip_id: str, form: str) -> Response:
+    if form not in ("gpx", "csv"):
+        raise HTTPException(404)
+    trip, out = _load(view, key, trip_id), io.StringIO()
+    (write_gpx if form == "gpx" else write_csv)([trip], out)
+    return download(out.getvalue(), f"trip-{trip_id}.{form}")
+
+
+@router.get("/trips/{key}/{trip_id}")
+def page(view: Open, key: int, trip_id: str) -> HTMLResponse:
+    trip, values = _load(view, key, trip_id)
+    summary, words = trip.summary, view.words
+    assert summary is not None
+    worst = sorted(summary.events, key=lambda event: -event.severity)[:MOST_EVENTS]
+    return view.page(
+        "trip",
+        trip=trip,
+        summary=summary,
+        events=sorted(worst, key=lambda event: event.second),
+        tip=debrief.tip(summary),
+        losses=debrief.losses(summary, words.terms.price),
+        route=charts.route(values, summary, words, view.settings.display.street_tiles),
+        traces=charts.traces(values, summary, words),
+        triangle=charts.triangle(summary.grade_axes) if summary.grade_axes else None,
+        tiles=view.settings.display,
+    )

@@ -1,0 +1,88 @@
+"""A vehicle or a driver: trends, trips, and the coaching sheet."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query
+from fastapi.responses import HTMLResponse
+from starlette.exceptions import HTTPException
+
+from edge.readings import join
+from trainer import rollups
+from trainer.console.charts import trends
+from trainer.console.view import Open, View
+from trainer.fleet.repairs import newest_repairs
+from trainer.fleet.results import Analysis
+from trainer.graded import Grader, dossier_of
+from trainer.overview import overview
+from trainer.rollups import Scope
+from trainer.style.drivers import coaching
+
+router = APIRouter()
+PAGE_ROWS, ENGINE_TRIPS, SHEET_TRIPS = 20, 3, 30
+Page = Annotated[int, Query(ge=1, le=10**6)]
+
+
+def _driving(view: View, scope: Scope, page: int) -> dict[str, Any]:
+    with view.reading():
+        timeline, trips = (
+            rollups.timeline(view.catalogue, scope),
+            rollups.trips(view.catalogue, scope, PAGE_ROWS + 1, (page - 1) * PAGE_ROWS),
+        )
+    charts = trends.over_time(timeline, {}, view.words)
+    return {
+        "timeline": timeline,
+        "charts": charts,
+        "trips": trips[:PAGE_ROWS],
+        "page": page,
+        "more": len(trips) > PAGE_ROWS,
+    }
+
+
+@router.get("/vehicles/{key}")
+def vehicle(view: Open, key: int, page: Page = 1) -> HTMLResponse:
+    row, analysis = view.vehicle(key), view.analysis()
+    with view.reading():
+        status, repairs = overview(view.catalogue, row)[0], newest_repairs(view.catalogue, row, view.settings)
+    found = analysis if isinstance(analysis, Analysis) and row.id in analysis.vehicles else None
+    return view.page(
+        "vehicle", **_driving(view, Scope.of(key), page), vehicle=row, status=status, repairs=repairs, analysis=found
+    )
+
+
+@router.get("/vehicles/{key}/engine")
+def engine(view: Open, key: int) -> HTMLResponse:
+    """Apart from the page, as it runs the vehicle's models."""
+    grader = Grader(dossier_of(view.catalogue, view.vehicle(key)))
+    parts = [grader.in_full(row)[1] for row in grader.dossier.trips[-ENGINE_TRIPS:]]
+    names = ("speed_kmh", "rpm", "gear", "fuel_source", "fuel_lph", "fuel_model_lph")
+    values = join([{name: part[name] for name in names} for part in parts]) if parts else None
+    gears, fuel = (values and chart(values, view.words) for chart in (trends.gears, trends.measured_and_predicted))
+    return view.page(
+        "engine", gears=gears, fuel=fuel, count=len(parts), own=bool(grader.models.demand.entry.trained_on)
+    )
+
+
+@router.get("/drivers")
+def drivers(view: Open) -> HTMLResponse:
+    with view.reading():
+        return view.page("drivers", drivers=rollups.by_driver(view.catalogue))
+
+
+@router.get("/driver")
+def driver(view: Open, name: str, page: Page = 1) -> HTMLResponse:
+    found = _driving(view, Scope.of(driver=name), page)
+    if not found["trips"]:
+        raise HTTPException(404, "No trips have that driver.")
+    return view.page("driver", **found, name=name)
+
+
+@router.get("/sheet")
+def sheet(view: Open, vehicle: int | None = None, driver: str | None = None) -> HTMLResponse:
+    name, scope = driver or view.vehicle(vehicle or 0).id, Scope.of(vehicle, driver)
+    with view.reading():
+        listed, timeline = rollups.trips(view.catalogue, scope, SHEET_TRIPS), rollups.timeline(view.catalogue, scope)
+        summaries = view.catalogue.summaries([(trip.vehicle, trip.id) for trip in listed])
+    if not (graded := [(trip.start, summary) for trip, summary in zip(listed, summaries, strict=True) if summary]):
+        raise HTTPException(404, f"{name} has no graded trips yet.")
+    chart = trends.over_time(timeline, {}, view.words).get("Grade")
+    return view.page("sheet", name=name, sheet=coaching(graded[::-1], view.words.terms.price), chart=chart)

@@ -1,0 +1,32 @@
+"""The console's figures as one file that needs no server and no network."""
+
+import time
+
+from markupsafe import Markup
+
+from trainer import rollups
+from trainer.archive.catalogue import Catalogue
+from trainer.console.app import STATIC, plotly_script
+from trainer.console.pages import fleet, grid
+from trainer.console.view import View
+from trainer.fleet.current import analysis_of
+from trainer.fleet.results import Analysis, NoRecordsError
+from trainer.graded import catch_up
+
+
+def report(catalogue: Catalogue) -> str:
+    with catalogue.transaction(write=False):
+        ungraded = catalogue.vehicles("key IN (SELECT vehicle FROM trips WHERE day IS NULL)")
+    for vehicle in ungraded:
+        catch_up(catalogue, vehicle)
+    view = View(catalogue)
+    try:
+        analysis: Analysis | str = analysis_of(catalogue)
+    except NoRecordsError as error:
+        analysis = str(error)
+    values = fleet.values(view, analysis) | grid.values(view, analysis, "all") | grid.patterns(analysis)
+    with view.reading():
+        drivers = rollups.by_driver(catalogue)
+    own = {"style": STATIC / "console.css", "plotly": plotly_script(), "script": STATIC / "console.js"}
+    inline = {name: Markup(path.read_text(encoding="utf-8")) for name, path in own.items()}
+    return view.render("report", **values, drivers=drivers, inline=inline, now=time.time())

@@ -1,0 +1,68 @@
+"use strict";
+
+function draw(within) {
+  for (const chart of within.querySelectorAll(".chart")) {
+    const { data, layout } = JSON.parse(chart.firstElementChild.textContent);
+    Plotly.newPlot(chart, data, layout, { displayModeBar: false, responsive: true });
+  }
+}
+
+async function fetched(address) {
+  const page = new DOMParser().parseFromString(await (await fetch(address)).text(), "text/html");
+  return page.querySelector("main") ?? page.body;
+}
+
+function show(place, content) {
+  place.replaceChildren(...content.childNodes);
+  draw(place);
+}
+
+async function poll(main) {
+  const next = await fetched(location.href);
+  if (!next.hasAttribute("data-poll")) return location.reload();
+  show(main, next);
+  setTimeout(poll, 700, main);
+}
+
+function followRoute(traces, route) {
+  traces.on("plotly_hover", ({ points: [{ pointIndex }] }) => {
+    const { x, y } = route.data[0];
+    Plotly.restyle(route, { x: [[x[pointIndex]]], y: [[y[pointIndex]]] }, route.data.length - 1);
+  });
+  route.on("plotly_hover", ({ points: [{ curveNumber, pointIndex }] }) => {
+    if (curveNumber === 0) Plotly.Fx.hover(traces, { xval: traces.data[0].x[pointIndex] });
+  });
+}
+
+function slide(form) {
+  // One request at a time, and then one for wherever the sliders are by then.
+  let asking = false, moved = false;
+  form.addEventListener("input", async ({ target }) => {
+    target.parentNode.querySelector("output").value = Number(Number(target.value).toPrecision(3));
+    moved = true;
+    if (asking) return;
+    asking = true;
+    try {
+      while (moved) {
+        moved = false;
+        show(document.getElementById("answer"), await fetched(`${form.action}?${new URLSearchParams(new FormData(form))}`));
+      }
+    } finally {
+      asking = false;
+    }
+  });
+}
+
+function each(selector, act) {
+  document.querySelectorAll(selector).forEach(act);
+}
+
+draw(document);
+each("[data-load]", async (place) => show(place, await fetched(place.dataset.load)));
+each("[data-poll]", (main) => setTimeout(poll, 700, main));
+each("[data-auto]", (form) => form.addEventListener("change", () => form.submit()));
+each("[data-print]", (button) => button.addEventListener("click", () => print()));
+each("[data-back]", (link) => link.addEventListener("click", (event) => history.length > 1 && (event.preventDefault(), history.back())));
+each("[data-confirm]", (form) => form.addEventListener("submit", (event) => confirm(form.dataset.confirm) || event.preventDefault()));
+each("#route", (route) => followRoute(document.getElementById("traces"), route));
+each("#sliders", slide);

@@ -1,0 +1,114 @@
+"""What every page has at hand, and turning its values into HTML."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Annotated, Any
+from urllib.parse import urlencode
+
+import jinja2
+from fastapi import Depends, Request
+from fastapi.responses import HTMLResponse, RedirectResponse
+from starlette.exceptions import HTTPException
+
+from edge.coach.words import FEATURE_NAMES, HABIT_WORDS, reason
+from edge.inference.grid import LEVELS
+from trainer import rollups
+from trainer.archive.catalogue import Catalogue, VehicleRow
+from trainer.console.charts.base import ranking
+from trainer.console.jobs import Jobs
+from trainer.console.words import Words
+from trainer.fleet import words as fleet_words
+from trainer.fleet.current import kept_analysis
+from trainer.fleet.results import Analysis, Axis, Options
+from trainer.fleet.systems import SYSTEMS
+from trainer.fuel.inputs import STUDY_NAMES
+from trainer.settings import settings_of
+
+TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("trainer.console"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+TEMPLATES.globals |= {
+    "link": lambda path, **query: f"{path}?{urlencode({k: v for k, v in query.items() if v})}".rstrip("?"),
+    "say": fleet_words,
+    "ranking": ranking,
+    "reason": reason,
+    "LEVELS": LEVELS,
+    "SYSTEMS": SYSTEMS,
+    "FEATURE_NAMES": FEATURE_NAMES,
+    "STUDY_NAMES": STUDY_NAMES,
+    "HABIT_WORDS": HABIT_WORDS,
+    "RECENT_DAYS": rollups.RECENT_DAYS,
+}
+
+
+def warm_up() -> None:
+    """Compiles the templates, which would otherwise slow each page's first visit."""
+    for name in TEMPLATES.list_templates():
+        TEMPLATES.get_template(name)
+
+
+class View:
+    def __init__(self, catalogue: Catalogue, jobs: Jobs | None = None) -> None:
+        """Without `jobs` it makes the report, which has no links or forms."""
+        self.catalogue, self.jobs, self.settings = catalogue, jobs, settings_of(catalogue.home)
+        with self.reading():
+            self.words = Words(self.settings.display, rollups.fuel_price(catalogue))
+            self.keys = {name: key for key, name in catalogue.vehicle_ids().items()}
+        self.working: str | None = None
+        """What is being done, for a page that will have more to show."""
+
+    def reading(self) -> AbstractContextManager[None]:
+        return self.catalogue.transaction(write=False)
+
+    def vehicle(self, key: int) -> VehicleRow:
+        if key not in self.keys.values():
+            raise HTTPException(404, "There is no such vehicle. It may have been erased.")
+        with self.reading():
+            return self.catalogue.vehicle_by_key(key)
+
+    def analysis(self, axis: Axis = "cost") -> Analysis | str:
+        """The newest that there is, or why there is none. One that is out of date is worked out again meanwhile."""
+        kept, fresh = kept_analysis(self.catalogue, Options(axis))
+        if not fresh and self.jobs:
+            arguments = ("fleet", "analyse", "--axis", axis)
+            last = next(
+                (job for job in reversed(list(self.jobs.by_number.values())) if job.arguments == arguments), None
+            )
+            if last and last.code:
+                # Shown once, so that the next visit tries again.
+                last.code = 0
+                return " ".join(last.lines[-1:]).removeprefix("Error: ")
+            self.jobs.start("Analysing the fleet", arguments, "/grid")
+            self.working = "The repair records are being analysed."
+        return kept
+
+    def render(self, template: str, **values: Any) -> str:
+        about = {"w": self.words, "keys": self.keys, "live": self.jobs is not None, "working": self.working}
+        return TEMPLATES.get_template(f"{template}.html").render(
+            about | values, simulated=self.settings.fleet.simulated
+        )
+
+    def page(self, template: str, **values: Any) -> HTMLResponse:
+        return HTMLResponse(self.render(template, **values))
+
+    def done(self, title: str, lines: list[str], back: str) -> HTMLResponse:
+        return self.page("message", title=title, lines=lines, back=back, failed=False)
+
+    def run(self, title: str, arguments: list[str], back: str, **options: Any) -> RedirectResponse:
+        assert self.jobs is not None
+        return RedirectResponse(f"/jobs/{self.jobs.start(title, arguments, back, **options)}", 303)
+
+
+def _open(request: Request) -> Iterator[View]:
+    home: Path = request.app.state.home
+    with Catalogue(home) as catalogue:
+        yield View(catalogue, request.app.state.jobs)
+
+
+Open = Annotated[View, Depends(_open)]
