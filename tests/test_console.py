@@ -113,9 +113,11 @@ def test_from_the_fleet_to_a_trips_reasons_in_the_configured_units(fleet, page):
     page.locator("a[href^='/trips/']").first.click()
     expect(page.get_by_text(re.compile(r"braked at 0\.\d\d g from \d+ mph")).first).to_be_visible()
     assert {"UK mpg", "GBP"} <= set(re.findall("UK mpg|GBP", page.inner_text("main")))
+    page.wait_for_load_state()
+    marks = page.locator("#route .scatterlayer .point")
+    unmarked = marks.count()
     page.locator("#traces").hover(position={"x": 400, "y": 50})
-    expect(page.locator("#route .trace").last.locator(".point")).to_have_count(1)
-    assert page.evaluate("document.getElementById('route').data.at(-1).x.length") == 1
+    expect(marks).to_have_count(unmarked + 1)
     with page.expect_download() as download:
         page.get_by_role("link", name="GPX").click()
     assert download.value.path().read_text().count("<trkpt") > 500
@@ -203,6 +205,7 @@ def test_records_are_mapped_and_previewed_before_they_are_stored(depot, page, tm
         "for_description": "Text",
         "date_order": "dmy",
     }.items():
+        page.wait_for_load_state()
         with page.expect_navigation():
             page.locator(f"[name={name}]").select_option(value)
     expect(page.get_by_text("2024-03-02")).to_be_visible()

@@ -13,6 +13,7 @@ Figure = dict[str, Any]
 TEAL, AMBER, RED, BLUE, GREY, PALE = "#0f766e", "#c2620a", "#b42318", "#2f5fb3", "#66727a", "#e6eaec"
 # Okabe and Ito's, which stay apart for the colour-blind.
 SERIES = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#444444", "#999933")
+LEGEND = {"orientation": "h", "y": 1, "yanchor": "bottom", "x": 0, "itemsizing": "constant", "traceorder": "normal"}
 
 
 def text(words: object) -> str:
@@ -39,14 +40,7 @@ def figure(
         "font": {"family": "Inter, system-ui, sans-serif", "size": 12, "color": GREY},
         "colorway": SERIES,
         "showlegend": sum(trace.get("showlegend", True) for trace in traces) > 1,
-        "legend": {
-            "orientation": "h",
-            "y": 1,
-            "yanchor": "bottom",
-            "x": 0,
-            "xref": "container",
-            "itemsizing": "constant",
-        },
+        "legend": LEGEND,
         "hoverlabel": {"bgcolor": "white", "bordercolor": PALE, "font": {"color": "#1c2528"}},
         "xaxis": x or axis(),
         "yaxis": y or axis(),

@@ -36,8 +36,7 @@ def costs(analysis: Analysis) -> Figure:
         for year, colour in zip(years, SERIES, strict=False)
     ]
     labels = axis(autorange="reversed", showgrid=False, ticklabelstandoff=6)
-    legend = {"orientation": "h", "y": 1, "yanchor": "bottom", "x": 0, "xref": "container", "traceorder": "normal"}
-    return figure(traces, axis(), labels, 80 + 32 * len(systems), barmode="stack", legend=legend)
+    return figure(traces, axis(), labels, 80 + 32 * len(systems), barmode="stack")
 
 
 def clusters(found: Clustering) -> Figure:
