@@ -95,13 +95,14 @@ def timeline(catalogue: Catalogue, scope: Scope = Scope()) -> Timeline:  # noqa:
 
 def by_vehicle(catalogue: Catalogue) -> dict[int, Totals]:
     """Over the fleet's newest RECENT_DAYS."""
-    query = f"SELECT vehicle, {_SUMS} FROM trips WHERE day > ? GROUP BY vehicle"
+    query = f"SELECT vehicle, {_SUMS} FROM trips INDEXED BY trips_by_vehicle WHERE day > ? GROUP BY vehicle"
     return {key: Totals(*sums) for key, *sums in catalogue.db.execute(query, [newest_day(catalogue) - RECENT_DAYS])}
 
 
 def by_driver(catalogue: Catalogue) -> dict[str | None, tuple[Totals, Totals]]:
     """The fleet's newest RECENT_DAYS, and as many before. None has the trips of unknown drivers."""
-    query, last = f"SELECT driver, {_SUMS} FROM trips WHERE day > ? AND day <= ? GROUP BY driver", newest_day(catalogue)
+    query = f"SELECT driver, {_SUMS} FROM trips INDEXED BY trips_by_driver WHERE day > ? AND day <= ? GROUP BY driver"
+    last = newest_day(catalogue)
     recent, earlier = (
         {name: Totals(*sums) for name, *sums in catalogue.db.execute(query, [end - RECENT_DAYS, end])}
         for end in (last, last - RECENT_DAYS)

@@ -164,6 +164,8 @@ class Catalogue(Sqlite):
 
     def spelling_of(self, driver: str) -> str:
         """As the name was first typed, so that one driver's trips are not split."""
+        if self.db.execute("SELECT 1 FROM trips WHERE driver = ?", [driver]).fetchone():
+            return driver
         names = (row[0] for row in self.db.execute("SELECT DISTINCT driver FROM trips WHERE driver IS NOT NULL"))
         return next((name for name in names if id_key(name) == id_key(driver)), driver)
 

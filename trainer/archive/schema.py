@@ -24,7 +24,6 @@ def _version_1(db: Database) -> None:
 
 def _version_2(db: Database) -> None:
     db.table("trips").add_column("driver", str)
-    db.table("trips").create_index(["driver"])
     # A cache. `basis` names all that the summary rests on.
     db.table("summaries").create({"vehicle": int, "trip": str, "basis": str, "summary": str}, pk=("vehicle", "trip"))
 
@@ -73,8 +72,9 @@ def _version_3(db: Database) -> None:
     for name, kind in figures.items():
         db.table("trips").add_column(name, kind)
     summed = ["duration_s", "distance_km", "grade", "fuel_l", "co2_kg", "events", "lost_l"]
-    db.table("trips").create_index(["day", "vehicle", "driver", *summed], "trips_by_day")
-    db.table("trips").create_index(["vehicle", "start", "duration_s", "distance_km"], "trips_by_vehicle")
+    db.table("trips").create_index(["day", *summed], "trips_by_day")
+    db.table("trips").create_index(["vehicle", "day", "start", *summed], "trips_by_vehicle")
+    db.table("trips").create_index(["driver", "day", *summed], "trips_by_driver")
 
 
 MIGRATIONS: tuple[Migration, ...] = (_version_1, _version_2, _version_3)
