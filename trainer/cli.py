@@ -7,6 +7,7 @@ import click
 from edge.commands.common import PlainGroup
 from edge.errors import SoftpedalError
 from trainer.commands import (
+    backup,
     bundle,
     card,
     demand,
@@ -41,6 +42,7 @@ from trainer.commands import (
         units.usb,
         units.reassign,
         units.erase,
+        backup.backup,
         serve.serve,
         serve.demo,
         serve.report,

@@ -22,7 +22,10 @@ class Link:
             address.port,
             timeout=urllib3.Timeout(connect=CONNECT_S, read=REPLY_S),
             # Every request can be repeated, and the trainer hangs up on a connection that has been idle.
-            retries=urllib3.Retry(total=1, connect=0, other=0, allowed_methods=None, redirect=False),
+            # `status` is how often to wait as long as a 429 asks.
+            retries=urllib3.Retry(
+                connect=0, read=1, status=3, other=0, allowed_methods=None, redirect=False, raise_on_status=False
+            ),
             headers={"Authorization": f"Bearer {enrolment.unit}.{enrolment.credential}"},
             cert_reqs=ssl.CERT_NONE,
             assert_fingerprint=enrolment.fingerprint,

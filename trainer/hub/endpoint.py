@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Annotated, Any, TypeVar
@@ -16,6 +17,7 @@ from edge.sync.messages import MAX_MESSAGE_BYTES, PIECE_BYTES, Hello, decode, en
 from edge.sync.packing import MAX_UPLOAD_BYTES
 from trainer.archive.catalogue import Catalogue
 from trainer.hub import desk
+from trainer.hub.allowance import Allowance
 from trainer.hub.publishing import released_file
 from trainer.hub.units import Unit, identify
 
@@ -27,8 +29,8 @@ Digest = Annotated[str, Path(pattern=r"^[0-9a-f]{64}$")]
 Offset = Annotated[int, Query(ge=0, le=2**31)]
 
 
-def endpoint(catalogue: Catalogue) -> FastAPI:
-    app = FastAPI(openapi_url=None)
+def endpoint(catalogue: Catalogue, clock: Callable[[], float] = time.monotonic) -> FastAPI:
+    app, allowance = FastAPI(openapi_url=None), Allowance(clock)
     # SQLite has one writer, and a queue is fairer than many threads that wait on its lock.
     clerk = ThreadPoolExecutor(1)
 
@@ -36,11 +38,15 @@ def endpoint(catalogue: Catalogue) -> FastAPI:
         return await asyncio.get_running_loop().run_in_executor(clerk, job, catalogue, *arguments)
 
     async def caller(request: Request) -> Unit:
-        unit = await ask(_known, request.headers.get("authorization", "").removeprefix("Bearer "))
+        token = request.headers.get("authorization", "").removeprefix("Bearer ")
+        if wait_s := allowance.spend(token, request.client.host if request.client else ""):
+            raise HTTPException(429, f"Too many requests. Try again in {wait_s} s.", {"Retry-After": str(wait_s)})
+        unit = await ask(_known, token)
         if unit is None or unit.revoked:
             raise HTTPException(
                 401, f"This unit is {'revoked' if unit else 'not known'}. Enrol it again; it keeps its trips."
             )
+        allowance.know(token)
         return unit
 
     known = Depends(caller)
@@ -99,7 +105,8 @@ def _in_words(request: Request, error: Exception) -> Response:
     # Hanging up spares reading the rest of a body that is not wanted.
     close = {"Connection": "close"}
     if isinstance(error, HTTPException):
-        return PlainTextResponse(error.detail, error.status_code, close)
+        # A unit that is told to wait stays on the line, or a reset could overtake that answer.
+        return PlainTextResponse(error.detail, error.status_code, error.headers if error.status_code == 429 else close)
     if isinstance(error, SyncError):
         return PlainTextResponse(str(error), 422, close)
     log.error("%s", error)

@@ -1,0 +1,24 @@
+"""`softpedal-trainer backup`"""
+
+from pathlib import Path
+
+import click
+
+from edge.commands.common import exit_on_failures
+from trainer.commands.common import home_option, open_existing
+
+
+@click.command()
+@click.option("--out", required=True, type=click.Path(dir_okay=False, path_type=Path), help="The .tar.gz file.")
+@home_option
+def backup(out: Path, home: Path) -> None:
+    """Write the whole home as one archive, even while `serve` runs. To restore it, unpack it with `tar -xf`.
+
+    Example: softpedal-trainer backup --out /media/disk/softpedal.tar.gz
+    """
+    from trainer.backup import back_up
+
+    with open_existing(home) as catalogue:
+        trips, missing = back_up(catalogue, out)
+    click.echo(f"Wrote {out}, with {trips} trips. Keep it private, as it holds the keys and the routes.")
+    exit_on_failures([f"{home / path} is missing, so the backup lacks it." for path in missing])
