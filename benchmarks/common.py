@@ -1,11 +1,15 @@
 """Running the installed command, and printing Markdown tables."""
 
-import os
 import subprocess
 import sys
 import time
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from pathlib import Path
+from subprocess import DEVNULL, PIPE
+
+import psutil
 
 SOFTPEDAL = str(Path(sys.executable).with_name("softpedal"))
 
@@ -28,15 +32,14 @@ def trainer(*arguments: object) -> str:
 
 
 def measured(*arguments: object) -> tuple[str, str]:
-    """The seconds and the peak megabytes of a trainer's command."""
-    began = time.perf_counter()
-    process = subprocess.Popen([f"{SOFTPEDAL}-trainer", *map(str, arguments)], stdout=subprocess.DEVNULL)
-    peak_kb = 0
-    # Read from the child itself, since its rusage starts at the size of this process.
-    while os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT) is None:
-        found = Path(f"/proc/{process.pid}/status").read_text().partition("VmHWM:")[2].split()
-        peak_kb = int(found[0]) if found else peak_kb
-        time.sleep(0.02)
-    if process.wait():
-        raise RuntimeError(f"{arguments[0]} failed")
-    return f"{time.perf_counter() - began:.1f}", f"{peak_kb / 1000:.0f}"
+    """The seconds of a trainer's command, and the most megabytes that it and its workers held at once."""
+    began, peak = time.perf_counter(), 0
+    process = psutil.Popen([f"{SOFTPEDAL}-trainer", *map(str, arguments)], stdout=DEVNULL, stderr=PIPE)
+    with ThreadPoolExecutor(1) as pool:
+        ending = pool.submit(process.communicate)
+        while not wait([ending], 0.05 + (time.perf_counter() - began) / 500).done:
+            with suppress(psutil.Error):
+                peak = max(peak, sum(one.memory_info().rss for one in (process, *process.children(recursive=True))))
+    if process.returncode:
+        raise RuntimeError(ending.result()[1].decode())
+    return f"{time.perf_counter() - began:.1f}", f"{peak / 1e6:.0f}"

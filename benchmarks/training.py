@@ -1,5 +1,8 @@
 """`softpedal-trainer` on one vehicle with 100 hours of simulated driving"""
 
+import subprocess
+import sys
+import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -12,25 +15,34 @@ from edge.simulator.sense import sense
 
 HOURS, DISTINCT_DRIVES = 100, 40
 START = 1_700_000_000
+PLAIN = """\
+That is pandas' rolling windows and scikit-learn's isolation forest. It repairs and stores nothing, and works out no
+gear, slope or fuel.\
+"""
 
 
 def run(drives: Path) -> None:
     with TemporaryDirectory() as scratch:
         logs, home = Path(scratch, "logs"), Path(scratch, "home")
-        _write_logs(logs)
+        write_logs(logs)
         commands = {
             "import": ("import", logs, "--vehicle", "car"),
+            "trips, which derives and scores them": ("trips", "--json"),
             "import again": ("import", logs, "--vehicle", "car"),
             "train": ("train",),
             "train with nothing new": ("train",),
             "train --study": ("train", "--study"),
             "status": ("status",),
         }
-        rows = ((name, *measured(*arguments, "--home", home)) for name, arguments in commands.items())
+        rows = [(name, *measured(*arguments, "--home", home)) for name, arguments in commands.items()]
         print_table(("Command", "Seconds", "Peak MB"), rows)
+        began = time.perf_counter()
+        subprocess.run([sys.executable, "-m", "benchmarks.plain_scoring", logs], check=True, capture_output=True)
+        plain, ours = time.perf_counter() - began, float(rows[0][1]) + float(rows[1][1])
+        print(f"Importing and scoring take {ours:.1f} s, and the plain way {plain:.1f} s on the same files.\n{PLAIN}")
 
 
-def _write_logs(folder: Path) -> None:
+def write_logs(folder: Path) -> None:
     folder.mkdir()
     truths = [trip(CARS["petrol"], seed)[0] for seed in range(DISTINCT_DRIVES)]
     number = seconds = 0

@@ -57,10 +57,13 @@ def start(setup: Setup) -> PipelineState:
     return PipelineState(SignalState(gear.start(dense(setup.gear_evidence), learning=not setup.studied)))
 
 
-def step(state: PipelineState, readings: Columns, setup: Setup, models: Models) -> tuple[PipelineState, Columns]:
+def step(
+    state: PipelineState, readings: Columns, setup: Setup, models: Models, for_summary: bool = False
+) -> tuple[PipelineState, Columns]:
+    """`for_summary` spares the fuel model the seconds whose fuel is measured, so `fuel_model_lph` is not to be used."""
     vehicle = setup.vehicle
     signals, values = derive.step(state.signals, readings, vehicle)
-    modelled = model_lph(models, values, vehicle)
+    modelled = model_lph(models, values, vehicle, np.isnan(values["sensed_lph"]) | (not for_summary))
 
     # With the engine stopped there is no air flow to read, and zero fuel is no estimate.
     last_source, sensed_by = hold(state.source, values["sensed_source"])

@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 
@@ -7,6 +8,7 @@ import openpyxl
 import pytest
 
 from tests.helpers import START, simulated, write_plain
+from trainer.archive import importing
 from trainer.archive.catalogue import Catalogue
 from trainer.archive.samples import read_samples
 
@@ -33,6 +35,20 @@ def test_a_folder_is_imported_whole_and_only_once(trainer, logs, tmp_path, name)
         vehicle = catalogue.vehicle(name)
         stored = read_samples(catalogue.samples_path(vehicle, catalogue.trips(vehicle)[0].id))
     np.testing.assert_array_equal(stored["maf_gs"], simulated(seed=1)[1]["maf_gs"])
+
+
+def test_files_read_side_by_side_give_the_same_trips_and_faults(trainer, logs, tmp_path, monkeypatch):
+    (logs / "notes.txt").write_text("oil changed")
+    shutil.copy(logs / "june" / "1.csv", logs / "copy.csv")
+
+    def imported(home):
+        done = trainer("import", logs, "--vehicle", "a", "--home", tmp_path / home, code=1)
+        return done.stdout, done.stderr, trainer("trips", "--json", "--home", tmp_path / home).stdout
+
+    alone = imported("alone")
+    monkeypatch.setattr(importing, "PARALLEL_FROM_BYTES", 0)
+    monkeypatch.setattr(importing, "BATCH_BYTES", (logs / "copy.csv").stat().st_size * 2)
+    assert imported("together") == alone and "3 new trips" in alone[0] and "notes.txt" in alone[1]
 
 
 def test_a_bad_file_is_named_and_the_rest_go_in(trainer, logs):

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import msgspec
 
-from edge import journal
+from edge import journal, pipeline
 from edge.coach import grade
 from edge.inference.bundle import ANOMALY, DEMAND
 from edge.inference.runtime import Models
 from edge.pipeline import Setup, sparse
 from edge.readings import Columns
-from edge.trip import Summary, Trip
+from edge.trip import Summary, Trip, summarise
 from trainer.archive.catalogue import FLEET, Catalogue, Learnt, TripRow, VehicleRow
 from trainer.bundles import Parts, files_of, opened
 from trainer.history import Samples, newest, note_lost, samples_of, study_gears, vehicle_of
@@ -67,15 +67,20 @@ class Grader:
         evidence = about.gear_evidence or sparse(study_gears(readings for _, readings in recent))
         return Setup(self._vehicle, evidence, about.calibration, studied=True)
 
+    @cached_property
+    def _start(self) -> pipeline.PipelineState:
+        return pipeline.start(self._setup)
+
     def lacking(self) -> dict[str, Summary]:
         """The summaries that the catalogue does not have, or has from other models or facts."""
-        due = self.dossier.samples.readable(
-            row for row in self.dossier.trips if self.dossier.bases.get(row.id) != self.basis
-        )
-        return {row.id: summary for row, readings in due if (summary := self._derive(row, readings)[0].summary)}
+        return {row.id: self._summary(readings) for row, readings in self.dossier.samples.readable(self.due())}
+
+    def due(self) -> list[TripRow]:
+        return [row for row in self.dossier.trips if self.dossier.bases.get(row.id) != self.basis]
 
     def in_full(self, row: TripRow) -> tuple[Trip, Columns]:
-        return self._derive(row, self.dossier.samples.of(row))
+        trip = msgspec.structs.replace(self.trip(row), setup=self._setup)
+        return journal.derive(trip, self.dossier.samples.of(row), self.models)
 
     def trip(self, row: TripRow, summary: Summary | None = None) -> Trip:
         setup = Setup(self._vehicle, calibration=self.dossier.learnt.about.calibration)
@@ -90,8 +95,9 @@ class Grader:
             driver=row.driver,
         )
 
-    def _derive(self, row: TripRow, readings: Columns) -> tuple[Trip, Columns]:
-        return journal.derive(msgspec.structs.replace(self.trip(row), setup=self._setup), readings, self.models)
+    def _summary(self, readings: Columns) -> Summary:
+        values = pipeline.step(self._start, readings, self._setup, self.models, for_summary=True)[1]
+        return summarise(values, self._vehicle, self.models)
 
 
 def catch_up(catalogue: Catalogue, row: VehicleRow) -> Grader:

@@ -74,9 +74,7 @@ class Done(NamedTuple):
 
 
 def has_news(work: Work) -> bool:
-    grader = Grader(work.dossier)
-    ungraded = any(work.dossier.bases.get(trip.id) != grader.basis for trip in work.dossier.trips)
-    return ungraded or not _as_last_time(work)
+    return bool(Grader(work.dossier).due()) or not _as_last_time(work)
 
 
 def train_vehicle(work: Work) -> Done:

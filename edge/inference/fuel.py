@@ -3,7 +3,7 @@
 import numpy as np
 
 from edge.inference.runtime import Model, Models
-from edge.readings import Array, Columns
+from edge.readings import Array, Columns, Mask
 from edge.signals.history import or_else
 from edge.signals.power import body_of, engine_terms, usual_rpm
 from edge.vehicle import FUELS, Vehicle
@@ -33,15 +33,16 @@ def demand_lph(models: Models, motion: Columns, vehicle: Vehicle) -> Array:
     return np.maximum(models.demand.predict(terms), 0)
 
 
-def model_lph(models: Models, values: Columns, vehicle: Vehicle) -> Array:
+def model_lph(models: Models, values: Columns, vehicle: Vehicle, wanted: Mask | bool = True) -> Array:
     """The answer of the first fuel-rate model that has its inputs, and failing all, the demand model's."""
     speed = values["speed_kmh"]
     rate = np.full(len(speed), np.nan)
     for model in models.fuel_rates:
         per_distance = model.entry.unit == PER_DISTANCE
-        answers = model.predict(values, np.isnan(rate) & (speed >= PER_DISTANCE_KMH if per_distance else True))
+        lacking = np.isnan(rate) & wanted
+        answers = model.predict(values, lacking & (speed >= PER_DISTANCE_KMH if per_distance else True))
         rate = or_else(rate, np.maximum(answers * speed / 100 if per_distance else answers, 0))
-    if np.isnan(rate).any():
+    if (np.isnan(rate) & wanted).any():
         motion = {name: values[name] for name in MOTION} | {"rpm": or_else(values["rpm"], usual_rpm(speed, vehicle))}
         rate = or_else(rate, demand_lph(models, motion, vehicle))
     return np.where(values["rpm"] == 0, 0 * rate, rate)

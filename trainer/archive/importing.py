@@ -1,29 +1,82 @@
 """Logs into the archive. A trip's samples are on disk before its row is, so a kill loses and doubles nothing."""
 
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from edge.config import LogSettings
-from edge.errors import StoreError
+from edge.errors import LogError, StoreError
 from edge.logs.identity import Recorded, content_id, exported_id, fit_in
 from edge.logs.log import Drive
-from edge.logs.read import digest_of, file_bytes, read_drives
+from edge.logs.read import digest_of, file_bytes, read_drives, without_collection
 from edge.readings import length
 from edge.signals import cuts, derive, fuel_type
 from trainer.archive.catalogue import Catalogue, TripRow, VehicleRow
 from trainer.archive.samples import read_samples, write_samples
+
+# Below the first, starting processes costs more than they save. The second bounds memory.
+PARALLEL_FROM_BYTES, BATCH_BYTES = 10_000_000, 100_000_000
+# One process stores what they read, and can keep up with no more.
+MAX_READERS = 3
 
 
 def import_file(
     catalogue: Catalogue, vehicle: VehicleRow, path: Path, settings: LogSettings, driver: str | None = None
 ) -> list[TripRow]:
     """The trips that were new."""
-    data = file_bytes(path)
-    digest = f"{digest_of(path, data)} {settings.timezone} {settings.date_order}{f' {driver}' * bool(driver)}"
-    with catalogue.transaction(write=False):
-        if catalogue.has_file(vehicle, digest):
-            return []
-    drives = [drive._replace(driver=driver or drive.driver) for drive in read_drives(path, settings, data)]
-    added = [trip for drive in drives for trip in add_drive(catalogue, vehicle, drive)]
+    (outcome,) = import_files(catalogue, vehicle, [path], settings, driver)
+    if isinstance(outcome, LogError):
+        raise outcome
+    return outcome
+
+
+def import_files(
+    catalogue: Catalogue, vehicle: VehicleRow, paths: list[Path], settings: LogSettings, driver: str | None = None
+) -> Iterator[list[TripRow] | LogError]:
+    """For each file, the trips that were new, or why it has none."""
+    waiting: dict[str, tuple[Path, bytes]] = {}
+    size = 0
+    for number, path in enumerate(paths, 1):
+        try:
+            data = file_bytes(path)
+        except LogError as error:
+            yield error
+        else:
+            digest = f"{digest_of(path, data)} {settings.timezone} {settings.date_order}{f' {driver}' * bool(driver)}"
+            with catalogue.transaction(write=False):
+                seen = digest in waiting or catalogue.has_file(vehicle, digest)
+            if seen:
+                yield []
+            else:
+                waiting[digest], size = (path, data), size + len(data)
+        if size >= BATCH_BYTES or number == len(paths):
+            for digest, drives in zip(waiting, _read_all(list(waiting.values()), settings), strict=True):
+                yield drives if isinstance(drives, LogError) else _add_file(catalogue, vehicle, digest, drives, driver)
+            waiting, size = {}, 0
+
+
+def _read_all(files: list[tuple[Path, bytes]], settings: LogSettings) -> Iterable[list[Drive] | LogError]:
+    if len(files) < 2 or sum(len(data) for _, data in files) < PARALLEL_FROM_BYTES:
+        return (drives_or_fault(path, settings, data) for path, data in files)
+    from joblib import Parallel, cpu_count, delayed
+
+    jobs = Parallel(min(cpu_count(), MAX_READERS), return_as="generator", max_nbytes=None)
+    found: Iterable[list[Drive] | LogError] = jobs(delayed(drives_or_fault)(p, settings, data) for p, data in files)
+    return found
+
+
+def drives_or_fault(path: Path, settings: LogSettings, data: bytes) -> list[Drive] | LogError:
+    try:
+        with without_collection():
+            return read_drives(path, settings, data)
+    except LogError as error:
+        return error
+
+
+def _add_file(
+    catalogue: Catalogue, vehicle: VehicleRow, digest: str, drives: list[Drive], driver: str | None
+) -> list[TripRow]:
+    named = (drive._replace(driver=driver or drive.driver) for drive in drives)
+    added = [trip for drive in named for trip in add_drive(catalogue, vehicle, drive)]
     with catalogue.transaction():
         catalogue.note_file(vehicle, digest)
     return added

@@ -13,9 +13,12 @@ from edge.readings import CHANNELS, Array, Columns
 
 def write_samples(path: Path, readings: Columns) -> None:
     """Whole and on the disk when this returns, and never seen half written."""
-    columns = {name: _column(values) for name, values in readings.items()}
+    # One column always stays, as it gives the length.
+    columns = {name: _column(v) for n, (name, v) in enumerate(readings.items()) if not n or not np.isnan(v).all()}
     sink = pa.BufferOutputStream()
-    pq.write_table(pa.table(columns), sink, compression="zstd", write_page_checksum=True)
+    # For a trip's few thousand rows, these cost more time and room than they save.
+    without = {"use_dictionary": False, "write_statistics": False, "store_schema": False}
+    pq.write_table(pa.table(columns), sink, compression="zstd", write_page_checksum=True, **without)
     write_whole(path, sink.getvalue().to_pybytes())
 
 

@@ -40,9 +40,9 @@ def import_logs(
     from rich.console import Console
     from rich.progress import track
 
-    from edge.logs.read import find_files, without_collection
+    from edge.logs.read import find_files
     from trainer.archive.catalogue import Catalogue, TripRow
-    from trainer.archive.importing import import_file
+    from trainer.archive.importing import import_files
 
     stated = {name: value for name, value in facts.items() if value is not None}
     if not logs and not stated:
@@ -55,16 +55,18 @@ def import_logs(
     files, failures = find_files(logs)
     added: list[TripRow] = []
     seen = 0
-    with Catalogue(home) as catalogue, without_collection():
+    with Catalogue(home) as catalogue:
         with catalogue.transaction():
             vehicle = catalogue.ensure_vehicle(vehicle_id)
             catalogue.save_vehicle(vehicle._replace(specs=vehicle.specs.updated(specs)))
-        for file in track(files, "Importing", console=Console(stderr=True), disable=not sys.stderr.isatty()):
-            try:
-                new = import_file(catalogue, vehicle, file, settings, driver)
+        outcomes = import_files(catalogue, vehicle, files, settings, driver)
+        for new in track(
+            outcomes, "Importing", len(files), console=Console(stderr=True), disable=not sys.stderr.isatty()
+        ):
+            if isinstance(new, LogError):
+                failures.append(str(new))
+            else:
                 added, seen = added + new, seen + (not new)
-            except LogError as error:
-                failures.append(str(error))
     hours, km = sum(trip.duration_s for trip in added) / 3600, sum(trip.distance_km for trip in added)
     click.echo(f"{vehicle.id}: {len(added)} new trips, {hours:.1f} h, {km:.0f} km. {seen} files held nothing new.")
     exit_on_failures(failures)

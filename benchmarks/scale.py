@@ -1,0 +1,49 @@
+"""Training 100 vehicles with 100 hours each (simulated)"""
+
+import os
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks.common import measured, print_table, trainer
+from benchmarks.training import write_logs
+from trainer.archive.catalogue import DAY_S, Catalogue, TripRow
+from trainer.history import newest
+
+VEHICLES, DAY_HOURS = 100, 3
+METHOD = (
+    "Every vehicle has the same trips, and is fitted and graded on its own. The first run also grades every trip.\n"
+)
+
+
+def give_each(home: Path, trips: dict[Path, TripRow], later_s: int = 0) -> None:
+    with Catalogue(home) as catalogue, catalogue.transaction():
+        for row in (catalogue.ensure_vehicle(f"van {number}") for number in range(VEHICLES)):
+            catalogue.samples_path(row, "any").parent.mkdir(parents=True, exist_ok=True)
+            for path, trip in trips.items():
+                copy = trip._replace(id=f"{trip.start + later_s:012x}", start=trip.start + later_s)
+                os.link(path, catalogue.samples_path(row, copy.id))
+                catalogue.add_trip(row, copy)
+
+
+def run(drives: Path) -> None:
+    with TemporaryDirectory() as scratch:
+        logs, first, home = (Path(scratch, name) for name in ("logs", "first", "home"))
+        write_logs(logs)
+        trainer("import", logs, "--vehicle", "van", "--home", first)
+        with Catalogue(first) as catalogue:
+            row = catalogue.vehicle("van")
+            trips = catalogue.trips(row)
+            everything, day = (
+                {catalogue.samples_path(row, trip.id): trip for trip in some}
+                for some in (trips, newest(trips, DAY_HOURS))
+            )
+        give_each(home, everything)
+        rows = [("First training", *measured("train", "--home", home))]
+        rows.append(("With nothing new", *measured("train", "--home", home)))
+        give_each(home, day, later_s=10 * DAY_S)
+        rows.append((f"With {DAY_HOURS} new hours each", *measured("train", "--home", home)))
+        print_table(("`train`", "Seconds", "Peak MB"), rows)
+        print(METHOD)
+        megabytes = sum(path.stat().st_size for path in everything) / 1e6
+        kept = (home / "catalogue.db").stat().st_size / 1e6 / VEHICLES
+        print(f"A vehicle's 100 hours take {megabytes:.0f} MB of samples, and {kept:.1f} MB of the catalogue.")
