@@ -4,7 +4,7 @@ BIN = $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 # The public drives, for `models` and `bench`. models/README.md lists them.
 DRIVES ?= ../shared/data/drives
 
-.PHONY: demo test lint check-install check-pi models bench install
+.PHONY: demo test lint check-install check-pi check-language models bench install
 
 demo: install
 	$(BIN)/softpedal demo
@@ -27,6 +27,11 @@ check-install:
 # The wheels for Arm, Windows and macOS, and the installer with real wheels. PI_PYTHONS names the interpreters to try.
 check-pi: install
 	$(BIN)/python -m pytest -q -m downloads tests/test_pi.py tests/test_card.py
+
+# In an environment of its own, as PyTorch and the model take gigabytes.
+check-language:
+	scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && $(PYTHON) -m venv "$$scratch" && \
+	"$$scratch/bin/pip" install -q ".[trainer,language]" pytest openpyxl && "$$scratch/bin/python" -m pytest -q tests/test_notes.py
 
 models: install
 	$(BIN)/softpedal-trainer factory $(DRIVES) --out models

@@ -130,7 +130,7 @@ def test_a_language_model_without_the_extra_says_what_to_install(fleet, tmp_path
     (tmp_path / "home" / "config.toml").write_text('[fleet]\nlanguage_model = "some-folder"\n')
     result = fleet("categorise", "-", text="clutch\n")
     assert (result.exit_code, result.stdout) == (1, "")
-    assert "softpedal[language]" in result.stderr
+    assert ".[trainer,language]" in result.stderr
 
 
 @pytest.mark.skipif(find_spec("sentence_transformers") is None, reason="needs the language extra")

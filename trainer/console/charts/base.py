@@ -10,7 +10,7 @@ from edge.readings import Array
 
 Figure = dict[str, Any]
 
-TEAL, AMBER, RED, BLUE, GREY, PALE = "#0f766e", "#c2620a", "#b42318", "#2f5fb3", "#66727a", "#e6eaec"
+TEAL, AMBER, BLUE, GREY, PALE = "#0f766e", "#c2620a", "#2f5fb3", "#66727a", "#e6eaec"
 # Okabe and Ito's, which stay apart for the colour-blind.
 SERIES = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#444444", "#999933")
 LEGEND = {"orientation": "h", "y": 1, "yanchor": "bottom", "x": 0, "itemsizing": "constant", "traceorder": "normal"}

@@ -33,7 +33,7 @@ def _load(name: str) -> Any:
     except ImportError as error:
         raise SoftpedalError(
             "`language_model` under [fleet] in config.toml needs the language extra. "
-            "Run `pip install 'softpedal[language]'`, or remove that setting."
+            'In the Softpedal folder, run `pip install ".[trainer,language]"`, or remove that setting.'
         ) from error
     try:
         return SentenceTransformer(str(Path(name).expanduser()) if name.startswith("~") else name, device="cpu")
