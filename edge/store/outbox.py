@@ -14,7 +14,6 @@ LOW_BYTES = 200_000_000
 # Below this the next trips could not be saved, and the newest driving matters most.
 LAST_BYTES = 20_000_000
 _DROPPED_NOTE = "dropped"
-_WHOLE = "summary IS NOT NULL AND EXISTS (SELECT 1 FROM samples WHERE trip = seq)"
 # A trip that went to the trainer for an earlier vehicle is none of this enrolment's business.
 _OURS = "summary IS NOT NULL AND NOT (sent AND recorded_for IS NOT NULL)"
 
@@ -25,7 +24,7 @@ def inventory(store: Store) -> list[str]:
 
 def unsent(store: Store) -> list[str]:
     """Oldest first."""
-    return _ids(store, f"NOT sent AND {_WHOLE}")
+    return _ids(store, f"NOT sent AND {_whole(store)}")
 
 
 def recorded_for(store: Store, trip_id: str) -> str | None:
@@ -74,13 +73,17 @@ def prune_one(store: Store) -> bool:
         if (room := room_bytes(store)) >= LOW_BYTES:
             return False
     with store.transaction():
-        spare = _ids(store, f"sent AND {_WHOLE}", 1)
-        if not spare and room < LAST_BYTES and (spare := _ids(store, _WHOLE, 1)):
+        spare = _ids(store, f"sent AND {_whole(store)}", 1)
+        if not spare and room < LAST_BYTES and (spare := _ids(store, _whole(store), 1)):
             store.save_note(_DROPPED_NOTE, dropped(store) + 1)
             log.error("The card is full, so the readings of trip %s are dropped before a trainer had them.", spare[0])
         for trip_id in spare:
             store.delete_readings(trip_id)
     return bool(spare)
+
+
+def _whole(store: Store) -> str:
+    return f"summary IS NOT NULL AND EXISTS (SELECT 1 FROM {store.samples_of('seq')})"
 
 
 def _ids(store: Store, where: str, limit: int = -1) -> list[str]:

@@ -34,4 +34,15 @@ def _version_2(db: Database) -> None:
     db.table("trips").add_column("recorded_for", str)
 
 
-MIGRATIONS: tuple[Migration, ...] = (_version_1, _version_2)
+def _version_3(db: Database) -> None:
+    """A table with a rowid grows by one page, where one without shares its rows out again over several.
+
+    One that holds readings stays as it is: copying a year of them could outlast the start, or fill the card.
+    """
+    if not db.execute("SELECT 1 FROM samples LIMIT 1").fetchone():
+        columns = ", ".join(f"{column.name} {column.type}" for column in db.table("samples").columns)
+        db.execute("DROP TABLE samples")
+        db.execute(f"CREATE TABLE samples (place INTEGER PRIMARY KEY, {columns})")
+
+
+MIGRATIONS: tuple[Migration, ...] = (_version_1, _version_2, _version_3)

@@ -50,6 +50,9 @@ def as_json(value: object) -> str:
 class Sqlite:
     """Use it inside `transaction()`, which also makes its errors plain."""
 
+    PAGE_BYTES = 4096
+    """Of a new file."""
+
     def __init__(self, path: Path, migrations: Sequence[Migration] | None) -> None:
         """Without `migrations` the file is only read, as far as its damage allows."""
         self.path = path
@@ -99,6 +102,7 @@ class Sqlite:
             raise DamagedStoreError(f"{self.path} is damaged (its version reads {version}).")
         if version > len(migrations):
             raise StoreError(f"A newer Softpedal wrote {self.path} (version {version}); upgrade Softpedal.")
+        self.db.execute(f"PRAGMA page_size = {self.PAGE_BYTES}")
         self.db.enable_wal()
         self.db.execute("PRAGMA synchronous = FULL")
         if version < len(migrations):

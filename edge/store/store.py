@@ -1,6 +1,7 @@
 """Reading and writing trips, readings and what the unit remembers."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -9,17 +10,21 @@ import numpy as np
 
 from edge.calibration import Calibration
 from edge.errors import DamagedStoreError
+from edge.pipeline import Setup
 from edge.readings import CHANNELS, Array, Columns, from_matrix
 from edge.store import derived
 from edge.store.schema import MIGRATIONS
 from edge.store.sqlite import Sqlite, as_json
-from edge.trip import Anchor, Profile, Trip
+from edge.trip import Anchor, Profile, Summary, Trip
 
 FILE_NAME = "softpedal.db"
 CAR_NOTE = "car"
-_INSERT_SAMPLE = (
-    f"INSERT OR REPLACE INTO samples (trip, second, {', '.join(CHANNELS)}) VALUES (?, ?{', ?' * len(CHANNELS)})"
-)
+# A sample's place is its trip's number times this, plus its second.
+_PLACES = 2**32
+_NESTED: dict[str, msgspec.json.Decoder[Any]] = {
+    "setup": msgspec.json.Decoder(Setup),
+    "summary": msgspec.json.Decoder(Summary | None),
+}
 
 
 class FillRecord(msgspec.Struct, frozen=True):
@@ -37,10 +42,24 @@ class FillRecord(msgspec.Struct, frozen=True):
 
 
 class Store(Sqlite):
+    # A commit logs a page and a header. A 4 kB page would always spill into a second block of the card.
+    PAGE_BYTES = 1024
+
     def __init__(self, path: Path, damaged: bool = False) -> None:
         super().__init__(path, None if damaged else MIGRATIONS)
         # A damaged file is read without being migrated, so with whatever columns it has.
         self._trip_columns = "*" if damaged else ", ".join(Trip.__struct_fields__)
+
+    @cached_property
+    def _placed(self) -> bool:
+        """False where the readings began before version 3."""
+        return any(column[1] == "place" for column in self.db.execute("PRAGMA table_info(samples)").fetchall())
+
+    def samples_of(self, seq: int | str) -> str:
+        """SQL that finds a trip's samples by the table's key. `seq` is its number, or a column that holds it."""
+        if self._placed:
+            return f"samples WHERE place >= {seq} * {_PLACES} AND place < ({seq} + 1) * {_PLACES}"
+        return f"samples WHERE trip = {seq}"
 
     def trips(self, where: str = "1", arguments: Sequence[Any] = (), order: str = "start, seq") -> list[Trip]:
         query = f"SELECT {self._trip_columns} FROM trips WHERE {where} ORDER BY {order}"
@@ -76,27 +95,31 @@ class Store(Sqlite):
         seq = self._seq(trip_id)
         # SQLite stores NaN as NULL.
         rows = ((seq, second, *row) for second, row in enumerate(matrix.tolist(), first_second))
-        self.db.conn.executemany(_INSERT_SAMPLE, rows)
+        names, marks = f"trip, second, {', '.join(CHANNELS)}", f"?1, ?2{', ?' * len(CHANNELS)}"
+        if self._placed:
+            names, marks = f"{names}, place", f"{marks}, ?1 * {_PLACES} + ?2"
+        self.db.conn.executemany(f"INSERT OR REPLACE INTO samples ({names}) VALUES ({marks})", rows)
 
     def trim_readings(self, trip_id: str, seconds: int) -> None:
-        self.db.execute("DELETE FROM samples WHERE trip = ? AND second >= ?", [self._seq(trip_id), seconds])
+        self.db.execute(f"DELETE FROM {self.samples_of(self._seq(trip_id))} AND second >= ?", [seconds])
 
     def readings(self, trip_id: str) -> Columns:
-        query = f"SELECT {', '.join(CHANNELS)} FROM samples WHERE trip = ? ORDER BY second"
-        rows = self.db.execute(query, [self._seq(trip_id)]).fetchall()
+        samples, order = self.samples_of(self._seq(trip_id)), "place" if self._placed else "second"
+        rows = self.db.execute(f"SELECT {', '.join(CHANNELS)} FROM {samples} ORDER BY {order}").fetchall()
         try:
             return from_matrix(np.array(rows, dtype=float).reshape(-1, len(CHANNELS)))
         except ValueError as error:
             raise DamagedStoreError(f"{self.path} is damaged (trip {trip_id} holds text).") from error
 
     def count_positions(self, trip_id: str) -> int:
-        return int(self.db.execute("SELECT count(lat) FROM samples WHERE trip = ?", [self._seq(trip_id)]).fetchone()[0])
+        return int(self.db.execute(f"SELECT count(lat) FROM {self.samples_of(self._seq(trip_id))}").fetchone()[0])
 
     def dropouts_pct(self, trips: int) -> tuple[float | None, float | None]:
         """The seconds of the newest live trips that have no speed from the adapter, and no position."""
         query = (
-            "SELECT round(100 * avg(obd_speed_kmh IS NULL), 1), round(100 * avg(lat IS NULL), 1) FROM samples"
-            " WHERE trip IN (SELECT seq FROM trips WHERE origin = 'live' AND summary NOTNULL ORDER BY seq DESC LIMIT ?)"
+            "SELECT round(100 * avg(obd_speed_kmh IS NULL), 1), round(100 * avg(lat IS NULL), 1)"
+            " FROM (SELECT seq FROM trips WHERE origin = 'live' AND summary NOTNULL ORDER BY seq DESC LIMIT ?)"
+            f" CROSS JOIN {self.samples_of('seq')}"
         )
         obd, gps = self.db.execute(query, [trips]).fetchone()
         return obd, gps
@@ -130,7 +153,7 @@ class Store(Sqlite):
     def position(self) -> tuple[int, int]:
         """The newest trip's number in the order of storing, and its seconds so far."""
         seq = self.db.execute("SELECT coalesce(max(seq), 0) FROM trips").fetchone()[0]
-        return seq, self.db.execute("SELECT count(*) FROM samples WHERE trip = ?", [seq]).fetchone()[0]
+        return seq, self.db.execute(f"SELECT count(*) FROM {self.samples_of(seq)}").fetchone()[0]
 
     def sequence_numbers(self) -> dict[str, int]:
         return dict(self.db.execute("SELECT id, seq FROM trips").fetchall())
@@ -167,5 +190,5 @@ class Store(Sqlite):
 
 
 def _trip(row: dict[str, Any]) -> Trip:
-    nested = {name: msgspec.json.decode(row.get(name) or "null") for name in ("setup", "summary")}
-    return msgspec.convert(row | nested, Trip, str_keys=True)
+    nested = {name: decoder.decode(row.get(name) or "null") for name, decoder in _NESTED.items()}
+    return msgspec.convert(row | nested, Trip)
