@@ -178,7 +178,7 @@ def test_a_new_operator_uploads_trains_enrols_publishes_and_rolls_back(depot, pa
     for name, value in {"vehicle": "--van", "driver": "Ana", "since": "2024-01-01", "until": "2024-12-31"}.items():
         page.locator(f"#drivers [name={name}]").fill(value)
     page.get_by_role("button", name="Assign").click()
-    expect(page.get_by_text("3 trips of --van are now Ana's")).to_be_visible()
+    expect(page.get_by_text("Gave 3 trips of --van to Ana")).to_be_visible()
     page.get_by_role("link", name="Go back").click()
     page.get_by_role("button", name="Revoke").click()
     expect(page.get_by_text("is shut out")).to_be_visible()
@@ -211,7 +211,7 @@ def test_records_are_mapped_and_previewed_before_they_are_stored(depot, page, tm
     expect(page.get_by_text("2024-03-02")).to_be_visible()
     assert "will be left out" in page.inner_text("main") and depot.status("A 1") is None
     page.get_by_role("button", name="Import these repairs").click()
-    expect(page.get_by_text("2 rows are new")).to_be_visible()
+    expect(page.get_by_text("New or changed: 2 rows")).to_be_visible()
     assert json.loads(depot.run("status", "--json").stdout)["repair_cost"] == 200.5
 
     page.goto(f"{depot.console}/data/notes")

@@ -21,6 +21,9 @@ class Words:
     def number(self, value: float | None, digits: int = 0) -> str:
         return UNKNOWN if value is None else f"{value:,.{digits}f}"
 
+    def counted(self, count: float, noun: str) -> str:
+        return f"{count:,.0f} {noun}{'s' * (count != 1)}"
+
     def percent(self, share: float | None) -> str:
         return UNKNOWN if share is None else f"{share:.0%}"
 

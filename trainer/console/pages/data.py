@@ -38,7 +38,7 @@ def undo(view: Open, number: Annotated[int, Form(le=2**31)]) -> HTMLResponse:
         undone = undo_import(view.catalogue, number)
     return view.done(
         f"Import {number} is undone",
-        [f"{undone.removed:,} rows are removed, and {undone.restored:,} restored."],
+        [f"Removed {view.words.counted(undone.removed, 'row')}, and restored {undone.restored:,}."],
         "/data",
     )
 
@@ -80,7 +80,7 @@ def assign(
         count, kept = view.catalogue.assign_among(row, name, {trip} if trip else set(), *span)
     if trip:
         return RedirectResponse(f"/trips/{row.key}/{trip}", 303)
-    lines = [f"{count} trips of {row.id} are now {name or 'nobody'}'s."]
+    lines = [f"Gave {view.words.counted(count, 'trip')} of {row.id} to {name or 'nobody'}."]
     lines += [f"{kept} kept their driver. Change those on each trip's page."] * bool(kept)
     return view.done("Drivers assigned", lines, "/data")
 

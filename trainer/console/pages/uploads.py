@@ -58,7 +58,10 @@ def logs(
             shutil.copyfileobj(file.file, copy)
     arguments = ["import", str(folder), f"--vehicle={vehicle}"] + [f"--date-order={date_order}"] * bool(date_order)
     return view.run(
-        f"Importing {len(files)} logs", arguments, "/", after=partial(shutil.rmtree, folder, ignore_errors=True)
+        f"Importing {view.words.counted(len(files), 'log')}",
+        arguments,
+        "/",
+        after=partial(shutil.rmtree, folder, ignore_errors=True),
     )
 
 
@@ -99,9 +102,7 @@ def store(view: Open, request: Request, token: str, reading: Read) -> HTMLRespon
     with view.catalogue.transaction():
         (stored,) = store_records(view.catalogue, [reading]).files
     request.app.state.previews.pop(token, None)
-    lines = [
-        f"{stored.added:,} rows are new or changed, {stored.unchanged:,} were there already, "
-        f"and {len(stored.replaced):,} earlier ones were replaced."
-    ]
-    lines += [f"{len(reading.rejected):,} rows were rejected."] * bool(reading.rejected)
+    counts = {"New or changed": stored.added, "There already": stored.unchanged, "Replaced": len(stored.replaced)}
+    counts["Left out"] = len(reading.rejected)
+    lines = [f"{what}: {view.words.counted(count, 'row')}." for what, count in counts.items() if count]
     return view.done(f"{reading.name} is imported", lines + [f"Note: {note}." for note in stored.notes], "/data")
