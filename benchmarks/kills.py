@@ -1,0 +1,344 @@
+"""Random kills during logging, upload, import and update"""
+
+import gc
+import math
+import multiprocessing
+import random
+import secrets
+import shutil
+import signal
+import socket
+import sys
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable
+from hashlib import sha256
+from importlib import import_module
+from multiprocessing.process import BaseProcess
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from types import SimpleNamespace
+
+import numpy as np
+import onnx
+import uvicorn
+from msgspec.structs import replace
+
+from benchmarks.common import print_table
+from edge.agent import Agent
+from edge.config import LogSettings
+from edge.controls import Controls
+from edge.dashboard import Dashboard
+from edge.enrolment import enrolment_of
+from edge.errors import OutOfReachError
+from edge.inference.bundle import DEMAND
+from edge.inference.shelf import Shelf
+from edge.live import Live
+from edge.readings import Columns
+from edge.recorder import Recorder
+from edge.sensors.ecu import CarFacts
+from edge.store.folder import sole_agent, sole_sync, with_store
+from edge.store.store import FILE_NAME, Store
+from edge.sync import link
+from edge.sync.join import join
+from edge.sync.session import Session
+from edge.units import iso_time
+from edge.vehicle import Specs
+from trainer.archive.catalogue import Catalogue
+from trainer.archive.importing import import_file
+from trainer.archive.samples import read_samples
+from trainer.bundles import Exported, factory_parts
+from trainer.hub.endpoint import endpoint
+from trainer.hub.keys import keys_of
+from trainer.hub.publishing import publish
+from trainer.hub.units import enrol_unit
+
+KILLS, START, PATIENCE_S = 1000, 1_730_000_000, 60
+METHOD = """\
+Each job is forked from a process that has done the imports, and gets SIGKILL at a random moment of its usual
+duration. It is started again on what it left, and killed again, until a run finishes; the next round starts afresh. A
+kill counts only if the work was still under way. Every second of driving has an engine speed of its own, and after
+each kill all that was acknowledged must be stored exactly once, in databases that pass SQLite's check. At the end of
+a round all of it must be there. A unit must load its newest release or the one before, and never go back. Uploads go
+over TLS on loopback, in pieces of 256 bytes. A kill leaves the system's disk cache alone, so this does not test a
+card that loses writes.
+"""
+Faults = Counter[str]
+
+
+def fork(job: Callable[[], object]) -> BaseProcess:
+    process = multiprocessing.get_context("fork").Process(target=job, daemon=True)
+    # Or the child's first collection would copy every page of its parent.
+    gc.freeze()
+    process.start()
+    gc.unfreeze()
+    return process
+
+
+def finish(process: BaseProcess, *expected: int) -> None:
+    process.join(PATIENCE_S)
+    if process.exitcode not in expected:
+        raise RuntimeError(f"A job ended with {process.exitcode}.")
+
+
+def rpm_of(second: int) -> float:
+    return 1000 + second / 4
+
+
+def compare(trips: Iterable[Columns], promised: Iterable[float]) -> Faults:
+    held = Counter(rpm for readings in trips for rpm in readings["rpm"].tolist() if not math.isnan(rpm))
+    return Counter(lost=len(set(promised) - held.keys()), doubled=held.total() - len(held))
+
+
+def on_unit(data: Path, where: str = "1") -> list[Columns]:
+    with Store(data / FILE_NAME) as store:
+        store.check()
+        return [store.readings(trip.id) for trip in store.trips(where)]
+
+
+def on_trainer(home: Path) -> list[Columns]:
+    with Catalogue(home) as catalogue:
+        catalogue.check()
+        paths = [catalogue.samples_path(row, trip.id) for row in catalogue.vehicles() for trip in catalogue.trips(row)]
+    return [read_samples(path) for path in paths]
+
+
+def drive(data: Path, trips: Iterable[range], saved: Callable[[Iterable[int]], object] = tuple) -> None:
+    """The agent, on a clock and an adapter that never keep it waiting."""
+    obd = SimpleNamespace(status="ok", facts=CarFacts("6"), take=lambda: values)
+    clock = SimpleNamespace(boot=secrets.token_hex(4), monotonic=lambda: now, wall=lambda: START + now)
+    with sole_agent(data):
+        recorder = Recorder(data, shelf := Shelf(data))
+        memory = recorder.recall()
+        live = Live(Specs(), shelf, memory.profiles, memory.trips, lambda: secrets.token_hex(6))
+        agent = Agent(clock, obd, None, live, recorder, Dashboard("off"), lambda _: None, Controls((), str, None))
+        for trip in trips:
+            for now in range(trip.start, trip.stop + 15):
+                values = {"obd_speed_kmh": 12, "rpm": rpm_of(now), "maf_gs": 5} if now in trip else {"ecu_silent": 1}
+                agent.tick(now)
+                recorder.flush()
+                # A trip of under three seconds is a stray reading, and is not meant to be kept.
+                if now in trip[2:] and not recorder.problem:
+                    saved(range(trip.start, now + 1))
+        recorder.stop()
+
+
+class Work:
+    """A job on `folder`. What is there after `__init__` is what each round starts from."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.data, self.home, self.told = folder, folder / "data", folder / "home", folder / "told"
+        folder.mkdir()
+        self.told.touch()
+        self.runs, self.took_s = 0, 0.0
+
+    def job(self) -> None:
+        raise NotImplementedError
+
+    def faults(self, copy: Path, finished: bool) -> Faults:
+        raise NotImplementedError
+
+    def attempt(self, delay_s: float) -> bool:
+        """Whether it was killed before it finished."""
+        process = self.run_for(delay_s)
+        process.kill()
+        finish(process, 0, -signal.SIGKILL)
+        return process.exitcode != 0
+
+    def run_for(self, delay_s: float) -> BaseProcess:
+        self.runs += 1
+        process, began = fork(self.job), time.perf_counter()
+        process.join(delay_s)
+        self.took_s = time.perf_counter() - began
+        return process
+
+    def acknowledge(self, seconds: Iterable[int]) -> None:
+        with self.told.open("ab", buffering=0) as file:
+            file.write(np.fromiter(seconds, np.int64).tobytes())
+
+    def acknowledged(self) -> list[int]:
+        return np.fromfile(self.told, np.int64).tolist()
+
+
+class Logging(Work):
+    """Logging on the unit"""
+
+    def job(self) -> None:
+        first = 60 * self.runs
+        drive(self.data, [range(first, first + 12), range(first + 30, first + 42)], self.acknowledge)
+
+    def faults(self, copy: Path, finished: bool) -> Faults:
+        stuck = finished and bool(on_unit(copy / "data", "summary IS NULL") or not self.acknowledged())
+        return compare(on_unit(copy / "data"), map(rpm_of, self.acknowledged())) + Counter(stuck=stuck)
+
+
+class Importing(Work):
+    """Import on the trainer"""
+
+    # The third log joins the first two into one trip, which replaces theirs.
+    LOGS = (range(200), range(300, 500), range(100, 400), range(2000, 2300), range(4000, 4300))
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        for number, seconds in enumerate(self.LOGS):
+            rows = (f"{iso_time(START + second)},{40 + second % 7},{rpm_of(second)}\n" for second in seconds)
+            (folder / f"{number}.csv").write_text("time,obd_speed_kmh,rpm\n" + "".join(rows))
+
+    def job(self) -> None:
+        with Catalogue(self.home) as catalogue:
+            with catalogue.transaction():
+                vehicle = catalogue.ensure_vehicle("van")
+            for number, seconds in enumerate(self.LOGS):
+                import_file(catalogue, vehicle, self.folder / f"{number}.csv", LogSettings())
+                self.acknowledge(seconds)
+
+    def faults(self, copy: Path, finished: bool) -> Faults:
+        return compare(on_trainer(copy / "home"), map(rpm_of, self.acknowledged()))
+
+
+class Syncing(Work):
+    kills_trainer = False
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        with Catalogue(self.home) as catalogue, catalogue.transaction():
+            (folder / "join.json").write_bytes(enrol_unit(catalogue, "van", ["127.0.0.1"], {}))
+        join(folder / "join.json", self.data)
+
+    def serve(self, listener: socket.socket, ready: Callable[[], None]) -> None:
+        with Catalogue(self.home) as catalogue:
+            config = uvicorn.Config(endpoint(catalogue), ssl_certfile=keys_of(catalogue).tls_file, log_config=None)
+            config.load()
+            ready()
+            uvicorn.Server(config).run([listener])
+
+    def job(self) -> None:
+        link.PIECE_BYTES = 256
+        enrolment = replace(enrolment_of(self.data), urls=[self.url])
+        try:
+            way = link.reach(enrolment)
+            with sole_sync(self.data):
+                outcome = with_store(self.data, lambda store: Session(self.data, store, enrolment, "full").over(way))
+        except OutOfReachError as error:
+            sys.exit(error.exit_code)
+        sys.exit(" ".join(outcome.problems) or 0)
+
+    def attempt(self, delay_s: float) -> bool:
+        ready = multiprocessing.get_context("fork").Event()
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            self.url = f"https://127.0.0.1:{listener.getsockname()[1]}"
+            trainer = fork(lambda: self.serve(listener, ready.set))
+        try:
+            ready.wait(PATIENCE_S)
+            if not self.kills_trainer:
+                return super().attempt(delay_s)
+            unit = self.run_for(delay_s)
+            trainer.kill()
+            finish(unit, 0, OutOfReachError.exit_code)
+            return unit.exitcode != 0
+        finally:
+            trainer.kill()
+            finish(trainer, -signal.SIGKILL)
+
+
+class Uploading(Syncing):
+    """Upload, killing the unit"""
+
+    TRIPS = tuple(range(first, first + 30) for first in range(0, 400, 100))
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        finish(fork(lambda: drive(self.data, self.TRIPS)), 0)
+
+    def faults(self, copy: Path, finished: bool) -> Faults:
+        driven = [rpm_of(second) for trip in self.TRIPS for second in trip]
+        sent = [rpm for trip in on_unit(copy / "data", "sent") for rpm in trip["rpm"].tolist()]
+        faults = compare(on_unit(copy / "data"), driven) + compare(on_trainer(copy / "home"), sent)
+        return faults + Counter(stuck=finished and sent != driven)
+
+
+class Receiving(Uploading):
+    """Upload, killing the trainer"""
+
+    kills_trainer = True
+
+
+class Updating(Syncing):
+    """Update on the unit"""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        # The unit starts with two releases, so that taking the third also deletes the first.
+        for sequence in (1, 2, 3):
+            finish(fork(lambda sequence=sequence: self.release(sequence)), 0)
+            if sequence < 3:
+                self.attempt(PATIENCE_S)
+
+    @staticmethod
+    def graph(sequence: int) -> bytes:
+        """The factory's, padded so that it comes in several pieces."""
+        model = onnx.load_from_string(factory_parts()[DEMAND].graph)
+        model.doc_string = str(sequence) * 500_000
+        return model.SerializeToString()
+
+    def release(self, sequence: int) -> None:
+        graph = self.graph(sequence)
+        entry = replace(factory_parts()[DEMAND].entry, size=len(graph), sha256=sha256(graph).hexdigest())
+        with Catalogue(self.home) as catalogue:
+            with catalogue.transaction():
+                van = catalogue.vehicle("van")
+                catalogue.save_learnt(van, catalogue.learnt(van)._replace(parts={DEMAND: Exported(entry, graph)}))
+            publish(catalogue, van)
+
+    def faults(self, copy: Path, finished: bool) -> Faults:
+        shelf = Shelf(copy / "data")
+        sequence, before = shelf.models.manifest.sequence, max(self.acknowledged(), default=2)
+        self.acknowledge([sequence])
+        sound = (
+            sequence >= before and not shelf.failure() and shelf.models.bundle.graphs[DEMAND] == self.graph(sequence)
+        )
+        return Counter(bundle=not sound, stuck=finished and sequence != 3)
+
+
+WORKS = (Logging, Uploading, Receiving, Importing, Updating)
+FAULTS = {"lost": "Seconds lost", "doubled": "Seconds doubled", "bundle": "Bad bundles", "stuck": "Left undone"}
+
+
+def torment(kind: type[Work], kills: int, seed: int) -> Counter[str]:
+    """The kills, the rounds and the faults."""
+    # These would be imported on first use, in every job.
+    for late in ("encodings.idna", "numpy.ma", "numpy.random"):
+        import_module(late)
+    chance, tally, usual_s = random.Random(seed), Counter(), 0.0
+    with TemporaryDirectory() as name:
+        folder, fresh, copy = (Path(name) / part for part in ("work", "fresh", "copy"))
+        work = kind(folder)
+        shutil.copytree(folder, fresh)
+        while tally["kills"] < kills:
+            _copy(fresh, folder)
+            # Some rounds only measure the job, as the machine's load changes.
+            measuring, killed = tally["rounds"] % 25 == 0, True
+            while killed:
+                spared = measuring or tally["kills"] == kills
+                killed = work.attempt(PATIENCE_S if spared else chance.uniform(0, usual_s))
+                if spared and killed:
+                    raise RuntimeError(f"{kind.__doc__} hangs.")
+                usual_s = work.took_s if measuring else usual_s
+                # On a copy, so that the next run has to recover by itself.
+                tally += work.faults(_copy(folder, copy), not killed) + Counter(kills=killed)
+            tally["rounds"] += 1
+    return tally
+
+
+def _copy(source: Path, target: Path) -> Path:
+    shutil.rmtree(target, ignore_errors=True)
+    return shutil.copytree(source, target)
+
+
+def run(drives: Path) -> None:
+    tallies = {kind.__doc__: torment(kind, KILLS // len(WORKS), seed=1) for kind in WORKS}
+    tallies["All"] = sum(tallies.values(), Counter())
+    rows = ((name, *(f"{tally[key]:,}" for key in ("kills", *FAULTS))) for name, tally in tallies.items())
+    print_table(["Work", "Kills", *FAULTS.values()], rows)
+    print(METHOD)
