@@ -13,6 +13,7 @@ import platformdirs
 
 from edge.enrolment import enrolment_of
 from edge.errors import ConfigError
+from edge.files import read_at_most
 from edge.units import UnitsName
 from edge.vehicle import FuelType, Gearbox, Specs
 
@@ -21,6 +22,9 @@ DateOrder = Literal["dmy", "mdy"]
 Positions = Literal["trimmed", "full", "none"]
 Currency = Annotated[str, msgspec.Meta(pattern=r"^[^\x00-\x1f]{0,8}\Z")]
 MAX_NAME = 24
+MAX_BYTES = 100_000
+# A dotted key takes memory by the square of its length.
+MAX_DOTS = 2000
 T = TypeVar("T")
 
 
@@ -123,8 +127,13 @@ def read_settings(path: Path) -> dict[str, Any]:
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        data = path.read_bytes()
+        if len(data := read_at_most(path, MAX_BYTES + 1)) > MAX_BYTES:
+            raise ConfigError(f"{path} is larger than {MAX_BYTES // 1000} kB, so it is no settings file.")
+        if data.count(b".") > MAX_DOTS:
+            raise ConfigError(f"{path} has more than {MAX_DOTS:,} dots, so it is no settings file.")
         return tidy_settings(tomllib.loads(data.decode(json.detect_encoding(data), "replace")))
+    except RecursionError as error:
+        raise ConfigError(f"{path} is nested too deeply. Write each setting as `key = value`.") from error
     except OSError as error:
         raise ConfigError(f"Cannot read the settings in {path}: {error.strerror}.") from error
     except ValueError as error:

@@ -1,6 +1,7 @@
 """What joins a unit to one trainer, as one vehicle."""
 
 import hashlib
+import json
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -27,7 +28,7 @@ class Enrolment(msgspec.Struct, frozen=True):
     """The SHA-256 of the trainer's certificate."""
     signing_keys: Annotated[list[Hex32], msgspec.Meta(min_length=1)]
     vin: str | None = None
-    settings: dict[str, Any] = {}
+    settings: dict[str, dict[str, Any]] = {}
     """As in the settings file, which overrides them."""
 
 
@@ -38,7 +39,9 @@ def shared_key(credential: str) -> bytes:
 
 def read_enrolment(path: Path) -> Enrolment:
     try:
-        return msgspec.json.decode(read_at_most(path, MAX_BYTES).decode("utf-8-sig"), type=Enrolment)
+        if len(data := read_at_most(path, MAX_BYTES + 1)) > MAX_BYTES:
+            raise ValueError(f"it is larger than {MAX_BYTES // 1000} kB")
+        return msgspec.json.decode(data.decode(json.detect_encoding(data)), type=Enrolment)
     except OSError as error:
         raise ConfigError(f"Cannot read {path}: {error.strerror}.") from error
     except (ValueError, RecursionError) as error:

@@ -21,6 +21,7 @@ DEMAND, ANOMALY, GRID = "fuel_demand", "anomaly", "grid"
 FUEL_RATE_PREFIX = "fuel_rate"
 REQUIRED_MODELS = (DEMAND, ANOMALY)
 
+Seconds = Annotated[float, msgspec.Meta(ge=0, le=1e12)]
 TrainedOn = Literal["ecu", "app", "maf", "map"]
 
 
@@ -62,7 +63,7 @@ class Manifest(msgspec.Struct, frozen=True):
     models: Annotated[dict[str, ModelEntry], msgspec.Meta(max_length=MAX_MODELS)]
     vehicle: str | None = None
     specs: Specs = Specs()
-    gear_evidence: dict[Annotated[int, msgspec.Meta(ge=0, lt=EVIDENCE_SIZE)], float] = {}
+    gear_evidence: dict[Annotated[int, msgspec.Meta(ge=0, lt=EVIDENCE_SIZE)], Seconds] = {}
     calibration: StatedCalibration = {}
     published: float = 0.0
     """By the trainer's clock. A unit only hands it back, so that a restored trainer can tell which is newer."""
@@ -79,6 +80,8 @@ class _Versioned(msgspec.Struct):
 
 
 def parse_manifest(text: bytes) -> Manifest:
+    if len(text) > MAX_MANIFEST_BYTES:
+        raise BundleError(f"its {MANIFEST_NAME} is larger than {MAX_MANIFEST_BYTES // 10**6} MB")
     try:
         if (version := msgspec.json.decode(text, type=_Versioned).format) not in range(1, FORMAT + 1):
             raise BundleError(f"it has format {version}, and this Softpedal reads up to {FORMAT}; upgrade Softpedal")
@@ -92,7 +95,7 @@ def parse_manifest(text: bytes) -> Manifest:
 
 def verify(read: Callable[[str, int], bytes]) -> Bundle:
     """Check a bundle whose files come from `read(name, at_most_bytes)`."""
-    text = read(MANIFEST_NAME, MAX_MANIFEST_BYTES)
+    text = read(MANIFEST_NAME, MAX_MANIFEST_BYTES + 1)
     manifest, graphs = parse_manifest(text), {}
     for name, entry in manifest.models.items():
         graphs[name] = read(entry.file, entry.size + 1)

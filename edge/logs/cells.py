@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
-from math import isfinite, nan
+from math import nan
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from edge.errors import LogError
 from edge.readings import Array
 
 NO_VALUE = {"", "-", "--", "?", "∞", "-∞", "na", "n/a", "#n/a", "null", "none", "nodata"}
+# Above any reading or time, and far below what overflows.
+_LARGEST = 1e20
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}([.,])\d{3}")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
 
@@ -43,7 +45,7 @@ def numbers(cells: Sequence[str], name: str, whole: bool = False) -> Array:
     with suppress(ValueError):
         values = np.array([cell or "nan" for cell in cells], dtype=float)
         if not (whole and ((values > 0) & (values < 20)).any()):
-            return np.where(np.isfinite(values), values, np.nan)
+            return np.where(np.abs(values) < _LARGEST, values, np.nan)
     texts = {cell: _tidy(cell) for cell in set(cells)}
     thousands = _thousands_mark([text for text in texts.values() if text not in NO_VALUE], whole)
     parsed = {cell: _number(text, thousands) for cell, text in texts.items()}
@@ -81,4 +83,4 @@ def _number(text: str, thousands: str | None) -> float | None:
         value = float(text.replace(",", "."))
     except ValueError:
         return None
-    return value if isfinite(value) else nan
+    return value if abs(value) < _LARGEST else nan

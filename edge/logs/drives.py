@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
 
 from edge.errors import LogError
 from edge.logs import resample
-from edge.logs.log import Drive, Log
+from edge.logs.log import MAX_PARTS, Drive, Log, limit_parts
 from edge.logs.repair import garbage, repair
+from edge.logs.times import LATEST
 from edge.readings import Columns, length, take
 from edge.signals import cuts
 
@@ -20,8 +22,11 @@ MARGIN_S = 120
 
 
 def drives_of(logs: list[Log]) -> list[Drive]:
+    # Elapsed seconds can add up to a time that no calendar has.
+    logs = [replace(log, times=np.where(np.abs(log.times) < LATEST, log.times, np.nan)) for log in logs]
     _require_content(logs)
-    runs = [run for log in logs for run in _unbroken_runs(log)]
+    runs = list(islice((run for log in logs for run in _unbroken_runs(log)), MAX_PARTS + 1))
+    limit_parts(len(runs))
     if sum(run.times[-1] - run.times[0] for run in runs) > MAX_HOURS * 3600:
         raise LogError(f"it covers more than {MAX_HOURS} hours; split it")
     drives = [drive for run in runs for drive in _cut(run)]

@@ -5,13 +5,14 @@ from xml.etree import ElementTree
 from edge.config import LogSettings
 from edge.errors import LogError
 from edge.logs.cells import numbers, squash
-from edge.logs.log import Log, Source
+from edge.logs.log import Log, Source, limit_parts
 from edge.logs.plain import exported_trip
 from edge.logs.times import parse_times
 from edge.readings import CHANNELS
 from edge.units import KMH_PER_MS
 
 NAMESPACE = "urn:softpedal:gpx:1"
+MAX_ELEMENTS = 10_000_000
 _STANDARD = {"ele": "alt_m", "course": "heading_deg", "bearing": "heading_deg"}
 # GPX times are UTC by definition, whether or not they say so.
 _UTC = LogSettings(timezone="UTC")
@@ -20,14 +21,17 @@ _UTC = LogSettings(timezone="UTC")
 def read(text: str, source: Source) -> list[Log]:
     if "<!ENTITY" in text:
         raise LogError("it declares XML entities, which GPX does not use; export it again")
+    if text.count("<") - text.count("</") > MAX_ELEMENTS or text.count("=") > 2 * MAX_ELEMENTS:
+        raise LogError(f"it has more than {MAX_ELEMENTS:,} XML elements, or twice as many attributes; split it")
     try:
         root = ElementTree.fromstring(text)
     except ElementTree.ParseError as error:
         raise LogError(f"its XML is broken ({error}); export it again") from error
-    logs = []
-    for track in root.iterfind("{*}trk"):
+    logs, tracks = [], root.findall("{*}trk")
+    limit_parts(len(tracks))
+    for track in tracks:
         points = [_values(point) | point.attrib for point in track.iterfind("{*}trkseg/{*}trkpt")]
-        names = {name for point in points for name in point}
+        names = {name for point in points for name in point} & {"time", "speed", *CHANNELS}
         if "time" not in names:
             continue
         cells = {name: [point.get(name, "") for point in points] for name in names}

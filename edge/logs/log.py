@@ -6,8 +6,17 @@ from typing import NamedTuple
 
 from edge.calibration import Calibration
 from edge.config import LogSettings
+from edge.errors import LogError
 from edge.readings import Array, Columns
 from edge.vehicle import Specs
+
+MAX_PARTS = 20_000
+
+
+def limit_parts(count: int) -> None:
+    """Each part costs time and memory, however few its rows."""
+    if count > MAX_PARTS:
+        raise LogError(f"it falls into more than {MAX_PARTS:,} trips, tracks or tables; split it")
 
 
 class Source(NamedTuple):

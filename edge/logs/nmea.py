@@ -16,6 +16,8 @@ from edge.units import KMH_PER_KNOT
 
 # Any talker but P, which marks a vendor's own sentences.
 SENTENCE = re.compile(r"\$([A-OQ-Z][A-Z](?:RMC|GGA),[^*$\r\n]*)(?:\*([0-9A-Fa-f]{2})|(?=[\r\n]))")
+# `float` takes these, and no receiver writes them.
+_NO_DECIMAL = re.compile(r"[+-]?(inf\w*|[\d.]+e[+-]?\d+|\d{20}[\d.]*)", re.I)
 _FIELDS = ("lat", "lon", "gps_speed_kmh", "heading_deg", "alt_m")
 
 
@@ -50,6 +52,8 @@ def read(text: str, source: Source) -> list[Log]:
 
 def _fix(fields: list[str]) -> dict[str, float] | None:
     clock = 3600 * int(fields[1][:2]) + 60 * int(fields[1][2:4]) + float(fields[1][4:])
+    if not 0 <= clock <= DAY_S or any(map(_NO_DECIMAL.fullmatch, fields)):
+        return None
     if fields[0].endswith("RMC"):
         if fields[2] != "A":
             return None

@@ -1,5 +1,6 @@
 """Plain CSV, Softpedal's own format, and other tables with a `time` column."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import msgspec
@@ -10,7 +11,7 @@ from edge.config import driver_name
 from edge.errors import LogError
 from edge.logs import app_columns
 from edge.logs.cells import from_text_cell, numbers, squash
-from edge.logs.log import Log, Source
+from edge.logs.log import Log, Source, limit_parts
 from edge.logs.table import Row, Section
 from edge.logs.times import clock_s, date_by_name, parse_times
 from edge.readings import CHANNELS, FUEL_SOURCES, Array, Columns, take
@@ -43,13 +44,16 @@ def read(section: Section, title: str, source: Source) -> list[Log]:
     times, dated = _times(cells, source)
     if not cells.keys() >= _EXPORT_MARKS:
         return [Log(times, channels, dated=dated)]
-    trips = np.array(cells["trip"])
+    rows_of = defaultdict(list)
+    for row, trip in enumerate(cells["trip"]):
+        rows_of[trip].append(row)
+    limit_parts(len(rows_of))
     logs = []
-    for trip, first in zip(*np.unique(trips[~np.isnan(times)], return_index=True), strict=True):
-        row = np.flatnonzero(~np.isnan(times))[first]
-        facts = {name: from_text_cell(column[row]) for name, column in cells.items()}
-        rows = trips == trip
-        logs.append(_with_raw_fuel(exported_trip(times[rows], take(channels, rows), facts)))
+    for trip in sorted(rows_of):
+        rows = np.array(rows_of[trip])
+        if len(timed := rows[~np.isnan(times[rows])]):
+            facts = {name: from_text_cell(column[timed[0]]) for name, column in cells.items()}
+            logs.append(_with_raw_fuel(exported_trip(times[rows], take(channels, rows), facts)))
     return logs
 
 

@@ -13,7 +13,7 @@ from edge.config import LogSettings
 from edge.errors import LogError
 from edge.logs import car_scanner, envirocar, gpx, nmea, obd_fusion, plain, table, torque
 from edge.logs.drives import drives_of
-from edge.logs.log import Drive, Log, Source
+from edge.logs.log import Drive, Log, Source, limit_parts
 from edge.logs.times import NAME_STAMP
 
 MAX_BYTES = 200_000_000
@@ -69,11 +69,11 @@ def read_drives(path: Path, settings: LogSettings, data: bytes | None = None) ->
     return [drive._replace(file_digest=f"{digest} {number}") for number, drive in enumerate(drives)]
 
 
-def read_table(data: bytes, is_header: table.IsHeader) -> table.Table | None:
+def read_table(data: bytes, is_header: table.IsHeader, logged: bool = False) -> table.Table | None:
     if data.startswith(WORKBOOK_STARTS):
         return table.from_workbook(data, is_header)
     return table.from_text(
-        _text(data), is_header, lambda row: car_scanner.TOTALS if car_scanner.is_header(row) else None
+        _text(data), is_header, lambda row: car_scanner.TOTALS if car_scanner.is_header(row) else None, logged
     )
 
 
@@ -97,11 +97,12 @@ def _logs(data: bytes, source: Source) -> list[Log]:
         return envirocar.read(_text(data), source)
     if opening.startswith("<") and "<gpx" in opening:
         return gpx.read(_text(data), source)
-    found = read_table(data, _is_header)
+    found = read_table(data, _is_header, logged=True)
     if found is None:
         if nmea.SENTENCE.search(text := _text(data)):
             return nmea.read(text, source)
         raise LogError(f"it is not a kind of log that Softpedal reads ({FORMATS})")
+    limit_parts(len(found.sections))
     logs = []
     for section in found.sections:
         reader = next(reader for reader in _TABLE_FORMATS if reader.is_header(section.header))

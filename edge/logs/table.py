@@ -2,19 +2,26 @@
 
 import _csv
 import csv
-import io
 import re
-import zipfile
+import subprocess
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain, filterfalse, islice, pairwise
 from typing import NamedTuple
 
+import msgspec
+
 from edge.errors import LogError
+from edge.logs import workbook
 
 MAX_TITLE_ROWS = 50
+MAX_LINES = 5_000_000
+MAX_CELLS = 50_000_000
 MAX_UNZIPPED_BYTES = 1_000_000_000
 SEPARATORS = ",;\t|"
+# All that `splitlines` splits at, beside the usual two.
+_RARE_LINE_ENDS = "\v\f\x1c\x1d\x1e\x85\u2028\u2029"
 _DIGIT = re.compile(r"\d")
 
 Row = list[str]
@@ -43,14 +50,19 @@ class Worksheet(NamedTuple):
     rows: list[Row]
 
 
-def from_text(text: str, is_header: IsHeader, unused: Callable[[Row], re.Pattern[str] | None]) -> Table | None:
-    """`unused` gives, for a header, a pattern of the lines that need not be read."""
+def from_text(
+    text: str, is_header: IsHeader, unused: Callable[[Row], re.Pattern[str] | None], logged: bool
+) -> Table | None:
+    """`unused` gives, for a header, a pattern of the lines that need not be read. `logged` rows were not typed."""
+    if len(text) > MAX_LINES and count_lines(text) + sum(map(text.count, _RARE_LINE_ENDS)) > MAX_LINES:
+        raise LogError(f"it has more than {MAX_LINES:,} lines; split it")
     lines = iter(text.replace("\0", "").splitlines(keepends=True))
     top = list(islice(lines, MAX_TITLE_ROWS))
     try:
         for number, line in enumerate(top):
             for separator in sorted(SEPARATORS, key=line.count, reverse=True):
                 if is_header(header := next(split([line[:50_000]], separator), [])):
+                    limit_cells(text.count(separator))
                     wanted = filterfalse(skip.search, lines) if (skip := unused(header)) else lines
                     reader = split(chain(top[number:], wanted), separator)
                     rows = list(reader)
@@ -59,6 +71,7 @@ def from_text(text: str, is_header: IsHeader, unused: Callable[[Row], re.Pattern
                     # Power was lost mid-write, so the last cell may be half a number.
                     if len(rows) > 1 and not text.endswith(("\n", "\r")) and len(rows[-1]) < len(rows[-2]):
                         rows.pop()
+                    rows = _without_broken_rows(rows, is_header) if logged else rows
                     return Table("".join(top[:number]), _sections(rows, is_header))
     except csv.Error as error:
         raise LogError(f"its CSV is broken ({error}); look for a quotation mark that is never closed") from error
@@ -66,21 +79,21 @@ def from_text(text: str, is_header: IsHeader, unused: Callable[[Row], re.Pattern
 
 
 def worksheets(data: bytes, max_unzipped: int = MAX_UNZIPPED_BYTES) -> list[Worksheet]:
-    from python_calamine import CalamineError, CalamineWorkbook
+    command = [sys.executable, "-P", workbook.__file__, str(max_unzipped), str(MAX_CELLS)]
+    done = subprocess.run(command, input=data, capture_output=True, check=False)
+    if done.returncode == workbook.REFUSED:
+        raise LogError(done.stdout.decode())
+    if done.returncode:
+        raise LogError(
+            f"it is damaged, or takes more than {workbook.MAX_MEMORY_BYTES // 10**9} GB of memory to open; "
+            "delete stray cells far out, or save it as CSV"
+        )
+    return msgspec.msgpack.decode(done.stdout, type=list[Worksheet])
 
-    try:
-        if data.startswith(b"PK"):
-            with zipfile.ZipFile(io.BytesIO(data)) as archive:
-                if sum(member.file_size for member in archive.infolist()) > max_unzipped:
-                    raise LogError(f"it unpacks to over {max_unzipped // 10**6} MB; split it")
-        workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        sheets = (workbook.get_sheet_by_name(name, load_merged_cells=False) for name in workbook.sheet_names)
-        return [
-            Worksheet(sheet.name, (sheet.start or (0,))[0] + 1, [list(map(str, row)) for row in sheet.to_python()])
-            for sheet in sheets
-        ]
-    except (CalamineError, zipfile.BadZipFile) as error:
-        raise LogError(f"it is not a readable workbook ({error}); if it is an archive, unpack it") from error
+
+def limit_cells(count: int) -> None:
+    if count > MAX_CELLS:
+        raise LogError(f"it has more than {MAX_CELLS:,} cells; split it")
 
 
 def from_workbook(data: bytes, is_header: IsHeader) -> Table | None:
@@ -95,6 +108,10 @@ def from_workbook(data: bytes, is_header: IsHeader) -> Table | None:
     return Table(tables[0].title, [section for table in tables for section in table.sections])
 
 
+def count_lines(text: str) -> int:
+    return text.count("\n") + text.count("\r") - text.count("\r\n")
+
+
 def refuse_swallowed_rows(rows: list[Row], separator: str) -> None:
     for row in rows:
         for first, *swallowed in (cell.splitlines() or [""] for cell in row):
@@ -106,11 +123,24 @@ def split(lines: Iterable[str], separator: str) -> "_csv.Reader":
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
+def _without_broken_rows(rows: list[Row], is_header: IsHeader) -> list[Row]:
+    """A lone short row ends in half a number, or has values under the wrong headings. Many are the logger's way."""
+    if len(set(map(len, rows))) == 1:
+        return rows
+    rows = list(filter(any, rows))
+    short = {n for n in range(1, len(rows) - 1) if len(rows[n - 1]) > len(rows[n]) < len(rows[n + 1])}
+    if len(short) > 0.05 * len(rows):
+        return rows
+    return [row for n, row in enumerate(rows) if n not in short or is_header(row)]
+
+
 def _sections(rows: list[Row], is_header: IsHeader) -> list[Section]:
     rows = list(filter(any, rows))
     # Nearly every data row starts with a number or a time, which spares it the slower tests.
     wordy = [n for n, row in enumerate(rows) if not row[0][-1:].isdigit() and not _DIGIT.search("".join(row[:2]))]
     starts = [0, *(n for n in wordy if n and is_header(rows[n])), len(rows)]
+    # Short rows are filled out to their header's width.
+    limit_cells(sum(len(rows[start]) * (stop - start) for start, stop in pairwise(starts)))
     return [_section(rows[start], rows[start + 1 : stop]) for start, stop in pairwise(starts) if stop > start + 1]
 
 

@@ -18,6 +18,7 @@ from edge.errors import NoReplyError, SensorError
 logging.getLogger("pint").setLevel(logging.ERROR)
 
 from obd.elm327 import ELM327  # noqa: E402
+from obd.protocols.protocol import Message  # noqa: E402
 
 # Its handler would draw over the screen, and we report each failure ourselves.
 logging.getLogger("obd").handlers.clear()
@@ -76,7 +77,7 @@ class Elm(ELM327):  # type: ignore[misc]
     def request(self, command: str) -> list[bytes]:
         """Each ECU's message, the engine's first."""
         try:
-            messages = [message for message in self.send_and_parse(command.encode()) if message.data]
+            messages = [message for message in self.send_and_parse(command.encode()) if _is_whole(message)]
         # The library indexes into frames without checking their length.
         except IndexError:
             return []
@@ -156,6 +157,19 @@ class Elm(ELM327):  # type: ignore[misc]
             raise SensorError(f"the adapter was disconnected ({error})") from error
         text = reply.replace(b"\0", b"").partition(b">")[0].decode("ascii", "ignore")
         return [line.strip() for line in text.splitlines() if line.strip()]
+
+
+def _is_whole(message: Message) -> bool:
+    """The library joins frames that have lost bytes, and so takes padding or the next value for this one."""
+    if not message.data:
+        return False
+    *earlier, last = sizes = [len(frame.data) for frame in message.frames]
+    if message.frames[0].type is None:
+        # The older buses state no length. Their fault codes come three to a frame.
+        return message.data[0] != 0x43 or set(sizes) == {7}
+    # On CAN a frame is full, or is the last and ends with the message. The first of several has a second length byte.
+    stated = max(frame.data_len or 0 for frame in message.frames)
+    return set(earlier) <= {8} and (last == 8 or sum(sizes) - len(sizes) - bool(earlier) == stated)
 
 
 def _is_please_wait(frame: str) -> bool:

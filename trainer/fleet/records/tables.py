@@ -11,7 +11,16 @@ from itertools import islice
 
 from edge.errors import LogError
 from edge.logs.read import WORKBOOK_STARTS, decoded
-from edge.logs.table import MAX_TITLE_ROWS, SEPARATORS, Row, refuse_swallowed_rows, split, worksheets
+from edge.logs.table import (
+    MAX_TITLE_ROWS,
+    SEPARATORS,
+    Row,
+    count_lines,
+    limit_cells,
+    refuse_swallowed_rows,
+    split,
+    worksheets,
+)
 
 MAX_BYTES = 100_000_000
 MAX_ROWS = 1_000_000
@@ -57,7 +66,8 @@ def _limit(rows: int) -> None:
 
 
 def _from_text(text: str, judge: Judge) -> list[Table]:
-    _limit(max(text.count("\n"), text.count("\r")))
+    _limit(count_lines(text))
+    limit_cells(max(map(text.count, SEPARATORS)))
     lines = io.StringIO(text, newline="").readlines()
     top = [line[:50_000] for line in islice(filter(str.strip, lines), MAX_TITLE_ROWS)]
     try:
