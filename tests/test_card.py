@@ -13,8 +13,10 @@ import pytest
 
 from edge.config import load_config
 from edge.enrolment import read_enrolment
+from edge.errors import LogError
 from trainer.card import partition, wheels
 from trainer.card.own_wheel import pack_own_wheel
+from trainer.card.roster import read_roster
 
 ROOT = Path(__file__).parents[1]
 # .ci/run unpacks it there.
@@ -204,3 +206,10 @@ def test_the_wheels_exist(tmp_path, name, python):
     found = [wheel.name.partition("-")[0] for wheel in tmp_path.glob("*.whl")]
     assert "onnxruntime" in found and ("lightgbm" in found) == (name != "pi")
     assert len(found) == len(set(found))
+
+
+def test_a_listed_vehicle_with_a_cell_too_many_is_named_and_not_dropped(tmp_path):
+    rows = [f"van {number},/dev/ttyUSB0,1.6" for number in range(9)]
+    (tmp_path / "list.csv").write_text("\n".join(["vehicle,adapter,displacement_l", *rows, "bus,/dev/ttyUSB0,2,5"]))
+    with pytest.raises(LogError, match="'bus' has more cells"):
+        read_roster(tmp_path / "list.csv")

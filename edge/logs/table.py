@@ -72,7 +72,7 @@ def from_text(
                     if len(rows) > 1 and not text.endswith(("\n", "\r")) and len(rows[-1]) < len(rows[-2]):
                         rows.pop()
                     rows = _without_broken_rows(rows, is_header) if logged else rows
-                    return Table("".join(top[:number]), _sections(rows, is_header))
+                    return Table("".join(top[:number]), _sections(rows, is_header, logged))
     except csv.Error as error:
         raise LogError(f"its CSV is broken ({error}); look for a quotation mark that is never closed") from error
     return None
@@ -134,21 +134,26 @@ def _without_broken_rows(rows: list[Row], is_header: IsHeader) -> list[Row]:
     return [row for n, row in enumerate(rows) if n not in short or is_header(row)]
 
 
-def _sections(rows: list[Row], is_header: IsHeader) -> list[Section]:
+def _sections(rows: list[Row], is_header: IsHeader, logged: bool = False) -> list[Section]:
     rows = list(filter(any, rows))
     # Nearly every data row starts with a number or a time, which spares it the slower tests.
     wordy = [n for n, row in enumerate(rows) if not row[0][-1:].isdigit() and not _DIGIT.search("".join(row[:2]))]
     starts = [0, *(n for n in wordy if n and is_header(rows[n])), len(rows)]
     # Short rows are filled out to their header's width.
     limit_cells(sum(len(rows[start]) * (stop - start) for start, stop in pairwise(starts)))
-    return [_section(rows[start], rows[start + 1 : stop]) for start, stop in pairwise(starts) if stop > start + 1]
+    return [
+        _section(rows[start], rows[start + 1 : stop], logged) for start, stop in pairwise(starts) if stop > start + 1
+    ]
 
 
-def _section(header: Row, body: list[Row]) -> Section:
+def _section(header: Row, body: list[Row], logged: bool) -> Section:
     width = len(header)
     if set(map(len, body)) != {width}:
         # Two rows run together, or a decimal comma that splits a cell, shift every value after it.
         fitting = [row + [""] * (width - len(row)) for row in body if not "".join(row[width:]).strip()]
+        if not logged and len(fitting) < len(body):
+            long = next(row for row in body if "".join(row[width:]).strip())
+            raise LogError(f"the row of {long[0][:40]!r} has more cells than the header; quote any cell with a comma")
         if len(fitting) < 0.8 * len(body):
             raise LogError(
                 f"its rows have more cells than the header's {width}; "
