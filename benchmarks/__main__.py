@@ -4,7 +4,7 @@ import importlib
 import sys
 from pathlib import Path
 
-NAMES = ("drives", "replay", "cab", "fuel", "demand", "drift", "slope", "gear", "training")
+NAMES = ("drives", "replay", "cab", "endurance", "fuel", "demand", "drift", "slope", "gear", "training", "scale")
 NAMES += ("events", "grade", "ordinary", "coaching", "upload", "fleet", "notes", "console", "kills")
 
 if len(sys.argv) < 2 or not set(sys.argv[2:]) <= set(NAMES):

@@ -45,7 +45,7 @@ from edge.sync.session import Session
 from edge.units import iso_time
 from edge.vehicle import Specs
 from trainer.archive.catalogue import Catalogue
-from trainer.archive.importing import import_file
+from trainer.archive.importing import import_files
 from trainer.archive.samples import read_samples
 from trainer.bundles import Exported, factory_parts
 from trainer.hub.endpoint import endpoint
@@ -189,7 +189,9 @@ class Importing(Work):
             with catalogue.transaction():
                 vehicle = catalogue.ensure_vehicle("van")
             for number, seconds in enumerate(self.LOGS):
-                import_file(catalogue, vehicle, self.folder / f"{number}.csv", LogSettings())
+                (outcome,) = import_files(catalogue, vehicle, [self.folder / f"{number}.csv"], LogSettings())
+                if isinstance(outcome, Exception):
+                    raise outcome
                 self.acknowledge(seconds)
 
     def faults(self, copy: Path, finished: bool) -> Faults:

@@ -19,16 +19,6 @@ PARALLEL_FROM_BYTES, BATCH_BYTES = 10_000_000, 100_000_000
 MAX_READERS = 3
 
 
-def import_file(
-    catalogue: Catalogue, vehicle: VehicleRow, path: Path, settings: LogSettings, driver: str | None = None
-) -> list[TripRow]:
-    """The trips that were new."""
-    (outcome,) = import_files(catalogue, vehicle, [path], settings, driver)
-    if isinstance(outcome, LogError):
-        raise outcome
-    return outcome
-
-
 def import_files(
     catalogue: Catalogue, vehicle: VehicleRow, paths: list[Path], settings: LogSettings, driver: str | None = None
 ) -> Iterator[list[TripRow] | LogError]:
@@ -56,15 +46,15 @@ def import_files(
 
 def _read_all(files: list[tuple[Path, bytes]], settings: LogSettings) -> Iterable[list[Drive] | LogError]:
     if len(files) < 2 or sum(len(data) for _, data in files) < PARALLEL_FROM_BYTES:
-        return (drives_or_fault(path, settings, data) for path, data in files)
+        return (_drives_or_fault(path, settings, data) for path, data in files)
     from joblib import Parallel, cpu_count, delayed
 
     jobs = Parallel(min(cpu_count(), MAX_READERS), return_as="generator", max_nbytes=None)
-    found: Iterable[list[Drive] | LogError] = jobs(delayed(drives_or_fault)(p, settings, data) for p, data in files)
+    found: Iterable[list[Drive] | LogError] = jobs(delayed(_drives_or_fault)(p, settings, data) for p, data in files)
     return found
 
 
-def drives_or_fault(path: Path, settings: LogSettings, data: bytes) -> list[Drive] | LogError:
+def _drives_or_fault(path: Path, settings: LogSettings, data: bytes) -> list[Drive] | LogError:
     try:
         with without_collection():
             return read_drives(path, settings, data)
