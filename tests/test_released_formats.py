@@ -6,13 +6,15 @@ from pathlib import Path
 
 import pytest
 
+from edge.inference.runtime import load_models
 from tests.helpers import table
 
 
 @pytest.fixture(autouse=True)
-def unpacked(tmp_path):
-
-    shutil.unpack_archive(Path(__file__).parent / "released" / "formats-1.tar.xz", tmp_path)
+def unpacked(request, tmp_path):
+    shutil.unpack_archive(
+        Path(__file__).parent / "released" / f"formats-{getattr(request, 'param', 1)}.tar.xz", tmp_path
+    )
 
 
 def test_a_units_database_opens_whole(cli):
@@ -34,6 +36,30 @@ def test_a_trainers_home_opens_with_its_trips_fills_and_models(trainer):
     assert [trip["grade"] > 0 for trip in json.loads(trainer("trips", "--json").stdout)] == [True] * 3
     (report,) = json.loads(trainer("train", "--json").stdout)["vehicles"]
     assert (report["hours"], report["calibration"]["tanks_left_out"]) == (0.58, 1)
+
+
+@pytest.mark.parametrize("unpacked", [2], indirect=True)
+def test_an_enrolled_unit_its_stick_and_its_trainer_carry_on(cli, trainer, tmp_path):
+    assert sorted(str(trip["driver"]) for trip in cli.trips()) == ["Driver 2", "None"]
+    assert json.loads(cli("models", "--json").stdout)["sequence"] == 1
+    trainer("usb", tmp_path / "stick")
+    trainer("rollback", "--vehicle", "Van 01")
+    trainer("usb", tmp_path / "stick")
+    outcome = json.loads(cli("sync", "--usb", tmp_path / "stick", "--json").stdout)
+    assert (outcome["waiting"], outcome["sequence"]) == (0, 2)
+    status = json.loads(trainer("status", "--json").stdout)
+    van = next(vehicle for vehicle in status["vehicles"] if vehicle["id"] == "Van 01")
+    assert (len(status["vehicles"]), status["repair_cost"], van["trips"]) == (30, 247025.16, 5)
+    assert len(json.loads(trainer("trips", "--driver", "Driver 1", "--json").stdout)) == 3
+    assert json.loads(trainer("fleet", "analyse", "--json").stdout)["grids"]["all"]["levers"][0] == "harsh_braking"
+    trainer("fleet", "undo", "1")
+    assert json.loads(trainer("status", "--json").stdout)["repair_cost"] == 0
+
+
+@pytest.mark.parametrize("unpacked", [2], indirect=True)
+def test_a_bundle_with_style_and_grid_models_still_loads(tmp_path):
+    models = load_models(tmp_path / "bundle")
+    assert models.grid and len(models.fuel_rates) == 2 and models.demand.entry.trained_on == "ecu"
 
 
 def test_a_bundle_still_runs(cli, tmp_path):
