@@ -65,7 +65,9 @@ def test_a_fleet_whose_costs_are_noise_has_no_levers_and_says_why(seed):
     assert abs(found.balanced_accuracy - found.chance) < 0.1
 
 
-@pytest.mark.parametrize(("seed", "cause"), enumerate(["harsh_braking", "idling_pct", "high_speed", "harsh_starts"]))
+@pytest.mark.parametrize(
+    ("seed", "cause"), list(enumerate(["harsh_braking", "idling_pct", "high_speed", "harsh_starts"]))
+)
 def test_a_planted_cause_ranks_first_among_habits_that_all_go_with_it(seed, cause):
     found = grid_of(*make_fleet(seed, cause)[:2])
     assert found.levers[0] == cause and found.balanced_accuracy > found.chance + 0.1
