@@ -83,8 +83,12 @@ def save(catalogue: Catalogue, done: Done) -> None:
 
 
 def _run(works: list[Work], on_cluster: bool) -> Iterator[Done]:
-    busy = [work for work in works if has_news(work)]
-    yield from (train_vehicle(work) for work in works if not has_news(work))
+    busy = []
+    for work in works:
+        if has_news(work):
+            busy.append(work)
+        else:
+            yield train_vehicle(work)
     new_s = sum(
         trip.duration_s
         for work in busy

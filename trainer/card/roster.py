@@ -11,7 +11,7 @@ from edge.commands.common import obd_port
 from edge.config import config_from, tidy_settings
 from edge.errors import LogError, SoftpedalError
 from edge.logs.cells import numbers, squash
-from edge.logs.read import file_bytes, read_table
+from edge.logs.read import WORKBOOK_STARTS, file_bytes, read_table
 from trainer.archive.catalogue import MAX_ID_LENGTH, id_key
 
 Settings = dict[str, Any]
@@ -27,7 +27,6 @@ _FIELDS = {
     "masskg": "mass_kg",
     "displacementl": "displacement_l",
 }
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 def read_roster(path: Path) -> dict[str, Cells]:
@@ -84,7 +83,7 @@ def _link(name: str, adapter: str) -> Settings:
 
 def _as_unicode(data: bytes) -> bytes:
     """Excel on Windows saves CSV in its old Western code page."""
-    if data.startswith(_WORKBOOKS):
+    if data.startswith(WORKBOOK_STARTS):
         return data
     try:
         return data.decode(json.detect_encoding(data)).encode()
@@ -94,7 +93,7 @@ def _as_unicode(data: bytes) -> bytes:
 
 def _rows(data: bytes) -> Iterator[tuple[str, Cells]]:
     # Without its line end, a short last row would be taken for one that was cut off.
-    workbook = data.startswith(_WORKBOOKS)
+    workbook = data.startswith(WORKBOOK_STARTS)
     found = read_table(data if workbook else data + b"\n", lambda row: any(squash(cell) in _NAMES for cell in row))
     if found is None:
         if workbook or re.search(b"[,;\t]", data):
