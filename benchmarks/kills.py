@@ -45,13 +45,13 @@ from edge.sync.session import Session
 from edge.units import iso_time
 from edge.vehicle import Specs
 from trainer.archive.catalogue import Catalogue
-from trainer.archive.importing import import_files
 from trainer.archive.samples import read_samples
 from trainer.bundles import Exported, factory_parts
 from trainer.hub.endpoint import endpoint
 from trainer.hub.keys import keys_of
 from trainer.hub.publishing import publish
 from trainer.hub.units import enrol_unit
+from trainer.importing import Importer
 
 KILLS, START, PATIENCE_S = 1000, 1_730_000_000, 60
 METHOD = """\
@@ -189,7 +189,7 @@ class Importing(Work):
             with catalogue.transaction():
                 vehicle = catalogue.ensure_vehicle("van")
             for number, seconds in enumerate(self.LOGS):
-                (outcome,) = import_files(catalogue, vehicle, [self.folder / f"{number}.csv"], LogSettings())
+                (outcome,) = Importer(catalogue, vehicle, LogSettings()).outcomes([self.folder / f"{number}.csv"])
                 if isinstance(outcome, Exception):
                     raise outcome
                 self.acknowledge(seconds)

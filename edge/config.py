@@ -1,6 +1,5 @@
 """The TOML settings file."""
 
-import json
 import re
 import tomllib
 from contextlib import suppress
@@ -13,7 +12,7 @@ import platformdirs
 
 from edge.enrolment import enrolment_of
 from edge.errors import ConfigError
-from edge.files import read_at_most
+from edge.files import decoded, read_at_most
 from edge.units import UnitsName
 from edge.vehicle import FuelType, Gearbox, Specs
 
@@ -131,7 +130,7 @@ def read_toml(path: Path) -> dict[str, Any]:
             raise ConfigError(f"{path} is larger than {MAX_BYTES // 1000} kB, so it is no settings file.")
         if data.count(b".") > MAX_DOTS:
             raise ConfigError(f"{path} has more than {MAX_DOTS:,} dots, so it is no settings file.")
-        return tidy_settings(tomllib.loads(data.decode(json.detect_encoding(data), "replace")))
+        return tidy_settings(tomllib.loads(decoded(data)))
     except RecursionError as error:
         raise ConfigError(f"{path} is nested too deeply. Write each setting as `key = value`.") from error
     except OSError as error:

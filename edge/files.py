@@ -1,5 +1,6 @@
-"""Small files that a power cut never leaves half written."""
+"""Small files: reading them, and writing them so that a power cut never leaves one half written."""
 
+import json
 import os
 from contextlib import suppress
 from pathlib import Path
@@ -35,6 +36,10 @@ def rename(old: Path, new: Path) -> None:
 def read_at_most(path: Path, limit: int) -> bytes:
     with path.open("rb") as file:
         return file.read(limit)
+
+
+def decoded(data: bytes) -> str:
+    return data.decode(json.detect_encoding(data), "replace")
 
 
 def recall(path: Path, kind: type[T]) -> T | None:

@@ -60,7 +60,7 @@ def start(setup: Setup) -> PipelineState:
 def step(
     state: PipelineState, readings: Columns, setup: Setup, models: Models, for_summary: bool = False
 ) -> tuple[PipelineState, Columns]:
-    """`for_summary` spares the fuel model the seconds whose fuel is measured, so `fuel_model_lph` is not to be used."""
+    """`for_summary` leaves out the cues, and `fuel_model_lph` in the seconds whose fuel is measured."""
     vehicle = setup.vehicle
     signals, values = derive.step(state.signals, readings, vehicle)
     modelled = model_lph(models, values, vehicle, np.isnan(values["sensed_lph"]) | (not for_summary))
@@ -85,7 +85,7 @@ def step(
     for (name, increment), before in zip(increments.items(), state.totals, strict=True):
         values[name] = running_sum(before, increment)
 
-    coach, values = advise.step(state.coach, values, vehicle, models)
+    coach, values = advise.step(state.coach, values, vehicle, models, cued=not for_summary)
     totals = tuple(values[name][-1] for name in increments)
     return PipelineState(signals, coach, last_source, totals), values
 

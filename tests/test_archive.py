@@ -1,14 +1,18 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
+from functools import partial
+from multiprocessing import get_context
 
 import numpy as np
 import openpyxl
 import pytest
 
+from edge.errors import SoftpedalError
 from tests.helpers import START, simulated, write_plain
-from trainer.archive import importing
+from trainer import graded, importing, workers
 from trainer.archive.catalogue import Catalogue
 from trainer.archive.samples import read_samples
 
@@ -37,7 +41,10 @@ def test_a_folder_is_imported_whole_and_only_once(trainer, logs, tmp_path, name)
     np.testing.assert_array_equal(stored["maf_gs"], simulated(seed=1)[1]["maf_gs"])
 
 
-def test_files_read_side_by_side_give_the_same_trips_and_faults(trainer, logs, tmp_path, monkeypatch):
+@pytest.mark.parametrize("start", ["fork", "spawn"])
+def test_files_read_side_by_side_give_the_same_trips_and_faults(trainer, logs, tmp_path, monkeypatch, start):
+    monkeypatch.setattr(importing, "GEAR_HOURS", 0.01)
+    monkeypatch.setattr("concurrent.futures.process.mp.get_context", partial(get_context, start))
     (logs / "notes.txt").write_text("oil changed")
     shutil.copy(logs / "june" / "1.csv", logs / "copy.csv")
 
@@ -47,8 +54,32 @@ def test_files_read_side_by_side_give_the_same_trips_and_faults(trainer, logs, t
 
     alone = imported("alone")
     monkeypatch.setattr(importing, "PARALLEL_FROM_BYTES", 0)
-    monkeypatch.setattr(importing, "BATCH_BYTES", (logs / "copy.csv").stat().st_size * 2)
     assert imported("together") == alone and "3 new trips" in alone[0] and "notes.txt" in alone[1]
+    monkeypatch.setattr(importing, "BATCH_BYTES", (logs / "copy.csv").stat().st_size * 2)
+    assert sorted(imported("in batches")[1].splitlines()) == sorted(alone[1].splitlines())
+    assert trainer("trips", "--json", "--home", tmp_path / "in batches").stdout == alone[2]
+
+
+@pytest.mark.parametrize("gear_hours", [0.01, 2])
+def test_an_import_leaves_no_trip_to_be_graded_later(trainer, logs, monkeypatch, gear_hours):
+    monkeypatch.setattr(importing, "GEAR_HOURS", gear_hours)
+    trainer("import", logs, "--vehicle", "a")
+    monkeypatch.delattr(graded.Grader, "graded")
+    assert [trip["grade"] > 0 for trip in json.loads(trainer("trips", "--json").stdout)] == [True] * 3
+
+
+def test_workers_end_with_a_parent_that_is_killed():
+    code = "import time, trainer.workers as w\nfor _ in w.in_order(time.sleep, [0, 600, 600]): print(flush=True)"
+    with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE) as parent:
+        parent.stdout.readline()
+        parent.kill()
+        # The pipe stays open for as long as any worker lives.
+        assert parent.communicate(timeout=60)[0] == b""
+
+
+def test_a_worker_that_dies_is_told_plainly():
+    with pytest.raises(SoftpedalError, match="A worker was killed"):
+        list(workers.in_order(os._exit, [1, 1]))
 
 
 def test_a_bad_file_is_named_and_the_rest_go_in(trainer, logs):

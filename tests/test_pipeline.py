@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from edge import pipeline
+from edge.inference import anomaly
 from edge.readings import ENGINE_CHANNELS, GPS_CHANNELS, join, length, take
 from edge.trip import summarise
 from edge.vehicle import Vehicle
@@ -76,3 +77,10 @@ def test_idling_counts_only_while_the_engine_runs_at_a_standstill(models):
     values = derived(source, models)
     assert summarise(values, Vehicle(), models).idle_s == 20
     assert (values["fuel_lph"][20:50] == 0).all()
+
+
+@pytest.mark.parametrize("mass_kg", [None, 12_000])
+def test_scores_that_are_looked_up_are_the_models_own(models, mass_kg):
+    values = pipeline.whole_trip(simulated(aggression=0.3)[1], pipeline.Setup(Vehicle(mass_kg=mass_kg)), models)
+    assert length(values) >= anomaly.BULK_S
+    np.testing.assert_array_equal(values["anomaly"], models.anomaly.predict(values))

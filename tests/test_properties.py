@@ -20,15 +20,18 @@ from edge.enrolment import Enrolment
 from edge.errors import BundleError, LogError, SensorError
 from edge.inference.bundle import MANIFEST_NAME, parse_manifest, verify
 from edge.inference.runtime import FACTORY_DIR, Models
-from edge.logs.read import read_drives
-from edge.readings import CHANNELS
+from edge.logs.cells import numbers
+from edge.logs.read import read_drives, read_table
+from edge.readings import CHANNELS, join, take
 from edge.sensors import pids
 from edge.sensors.ecu import ask
 from edge.sensors.elm import Elm
+from edge.signals import derive, motion
 from edge.simulator.adapter import FakeElm
 from edge.sync.messages import Release
 from edge.sync.signing import PURPOSE, authentic
 from tests import test_logs as logs
+from tests.helpers import readings
 from tests.test_obd import CAR
 
 
@@ -287,3 +290,51 @@ def test_a_changed_release_is_refused(random, part):
     else:
         with pytest.raises(BundleError, match="not signed"):
             authentic(changed, ENROLMENT)
+
+
+@seeded(300)
+@given(RANDOMS)
+def test_numbers_read_in_bulk_are_those_read_cell_by_cell(random):
+    separator, end = pick(random, ",;\t"), pick(random, ("\n", "\r\n", "\r"))
+    usual = pick(random, (("1.5", "-20", "3e2", " 4"), ("7", "", "0.25", "nan")))
+    first = pick(random, ("1700000000", "2024-10-28T13:57:30Z", ""))
+    rows = [[first, *(pick(random, usual) for _ in range(3))] for _ in range(random.integers(1, 30))]
+    for _ in range(random.integers(3)):
+        row = pick(random, rows)
+        row[random.integers(len(row) + 1) :] = [pick(random, (*ODD_TEXT, "1,5", "1_0", "#"))]
+    text = end.join(map(separator.join, [["time", "a", "b", "c"], *rows])) + pick(random, ("", end, end * 2))
+
+    def read():
+        try:
+            found = read_table(text.encode(), lambda row: len(row) > 1 and "time" in row, logged=True)
+            return [
+                (list(cells), n and str(numbers(cells, "x")))
+                for s in found.sections
+                for n, cells in enumerate(s.columns)
+            ]
+        except LogError as error:
+            return str(error)
+
+    in_bulk = read()
+    with patch("edge.logs.table.regular_columns", return_value=None):
+        assert in_bulk == read()
+
+
+@seeded(200)
+@given(RANDOMS)
+def test_a_speed_is_kept_just_when_it_is_within_reach_of_the_last_one_kept(random):
+    speeds = random.choice([np.nan, 0, 20, 45, 60, 95, 200], 40)
+    expected, last, age = [], np.nan, 0
+    for speed in speeds:
+        age += 1
+        kept = speed == speed and not motion.out_of_reach(np.float64(speed - last) / age)
+        expected.append(speed if kept else np.nan)
+        last, age = (speed, 0) if kept else (last, age)
+    source = readings(obd_speed_kmh=speeds)
+    whole, state, parts = derive.movement(source)[2], (), []
+    for rows in np.array_split(np.arange(40), random.integers(2, 41)):
+        *state, values = derive.movement(take(source, rows), *state)
+        parts.append(values)
+    np.testing.assert_array_equal(whole["wheel_kmh"], expected)
+    for name in ("wheel_kmh", "accel_ms2"):
+        np.testing.assert_array_equal(join(parts)[name], whole[name])

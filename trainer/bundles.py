@@ -7,8 +7,8 @@ from typing import NamedTuple
 import msgspec
 
 from edge.errors import BundleError
-from edge.inference.bundle import FORMAT, MANIFEST_NAME, Bundle, Manifest, ModelEntry, verify
-from edge.inference.runtime import Models, load_models
+from edge.inference.bundle import FORMAT, MANIFEST_NAME, Manifest, ModelEntry, verify
+from edge.inference.runtime import Models, factory_bundle
 
 
 class Exported(NamedTuple):
@@ -21,9 +21,7 @@ Files = dict[str, bytes]
 BLANK = Manifest(FORMAT, 0, "", {})
 
 
-@cache
-def _factory() -> Bundle:
-    return load_models().bundle
+_factory = cache(factory_bundle)
 
 
 def factory_parts() -> Parts:

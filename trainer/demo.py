@@ -20,7 +20,7 @@ from edge.simulator.sense import sense
 from edge.sync.messages import Health
 from edge.vehicle import Specs
 from trainer.archive.catalogue import DAY_S, Catalogue
-from trainer.archive.importing import add_recording
+from trainer.archive.filing import add_recording
 from trainer.fleet.records.model import Options
 from trainer.fleet.records.reading import read_records
 from trainer.fleet.records.storing import store_records

@@ -56,6 +56,7 @@ class Grader:
             bool(about.gear_evidence),
         )
         self.basis = hashlib.sha256(msgspec.json.encode([basis, self._vehicle, about.calibration])).hexdigest()[:12]
+        self._start: pipeline.PipelineState | None = None
 
     @cached_property
     def models(self) -> Models:
@@ -67,13 +68,14 @@ class Grader:
         evidence = about.gear_evidence or sparse(study_gears(readings for _, readings in recent))
         return Setup(self._vehicle, evidence, about.calibration, studied=True)
 
-    @cached_property
-    def _start(self) -> pipeline.PipelineState:
-        return pipeline.start(self._setup)
+    def learn_gears(self) -> pipeline.PipelineState:
+        """The state that each trip starts from. It is worked out on the first call."""
+        self._start = self._start or pipeline.start(self._setup)
+        return self._start
 
     def lacking(self) -> dict[str, Summary]:
         """The summaries that the catalogue does not have, or has from other models or facts."""
-        return {row.id: self._summary(readings) for row, readings in self.dossier.samples.readable(self.due())}
+        return {row.id: self.graded(readings)[1] for row, readings in self.dossier.samples.readable(self.due())}
 
     def due(self) -> list[TripRow]:
         return [row for row in self.dossier.trips if self.dossier.bases.get(row.id) != self.basis]
@@ -95,9 +97,9 @@ class Grader:
             driver=row.driver,
         )
 
-    def _summary(self, readings: Columns) -> Summary:
-        values = pipeline.step(self._start, readings, self._setup, self.models, for_summary=True)[1]
-        return summarise(values, self._vehicle, self.models)
+    def graded(self, readings: Columns) -> tuple[Columns, Summary]:
+        values = pipeline.step(self.learn_gears(), readings, self._setup, self.models, for_summary=True)[1]
+        return values, summarise(values, self._vehicle, self.models)
 
 
 def catch_up(catalogue: Catalogue, row: VehicleRow) -> Grader:

@@ -8,6 +8,7 @@ from edge.coach.cues import CueState
 from edge.coach.events import EventState
 from edge.coach.grade import GradeState
 from edge.coach.losses import LossState
+from edge.inference import anomaly
 from edge.inference.runtime import Models
 from edge.readings import Columns
 from edge.vehicle import Vehicle
@@ -21,14 +22,18 @@ class CoachState(NamedTuple):
     arbiter: ArbiterState = ArbiterState()
 
 
-def step(state: CoachState, signals: Columns, vehicle: Vehicle, models: Models) -> tuple[CoachState, Columns]:
+def step(
+    state: CoachState, signals: Columns, vehicle: Vehicle, models: Models, cued: bool = True
+) -> tuple[CoachState, Columns]:
     """The signals, with the coach's values beside them."""
-    values = signals | {"anomaly": models.anomaly.predict(signals)}
+    values = signals | {"anomaly": anomaly.scores(models.anomaly, signals)}
     event_state, found = events.step(state.events, values, vehicle, models.anomaly.entry.parameters["threshold"])
     values |= found
     grade_state, graded = grade.step(state.grade, values)
     loss_state, lost = losses.step(state.losses, values, vehicle, models)
     values |= graded | lost
+    if not cued:
+        return CoachState(event_state, grade_state, loss_state), values
     cue_state, wanted = cues.step(state.cues, values, vehicle)
     arbiter_state, values["cue"] = arbiter.step(state.arbiter, wanted)
     values["shift"] = wanted.shift

@@ -1,5 +1,7 @@
 """Running a bundle's models. `edge/__init__.py` has turned onnxruntime's telemetry off by now."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -84,12 +86,28 @@ class Models:
             raise BundleError("its anomaly model states no threshold")
 
 
+def factory_bundle() -> Bundle:
+    """Without running its models."""
+    with _blamed(None):
+        return _read(FACTORY_DIR)
+
+
 def load_models(folder: Path | None = None) -> Models:
     """The bundle in a folder, by default the factory's."""
+    with _blamed(folder):
+        return Models(_read(folder or FACTORY_DIR))
+
+
+def _read(folder: Path) -> Bundle:
+    return verify(lambda name, limit: read_at_most(folder / name, limit))
+
+
+@contextmanager
+def _blamed(folder: Path | None) -> Iterator[None]:
     path = folder or FACTORY_DIR
     advice = "Write the bundle again" if folder else "Install Softpedal again"
     try:
-        return Models(verify(lambda name, limit: read_at_most(path / name, limit)))
+        yield
     except OSError as error:
         raise BundleError(f"Cannot read {error.filename}: {error.strerror}. {advice}.") from error
     except BundleError as error:

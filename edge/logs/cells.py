@@ -4,11 +4,13 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import lru_cache
 from math import nan
 
 import numpy as np
 
 from edge.errors import LogError
+from edge.logs.number_columns import known_numbers
 from edge.readings import Array
 
 NO_VALUE = {"", "-", "--", "?", "∞", "-∞", "na", "n/a", "#n/a", "null", "none", "nodata"}
@@ -24,6 +26,7 @@ def fold(text: str) -> str:
     return " ".join("".join(letters).split())
 
 
+@lru_cache(maxsize=1024)
 def squash(text: str) -> str:
     return re.sub(r"[\W_]", "", fold(text))
 
@@ -43,9 +46,11 @@ def numbers(cells: Sequence[str], name: str, whole: bool = False) -> Array:
     `whole` marks a quantity such as rpm, for which 1.234 can only mean a thousand and more.
     """
     with suppress(ValueError):
-        values = np.array([cell or "nan" for cell in cells], dtype=float)
+        if (values := known_numbers(cells)) is None:
+            values = np.array([cell or "nan" for cell in cells], dtype=float)
         if not (whole and ((values > 0) & (values < 20)).any()):
             return np.where(np.abs(values) < _LARGEST, values, np.nan)
+    cells = cells[:]
     texts = {cell: _tidy(cell) for cell in set(cells)}
     thousands = _thousands_mark([text for text in texts.values() if text not in NO_VALUE], whole)
     parsed = {cell: _number(text, thousands) for cell, text in texts.items()}

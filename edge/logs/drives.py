@@ -49,9 +49,10 @@ def _require_content(logs: list[Log]) -> None:
         known = log.times[~np.isnan(log.times)]
         if len(known) < 0.8 * len(log.times) - 3:
             raise LogError(f"{len(log.times) - len(known)} of its times cannot be read; write them all alike")
-        if len(moments := np.unique(known)) > 2 and np.median(np.diff(moments)) > MAX_USUAL_SPACING_S:
+        gaps = np.diff(np.sort(known))
+        if len(gaps := gaps[gaps > 0]) > 1 and 2 * (gaps > MAX_USUAL_SPACING_S).sum() > len(gaps):
             raise LogError(f"its samples are over {MAX_USUAL_SPACING_S} s apart, too far to follow a drive; log faster")
-        if len(known) > 10 and (known % 60 == 0).all() and len(np.unique(known)) < len(known) / 2:
+        if len(known) > 10 and len(gaps) + 1 < len(known) / 2 and (known % 60 == 0).all():
             raise LogError("its times have no seconds, which a spreadsheet drops; use the original file")
 
 

@@ -2,7 +2,6 @@
 
 import gc
 import hashlib
-import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +10,7 @@ import numpy as np
 
 from edge.config import LogSettings
 from edge.errors import LogError
+from edge.files import decoded, read_at_most
 from edge.logs import car_scanner, envirocar, gpx, nmea, obd_fusion, plain, table, torque
 from edge.logs.drives import drives_of
 from edge.logs.log import Drive, Log, Source, limit_parts
@@ -45,9 +45,10 @@ def without_collection() -> Iterator[None]:
 
 def file_bytes(path: Path) -> bytes:
     try:
-        with path.open("rb") as file:
-            if path.stat().st_size > MAX_BYTES or len(data := file.read(MAX_BYTES + 1)) > MAX_BYTES:
-                raise LogError(f"{path}: it is larger than {MAX_BYTES // 10**6} MB; split it.")
+        # A pipe has no size.
+        size = path.stat().st_size if path.is_file() else 0
+        if size > MAX_BYTES or len(data := read_at_most(path, size or MAX_BYTES + 1)) > MAX_BYTES:
+            raise LogError(f"{path}: it is larger than {MAX_BYTES // 10**6} MB; split it.")
     except OSError as error:
         raise LogError(f"{path}: it cannot be read ({error.strerror}).") from error
     return data
@@ -58,14 +59,14 @@ def digest_of(path: Path, data: bytes) -> str:
     return hashlib.sha256(data + str(NAME_STAMP.findall(path.name)).encode()).hexdigest()
 
 
-def read_drives(path: Path, settings: LogSettings, data: bytes | None = None) -> list[Drive]:
+def read_drives(path: Path, settings: LogSettings, data: bytes | None = None, digest: str = "") -> list[Drive]:
     """The trips in a file. A LogError names the file and why it has none."""
     data = file_bytes(path) if data is None else data
     try:
         drives = drives_of(_logs(data, Source(path, settings)))
     except LogError as error:
         raise LogError(f"{path}: {error}.") from error
-    digest = digest_of(path, data)
+    digest = digest or digest_of(path, data)
     return [drive._replace(file_digest=f"{digest} {number}") for number, drive in enumerate(drives)]
 
 
@@ -75,10 +76,6 @@ def read_table(data: bytes, is_header: table.IsHeader, logged: bool = False) -> 
     return table.from_text(
         _text(data), is_header, lambda row: car_scanner.TOTALS if car_scanner.is_header(row) else None, logged
     )
-
-
-def decoded(data: bytes) -> str:
-    return data.decode(json.detect_encoding(data), "replace")
 
 
 def _may_be_log(file: Path) -> bool:

@@ -6,7 +6,8 @@ from numpy.typing import NDArray
 from edge.logs.course import TRACK_SPEED, course_and_speed
 from edge.logs.log import Log
 from edge.readings import ENGINE_CHANNELS, Array, Columns, Mask, believable
-from edge.signals.motion import MAX_GAIN_KMH_PER_S, MAX_LOSS_KMH_PER_S
+from edge.signals.history import steps
+from edge.signals.motion import out_of_reach
 from edge.signals.track import north_east_m
 
 # Slower adapters than this do not exist; a longer repeat is steady driving.
@@ -20,8 +21,7 @@ def garbage(log: Log) -> Mask:
     spoilt = np.zeros(len(log.times), bool)
     speed = log.channels.get("obd_speed_kmh", np.empty(0))
     rows = np.flatnonzero(~np.isnan(speed))
-    if len(rows) > 10:
-        wild = _impossible(log.times[rows], speed[rows])
+    if len(rows) > 10 and (wild := _impossible(log.times[rows], speed[rows])).any():
         crowded = np.convolve(np.pad(wild, 5), np.ones(11), "valid") >= 5
         near = np.convolve(np.pad(crowded, 3), np.ones(7), "valid")
         spoilt = np.interp(log.times, log.times[rows[1:]], near) > 0
@@ -59,8 +59,7 @@ def repair(log: Log) -> Columns:
 
 def _impossible(times: Array, speeds: Array) -> Mask:
     """For each speed after the first, whether no vehicle could reach it from the one before."""
-    change = np.diff(speeds) / np.maximum(np.diff(times), 0.5)
-    return (change > MAX_GAIN_KMH_PER_S) | (change < -MAX_LOSS_KMH_PER_S)
+    return out_of_reach(np.diff(speeds) / np.maximum(np.diff(times), 0.5))
 
 
 def _false_speeds(times: Array, speeds: Array) -> Mask:
@@ -93,17 +92,17 @@ def _drop_repeats(times: Array, channels: Columns, speed_name: str, names: list[
     if speed_name not in channels:
         return
     changes, waits = _changes(times, channels[speed_name])
-    steps = np.diff(channels[speed_name][changes], prepend=np.nan)
-    big = np.abs(steps) >= 3
+    rises = steps(channels[speed_name][changes])
+    big = np.abs(rises) >= 3
     # A stair is a big step, a short run of repeats, and another step the same way.
-    repeated = np.diff(np.cumsum(~np.isnan(channels[speed_name]))[changes], prepend=0) > 1
-    stairs = (np.roll(steps * big, 1) * steps > 0) & repeated & (waits <= MAX_REPEAT_S)
+    repeated = steps(np.cumsum(~np.isnan(channels[speed_name]))[changes], 0) > 1
+    stairs = (np.roll(rises * big, 1) * rises > 0) & repeated & (waits <= MAX_REPEAT_S)
     if stairs.sum() < 3:
         return
     nearby_stairs, nearby_big = (_count_near(times[changes[flags]], times) for flags in (stairs, big))
     stepped = (nearby_stairs >= 3) & (nearby_stairs >= 0.25 * nearby_big)
     period = float(np.percentile(waits[stairs], 80))
-    for name in names:
+    for name in names if stepped.any() else ():
         channels[name][_repeats_before_change(times, channels[name], period) & stepped] = np.nan
 
 
@@ -111,14 +110,16 @@ def _drop_stale_fixes(times: Array, channels: Columns) -> None:
     """A position that repeats and then leaps was an old fix, written again."""
     lat, lon = channels["lat"], channels["lon"]
     changes, waits = _changes(times, lat + 1000 * lon)
-    if len(changes) < 3:
+    repeated = np.diff(changes) > 1
+    if len(changes) < 3 or not repeated.any():
         return
-    leap = np.hypot(*north_east_m(lat[changes[1:]], lon[changes[1:]], lat[changes[:-1]], lon[changes[:-1]]))
+    first, after = changes[:-1][repeated], changes[1:][repeated]
+    leap = np.hypot(*north_east_m(lat[after], lon[after], lat[first], lon[first]))
     stale = np.zeros(len(times) + 1, int)
     # Any slower, and the vehicle may have stood there.
-    travelled = leap > 2 * waits[1:]
-    np.add.at(stale, changes[:-1][travelled] + 1, 1)
-    np.add.at(stale, changes[1:][travelled], -1)
+    travelled = leap > 2 * waits[1:][repeated]
+    stale[first[travelled] + 1] += 1
+    stale[after[travelled]] -= 1
     old_fix = (stale.cumsum()[:-1] > 0) & ~np.isnan(lat)
     for name in ("lat", "lon", "alt_m"):
         channels[name][old_fix] = np.nan
@@ -127,8 +128,8 @@ def _drop_stale_fixes(times: Array, channels: Columns) -> None:
 def _changes(times: Array, values: Array) -> tuple[NDArray[np.intp], Array]:
     """The rows at which a new value first appears, and the seconds since the one before did."""
     rows = np.flatnonzero(~np.isnan(values))
-    changes = rows[np.diff(values[rows], prepend=np.nan) != 0]
-    return changes, np.diff(times[changes], prepend=-np.inf)
+    changes = rows[steps(values[rows]) != 0]
+    return changes, steps(times[changes], -np.inf)
 
 
 def _repeats_before_change(times: Array, values: Array, period: float) -> Mask:

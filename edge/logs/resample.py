@@ -1,10 +1,12 @@
 """From samples at any rate to one row a second."""
 
-import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
+from typing import NamedTuple
 
-from edge.logs.course import TRACK_SPEED
-from edge.readings import Array, Columns, believable
+import numpy as np
+from numpy.typing import NDArray
+
+from edge.logs.course import TRACK_SPEED, running_median
+from edge.readings import Array, Columns, Mask, believable
 from edge.signals.history import or_else
 
 MAX_INTERVAL_S = 150.0
@@ -20,8 +22,16 @@ def on_grid(times: Array, raw: Columns, repaired: Columns) -> Columns:
     with_speed = times[~np.isnan(repaired.get("obd_speed_kmh", np.nan * times))]
     phase = (with_speed[0] - times[0] + 0.5) % 1 - 0.5 if len(with_speed) else 0.0
     grid = times[0] + phase + np.arange(int(times[-1] - times[0] - phase + 0.5) + 1)
-    gridded = {name: _channel(name, times, raw.get(name, times), values, grid) for name, values in repaired.items()}
-    by_track, none = gridded.pop(TRACK_SPEED), np.nan * grid
+    none = np.nan * grid
+    gridded: Columns = {}
+    spacings: dict[bytes, _Spacing] = {}
+    for name, values in repaired.items():
+        empty, known = np.isnan(raw.get(name, times)), ~np.isnan(values)
+        if known.any():
+            if (key := empty.tobytes() + known.tobytes()) not in spacings:
+                spacings[key] = _spacing(times, grid, empty, known)
+            gridded[name] = _channel(name, times, values, grid, spacings[key])
+    by_track = gridded.pop(TRACK_SPEED, none)
     reported = gridded.get("gps_speed_kmh", none)
     gridded["gps_speed_kmh"] = np.where(
         np.isnan(gridded.get("obd_speed_kmh", none)), or_else(reported, by_track), reported
@@ -38,29 +48,47 @@ def exactly(times: Array, channels: Columns) -> Columns:
     return believable(gridded, rows[-1] + 1)
 
 
-def _channel(name: str, times: Array, raw: Array, values: Array, grid: Array) -> Array:
-    rows = np.flatnonzero(~np.isnan(values))
-    if not len(rows):
-        return np.full(len(grid), np.nan)
-    at, known = times[rows], values[rows]
-    gaps = np.diff(at, prepend=-np.inf, append=np.inf)
-    usual = np.pad(_usual_spacing(gaps[1:-1]), 1)
+class _Spacing(NamedTuple):
+    """How a channel's samples lie against the grid. Channels that are missing in the same rows share it."""
+
+    rows: NDArray[np.intp]
+    nearest: NDArray[np.intp]
+    """For each second, an index into `rows`."""
+    between: Mask
+    """The seconds in a gap that is short enough to interpolate across."""
+    far: Mask
+    """The other seconds that have no sample of their own."""
+    on_samples: bool
+    """Nothing needs interpolating."""
+
+
+def _spacing(times: Array, grid: Array, empty: Mask, known: Mask) -> _Spacing:
+    rows = np.flatnonzero(known)
+    at, inner = times[rows], np.diff(times[rows])
+    usual = _usual_spacing(inner)
     # An empty cell says that the value was missing. An absent row, or a repeat that we dropped, does not.
-    empties = np.diff(np.cumsum(np.isnan(raw))[rows], prepend=0, append=0) > 0
-    sparse = np.isnan(raw).mean() > 0.5
-    limit = np.where(empties & ~sparse, 1.9 * usual, np.maximum(2.5 * usual, STALL_S))
+    empties = np.diff(np.cumsum(empty)[rows]) > 0
+    limit = np.where(empties & (empty.mean() <= 0.5), 1.9 * usual, np.maximum(2.5 * usual, STALL_S))
     after = np.searchsorted(at, grid)
-    before = np.maximum(after - 1, 0)
-    nearest = np.where(grid - at[before] <= at[np.minimum(after, len(at) - 1)] - grid, before, after)
-    nearest = np.minimum(nearest, len(at) - 1)
-    on_sample = np.where(np.abs(at[nearest] - grid) <= 0.5, known[nearest], np.nan)
-    if name in _CODES:
-        between = known[nearest]
-    elif name in _ANGLES:
+    between = np.concatenate(([False], inner <= np.minimum(limit, MAX_INTERVAL_S), [False]))[after]
+    before, after = np.maximum(after - 1, 0), np.minimum(after, len(at) - 1)
+    nearest = np.where(grid - at[before] <= at[after] - grid, before, after)
+    off_s = np.abs(at[nearest] - grid)
+    # Of two samples with one time, interpolation takes the later.
+    return _Spacing(rows, nearest, between, ~between & (off_s > 0.5), bool(inner.all() and not off_s[between].any()))
+
+
+def _channel(name: str, times: Array, values: Array, grid: Array, spacing: _Spacing) -> Array:
+    at, known = times[spacing.rows], values[spacing.rows]
+    gridded = known[spacing.nearest]
+    gridded[spacing.far] = np.nan
+    if name in _CODES or (spacing.on_samples and name not in _ANGLES):
+        return gridded
+    if name in _ANGLES:
         between = (np.interp(grid, at, np.unwrap(known, period=360)) - _ANGLES[name]) % 360 + _ANGLES[name]
     else:
         between = np.interp(grid, at, known)
-    return np.where((gaps <= np.minimum(limit, MAX_INTERVAL_S))[after], between, on_sample)
+    return np.where(spacing.between, between, gridded)
 
 
 def _usual_spacing(gaps: Array) -> Array:
@@ -69,5 +97,5 @@ def _usual_spacing(gaps: Array) -> Array:
         return gaps
     if len(gaps) < 4:
         return np.full(len(gaps), np.median(gaps) if len(gaps) > 1 else 1.0)
-    threes = np.median(sliding_window_view(np.pad(gaps, 3), 3), axis=1)
+    threes = running_median(np.concatenate((np.zeros(3), gaps, np.zeros(3))), 3)
     return np.maximum(np.maximum(threes[:-4], threes[4:]), np.percentile(gaps, 90))

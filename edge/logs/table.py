@@ -14,6 +14,7 @@ import msgspec
 
 from edge.errors import LogError
 from edge.logs import workbook
+from edge.logs.number_columns import regular_columns
 
 MAX_TITLE_ROWS = 50
 MAX_LINES = 5_000_000
@@ -56,14 +57,18 @@ def from_text(
     """`unused` gives, for a header, a pattern of the lines that need not be read. `logged` rows were not typed."""
     if len(text) > MAX_LINES and count_lines(text) + sum(map(text.count, _RARE_LINE_ENDS)) > MAX_LINES:
         raise LogError(f"it has more than {MAX_LINES:,} lines; split it")
-    lines = iter(text.replace("\0", "").splitlines(keepends=True))
+    whole = text.replace("\0", "").splitlines(keepends=True)
+    lines = iter(whole)
     top = list(islice(lines, MAX_TITLE_ROWS))
     try:
         for number, line in enumerate(top):
             for separator in sorted(SEPARATORS, key=line.count, reverse=True):
                 if is_header(header := next(split([line[:50_000]], separator), [])):
                     limit_cells(text.count(separator))
-                    wanted = filterfalse(skip.search, lines) if (skip := unused(header)) else lines
+                    title, skip = "".join(top[:number]), unused(header)
+                    if not skip and (columns := regular_columns(whole[number + 1 :], separator, len(header))):
+                        return Table(title, [Section(header, columns)])
+                    wanted = filterfalse(skip.search, lines) if skip else lines
                     reader = split(chain(top[number:], wanted), separator)
                     rows = list(reader)
                     if reader.line_num > len(rows):
@@ -72,7 +77,7 @@ def from_text(
                     if len(rows) > 1 and not text.endswith(("\n", "\r")) and len(rows[-1]) < len(rows[-2]):
                         rows.pop()
                     rows = _without_broken_rows(rows, is_header) if logged else rows
-                    return Table("".join(top[:number]), _sections(rows, is_header, logged))
+                    return Table(title, _sections(rows, is_header, logged))
     except csv.Error as error:
         raise LogError(f"its CSV is broken ({error}); look for a quotation mark that is never closed") from error
     return None

@@ -13,6 +13,7 @@ from edge.config import DateOrder, LogSettings
 from edge.errors import LogError
 from edge.logs.cells import fold, numbers
 from edge.logs.log import Source
+from edge.logs.number_columns import known_numbers
 from edge.readings import Array
 
 DAY_S = 86_400
@@ -80,7 +81,7 @@ def parse_times(
     """
     if whole_days:
         cells = [cell if ":" in cell or _NUMBER.fullmatch(cell) else f"{cell.strip()} 12:00" for cell in cells]
-    if not any(":" in cell or "T" in cell[8:9] for cell in cells):
+    if known_numbers(cells) is not None or not any(":" in cell or "T" in cell[8:9] for cell in cells):
         return _from_numbers(numbers(cells, "time"), settings, whole_days)
     with suppress(ValueError):
         return _epoch([datetime.fromisoformat(cell) for cell in cells], settings)

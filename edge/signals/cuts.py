@@ -42,6 +42,10 @@ def step(state: CutState, readings: Columns) -> tuple[CutState, Columns]:
         active(readings).tolist(), (readings["ecu_silent"] == 1).tolist(), speeds.tolist(), strict=True
     ):
         last_kmh = speed if speed == speed else last_kmh
+        if is_active and not silent and trip_s < MAX_TRIP_S:
+            trip_s, quiet_s, silent_s = trip_s + 1, 0, 0
+            counts.append(trip_s)
+            continue
         quiet_s = 0 if is_active else quiet_s + 1
         if not silent:
             silent_s = 0

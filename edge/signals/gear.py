@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from edge.readings import Array, Columns, take
 from edge.signals.gear_table import EVIDENCE_SIZE, GearTable, combine, fit_table, gather, has_numbered_gears, steady_s
-from edge.signals.history import or_else
+from edge.signals.history import or_else, steps
 from edge.signals.power import Body, wheel_kw
 from edge.vehicle import Vehicle
 
@@ -86,7 +86,7 @@ def _observe(last_ratio: float, last_kmh: float, values: Columns) -> Columns:
     rpm = values["rpm"]
     kmh = np.where((values["wheel_kmh"] >= MIN_KMH) & (rpm >= 400), values["wheel_kmh"], np.nan)
     ratio = np.log(1000 * kmh / np.maximum(rpm, 1))
-    drift = np.abs(ratio - np.concatenate(((last_ratio,), ratio[:-1])))
+    drift = np.abs(steps(ratio, last_ratio))
     gain = np.log(kmh / np.concatenate(((last_kmh,), kmh[:-1])))
     # A usual car's power will do here, and needs nothing that is still being learnt.
     power = wheel_kw(kmh, values["smooth_accel_ms2"], np.zeros(len(kmh)), Body())

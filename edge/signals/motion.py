@@ -1,11 +1,10 @@
 """Speed from OBD and GPS together, acceleration, cornering and distance."""
 
-from math import nan
 from typing import NamedTuple
 
 import numpy as np
 
-from edge.readings import Array, Columns
+from edge.readings import Array, Columns, Mask
 from edge.signals.history import Last, empty_tail, hold, or_else, running_sum, trailing
 from edge.units import KMH_PER_MS
 
@@ -90,20 +89,32 @@ def step(state: MotionState, values: Columns) -> tuple[MotionState, Columns]:
 def _reject_jumps(state: SpeedFilter, speeds: Array) -> tuple[SpeedFilter, Array, Array]:
     """Speeds that a vehicle could reach from the last good one, and their change in km/h a second."""
     (last, age), rejected = state
-    kept, changes = [], []
-    # A loop, because each verdict rests on the one before.
-    for speed in speeds.tolist():
-        age += 1
-        change = (speed - last) / age
-        if speed != speed or change > MAX_GAIN_KMH_PER_S or change < -MAX_LOSS_KMH_PER_S:
-            rejected = rejected or speed == speed
-            kept.append(nan)
-            changes.append(nan)
-        else:
-            kept.append(speed)
-            changes.append(nan if rejected or age > MAX_DIFFERENCE_S else change)
-            last, age, rejected = speed, 0, False
-    return SpeedFilter(Last(last, age), rejected), np.array(kept), np.array(changes)
+    rows = np.flatnonzero(~np.isnan(speeds))
+    # Element 0 is the last good speed before the chunk.
+    seconds, known = np.concatenate(((-1 - age,), rows)), np.concatenate(((last,), speeds[rows]))
+    gaps = seconds[1:] - seconds[:-1]
+    steps = (known[1:] - known[:-1]) / gaps
+    kept, changes = speeds.copy(), np.full(len(speeds), np.nan)
+    changes[rows] = np.where(gaps > MAX_DIFFERENCE_S, np.nan, steps)
+    if rejected:
+        changes[rows[:1]] = np.nan
+    good, resumed = len(rows), 0
+    # From a jump on, each speed is judged against the one before the jump, until one is within its reach.
+    for before in np.flatnonzero(out_of_reach(steps)).tolist():
+        if before >= resumed:
+            resumed = before + 2
+            while resumed < len(known) and out_of_reach(
+                (known[resumed] - known[before]) / (seconds[resumed] - seconds[before])
+            ):
+                resumed += 1
+            kept[rows[before : resumed - 1]] = changes[rows[before:resumed]] = np.nan
+            good = before if resumed == len(known) else good
+    newest = Last(float(known[good]), float(len(speeds) - 1 - seconds[good]))
+    return SpeedFilter(newest, good < len(rows) or (rejected and not len(rows))), kept, changes
+
+
+def out_of_reach(kmh_per_s: Array) -> Mask:
+    return (kmh_per_s > MAX_GAIN_KMH_PER_S) | (kmh_per_s < -MAX_LOSS_KMH_PER_S)
 
 
 def _cornering(last: Last, heading: Array, speed: Array) -> tuple[Last, Array]:

@@ -1,6 +1,6 @@
 """Road slope: a Kalman filter on height and gradient, stepped by the distance along the NED track."""
 
-from math import exp, nan
+from math import nan
 from typing import NamedTuple
 
 import numpy as np
@@ -16,9 +16,9 @@ EXPIRES_AFTER_M = 100.0
 MAX_STRIDE_M = 300.0
 # The gradient wanders about the lie of the land, and wanders more where it has lately done so.
 HILL_M, LAND_M, TERRAIN_M = 1500.0, 500.0, 1500.0
-GRADIENT_SD, TERRAIN_GAIN = 0.035, 8.0
+GRADIENT_VARIANCE, TERRAIN_GAIN = 0.035**2, 8.0
 # A receiver's height drifts with time, and jitters by an amount that the filter measures.
-DRIFT_M2_PER_FIX, LEAST_JITTER_M2, JITTER_FIXES = 0.3, 0.2, 60
+DRIFT_M2_PER_FIX, LEAST_JITTER_M2, JITTER_FIXES = 0.3, 0.2, 60.0
 
 
 class Filter(NamedTuple):
@@ -61,30 +61,35 @@ def step(state: SlopeState, values: Columns) -> tuple[SlopeState, Columns]:
     return state, {"slope_deg": np.where(current, slope.values[1:], np.nan)}
 
 
-def _filter(state: Filter, *columns: Array | Mask) -> tuple[Filter, list[float]]:
+def _filter(state: Filter, moves: Array, heights: Array, climbs: Array, leaps: Mask) -> tuple[Filter, list[float]]:
     height, gradient, (hh, hg, gg), land, terrain, jitter, span, last_miss = state
     gradients = []
+    columns = (moves, heights, climbs, leaps, np.exp(-moves / HILL_M), np.minimum(moves / LAND_M, 1))
     # A loop, because each gain rests on the one before. `hh`, `hg` and `gg` are the covariance.
-    for move, measured, climb, leap in zip(*(column.tolist() for column in columns), strict=True):
+    # It is the hottest in the program, so it has no calls and no powers.
+    for move, measured, climb, leap, keep, settle in zip(*(column.tolist() for column in columns), strict=True):
         if leap or height != height:
             height, hh, hg, gg, span, last_miss = measured, jitter, 0.0, 0.05**2, 0.0, 0.0
             gradients.append(nan)
             continue
-        miss = climb - gradient * move
-        jitter += (min((miss - last_miss) ** 2 / 6, 25) - jitter) / JITTER_FIXES
-        keep = exp(-move / HILL_M)
-        height += gradient * move
+        rise = gradient * move
+        miss = climb - rise
+        shake = (miss - last_miss) * (miss - last_miss) / 6.0
+        jitter += ((shake if shake < 25.0 else 25.0) - jitter) / JITTER_FIXES
+        height += rise
         gradient = land + (gradient - land) * keep
-        hh += 2 * hg * move + gg * move**2 + DRIFT_M2_PER_FIX
-        hg = keep * (hg + gg * move)
-        gg = keep**2 * gg + (GRADIENT_SD**2 + TERRAIN_GAIN * terrain) * (1 - keep**2)
+        moved_hg = hg + gg * move
+        hh += (hg + moved_hg) * move + DRIFT_M2_PER_FIX
+        hg = keep * moved_hg
+        wander = GRADIENT_VARIANCE + TERRAIN_GAIN * terrain
+        gg = wander + (gg - wander) * keep * keep
 
         noise = jitter + LEAST_JITTER_M2
-        surprise = (measured - height) / (hh + noise)
-        height, gradient = height + hh * surprise, gradient + hg * surprise
-        hh, hg, gg = hh * noise / (hh + noise), hg * noise / (hh + noise), gg - hg**2 / (hh + noise)
-        land += (gradient - land) * min(move / LAND_M, 1)
-        terrain += ((gradient - land) ** 2 - terrain) * move / TERRAIN_M
+        height_gain, gradient_gain, surprise = hh / (hh + noise), hg / (hh + noise), measured - height
+        height, gradient = height + height_gain * surprise, gradient + gradient_gain * surprise
+        hh, hg, gg = height_gain * noise, gradient_gain * noise, gg - gradient_gain * hg
+        land += (gradient - land) * settle
+        terrain += ((gradient - land) * (gradient - land) - terrain) * move / TERRAIN_M
         span, last_miss = span + move, miss
         gradients.append(gradient if span >= MIN_SPAN_M else nan)
     return Filter(height, gradient, (hh, hg, gg), land, terrain, jitter, span, last_miss), gradients

@@ -66,7 +66,8 @@ _NO_TAILS = empty_tails(
     leap=3,
     foot=3,
     mean=SWING_S,
-    speed=SWING_S,
+    speed=3,
+    jam=SWING_S,
     reversal=SWING_S,
     bend=SWING_S,
 )
@@ -107,9 +108,10 @@ def step(state: StyleState, values: Columns, vehicle: Vehicle) -> tuple[StyleSta
     surges = recent("surge", (mean * np.maximum(speed, SURGE_FROM_KMH) / KMH_PER_MS) ** 2)
 
     last_push, push = hold(state.push, np.where(np.abs(mean) > SWING_MS2, np.sign(mean), np.nan))
-    reversals = (recent("reversal", push.values[1:] * push.values[:-1]) < 0).sum(axis=1)
-    winding = (recent("bend", cornering) > 0).sum(axis=1) >= BENDS_S
-    swinging = (reversals >= MIN_REVERSALS) & ~winding & ~(speeds <= JAM_KMH).any(axis=1)
+    reversals = recent.count("reversal", push.values[1:] * push.values[:-1] < 0)
+    winding, jammed = recent.count("bend", cornering > 0) >= BENDS_S, recent.count("jam", speed <= JAM_KMH) > 0
+    swinging, swing = (reversals >= MIN_REVERSALS) & ~winding & ~jammed, np.zeros(len(speed))
+    swing[swinging] = or_else(_mean(np.abs(means[swinging])), 0.0)
 
     # Engine braking burns nothing, a top gear's revs are no choice, and a hill can take full load from anyone.
     revs = recent("rpm", values["rpm"]).min(axis=1) * (values["wheel_kw"] >= 0)
@@ -123,8 +125,8 @@ def step(state: StyleState, values: Columns, vehicle: Vehicle) -> tuple[StyleSta
         "cornering_ms2": cornering,
         "jerk_ms3": _beyond(np.abs(mean - means[:, -3]) / 2, EASY_JERK_MS3),
         "surge_wkg": np.sqrt(or_else(_mean(surges), 0.0)),
-        "swing_ms2": np.where(swinging, or_else(_mean(np.abs(means)), 0.0), 0.0),
-        "excess_kmh": np.fmax(speeds[:, -3:].min(axis=1) - own.fast_kmh, 0),
+        "swing_ms2": swing,
+        "excess_kmh": np.fmax(speeds.min(axis=1) - own.fast_kmh, 0),
         "excess_rpm": np.fmax(revs - busy_rpm(vehicle), 0),
         "excess_load_pct": np.fmax(load - FULL_LOAD_PCT, 0),
         "stab_pct": _beyond(feet[:, -1] - feet[:, 0], EASY_STAB_PCT),

@@ -19,13 +19,18 @@ def north_east_m(lat: Array, lon: Array, from_lat: Array, from_lon: Array) -> tu
     return np.asarray(north), np.asarray(east)
 
 
+def moves_m(lat: Array, lon: Array) -> tuple[Array, Array]:
+    """North and east from each position to the next, at half the cost of `north_east_m`."""
+    x, y, z = (axis[1:] - axis[:-1] for axis in pymap3d.geodetic2ecef(lat, lon, 0.0))
+    north, east, _ = pymap3d.ecef2nedv(x, y, z, lat[:-1], lon[:-1])
+    return north, east
+
+
 def step(state: TrackState, readings: Columns) -> tuple[TrackState, Columns]:
     """`fix_move_m` is the level distance from the fix before, which was `fix_gap_s` earlier."""
     last_lat, lat = hold(state.lat, readings["lat"])
     last_lon, lon = hold(state.lon, readings["lon"])
-    known = ~np.isnan(readings["lat"] + lat.values[:-1])
-    move = np.full(len(known), np.nan)
-    if known.any():
-        here = lat.values[1:][known], lon.values[1:][known]
-        move[known] = np.hypot(*north_east_m(*here, lat.values[:-1][known], lon.values[:-1][known]))
+    move = np.full(len(readings["lat"]), np.nan)
+    if (fixed := ~np.isnan(readings["lat"])).any():
+        move[fixed] = np.hypot(*moves_m(lat.values, lon.values))[fixed]
     return TrackState(last_lat, last_lon), {"fix_move_m": move, "fix_gap_s": lat.ages_s[:-1] + 1}

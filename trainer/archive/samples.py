@@ -7,29 +7,29 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from edge.errors import StoreError
-from edge.files import write_whole
 from edge.readings import CHANNELS, Array, Columns
 
 
-def write_samples(path: Path, readings: Columns) -> None:
-    """Whole and on the disk when this returns, and never seen half written."""
+def to_parquet(readings: Columns) -> bytes:
     # One column always stays, as it gives the length.
     columns = {name: _column(v) for n, (name, v) in enumerate(readings.items()) if not n or not np.isnan(v).all()}
     sink = pa.BufferOutputStream()
     # For a trip's few thousand rows, these cost more time and room than they save.
     without = {"use_dictionary": False, "write_statistics": False, "store_schema": False}
     pq.write_table(pa.table(columns), sink, compression="zstd", write_page_checksum=True, **without)
-    write_whole(path, sink.getvalue().to_pybytes())
+    return bytes(sink.getvalue())
 
 
-def read_samples(path: Path) -> Columns:
+def read_samples(source: Path | bytes) -> Columns:
     try:
-        with pq.ParquetFile(path, page_checksum_verification=True) as file:
+        with pq.ParquetFile(
+            source if isinstance(source, Path) else pa.BufferReader(source), page_checksum_verification=True
+        ) as file:
             table = file.read(use_threads=False)
     except (OSError, pa.ArrowException) as error:
-        raise StoreError(f"Cannot read {path} ({error}). Restore it, or import its log again.") from error
+        raise StoreError(f"Cannot read {source!s} ({error}). Restore it, or import its log again.") from error
     present = {name: _values(table[name].combine_chunks()) for name in table.column_names}
-    return {name: present.get(name, np.full(table.num_rows, np.nan)) for name in CHANNELS}
+    return {name: present[name] if name in present else np.full(table.num_rows, np.nan) for name in CHANNELS}
 
 
 # These two go through buffers because pyarrow's own conversions import pandas, which takes half a second.

@@ -1,8 +1,9 @@
 """`softpedal-trainer import`"""
 
 import sys
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, TypeVar, get_args
 
 import click
 import msgspec
@@ -12,6 +13,8 @@ from edge.config import DateOrder
 from edge.errors import LogError, SoftpedalError
 from edge.vehicle import FuelType, Gearbox, Specs
 from trainer.commands.common import date_options, home_option, log_settings, vehicle_option
+
+T = TypeVar("T")
 
 
 @click.command("import")
@@ -37,12 +40,9 @@ def import_logs(
 
     Example: softpedal-trainer import logs/ --vehicle "Van 7" --fuel diesel
     """
-    from rich.console import Console
-    from rich.progress import track
-
     from edge.logs.read import find_files
     from trainer.archive.catalogue import Catalogue, TripRow
-    from trainer.archive.importing import import_files
+    from trainer.importing import Importer
 
     stated = {name: value for name, value in facts.items() if value is not None}
     if not logs and not stated:
@@ -58,11 +58,9 @@ def import_logs(
     with Catalogue(home) as catalogue:
         with catalogue.transaction():
             vehicle = catalogue.ensure_vehicle(vehicle_id)
-            catalogue.save_vehicle(vehicle._replace(specs=vehicle.specs.updated(specs)))
-        outcomes = import_files(catalogue, vehicle, files, settings, driver)
-        for new in track(
-            outcomes, "Importing", len(files), console=Console(stderr=True), disable=not sys.stderr.isatty()
-        ):
+            vehicle = vehicle._replace(specs=vehicle.specs.updated(specs))
+            catalogue.save_vehicle(vehicle)
+        for new in _with_progress(Importer(catalogue, vehicle, settings, driver).outcomes(files), len(files)):
             if isinstance(new, LogError):
                 failures.append(str(new))
             else:
@@ -70,3 +68,8 @@ def import_logs(
     hours, km = sum(trip.duration_s for trip in added) / 3600, sum(trip.distance_km for trip in added)
     click.echo(f"{vehicle.id}: {len(added)} new trips, {hours:.1f} h, {km:.0f} km. {seen} files held nothing new.")
     exit_on_failures(failures)
+
+
+def _with_progress(outcomes: Iterable[T], count: int) -> Iterable[T]:
+    with click.progressbar(outcomes, count, "Importing", file=sys.stderr, hidden=not sys.stderr.isatty()) as bar:
+        yield from bar

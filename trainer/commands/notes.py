@@ -1,7 +1,6 @@
 """`softpedal-trainer fleet categorise`, `review` and `correct`"""
 
 import io
-import json
 from pathlib import Path
 from typing import BinaryIO
 
@@ -9,6 +8,7 @@ import click
 
 from edge.commands.common import json_option, print_json, print_table
 from edge.errors import SoftpedalError
+from edge.files import decoded
 from trainer.commands.common import home_option
 from trainer.fleet.systems import SYSTEMS
 
@@ -24,8 +24,7 @@ def categorise(file: BinaryIO, home: Path) -> None:
     from trainer.fleet.notes.sorter import sort_notes
     from trainer.settings import settings_of
 
-    data = file.read()
-    text = data.decode(json.detect_encoding(data), "replace")
+    text = decoded(file.read())
     if "\0" in text:
         raise SoftpedalError("That file is not text. Save the notes as UTF-8 text, one on each line.")
     # Unlike splitlines(), this ends a line only where an editor does.

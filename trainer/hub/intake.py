@@ -10,7 +10,7 @@ from edge.logs.log import Drive
 from edge.readings import Columns
 from edge.sync.packing import Upload, unpack
 from trainer.archive.catalogue import Catalogue, VehicleRow
-from trainer.archive.importing import add_recording
+from trainer.archive.filing import add_recording
 from trainer.hub.erasure import was_erased
 
 Fate = Literal["stored", "held", "erased", "known"]

@@ -10,7 +10,8 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from edge.errors import LogError
-from edge.logs.read import WORKBOOK_STARTS, decoded
+from edge.files import decoded
+from edge.logs.read import WORKBOOK_STARTS
 from edge.logs.table import (
     MAX_TITLE_ROWS,
     SEPARATORS,

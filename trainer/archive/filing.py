@@ -1,0 +1,89 @@
+"""Drives into the archive. A trip's samples are on disk before its row is, so a kill loses and doubles nothing."""
+
+from typing import NamedTuple
+
+from edge.errors import StoreError
+from edge.files import write_whole
+from edge.logs.identity import Recorded, content_id, exported_id, fit_in
+from edge.logs.log import Drive
+from edge.readings import Columns, length
+from edge.signals import cuts, derive, fuel_type
+from edge.trip import Summary
+from trainer.archive.catalogue import Catalogue, TripRow, VehicleRow
+from trainer.archive.samples import read_samples, to_parquet
+
+
+class Packed(NamedTuple):
+    """A drive as it will be stored. Making one is most of the work, and needs no catalogue."""
+
+    drive: Drive
+    """Without its readings, which are in `samples`."""
+    row: TripRow
+    samples: bytes
+    summary: Summary | None
+
+
+def pack(drive: Drive, values: Columns | None = None, summary: Summary | None = None) -> Packed:
+    moved = values or derive.movement(drive.readings)[2]
+    km = round(float((moved["driven_m"] + moved["bridged_m"]).sum()) / 1000, 3)
+    facts = drive.specs, drive.calibration, *fuel_type.tally(moved["diesel_vote"]), drive.driver, drive.dated
+    row = TripRow(content_id(drive), drive.start, length(moved), km, *facts)
+    return Packed(drive._replace(readings={}), row, to_parquet(drive.readings), summary)
+
+
+def add_packed(catalogue: Catalogue, vehicle: VehicleRow, packed: Packed, basis: str = "") -> list[TripRow]:
+    """Inside the caller's transaction. `basis` is what its summary rests on."""
+    row = packed.row
+    near = "(id = ? OR (start BETWEEN ? AND ? AND start + duration_s > ?))"
+    end = row.start + row.duration_s
+    if nearby := catalogue.trips(vehicle, near, row.id, row.start - cuts.MAX_TRIP_S, end, row.start):
+        return _fit_in(catalogue, vehicle, packed.drive._replace(readings=read_samples(packed.samples)), nearby)
+    return [_store(catalogue, vehicle, packed, basis)]
+
+
+def add_recording(catalogue: Catalogue, vehicle: VehicleRow, drive: Drive) -> None:
+    """A unit's trip, inside the caller's transaction. It is joined with others only if its time can be trusted."""
+    path = catalogue.samples_path(vehicle, drive.trip_id or "")
+    if not catalogue.trips(vehicle, "id = ?", drive.trip_id):
+        # Left by a kill before its commit, or by a restore of the catalogue alone.
+        path.unlink(missing_ok=True)
+        if drive.dated:
+            add_packed(catalogue, vehicle, pack(drive))
+        else:
+            _store(catalogue, vehicle, pack(drive))
+        return
+    try:
+        read_samples(path)
+    except StoreError:
+        write_whole(path, to_parquet(drive.readings))
+
+
+def _fit_in(catalogue: Catalogue, vehicle: VehicleRow, drive: Drive, nearby: list[TripRow]) -> list[TripRow]:
+    stored, lost = [], []
+    for trip in nearby:
+        try:
+            stored.append(Recorded(trip.id, trip.start, read_samples(catalogue.samples_path(vehicle, trip.id))))
+        except StoreError:
+            lost.append(trip.id)
+    plan = fit_in(drive, stored)
+    if plan.same and drive.driver:
+        catalogue.assign(vehicle, [plan.same], drive.driver)
+    driver = drive.driver or next((trip.driver for trip in nearby if trip.id in (*plan.replaces, *lost)), None)
+    for trip_id in (*plan.replaces, *lost):
+        catalogue.delete_trip(vehicle, trip_id)
+    added = [_store(catalogue, vehicle, pack(part._replace(driver=driver))) for part in plan.adds]
+    gone = {*plan.replaces, *lost} - {trip.id for trip in added}
+    catalogue.remove_after_commit(catalogue.samples_path(vehicle, trip_id) for trip_id in gone)
+    return added
+
+
+def _store(catalogue: Catalogue, vehicle: VehicleRow, packed: Packed, basis: str = "") -> TripRow:
+    trip, exported = packed.row, exported_id(packed.drive)
+    # A file of that name may be a trip that this one replaces, and must outlive a kill before the commit.
+    if exported and not catalogue.samples_path(vehicle, exported).exists():
+        trip = trip._replace(id=exported)
+    write_whole(catalogue.samples_path(vehicle, trip.id), packed.samples)
+    catalogue.add_trip(vehicle, trip)
+    if packed.summary:
+        catalogue.save_summaries(vehicle, basis, {trip.id: packed.summary})
+    return trip

@@ -1,0 +1,97 @@
+"""Log files into the archive. Each is read, derived and graded in one pass, on several cores where there are many."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from edge.config import LogSettings
+from edge.errors import LogError
+from edge.logs.read import digest_of, file_bytes, read_drives, without_collection
+from trainer import workers
+from trainer.archive.catalogue import Catalogue, TripRow, VehicleRow
+from trainer.archive.filing import Packed, add_packed, pack
+from trainer.graded import GEAR_HOURS, Grader, catch_up, dossier_of
+
+# Below the first, starting processes costs more than they save. The second bounds memory.
+PARALLEL_FROM_BYTES, BATCH_BYTES = 3_000_000, 100_000_000
+
+Outcome = list[TripRow] | LogError
+
+
+class _File(NamedTuple):
+    path: Path
+    data: bytes
+    digest: str
+
+
+class Importer(NamedTuple):
+    catalogue: Catalogue
+    vehicle: VehicleRow
+    settings: LogSettings
+    driver: str | None = None
+
+    def outcomes(self, paths: list[Path]) -> Iterator[Outcome]:
+        """For each file, the trips that were new, or why it has none."""
+        waiting: dict[str, _File] = {}
+        size = 0
+        for number, path in enumerate(paths, 1):
+            try:
+                data = file_bytes(path)
+            except LogError as error:
+                yield error
+            else:
+                file = _File(path, data, digest_of(path, data))
+                with self.catalogue.transaction(write=False):
+                    seen = file.digest in waiting or self.catalogue.has_file(self.vehicle, self._mark(file))
+                if seen:
+                    yield []
+                else:
+                    waiting[file.digest], size = file, size + len(data)
+            if waiting and (size >= BATCH_BYTES or number == len(paths)):
+                yield from self._add_all(list(waiting.values()))
+                waiting, size = {}, 0
+
+    def _add_all(self, files: list[_File]) -> Iterator[Outcome]:
+        # Grading needs the vehicle's gears and fuel, so a new vehicle's first hours are graded last.
+        while files and self._stored_s() < 3600 * GEAR_HOURS:
+            file = files.pop(0)
+            yield self._add(file, _prepared(self.settings, self.driver, None, file), "")
+        if files:
+            grader = Grader(dossier_of(self.catalogue, self.vehicle))
+            # Now, as storing may remove the samples that it reads.
+            grader.learn_gears()
+            many = len(files) > 1 and sum(len(file.data) for file in files) >= PARALLEL_FROM_BYTES
+            job = partial(_prepared, self.settings, self.driver, grader)
+            for file, found in zip(files, workers.in_order(job, files) if many else map(job, files), strict=True):
+                yield self._add(file, found, grader.basis)
+        catch_up(self.catalogue, self.vehicle)
+
+    def _add(self, file: _File, found: list[Packed] | LogError, basis: str) -> Outcome:
+        if isinstance(found, LogError):
+            return found
+        added = []
+        for packed in found:
+            with self.catalogue.transaction():
+                added += add_packed(self.catalogue, self.vehicle, packed, basis)
+                if packed is found[-1]:
+                    self.catalogue.note_file(self.vehicle, self._mark(file))
+        return added
+
+    def _mark(self, file: _File) -> str:
+        named = f" {self.driver}" if self.driver else ""
+        return f"{file.digest} {self.settings.timezone} {self.settings.date_order}{named}"
+
+    def _stored_s(self) -> int:
+        with self.catalogue.transaction(write=False):
+            return sum(seconds for _, seconds, _, _ in self.catalogue.totals(f"vehicle = {self.vehicle.key}").values())
+
+
+def _prepared(settings: LogSettings, driver: str | None, grader: Grader | None, file: _File) -> list[Packed] | LogError:
+    try:
+        with without_collection():
+            drives = read_drives(file.path, settings, file.data, file.digest)
+    except LogError as error:
+        return error
+    named = (drive._replace(driver=driver or drive.driver) for drive in drives)
+    return [pack(drive, *grader.graded(drive.readings)) if grader else pack(drive) for drive in named]
