@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 NAMES = ("drives", "replay", "cab", "endurance", "fuel", "demand", "drift", "slope", "gear", "training", "scale")
-NAMES += ("events", "grade", "ordinary", "coaching", "upload", "fleet", "notes", "console", "kills")
+NAMES += ("events", "grade", "ordinary", "coaching", "upload", "fleet", "notes", "console", "growth", "kills")
 
 if len(sys.argv) < 2 or not set(sys.argv[2:]) <= set(NAMES):
     sys.exit(f"{__doc__}\nNames: {', '.join(NAMES)}")

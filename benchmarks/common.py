@@ -31,6 +31,12 @@ def trainer(*arguments: object) -> str:
     ).stdout
 
 
+def seconds(*command: object) -> float:
+    began = time.perf_counter()
+    subprocess.run(list(map(str, command)), stdout=DEVNULL, check=True)
+    return time.perf_counter() - began
+
+
 def measured(*arguments: object) -> tuple[str, str]:
     """The seconds of a trainer's command, and the most megabytes that it and its workers held at once."""
     began, peak = time.perf_counter(), 0

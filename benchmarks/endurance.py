@@ -19,7 +19,7 @@ from typing import Any
 from msgspec.structs import replace
 from rich.console import Console
 
-from benchmarks.common import SOFTPEDAL, print_table
+from benchmarks.common import SOFTPEDAL, print_table, seconds
 from edge.agent import Agent
 from edge.controls import Controls
 from edge.dashboard import Dashboard
@@ -55,8 +55,8 @@ def run(drives: Path, hours: float = HOURS) -> None:
         timers: dict[str, Callable[[Path], float]] = {
             "First frame": partial(_until_drawn, b"Softpedal"),
             "Last trip on the screen": partial(_until_drawn, b"LAST TRIP"),
-            "`softpedal trips`": lambda data: _timed("trips", "--data", str(data)),
-            "`softpedal --help`": lambda _: _timed("--help"),
+            "`softpedal trips`": lambda data: seconds(SOFTPEDAL, "trips", "--data", data),
+            "`softpedal --help`": lambda _: seconds(SOFTPEDAL, "--help"),
         }
         rows = []
         for label, timer in timers.items():
@@ -92,7 +92,7 @@ class _Car:
 def _drive(data: Path, hours: float) -> list[tuple[str, int, str, str]]:
     marks: list[tuple[str, int, str, str]] = []
 
-    def seconds() -> Iterator[dict[str, float]]:
+    def driving() -> Iterator[dict[str, float]]:
         """A new route for each trip, and a mark after the trip that ends each tenth of the run."""
         ticks = marked = written = 0
         for trip in count(1):
@@ -110,7 +110,7 @@ def _drive(data: Path, hours: float) -> list[tuple[str, int, str, str]]:
             if len(marks) == 10:
                 return
 
-    car: Any = _Car(seconds())
+    car: Any = _Car(driving())
     shelf = Shelf(data)
     recorder = Recorder(data, shelf)
     memory = recorder.recall()
@@ -141,12 +141,6 @@ def _fill(data: Path, driven: Path, trips: int) -> None:
                 store.save_trip(copy)
                 store.add_readings(copy.id, 0, readings)
                 store.save_derived(copy.id, values)
-
-
-def _timed(*arguments: str) -> float:
-    began = time.monotonic()
-    subprocess.run([SOFTPEDAL, *arguments], stdout=subprocess.DEVNULL, check=True)
-    return time.monotonic() - began
 
 
 def _until_drawn(words: bytes, data: Path) -> float:

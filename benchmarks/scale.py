@@ -15,9 +15,19 @@ METHOD = (
 )
 
 
-def give_each(home: Path, trips: dict[Path, TripRow], later_s: int = 0) -> None:
+def stored_trips(home: Path) -> dict[Path, TripRow]:
+    with Catalogue(home) as catalogue:
+        row = catalogue.vehicle("van")
+        return {catalogue.samples_path(row, trip.id): trip for trip in catalogue.trips(row)}
+
+
+def newest_hours(trips: dict[Path, TripRow], hours: float) -> dict[Path, TripRow]:
+    return dict(list(trips.items())[-len(newest(list(trips.values()), hours)) :])
+
+
+def give_each(home: Path, vehicles: list[str], trips: dict[Path, TripRow], later_s: int = 0) -> None:
     with Catalogue(home) as catalogue, catalogue.transaction():
-        for row in (catalogue.ensure_vehicle(f"van {number}") for number in range(VEHICLES)):
+        for row in map(catalogue.ensure_vehicle, vehicles):
             catalogue.samples_path(row, "any").parent.mkdir(parents=True, exist_ok=True)
             for path, trip in trips.items():
                 copy = trip._replace(id=f"{trip.start + later_s:012x}", start=trip.start + later_s)
@@ -30,17 +40,11 @@ def run(drives: Path) -> None:
         logs, first, home = (Path(scratch, name) for name in ("logs", "first", "home"))
         write_logs(logs)
         trainer("import", logs, "--vehicle", "van", "--home", first)
-        with Catalogue(first) as catalogue:
-            row = catalogue.vehicle("van")
-            trips = catalogue.trips(row)
-            everything, day = (
-                {catalogue.samples_path(row, trip.id): trip for trip in some}
-                for some in (trips, newest(trips, DAY_HOURS))
-            )
-        give_each(home, everything)
+        everything, vans = stored_trips(first), [f"van {number}" for number in range(VEHICLES)]
+        give_each(home, vans, everything)
         rows = [("First training", *measured("train", "--home", home))]
         rows.append(("With nothing new", *measured("train", "--home", home)))
-        give_each(home, day, later_s=10 * DAY_S)
+        give_each(home, vans, newest_hours(everything, DAY_HOURS), later_s=10 * DAY_S)
         rows.append((f"With {DAY_HOURS} new hours each", *measured("train", "--home", home)))
         print_table(("`train`", "Seconds", "Peak MB"), rows)
         print(METHOD)

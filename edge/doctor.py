@@ -19,6 +19,7 @@ from edge.store import outbox
 from edge.store.folder import sole_agent, with_store
 from edge.store.store import Store
 from edge.sync.link import reach
+from edge.units import counted
 from edge.verdict import (
     ECU_UNASKED,
     NO_ADAPTER,
@@ -116,9 +117,9 @@ def check_storage(folder: Path) -> Check:
     except StoreError as error:
         return Check("storage", "fail", str(error))
     if set(folder.glob("damaged-*")) - set_aside_before:
-        detail = f"the database was damaged and is set aside; {count} trips were carried over"
+        detail = f"the database was damaged and is set aside; the new one has {counted(count, 'trip')} from it"
         return Check("storage", "fail", detail, "Replace the card if this happens again.")
-    detail = f"{count} trips in {folder}, {free / 1e9:.1f} GB free"
+    detail = f"{counted(count, 'trip')} in {folder}, {free / 1e9:.1f} GB free"
     if free < outbox.LOW_BYTES / 2 and not dropped:
         return Check("storage", "fail", detail, "Sync, or free some space.")
     return of_storage(None, dropped, detail)

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from edge import journal
 from edge.calibration import Calibration, Fill, Tank, calibrate
+from edge.errors import SoftpedalError
 from edge.inference.runtime import Models
 from edge.readings import FUEL_SOURCES
 from edge.store.store import FillRecord, Store
@@ -14,16 +15,29 @@ from edge.trip import Trip
 
 # A new factor reaches back over these, and over all that never had one.
 RECENT_TRIPS = 200
+# Room for a wrong time zone, and for the length of the newest trip.
+AHEAD_S = 86_400
 
 
-def record(store: Store, fill: FillRecord, vehicle_id: str | None, dated: bool) -> None:
-    """An undated fill comes after all that is stored, whatever the unit's clock has been doing."""
+def record(store: Store, fill: FillRecord, vehicle_id: str | None, dated: bool, now: float) -> bool:
+    """An undated fill comes after all that is stored, whatever the unit's clock has been doing.
+
+    False if it names a vehicle that has no trip here.
+    """
     with store.transaction():
         newest = next(iter(store.trips(order="seq DESC LIMIT 1")), None)
+        # A Pi's clock may be behind its own trips.
+        if fill.time > max(now, newest.start if newest else 0) + AHEAD_S:
+            raise SoftpedalError("That time is in the future. Correct it, or leave --time out for a fill just made.")
+        known = [*store.profiles(), newest.vehicle_id] if newest else []
+        if vehicle_id and vehicle_id not in known:
+            typed = vehicle_id.strip()
+            vehicle_id = next((name for name in known if name.casefold() == typed.casefold()), typed)
         if not dated:
             seq, seconds = store.position()
             fill = replace(fill, after_seq=seq, after_s=seconds)
         store.add_fill(replace(fill, vehicle_id=vehicle_id or (newest.vehicle_id if newest else None)))
+    return not vehicle_id or vehicle_id in known
 
 
 def recalibrate(store: Store, models: Models) -> list[tuple[FillRecord, Tank | None]]:

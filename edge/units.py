@@ -42,3 +42,7 @@ def iso_time(seconds: int) -> str:
 
 def local_time(seconds: int, zone: tzinfo | None) -> str:
     return datetime.fromtimestamp(seconds, UTC).astimezone(zone).strftime("%Y-%m-%d %H:%M%z")
+
+
+def counted(count: float, noun: str) -> str:
+    return f"{count:,.0f} {noun}{'s' * (count != 1)}"

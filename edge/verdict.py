@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from edge.enrolment import FILE_NAME
 from edge.errors import OutOfReachError, SoftpedalError
 from edge.files import recall, remember
+from edge.units import counted
 
 # The running agent's word on the adapter, which nothing else can ask meanwhile; and the last sync's.
 SENSORS_NOTE, TRAINER_NOTE = "sensors.json", "trainer.json"
@@ -45,7 +46,7 @@ def of_gps(status: str | None, detail: str) -> Check:
 
 def of_storage(problem: str | None, dropped: int, detail: str = "trips are being saved") -> Check:
     if dropped and not problem:
-        problem = f"the card was full, and {dropped} trips were dropped unsent"
+        problem = f"the card was full, with {counted(dropped, 'trip')} dropped unsent"
         return Check("storage", "fail", problem, "Sync more often, or free some space.")
     return Check("storage", "fail", problem) if problem else Check("storage", "ok", detail)
 

@@ -113,7 +113,7 @@ def test_a_damaged_sample_file_is_named_and_comes_back_with_its_log(trainer, log
     damaged.write_bytes(damaged.read_bytes()[:500])
     trainer("train")
     assert damaged.name in caplog.text
-    assert "1 new trips" in trainer("import", logs, "--vehicle", "a").stdout
+    assert "1 new trip" in trainer("import", logs, "--vehicle", "a").stdout
     assert trips(trainer) == {"a": 3} and len(read_samples(damaged)["rpm"]) > 500
 
 

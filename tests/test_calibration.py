@@ -82,7 +82,19 @@ def test_earlier_fills_are_placed_by_their_time(cli, drive):
     assert cli.trips()[0]["fuel_factor"] == pytest.approx(1.2, abs=1e-3)
 
 
-@pytest.mark.parametrize("arguments", [("0",), ("nan",), ("forty",), ("9000",), ("40", "--time", "soon")])
+@pytest.mark.parametrize(
+    "arguments",
+    [("0",), ("nan",), ("forty",), ("9000",), ("40", "--time", "soon"), ("40", "--time", "2099-01-01T08:00")],
+)
 def test_a_fill_that_makes_no_sense_is_not_stored(cli, arguments):
     cli("fill", *arguments, code=1 if "--time" in arguments else 2)
     assert json.loads(cli("fills", "--json").stdout) == []
+
+
+def test_a_fill_finds_its_vehicle_in_any_letter_case_and_doubts_an_unknown_one(cli, tmp_path):
+    source = readings(3600, obd_speed_kmh=80, rpm=2000, ecu_fuel_lph=10)
+    write_plain(tmp_path / "log.csv", source, START, ("obd_speed_kmh", "rpm", "ecu_fuel_lph"))
+    cli("replay", tmp_path / "log.csv", "--vehicle", "Van 7")
+    cli("fill", 40, "--vehicle", "VAN 7 ", "--time", iso(START - 60))
+    assert "Van 8 has no trip here" in cli("fill", 30, "--vehicle", "Van 8").stdout
+    assert "Calibrated" in cli("fill", 11, "--vehicle", "van 7").stdout

@@ -98,8 +98,8 @@ CELLS = [["Vehicle", "Fuel", "displacement_l", "PIN", "MAC"], ["Müller 1", "Die
 
 @pytest.mark.parametrize(
     "saved",
-    [*(TABLE.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "cp1252")), workbook(*CELLS)],
-    ids=["utf-8", "utf-16", "cp1252", "workbook"],
+    [*(TABLE.encode(encoding) for encoding in ("utf-8-sig", "utf-16")), workbook(*CELLS)],
+    ids=["utf-8", "utf-16", "workbook"],
 )
 def test_a_list_gives_each_vehicle_one_card(card, boot, tmp_path, saved):
     (tmp_path / "list").write_bytes(saved)
@@ -115,6 +115,14 @@ def test_a_list_gives_each_vehicle_one_card(card, boot, tmp_path, saved):
     assert (second.vehicle, second.settings["sensors"]["obd"]) == ("7", "/dev/ttyUSB0")
     assert second.credential != first.credential
     assert "Müller 1" in card(*options, "--vehicle", "MÜLLER 1").stdout
+
+
+def test_a_list_that_is_not_unicode_will_do_unless_a_name_would_lose_a_letter(card, tmp_path):
+    options = ("--vehicles", tmp_path / "list", "--adapter", "off")
+    (tmp_path / "list").write_bytes(TABLE.encode("cp1252"))
+    assert "save the file as CSV UTF-8" in card(*options, code=1).stderr
+    (tmp_path / "list").write_bytes("Vehicle;Fahrer\nVan 1;Müller".encode("cp1252"))
+    assert "for Van 1." in card(*options).stdout
 
 
 @pytest.mark.parametrize("text", ["Van 1\n\nVan 2\n", "\ufeff Van 1 \r\nVan 2", "vehicle\nVan 1\nVan 2"])

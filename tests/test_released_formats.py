@@ -1,7 +1,7 @@
 """What a release stored must open in every later one. The archives in released/ are never rewritten."""
 
 import json
-import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -12,9 +12,8 @@ from tests.helpers import table
 
 @pytest.fixture(autouse=True)
 def unpacked(request, tmp_path):
-    shutil.unpack_archive(
-        Path(__file__).parent / "released" / f"formats-{getattr(request, 'param', 1)}.tar.xz", tmp_path
-    )
+    archive = Path(__file__).parent / "released" / f"formats-{getattr(request, 'param', 1)}.tar.xz"
+    subprocess.run(["tar", "-xf", archive, "-C", tmp_path], check=True)
 
 
 def test_a_units_database_opens_whole(cli):
@@ -27,7 +26,7 @@ def test_a_units_database_opens_whole(cli):
 
 def test_a_damaged_database_of_an_earlier_version_keeps_its_trips(cli, tmp_path):
     (tmp_path / "data" / "softpedal.db").rename(tmp_path / "data" / "damaged-1-softpedal.db")
-    assert "1 trips in" in cli("doctor").stdout
+    assert "1 trip in" in cli("doctor").stdout
 
 
 def test_a_trainers_home_opens_with_its_trips_fills_and_models(trainer):

@@ -326,7 +326,7 @@ def test_an_erased_driver_does_not_come_back(depot):
     van = depot.unit().drive(0, options=("--driver", "Quintilla")).drive(1)
     van.sync()
     van.drive(2, options=("--driver", "quintilla"))
-    assert "Erased 1 trips" in depot.run("erase", "--driver", "QUINTILLA", "--yes").stdout
+    assert "Erased 1 trip" in depot.run("erase", "--driver", "QUINTILLA", "--yes").stdout
     assert van.sync()["erased"] == 2 and len(van.ids()) == 1 and depot.trips().keys() == van.ids()
     files = [path for folder in (depot.home, van.data) for path in folder.rglob("*") if path.is_file()]
     assert not [path for path in files if b"uintilla" in path.read_bytes()]

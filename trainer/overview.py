@@ -6,7 +6,7 @@ import msgspec
 
 from edge.store.outbox import LOW_BYTES
 from edge.sync.messages import Health
-from edge.units import iso_time
+from edge.units import counted, iso_time
 from trainer.archive.catalogue import Catalogue, VehicleRow
 from trainer.hub.intake import held_trips
 from trainer.hub.units import Unit, list_units
@@ -54,7 +54,9 @@ def overview(catalogue: Catalogue, only: VehicleRow | None = None) -> list[Vehic
         seen = max(newest, *(unit.last_seen or 0 for unit in own), 0)
         alerts = _of_unit(current) if current else []
         alerts += [f"fuel drift since {iso_time(row.drift_since)[:10]}"] if row.drift_since else []
-        alerts += [f"{count} trips of {source} await `reassign`" for source, count in held.get(row.key, {}).items()]
+        alerts += [
+            f"{counted(count, 'trip')} of {source} to `reassign`" for source, count in held.get(row.key, {}).items()
+        ]
         found.append(
             VehicleStatus(
                 id=row.id,
@@ -88,7 +90,7 @@ def _of_unit(unit: Unit) -> list[str]:
         "check-engine light on": health.check_engine and not health.fault_codes,
         health.update_problem or "": health.update_problem,
         f"unit is in another vehicle, {health.vin}": health.moved,
-        f"{health.dropped_trips} trips dropped unsent on a full card": health.dropped_trips,
+        f"{counted(health.dropped_trips, 'trip')} dropped unsent on a full card": health.dropped_trips,
         "card nearly full": health.free_bytes < LOW_BYTES / 2,
     }
     for sensor, pct in {"OBD": health.obd_dropout_pct, "GPS": health.gps_dropout_pct}.items():

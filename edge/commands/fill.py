@@ -50,9 +50,10 @@ def fill(
     if moment != moment:
         raise SoftpedalError(f"Cannot read the time {when!r}. Write it like 2025-03-14T08:30.")
     record = FillRecord(int(moment), litres, price, partial, missed)
-    with_store(data, lambda store: ledger.record(store, record, vehicle, dated=when is not None))
-    _, tank = with_models(data, ledger.recalibrate)[-1]
-    click.echo(f"Recorded {litres:g} L. {_explain(tank, partial)}")
+    known = with_store(data, lambda store: ledger.record(store, record, vehicle, when is not None, time.time()))
+    stored, tank = with_models(data, ledger.recalibrate)[-1]
+    doubt = f"{vehicle} has no trip here. If the name is wrong, run `softpedal fills --remove {stored.number}`."
+    click.echo(f"Recorded {litres:g} L. {_explain(tank, partial) if known else doubt}")
 
 
 @click.command()

@@ -8,6 +8,7 @@ import click
 from edge.commands.common import exit_on_failures, json_option, print_json, unit_options
 from edge.config import Config
 from edge.errors import SoftpedalError
+from edge.units import counted
 
 if TYPE_CHECKING:
     from edge.store.store import Store
@@ -75,10 +76,10 @@ def sync(stick: Path | None, as_json: bool, data: Path, config: Config) -> None:
 
 def _told(outcome: "Outcome", by_stick: bool) -> str:
     news = {
-        f"{outcome.uploaded} trips {'are on the stick' if by_stick else 'were uploaded'}.": True,
-        f"{outcome.waiting} are waiting.": outcome.waiting and not by_stick,
-        f"{outcome.erased} were erased at the operator's request.": outcome.erased,
-        f"{outcome.dropped} have been dropped unsent, as the card was full.": outcome.dropped,
+        f"{counted(outcome.uploaded, 'trip')} {'put on the stick' if by_stick else 'uploaded'}.": True,
+        f"{outcome.waiting} waiting.": outcome.waiting and not by_stick,
+        f"{outcome.erased} erased at the operator's request.": outcome.erased,
+        f"{outcome.dropped} dropped unsent, as the card was full.": outcome.dropped,
         f"Release {outcome.sequence} is in use." if outcome.sequence else "The factory models are in use.": True,
         f"Release {outcome.staged} starts after this trip.": outcome.staged,
     }

@@ -74,7 +74,7 @@ def from_text(
                     if reader.line_num > len(rows):
                         refuse_swallowed_rows(rows, separator)
                     # Power was lost mid-write, so the last cell may be half a number.
-                    if len(rows) > 1 and not text.endswith(("\n", "\r")) and len(rows[-1]) < len(rows[-2]):
+                    if logged and rows[1:] and not text.endswith(("\n", "\r")) and len(rows[-1]) < len(rows[-2]):
                         rows.pop()
                     rows = _without_broken_rows(rows, is_header) if logged else rows
                     return Table(title, _sections(rows, is_header, logged))

@@ -77,6 +77,15 @@ class Learnt(NamedTuple):
     """All the vehicle's seconds when a fit was last tried."""
 
 
+def checked_id(typed: str) -> str:
+    name = typed.strip()
+    if not name or not name.isprintable() or len(name) > MAX_ID_LENGTH:
+        raise SoftpedalError(
+            f"{typed[:40]!r} is no vehicle's ID. Give printable text of 1 to {MAX_ID_LENGTH} characters."
+        )
+    return name
+
+
 class Catalogue(Sqlite):
     def __init__(self, home: Path) -> None:
         super().__init__(home / FILE_NAME, MIGRATIONS)
@@ -118,11 +127,8 @@ class Catalogue(Sqlite):
         return self._known_as(vehicle_id.strip()) or self.vehicle_by_key(self.add_vehicle(vehicle_id))
 
     def add_vehicle(self, vehicle_id: str, from_records: bool = False) -> int:
-        name = vehicle_id.strip()
-        if not name or not name.isprintable() or len(name) > MAX_ID_LENGTH:
-            raise SoftpedalError(f"A vehicle's ID must be printable text of at most {MAX_ID_LENGTH} characters.")
         insert = "INSERT INTO vehicles (id, specs, from_records) VALUES (?, '{}', ?)"
-        return self.db.execute(insert, [name, from_records]).lastrowid or 0
+        return self.db.execute(insert, [checked_id(vehicle_id), from_records]).lastrowid or 0
 
     def _known_as(self, vehicle_id: str) -> VehicleRow | None:
         if exact := self._vehicles("id = ?", vehicle_id):

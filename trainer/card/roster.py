@@ -1,7 +1,5 @@
 """The vehicles that cards are written for, each with its unit's settings."""
 
-import codecs
-import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,9 +8,10 @@ from typing import Any
 from edge.commands.common import obd_port
 from edge.config import config_from, tidy_settings
 from edge.errors import LogError, SoftpedalError
+from edge.files import decoded
 from edge.logs.cells import numbers, squash
 from edge.logs.read import WORKBOOK_STARTS, file_bytes, read_table
-from trainer.archive.catalogue import MAX_ID_LENGTH, id_key
+from trainer.archive.catalogue import checked_id, id_key
 
 Settings = dict[str, Any]
 Cells = dict[str, str]
@@ -32,11 +31,15 @@ _FIELDS = {
 def read_roster(path: Path) -> dict[str, Cells]:
     """A table with a header, or a bare list of one name to a line."""
     roster: dict[str, Cells] = {}
+    seen: set[str] = set()
     try:
-        for name, cells in _rows(_as_unicode(file_bytes(path))):
-            if id_key(name) in map(id_key, roster):
+        for name, cells in _rows(file_bytes(path)):
+            if "\ufffd" in name:
+                raise LogError(f"a letter of {name[:40]!r} is lost; save the file as CSV UTF-8")
+            if id_key(name) in seen:
                 raise LogError(f"it lists {name} twice; remove one")
             roster[name] = cells
+            seen.add(id_key(name))
         if not roster:
             raise LogError("it lists no vehicle")
     except LogError as error:
@@ -46,8 +49,7 @@ def read_roster(path: Path) -> dict[str, Cells]:
 
 def settings_for(name: str, cells: Cells, shared: Settings) -> Settings:
     """A vehicle's own cells over the shared settings, checked."""
-    if not name.strip() or not name.strip().isprintable() or len(name) > MAX_ID_LENGTH:
-        raise SoftpedalError(f"{name!r} is no vehicle's ID. Give printable text of 1 to {MAX_ID_LENGTH} characters.")
+    checked_id(name)
     specs: Settings = {key: cells[key] for key in ("fuel", "gearbox") if key in cells}
     sensors = {"gps": "127.0.0.1:2947"} | shared.get("sensors", {})
     if "pin" in cells:
@@ -81,24 +83,13 @@ def _link(name: str, adapter: str) -> Settings:
     )
 
 
-def _as_unicode(data: bytes) -> bytes:
-    """Excel on Windows saves CSV in its old Western code page."""
-    if data.startswith(WORKBOOK_STARTS):
-        return data
-    try:
-        return data.decode(json.detect_encoding(data)).encode()
-    except UnicodeError:
-        return data.removeprefix(codecs.BOM_UTF8).decode("cp1252", "replace").encode()
-
-
 def _rows(data: bytes) -> Iterator[tuple[str, Cells]]:
-    # Without its line end, a short last row would be taken for one that was cut off.
     workbook = data.startswith(WORKBOOK_STARTS)
-    found = read_table(data if workbook else data + b"\n", lambda row: any(squash(cell) in _NAMES for cell in row))
+    found = read_table(data, lambda row: any(squash(cell) in _NAMES for cell in row))
     if found is None:
-        if workbook or re.search(b"[,;\t]", data):
+        if workbook or re.search("[,;\t]", decoded(data)):
             raise LogError("a workbook, or a list with several columns, needs a header with `vehicle`")
-        yield from ((line.strip().strip('"'), {}) for line in data.decode().splitlines() if line.strip())
+        yield from ((line.strip().strip('"'), {}) for line in decoded(data).splitlines() if line.strip())
         return
     for section in found.sections:
         headings = [squash(heading) for heading in section.header]

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from edge.commands.common import exit_on_failures
+from edge.units import counted
 from trainer.commands.common import home_option, open_existing
 
 
@@ -20,5 +21,5 @@ def backup(out: Path, home: Path) -> None:
 
     with open_existing(home) as catalogue:
         trips, missing = back_up(catalogue, out)
-    click.echo(f"Wrote {out}, with {trips} trips. Keep it private, as it holds the keys and the routes.")
+    click.echo(f"Wrote {out}, with {counted(trips, 'trip')}. Keep it private, as it holds the keys and the routes.")
     exit_on_failures([f"{home / path} is missing, so the backup lacks it." for path in missing])

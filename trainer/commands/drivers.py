@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from edge.commands.common import checked_driver, driver_option, json_option, print_json, print_table
+from edge.units import counted
 from trainer.commands.common import home_option, log_settings, open_existing, vehicle_option
 
 _MOMENT = click.DateTime(["%Y-%m-%d", "%Y-%m-%dT%H:%M", "%Y-%m-%d %H:%M"])
@@ -115,4 +116,4 @@ def assign(
         vehicle = catalogue.vehicle(vehicle_id)
         count, kept = catalogue.assign_among(vehicle, driver, wanted, first, last)
     more = f" {kept} kept their driver; name those with --trip." * bool(kept)
-    click.echo(f"{count} trips of {vehicle.id} are now {driver or 'nobody'}'s.{more}")
+    click.echo(f"Gave {counted(count, 'trip')} of {vehicle.id} to {driver or 'nobody'}.{more}")

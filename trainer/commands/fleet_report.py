@@ -7,6 +7,7 @@ import click
 
 from edge.commands.common import print_table
 from edge.inference.grid import LEVELS
+from edge.units import counted
 from trainer.fleet import words
 from trainer.fleet.results import Analysis, Comparison, Grid
 from trainer.fleet.systems import SYSTEMS
@@ -17,7 +18,9 @@ SHOWN, YEARS_SHOWN = 8, 6
 
 def print_analysis(found: Analysis, currency: str) -> None:
     period, axis, fleet = found.period, found.axes[-1], found.grids["all"]
-    _say(f"{len(found.vehicles)} vehicles, {period.start} to {period.end}. Figures are for a year in service.")
+    _say(
+        f"{counted(len(found.vehicles), 'vehicle')}, {period.start} to {period.end}. Figures are for a year in service."
+    )
     for name, grid in found.grids.items():
         if grid.zones and (name == "all" or len(grid.zones) < len(fleet.zones)):
             _print_grid(name, grid, found.axes, currency)

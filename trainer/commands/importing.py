@@ -11,6 +11,7 @@ import msgspec
 from edge.commands.common import TypedNumber, driver_option, exit_on_failures
 from edge.config import DateOrder
 from edge.errors import LogError, SoftpedalError
+from edge.units import counted
 from edge.vehicle import FuelType, Gearbox, Specs
 from trainer.commands.common import date_options, home_option, log_settings, vehicle_option
 
@@ -66,7 +67,8 @@ def import_logs(
             else:
                 added, seen = added + new, seen + (not new)
     hours, km = sum(trip.duration_s for trip in added) / 3600, sum(trip.distance_km for trip in added)
-    click.echo(f"{vehicle.id}: {len(added)} new trips, {hours:.1f} h, {km:.0f} km. {seen} files held nothing new.")
+    old = f" {counted(seen, 'file')} held nothing new." if seen else ""
+    click.echo(f"{vehicle.id}: {counted(len(added), 'new trip')}, {hours:.1f} h, {km:.0f} km.{old}")
     exit_on_failures(failures)
 
 

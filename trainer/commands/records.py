@@ -8,7 +8,7 @@ import click
 from edge.commands.common import Command, exit_on_failures, json_option, print_json, print_table
 from edge.config import DateOrder
 from edge.errors import SoftpedalError
-from edge.units import iso_time, local_time
+from edge.units import counted, iso_time, local_time
 from trainer.commands.common import date_options, home_option, log_settings, open_existing
 from trainer.fleet.records.model import Distance, Fact, Fill, Kind, Options, Reading, Repair, Volume
 
@@ -119,8 +119,8 @@ def undo(number: int | None, home: Path) -> None:
     with open_existing(home) as catalogue, catalogue.transaction():
         undone = undo_import(catalogue, number)
     click.echo(
-        f"Import {undone.number} is undone: {undone.removed:,} rows removed, {undone.restored:,} restored, "
-        f"{undone.vehicles_removed:,} vehicles removed."
+        f"Import {undone.number} is undone: {counted(undone.removed, 'row')} removed, {undone.restored:,} restored, "
+        f"{counted(undone.vehicles_removed, 'vehicle')} removed."
     )
 
 
@@ -137,7 +137,7 @@ def _refuse_unknown_headers(columns: dict[str, str], readings: list[Reading]) ->
 def _report(reading: Reading, stored: "Stored") -> None:
     from trainer.fleet.records.columns import some
 
-    what = "vehicles" if reading.kind == "vehicles" else f"{reading.kind} of {stored.vehicles:,} vehicles"
+    what = "vehicles" if reading.kind == "vehicles" else f"{reading.kind} of {counted(stored.vehicles, 'vehicle')}"
     taken = (zip(table.headers, table.fields, strict=True) for table in reading.tables)
     renamed = {f"{name}={header}": None for pairs in taken for header, name in pairs if name and name != header.lower()}
     count = stored.added + stored.unchanged

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from edge.commands.common import print_table
+from edge.units import counted
 from trainer.fuel.inputs import STUDY_NAMES
 from trainer.regrid import GridReport
 from trainer.restyle import StyleReport
@@ -37,7 +38,9 @@ def print_report(report: Report, study_wanted: bool) -> None:
         factors = ", ".join(f"{key.partition('/')[0]} x {factor:.3f}" for key, factor in tanks.factors.items())
         left_out = f" Tanks left out: {tanks.tanks_left_out}." * bool(tanks.tanks_left_out)
         used = (
-            f"{factors}, from {tanks.tanks_used} tanks." if factors else "It takes two full tanks with trips between."
+            f"{factors}, from {counted(tanks.tanks_used, 'tank')}."
+            if factors
+            else "It takes two full tanks with trips between."
         )
         _say("fills", used + left_out)
     if report.drift:

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from edge.commands.common import driver_option, exit_on_failures
+from edge.units import counted
 from trainer.commands.common import home_option, open_existing, settings_option, urls_option
 
 
@@ -44,7 +45,7 @@ def revoke(vehicle_id: str, unit_id: str | None, home: Path) -> None:
     with open_existing(home) as catalogue, catalogue.transaction():
         vehicle = catalogue.vehicle(vehicle_id)
         count = units.revoke(catalogue, vehicle, unit_id)
-    click.echo(f"Revoked {count} units of {vehicle.id}.")
+    click.echo(f"Revoked {counted(count, 'unit')} of {vehicle.id}.")
 
 
 @click.command()
@@ -59,7 +60,9 @@ def usb(stick: Path, home: Path) -> None:
 
     with open_existing(home) as catalogue:
         done = exchange(catalogue, stick)
-    click.echo(f"Took {done.trips} new trips. The stick carries releases for {done.releases} units.")
+    click.echo(
+        f"Took {counted(done.trips, 'new trip')}. The stick carries releases for {counted(done.releases, 'unit')}."
+    )
     exit_on_failures(done.problems)
 
 
@@ -80,7 +83,7 @@ def reassign(vehicle_id: str, target_id: str, source: str | None, home: Path) ->
     from trainer.hub import intake
 
     with open_existing(home) as catalogue:
-        click.echo(f"{intake.reassign(catalogue, vehicle_id, target_id, source)} trips are now {target_id}'s.")
+        click.echo(f"Gave {counted(intake.reassign(catalogue, vehicle_id, target_id, source), 'trip')} to {target_id}.")
 
 
 @click.command()
@@ -99,4 +102,4 @@ def erase(vehicle_id: str | None, driver: str | None, home: Path) -> None:
         raise click.UsageError("Give --vehicle or --driver.")
     with open_existing(home) as catalogue:
         count = erase_driver(catalogue, driver) if driver else erase_vehicle(catalogue, vehicle_id or "")
-    click.echo(f"Erased {count} trips of {driver or vehicle_id}. Backups and exports still hold theirs.")
+    click.echo(f"Erased {counted(count, 'trip')} of {driver or vehicle_id}. Backups and exports still hold theirs.")

@@ -5,7 +5,7 @@ from datetime import UTC, date, datetime
 from edge.debrief import Terms
 from edge.display import figures
 from edge.habits import label
-from edge.units import UNITS
+from edge.units import UNITS, counted
 from trainer.fleet.words import amount
 from trainer.rollups import Totals
 from trainer.settings import Display
@@ -21,8 +21,7 @@ class Words:
     def number(self, value: float | None, digits: int = 0) -> str:
         return UNKNOWN if value is None else f"{value:,.{digits}f}"
 
-    def counted(self, count: float, noun: str) -> str:
-        return f"{count:,.0f} {noun}{'s' * (count != 1)}"
+    counted = staticmethod(counted)
 
     def percent(self, share: float | None) -> str:
         return UNKNOWN if share is None else f"{share:.0%}"

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from edge.readings import Mask
-from edge.units import iso_time
+from edge.units import counted, iso_time
 from edge.vehicle import weight_class
 from trainer.archive.catalogue import DAY_S
 from trainer.fleet.results import NoRecordsError, Options, Period
@@ -73,18 +73,18 @@ def ledger_of(records: Records, options: Options, limits: list[str]) -> Ledger:
     outside = ~((lines.day.to_numpy() >= own["first"].to_numpy()) & (lines.day.to_numpy() < own["end"].to_numpy()))
     if outside.any():
         limits.append(f"{outside.sum()} repair lines are outside their vehicle's time in service, or of one left out.")
-    counted = lines[~outside & (lines.system != MANDATORY)]
+    repairs = lines[~outside & (lines.system != MANDATORY)]
 
     # An invoice that runs over several days is one visit, and so are several on one day.
-    days = counted.groupby(["vehicle", "invoice"]).day.transform("min").fillna(counted.day).astype(int)
+    days = repairs.groupby(["vehicle", "invoice"]).day.transform("min").fillna(repairs.day).astype(int)
     totals = (
-        counted.assign(day=days)
+        repairs.assign(day=days)
         .groupby(["vehicle", "day"], as_index=False)
         .agg(cost=("cost", "sum"), dearest=("cost", "max"), cheapest=("cost", "min"), downtime=("downtime", "max"))
     )
     # A credit note alone is no visit.
     totals["frequency"] = ~((totals.cheapest < 0) & (totals.dearest <= 0)) * 1.0
-    axes = ["frequency", *_second_axis(counted, options.axis, limits)]
+    axes = ["frequency", *_second_axis(repairs, options.axis, limits)]
 
     def yearly(visits: pd.DataFrame, years: pd.Series = service.years) -> pd.DataFrame:
         sums = visits.groupby("vehicle")[axes].sum().reindex(service.index, fill_value=0)
@@ -135,6 +135,6 @@ def _service(facts: pd.DataFrame, lines: pd.DataFrame, first: int, end: int, lim
         named = ", ".join(short[:5]) + f" and {len(short) - 5} more" * (len(short) > 5)
         limits.append(f"Left out, as they were hardly or not in service in the period: {named}.")
     if unknown := int(facts.mass_kg[long_enough].isna().sum()):
-        limits.append(f"{unknown} vehicles have no mass_kg, and so no weight class.")
+        limits.append(f"No mass_kg, and so no weight class: {counted(unknown, 'vehicle')}.")
     service = pd.DataFrame({"first": starts, "end": ends, "years": (ends - starts) / YEAR_DAYS})
     return service.assign(weight_class=facts.mass_kg.map(weight_class, na_action="ignore"))[long_enough]
