@@ -33,7 +33,7 @@ def trainer(*arguments: object) -> str:
 
 def seconds(*command: object) -> float:
     began = time.perf_counter()
-    subprocess.run(list(map(str, command)), stdout=DEVNULL, check=True)
+    subprocess.run(list(map(str, command)), stdout=DEVNULL, stderr=DEVNULL, check=True)
     return time.perf_counter() - began
 
 

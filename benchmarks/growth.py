@@ -72,7 +72,7 @@ def fleet_steps(scratch: Path, times: int) -> Steps:
         yield words, (*words.split(), *home)
     yield "fleet whatif", ("fleet", "whatif", names[0], "harsh_starts=3", *home)
     yield "fleet categorise", ("fleet", "categorise", scratch / "notes.txt", *home)
-    yield "fleet correct", ("fleet", "correct", "Air con regas", "engine", *home)
+    yield "fleet correct", ("fleet", "correct", "Air con regas", "electrical", *home)
     yield "report, which analyses again", ("report", "--out", scratch / "report.html", *home)
     yield "enrol", ("enrol", names[0], "--url", "https://127.0.0.1:1", "--out", scratch / "unit.json", *home)
     yield "publish", ("publish", *home)

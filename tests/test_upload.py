@@ -229,7 +229,7 @@ def test_a_full_card_gives_up_acknowledged_trips_first_and_reports_an_unsent_one
         monkeypatch.setattr(shutil, "disk_usage", lambda _, free=free: namedtuple("Usage", "free")(free))
         notes = Unit(van.data, models).feed(KEY_OFF).view.notes
         assert whole() == kept and len(van.ids()) == 4
-    assert any("2 trips were dropped" in note for note in notes) and van.sync()["dropped"] == 2
+    assert any("2 trips dropped" in note for note in notes) and van.sync()["dropped"] == 2
     assert "2 trips dropped unsent on a full card" in depot.status()["alerts"]
 
 
