@@ -3,6 +3,7 @@
 import hashlib
 import shutil
 from collections.abc import Callable
+from functools import cache
 
 from edge.enrolment import Enrolment
 from edge.errors import BundleError
@@ -11,7 +12,7 @@ from edge.inference.grid import standing
 from edge.inference.runtime import FACTORY_DIR, Models
 from edge.inference.shelf import Shelf
 from edge.pipeline import Setup, whole_trip
-from edge.readings import GPS_CHANNELS
+from edge.readings import GPS_CHANNELS, Columns
 from edge.simulator.car import CARS
 from edge.simulator.drive import drive
 from edge.simulator.driver import tempered
@@ -45,15 +46,22 @@ def take(release: Release, enrolment: Enrolment, shelf: Shelf, fetch: Fetch) -> 
 
 
 def try_out(bundle: Bundle) -> None:
-    """Each model's own test rows, and then a harsh simulated drive through the whole pipeline, partly without GPS."""
-    models, car = Models(bundle), CARS["petrol"]
+    """Each model's own test rows, and then a simulated drive through the whole pipeline."""
+    models, vehicle = Models(bundle), resolve_vehicle(bundle.manifest.specs)
+    setup = Setup(vehicle, bundle.manifest.gear_evidence, studied=True)
+    summarise(whole_trip(_harsh_drive(), setup, models), vehicle, models)
+    if models.grid:
+        standing(models.grid, {})
+
+
+@cache
+def _harsh_drive() -> Columns:
+    """Partly without GPS."""
+    car = CARS["petrol"]
     readings = sense(drive(car, tempered(0.9), make_route([("urban", 0.5), ("rural", 1)], seed=1)), car, seed=1)
     for name in GPS_CHANNELS:
         readings[name][40:60] = float("nan")
-    vehicle = resolve_vehicle(bundle.manifest.specs)
-    summarise(whole_trip(readings, Setup(vehicle), models), vehicle, models)
-    if models.grid:
-        standing(models.grid, {})
+    return readings
 
 
 def _obtain(entry: ModelEntry, shelf: Shelf, fetch: Fetch) -> bytes:
