@@ -3,7 +3,7 @@ import pytest
 
 from edge.signals import derive, gear
 from edge.signals.gear_numbers import number_gears
-from edge.signals.gear_table import EVIDENCE_SIZE, fit_table
+from edge.signals.gear_table import EVIDENCE_SIZE, fit_table, in_hindsight
 from edge.simulator.car import CARS
 from edge.vehicle import Vehicle
 from tests.helpers import readings, simulated
@@ -65,6 +65,17 @@ def test_another_gearbox_replaces_the_remembered_one():
     np.testing.assert_allclose(
         np.exp(table.log_ratios[-5:]), 1.02 * np.array(CARS["diesel"].kmh_per_1000_rpm[1:]), 0.02
     )
+
+
+@pytest.mark.parametrize(
+    ("cars", "kept"),
+    [("pppd", "petrol"), ("ppdp", "petrol"), ("dppp", "petrol"), ("pppddddd", "diesel")],
+    ids=["misfiled last", "misfiled between", "misfiled first", "a new gearbox"],
+)
+def test_in_hindsight_other_ratios_must_last(cars, kept):
+    trips = [movement({"p": "petrol", "d": "diesel"}[car], 1 + n % 4) for n, car in enumerate(cars)]
+    table = fit_table(in_hindsight(map(gear.evidence_of, trips)))
+    np.testing.assert_allclose(np.exp(table.log_ratios[-4:]), 1.02 * np.array(CARS[kept].kmh_per_1000_rpm[-4:]), 0.02)
 
 
 def test_coasting_and_standing_are_out_of_gear():

@@ -12,7 +12,7 @@ import numpy as np
 from edge.errors import StoreError
 from edge.readings import Array, Columns, join
 from edge.signals import derive, fuel_type, gear
-from edge.signals.gear_table import EVIDENCE_SIZE
+from edge.signals.gear_table import in_hindsight
 from edge.trip import GEAR_MEMORY_S
 from edge.vehicle import Specs, Vehicle, resolve_vehicle
 from trainer.archive.catalogue import Catalogue, TripRow, VehicleRow
@@ -72,10 +72,7 @@ def vehicle_of(row: VehicleRow, trips: list[TripRow]) -> Vehicle:
 
 
 def study_gears(drives: Iterable[Columns]) -> Array:
-    evidence: Array = np.zeros(EVIDENCE_SIZE)
-    for readings in drives:
-        evidence = gear.study(evidence, derive.movement(readings)[2])
-    return evidence
+    return in_hindsight(gear.evidence_of(derive.movement(readings)[2]) for readings in drives)
 
 
 def derive_history(vehicle: Vehicle, drives: list[tuple[int, Columns]]) -> History:

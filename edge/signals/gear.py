@@ -42,7 +42,11 @@ def start(remembered: Array | None = None, learning: bool = True) -> GearState:
 
 def study(remembered: Array, values: Columns) -> Array:
     """The evidence after a whole trip, without naming its gears."""
-    return combine(remembered, _evidence(_observe(np.nan, np.nan, values)))
+    return combine(remembered, evidence_of(values))
+
+
+def evidence_of(values: Columns) -> Array:
+    return _evidence(_observe(np.nan, np.nan, values))
 
 
 def step(state: GearState, values: Columns, vehicle: Vehicle) -> tuple[GearState, Columns]:

@@ -1,5 +1,6 @@
 """A gearbox's ratios, found as peaks in a histogram of road speed over engine speed."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +33,8 @@ RIGID_SHARE = 0.9
 MAX_SLIP, CLOSE_STEP = 0.27, 0.132
 _SAME_GEAR = 0.035
 _FOREIGN_S = 30
+# More steady driving than most single trips have, so that one misfiled log changes nothing.
+_LASTING_S = 3600
 # A lorry's upper gears look just like a car's lower ones, and would be given their numbers.
 LORRY_KG = 5500
 
@@ -99,14 +102,31 @@ def fit_table(evidence: Array) -> GearTable:
 
 def combine(remembered: Array, this_trip: Array) -> Array:
     """All the evidence, or this trip's alone if it shows another gearbox or other wheels."""
+    return this_trip if _foreign(remembered, this_trip) else remembered + this_trip
+
+
+def in_hindsight(trips: Iterable[Array]) -> Array:
+    """The evidence of many trips, oldest first. Other ratios take over only once they have lasted."""
+    settled: Array = np.zeros(EVIDENCE_SIZE)
+    rival = settled
+    for trip in trips:
+        if not _foreign(settled, trip):
+            settled, rival = settled + trip, rival * (not _foreign(rival, trip))
+        elif steady_s(rival := combine(rival, trip)) >= min(steady_s(settled), _LASTING_S):
+            settled, rival = rival, 0 * rival
+    return settled
+
+
+def _foreign(remembered: Array, this_trip: Array) -> bool:
+    if not remembered.any():
+        return False
     known, seen = _peaks(remembered), _peaks(this_trip)
-    if known.sharp().any() and len(seen.seconds):
-        apart = np.abs(seen.log_ratios[:, None] - known.log_ratios[known.sharp()]).min(axis=1)
-        # A sharp peak this close to a known one, yet not on it, cannot be of the same gearbox.
-        beside = seen.sharp() & (apart > _SAME_GEAR + 0.35 / np.exp(seen.log_ratios)) & (apart < 0.12)
-        if seen.seconds[beside].sum() >= max(_FOREIGN_S, 0.2 * steady_s(this_trip)):
-            return this_trip
-    return remembered + this_trip
+    if not known.sharp().any():
+        return False
+    apart = np.abs(seen.log_ratios[:, None] - known.log_ratios[known.sharp()]).min(axis=1)
+    # A sharp peak this close to a known one, yet not on it, cannot be of the same gearbox.
+    beside = seen.sharp() & (apart > _SAME_GEAR + 0.35 / np.exp(seen.log_ratios)) & (apart < 0.12)
+    return bool(seen.seconds[beside].sum() >= max(_FOREIGN_S, 0.2 * steady_s(this_trip)))
 
 
 def _shadow_odds(peaks: _Peaks) -> Array:
