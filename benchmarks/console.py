@@ -13,7 +13,8 @@ import numpy as np
 import urllib3
 
 from benchmarks.common import SOFTPEDAL, measured, print_table, trainer
-from trainer.archive.catalogue import DAY_S, Catalogue
+from edge.units import DAY_S
+from trainer.archive.catalogue import Catalogue
 from trainer.fleet.records.model import Options
 from trainer.fleet.records.reading import read_records
 from trainer.fleet.records.storing import store_records

@@ -6,7 +6,8 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.common import measured, print_table, trainer
 from benchmarks.training import write_logs
-from trainer.archive.catalogue import DAY_S, Catalogue, TripRow
+from edge.units import DAY_S
+from trainer.archive.catalogue import Catalogue, TripRow
 from trainer.history import newest
 
 VEHICLES, DAY_HOURS = 100, 3

@@ -147,7 +147,10 @@ def checked(table: dict[str, Any], source: object, kind: type[T]) -> T:
     try:
         return msgspec.convert(table, kind, strict=False)
     except ValueError as error:
-        raise ConfigError(f"{source}: {str(error).replace('$.', '')}. Correct that setting.") from error
+        what, _, where = str(error).replace("$.", "").partition(" - at ")
+        what = what.replace("Object contains unknown field", "There is no setting")
+        what = re.sub(r"`(float|int)\b[^`]*`", "a number", re.sub(r"`str\b[^`]*`", "text", what))
+        raise ConfigError(f"{source}: {what}{f' in {where}' * bool(where)}. Correct that setting.") from error
 
 
 def tidy_settings(table: dict[str, Any]) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 from datetime import UTC, datetime, tzinfo
 from typing import Literal, NamedTuple
 
+DAY_S = 86_400
 KMH_PER_MS = 3.6
 KM_PER_MILE = 1.609344
 KMH_PER_KNOT = 1.852
@@ -34,6 +35,12 @@ UNITS: dict[UnitsName, Units] = {
     "mpg-us": Units("US mpg", "mi", "mph", "gal", KM_PER_MILE, LITRES_PER_US_GALLON),
     "mpg-uk": Units("UK mpg", "mi", "mph", "gal", KM_PER_MILE, LITRES_PER_UK_GALLON),
 }
+
+
+def epoch_s(when: datetime, zone: tzinfo | None) -> float:
+    """People type years such as 9999 for "ever", which not every clock can convert."""
+    year = min(max(when.year, 1972), 2996)
+    return when.replace(year=year, tzinfo=zone).timestamp()
 
 
 def iso_time(seconds: int) -> str:

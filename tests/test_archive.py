@@ -11,7 +11,7 @@ import openpyxl
 import pytest
 
 from edge.errors import SoftpedalError
-from tests.helpers import START, simulated, write_plain
+from tests.helpers import START, simulated, without, write_plain
 from trainer import graded, importing, workers
 from trainer.archive.catalogue import Catalogue
 from trainer.archive.samples import read_samples
@@ -66,6 +66,24 @@ def test_an_import_leaves_no_trip_to_be_graded_later(trainer, logs, monkeypatch,
     trainer("import", logs, "--vehicle", "a")
     monkeypatch.delattr(graded.Grader, "graded")
     assert [trip["grade"] > 0 for trip in json.loads(trainer("trips", "--json").stdout)] == [True] * 3
+
+
+def test_two_records_of_one_drive_count_as_one_new_trip(trainer, tmp_path):
+    track = write_plain(tmp_path / "phone.csv", without(simulated()[1], "obd_speed_kmh", "rpm", "maf_gs"))
+    engine = write_plain(tmp_path / "adapter.csv", without(simulated()[1], "lat", "lon"))
+    assert "1 new trip, 0.2 h" in trainer("import", track, engine, "--vehicle", "a").stdout
+
+
+def test_new_facts_regrade_the_trips_and_a_wrong_fuel_is_pointed_out(trainer, logs, tmp_path):
+    def after(*options):
+        trainer("import", *options, "--vehicle", "a")
+        with Catalogue(tmp_path / "home") as catalogue:
+            litres = catalogue.db.execute("SELECT sum(fuel_l) FROM trips").fetchone()[0]
+        return litres, json.loads(trainer("status", "--json").stdout)["vehicles"][0]["alerts"]
+
+    as_petrol, as_diesel = after(logs), after("--fuel", "diesel")
+    assert as_petrol[1] == [] and as_diesel[1] == ["stated as diesel, but runs like a petrol"]
+    assert as_diesel[0] != pytest.approx(as_petrol[0], 0.03) and after("--fuel", "petrol") == as_petrol
 
 
 def test_workers_end_with_a_parent_that_is_killed():

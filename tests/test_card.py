@@ -117,6 +117,15 @@ def test_a_list_gives_each_vehicle_one_card(card, boot, tmp_path, saved):
     assert "Müller 1" in card(*options, "--vehicle", "MÜLLER 1").stdout
 
 
+def test_a_card_that_was_not_swapped_is_asked_for_again(card, boot, tmp_path, monkeypatch):
+    (tmp_path / "list").write_text("Van 1\nVan 2\n")
+    technician = [lambda: flash(boot), lambda: shutil.rmtree(boot), lambda: None]
+    monkeypatch.setattr("click.testing._NamedTextIOWrapper.isatty", lambda _: True)
+    monkeypatch.setattr("click.confirm", lambda *_, **__: technician.pop()())
+    assert "Every vehicle" in card("--vehicles", tmp_path / "list", "--adapter", ADDRESS).stderr
+    assert not technician and read_enrolment(boot / partition.ENROLMENT).vehicle == "Van 2"
+
+
 def test_a_list_that_is_not_unicode_will_do_unless_a_name_would_lose_a_letter(card, tmp_path):
     options = ("--vehicles", tmp_path / "list", "--adapter", "off")
     (tmp_path / "list").write_bytes(TABLE.encode("cp1252"))

@@ -101,7 +101,7 @@ def test_settings_are_read_as_people_type_them(tmp_path):
     [
         ('[vehicle]\nfuel = "coal"', "one of petrol, e10, diesel, other"),
         ("[vehicle]\ndisplacement_l = 1598", "vehicle.displacement_l"),
-        ("[vehicle]\nmass = 1500", "unknown field `mass`"),
+        ("[vehicle]\nmass = 1500", "no setting `mass` in `vehicle`"),
         ('[display]\nunits = "mpg"', "mpg-us, mpg-uk"),
         ('[logs]\ntimezone = "Mars"', "Unknown time zone"),
         ("[vehicle]\nfuel = diesel", "line 2"),

@@ -102,7 +102,7 @@ def test_every_page_draws_fits_and_keeps_text_as_text(fleet, page, width):
 @needs_chromium
 def test_from_the_fleet_to_a_trips_reasons_in_the_configured_units(fleet, page):
     page.goto(fleet.console)
-    page.get_by_role("link", name="Repairs a year").click()
+    page.get_by_role("link", name="Repair cost a year").click()
     costs = [int(re.sub(r"\D", "", cell)) for cell in page.locator("td:nth-child(8)").all_inner_texts()]
     assert len(costs) == 40 and costs == sorted(costs, reverse=True)
     page.get_by_label("Search vehicles").fill("ONERROR")

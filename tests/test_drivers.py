@@ -159,3 +159,10 @@ def test_the_operator_assigns_trips_and_unknown_stays_unknown(trainer, tmp_path)
     assert [bool(trip["trend"]) for trip in listed("trips")] == [False, False, True, False]
     trainer("assign", "--nobody", "--vehicle", "van", "--since", "2020-01-01")
     assert [one["driver"] for one in listed("drivers")] == [None]
+
+
+@pytest.mark.parametrize(("until", "count"), [("2024-10-29", 2), ("2024-10-29 00:00", 1), ("9999-12-31", 3)])
+def test_until_a_day_includes_it_and_until_its_midnight_does_not(trainer, tmp_path, until, count):
+    trainer("import", *logs(tmp_path, 0.2, 0.9, 0.4), "--vehicle", "van")
+    trainer("assign", "Ana", "--vehicle", "van", "--since", "0001-01-01", "--until", until, "--timezone", "UTC")
+    assert len(json.loads(trainer("trips", "--driver", "Ana", "--json").stdout)) == count

@@ -1,6 +1,7 @@
 """The grid, its levers, the what-if simulator and the statistics beside them, on simulated fleets."""
 
 import json
+import time
 from datetime import date
 
 import numpy as np
@@ -96,6 +97,12 @@ def test_columns_that_come_from_the_repairs_predict_nothing():
     assert "come from the repairs themselves: Maintenance per km, T" in " ".join(limits)
 
 
+def test_time_spent_is_a_habit_and_no_expense():
+    vehicles, repairs, _ = make_fleet(1, CAUSE)
+    renamed = [{"Time spent idling" if key == CAUSE else key: value for key, value in one.items()} for one in vehicles]
+    assert grid_of(renamed, repairs).levers == ["Time spent idling"]
+
+
 def test_a_week_of_habits_is_not_set_against_years_of_repairs():
     vehicles, repairs, _ = make_fleet(1, CAUSE)
     habits = pd.DataFrame({CAUSE: {vehicle["vehicle"]: vehicle[CAUSE] for vehicle in vehicles}})
@@ -134,6 +141,22 @@ def test_visits_costs_and_time_in_service(imported):
     assert "in the period: sold" in " ".join(found["limits"]) and "nothing can be said of age" in " ".join(
         found["limits"]
     )
+
+
+def test_a_word_in_the_invoice_column_does_not_make_a_year_one_visit(imported):
+    repairs = [line("van", day, invoice="cash") for day in ("2024-01-01", "2024-06-01", "2024-12-31")]
+    assert imported([], repairs)["vehicles"]["van"]["yearly"]["frequency"] == pytest.approx(3, 0.01)
+
+
+@pytest.mark.parametrize("zone", ["Pacific/Auckland", "America/Los_Angeles"])
+def test_a_repair_keeps_its_day_in_any_time_zone(imported, monkeypatch, request, zone):
+    request.addfinalizer(time.tzset)
+    repairs = [line("van", "2024-01-01") | {"date": when} for when in ("2024-01-01 08:00", "2024-12-31 17:30")]
+    with monkeypatch.context() as elsewhere:
+        elsewhere.setenv("TZ", zone)
+        time.tzset()
+        found = imported([], repairs)
+    assert found["period"] == {"start": "2024-01-01", "end": "2024-12-31", "years": 1.0}
 
 
 @pytest.mark.parametrize("count", [1, 3, 20])

@@ -217,6 +217,21 @@ def test_a_second_file_adds_or_corrects_and_undo_restores(trainer, load, stored,
     assert (stored("SELECT * FROM repairs"), stored("SELECT id FROM vehicles")) == before
 
 
+def test_files_given_together_correct_each_other_as_they_would_in_turn(trainer, stored, tmp_path):
+    files = [
+        JANUARY,
+        ["a,2025-02-03,50,oil", "c,2025-01-09,60,belt"],
+        [*JANUARY[:3], "b,2025-01-28,44,bulb"],
+        JANUARY[:1],
+    ]
+    for number, rows in enumerate(files):
+        (tmp_path / f"{number}.csv").write_text(HEADER + "\n".join(rows))
+    trainer("fleet", "import", *(part for n in range(len(files)) for part in ("--repairs", tmp_path / f"{n}.csv")))
+    assert stored() == [10, 20, 30, 44, 50, 60]
+    trainer("fleet", "undo")
+    assert stored() == []
+
+
 def test_a_mistyped_plate_leaves_the_fleet_once_it_is_corrected(trainer, load, tmp_path):
     load([*JANUARY, "typo,2025-01-10,50,belt"])
     load([*JANUARY, "a,2025-01-10,50,belt"])

@@ -1,7 +1,9 @@
 """What a release stored must open in every later one. The archives in released/ are never rewritten."""
 
 import json
+import sqlite3
 import subprocess
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -59,6 +61,14 @@ def test_an_enrolled_unit_its_stick_and_its_trainer_carry_on(cli, trainer, tmp_p
 def test_a_bundle_with_style_and_grid_models_still_loads(tmp_path):
     models = load_models(tmp_path / "bundle")
     assert models.grid and len(models.fuel_rates) == 2 and models.demand.entry.trained_on == "ecu"
+
+
+@pytest.mark.parametrize("unpacked", [2], indirect=True)
+def test_a_drivers_name_in_an_earlier_home_can_be_erased(trainer, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "home" / "catalogue.db")) as db, db:
+        db.execute("INSERT INTO imported_files VALUES (1, 'abc None None Quintilla de Vries')")
+    trainer("erase", "--driver", "Quintilla de Vries", "--yes")
+    assert not [path for path in (tmp_path / "home").glob("catalogue*") if b"uintilla" in path.read_bytes()]
 
 
 def test_a_bundle_still_runs(cli, tmp_path):

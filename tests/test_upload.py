@@ -333,6 +333,41 @@ def test_an_erased_driver_does_not_come_back(depot):
     assert len(list(depot.home.rglob("*.parquet"))) == 1
 
 
+def test_a_trip_joined_with_a_log_is_erased_on_both_sides_with_its_drivers_name(depot):
+    van = depot.unit().drive(0)
+    van.sync()
+    sent = van.ids()
+    phone = write_plain(depot.folder / "phone.csv", simulated()[1])
+    depot.run("import", phone, "--vehicle", "van", "--driver", "Quintilla")
+    assert len(depot.trips()) == 1 and depot.trips().keys() != sent
+    depot.run("erase", "--driver", "Quintilla", "--yes")
+    assert van.sync()["erased"] == 1 and not van.ids() and not depot.trips()
+    assert not [path for path in depot.home.rglob("*") if path.is_file() and b"uintilla" in path.read_bytes()]
+
+
+@pytest.mark.parametrize("whose", [("--vehicle", "van"), ("--driver", "Ana")])
+def test_an_erasure_follows_a_unit_to_its_next_vehicle(depot, whose):
+    van = depot.unit().drive(0, options=("--driver", "Ana"))
+    van.sync()
+    earlier = van.drive(1, options=("--driver", "Ana")).ids()
+    depot.unit("lorry", "van").drive(2).sync()
+    assert "Erased 2 trips" in depot.run("erase", *whose, "--yes").stdout
+    assert van.sync()["erased"] == 2 and not van.ids() & earlier
+    assert depot.trips("lorry").keys() == van.ids() and depot.status("lorry")["held_trips"] == {}
+
+
+def test_single_trips_can_be_erased_and_a_misspelt_name_is_not_called_erased(depot):
+    van = depot.unit().drive(0, 1, options=("--driver", "Ana"))
+    van.sync()
+    gone, kept = van.ids()
+    assert "No trip here is Anna's" in depot.run("erase", "--driver", "Anna", "--yes").stdout
+    assert (
+        "no trip 'x'" in depot.run("erase", "--vehicle", "van", "--trip", gone, "--trip", "x", "--yes", code=1).stderr
+    )
+    depot.run("erase", "--vehicle", "van", "--trip", gone.upper(), "--yes")
+    assert van.sync()["erased"] == 1 and depot.trips().keys() == van.ids() == {kept}
+
+
 def test_an_erased_vehicle_does_not_come_back_but_can_drive_on(depot, models):
     van = depot.unit().drive(0)
     van.sync()
@@ -365,6 +400,20 @@ def test_a_usb_stick_carries_trips_one_way_and_releases_the_other(depot, tmp_pat
     depot.run("usb", stick)
     assert van.sync("--usb", stick)["waiting"] == 0 and depot.trips().keys() == van.ids()
     assert depot.status()["sequence"] == 1 and not list(stick.rglob("*.trip"))
+
+
+def test_a_stick_that_was_overtaken_by_the_network_is_no_fault(depot, tmp_path):
+    van, stick = depot.unit(), tmp_path / "stick"
+    stick.mkdir()
+    depot.run("publish")
+    depot.run("usb", stick)
+    depot.run("publish")
+    van.sync()
+    assert van.sync("--usb", stick)["problems"] == []
+    depot.run("publish")
+    van.sync()
+    depot.run("usb", stick)
+    assert (van.sequence(), depot.status()["sequence"], depot.status()["alerts"]) == (3, 3, [])
 
 
 def test_killing_the_unit_at_each_step_loses_doubles_and_breaks_nothing(depot, tmp_path, models):

@@ -18,8 +18,9 @@ from edge.simulator.driver import tempered
 from edge.simulator.route import Road, make_route
 from edge.simulator.sense import sense
 from edge.sync.messages import Health
+from edge.units import DAY_S
 from edge.vehicle import Specs
-from trainer.archive.catalogue import DAY_S, Catalogue
+from trainer.archive.catalogue import Catalogue
 from trainer.archive.filing import add_recording
 from trainer.fleet.records.model import Options
 from trainer.fleet.records.reading import read_records

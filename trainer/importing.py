@@ -1,5 +1,6 @@
 """Log files into the archive. Each is read, derived and graded in one pass, on several cores where there are many."""
 
+import hashlib
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -51,6 +52,7 @@ class Importer(NamedTuple):
             if waiting and (size >= BATCH_BYTES or number == len(paths)):
                 yield from self._add_all(list(waiting.values()))
                 waiting, size = {}, 0
+        catch_up(self.catalogue, self.vehicle)
 
     def _add_all(self, files: list[_File]) -> Iterator[Outcome]:
         # Grading needs the vehicle's gears and fuel, so a new vehicle's first hours are graded last.
@@ -65,7 +67,6 @@ class Importer(NamedTuple):
             job = partial(_prepared, self.settings, self.driver, grader)
             for file, found in zip(files, workers.in_order(job, files) if many else map(job, files), strict=True):
                 yield self._add(file, found, grader.basis)
-        catch_up(self.catalogue, self.vehicle)
 
     def _add(self, file: _File, found: list[Packed] | LogError, basis: str) -> Outcome:
         if isinstance(found, LogError):
@@ -79,7 +80,8 @@ class Importer(NamedTuple):
         return added
 
     def _mark(self, file: _File) -> str:
-        named = f" {self.driver}" if self.driver else ""
+        # Hashed, as the mark outlives an erasure of the driver.
+        named = f" {hashlib.sha256(self.driver.encode()).hexdigest()}" if self.driver else ""
         return f"{file.digest} {self.settings.timezone} {self.settings.date_order}{named}"
 
     def _stored_s(self) -> int:

@@ -4,6 +4,7 @@ import time
 
 import msgspec
 
+from edge.signals import fuel_type
 from edge.store.outbox import LOW_BYTES
 from edge.sync.messages import Health
 from edge.units import counted, iso_time
@@ -13,6 +14,7 @@ from trainer.hub.units import Unit, list_units
 
 SILENT_DAYS = 14
 DROPOUT_PCT = 30
+FUEL_TRIPS = 5
 
 
 class UnitStatus(msgspec.Struct):
@@ -53,6 +55,7 @@ def overview(catalogue: Catalogue, only: VehicleRow | None = None) -> list[Vehic
         current = next((unit for unit in reversed(own) if not unit.revoked), None)
         seen = max(newest, *(unit.last_seen or 0 for unit in own), 0)
         alerts = _of_unit(current) if current else []
+        alerts += _of_fuel_type(catalogue, row) if trips else []
         alerts += [f"fuel drift since {iso_time(row.drift_since)[:10]}"] if row.drift_since else []
         alerts += [
             f"{counted(count, 'trip')} of {source} to `reassign`" for source, count in held.get(row.key, {}).items()
@@ -78,6 +81,16 @@ def overview(catalogue: Catalogue, only: VehicleRow | None = None) -> list[Vehic
             )
         )
     return found
+
+
+def _of_fuel_type(catalogue: Catalogue, row: VehicleRow) -> list[str]:
+    """A wrong entry in a vehicle list would spoil every litre, and the stated fuel always wins."""
+    if row.specs.fuel not in ("petrol", "diesel"):
+        return []
+    newest = f"SELECT diesel_votes, petrol_votes FROM trips WHERE vehicle = ? ORDER BY start DESC LIMIT {FUEL_TRIPS}"
+    votes = catalogue.db.execute(f"SELECT sum(diesel_votes), sum(petrol_votes) FROM ({newest})", [row.key]).fetchone()
+    seen = fuel_type.verdict(*votes)
+    return [f"stated as {row.specs.fuel}, but runs like a {seen}"] if seen not in (None, row.specs.fuel) else []
 
 
 def _of_unit(unit: Unit) -> list[str]:

@@ -55,8 +55,10 @@ def train_style(catalogue: Catalogue) -> StyleReport:
     )
     found, should_find = (_harsh_found(model, lesson.fitted.rows) for model in (new, factory))
     replaced = False
-    if candidate < LEAST_AGREEMENT or found < LEAST_FOUND * should_find:
-        message = "The model stays: the new one is not faithful enough to its forests, or misses harsh driving."
+    if candidate < LEAST_AGREEMENT:
+        message = "The model stays: the new one is not faithful enough to its forests."
+    elif found < LEAST_FOUND * should_find:
+        message = f"The model stays: the new one finds only {found / should_find:.0%} of the harsh driving."
     elif candidate <= in_service + LEAST_GAIN * bool(learnt.parts):
         message = "The model stays: it still fits the fleet."
     else:

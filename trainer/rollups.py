@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from edge.debrief import TREND_TRIPS
-from trainer.archive.catalogue import DAY_S, Catalogue
+from edge.units import DAY_S
+from trainer.archive.catalogue import LOCAL_S, Catalogue
 
 RECENT_DAYS, SHOWN_DAYS = 90, 730
 _EPOCH = date(1970, 1, 1)
@@ -111,7 +111,7 @@ def by_driver(catalogue: Catalogue) -> dict[str | None, tuple[Totals, Totals]]:
     return {name: (recent.get(name, Totals()), earlier.get(name, Totals())) for name in names}
 
 
-def trips(catalogue: Catalogue, scope: Scope, count: int = 6 * TREND_TRIPS, skip: int = 0) -> list[Listed]:
+def trips(catalogue: Catalogue, scope: Scope, count: int, skip: int = 0) -> list[Listed]:
     """Newest first. A count of -1 is all."""
     columns = ", ".join(Listed._fields[3:])
     query = f"SELECT vehicle, vehicles.id, trips.id, {columns} FROM trips JOIN vehicles ON vehicles.key = vehicle"
@@ -123,9 +123,8 @@ def trips(catalogue: Catalogue, scope: Scope, count: int = 6 * TREND_TRIPS, skip
 
 def repairs_by_month(catalogue: Catalogue) -> dict[date, float]:
     """Over the newest SHOWN_DAYS of the records."""
-    query = (
-        f"SELECT time / {DAY_S}, total(cost) FROM repairs WHERE time > (SELECT max(time) FROM repairs) - ? GROUP BY 1"
-    )
+    recent = "SELECT time, total(cost) AS cost FROM repairs WHERE time > (SELECT max(time) FROM repairs) - ? GROUP BY 1"
+    query = f"SELECT {LOCAL_S.format('time')} / {DAY_S}, cost FROM ({recent})"
     months: dict[date, float] = {}
     for day, cost in catalogue.db.execute(query, [SHOWN_DAYS * DAY_S]):
         month = (_EPOCH + timedelta(day)).replace(day=1)

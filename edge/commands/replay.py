@@ -1,6 +1,6 @@
 """`softpedal replay`"""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 
@@ -85,7 +85,7 @@ def replay(
         trends = {trip.id: trend for trip, _, trend in listed}
         zone = shelf.run(partial(fleet_lines, [entry[0] for entry in listed]))
     if playing:
-        with ExitStack() as stack:
+        with suppress(KeyboardInterrupt), ExitStack() as stack:
             show = (lambda _: None) if no_display else stack.enter_context(open_display(units))
             for trip, _ in stored:
                 if (values := with_store(data, partial(journal.all_values, trip=trip, models=shelf.models))) is None:

@@ -16,14 +16,18 @@ from edge.readings import Array
 NO_VALUE = {"", "-", "--", "?", "∞", "-∞", "na", "n/a", "#n/a", "null", "none", "nodata"}
 # Above any reading or time, and far below what overflows.
 _LARGEST = 1e20
+_ACCENTS = re.compile("[\u0300-\u036f]")
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}([.,])\d{3}")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
 
 
 def fold(text: str) -> str:
     """Lower case, without accents or odd spacing."""
-    letters = (c for c in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(c))
-    return " ".join("".join(letters).split())
+    return " ".join(unaccented(text).split())
+
+
+def unaccented(text: str) -> str:
+    return _ACCENTS.sub("", unicodedata.normalize("NFKD", text.casefold()))
 
 
 @lru_cache(maxsize=1024)

@@ -15,8 +15,8 @@ from edge.logs.cells import fold, numbers
 from edge.logs.log import Source
 from edge.logs.number_columns import known_numbers
 from edge.readings import Array
+from edge.units import DAY_S
 
-DAY_S = 86_400
 # From before OBD-II to well past any vehicle that has it.
 EARLIEST, LATEST = 631_152_000, 4_102_444_800
 _SPREADSHEET_DAYS_TO_1970 = 25_569

@@ -22,6 +22,12 @@ def inventory(store: Store) -> list[str]:
     return _ids(store, _OURS)
 
 
+def earlier(store: Store) -> list[tuple[str, str, str | None, int]]:
+    """The other closed trips: each one's id, vehicle, driver and start."""
+    query = f"SELECT id, recorded_for, driver, start FROM trips WHERE summary IS NOT NULL AND NOT ({_OURS})"
+    return store.db.execute(query).fetchall()
+
+
 def unsent(store: Store) -> list[str]:
     """Oldest first."""
     return _ids(store, f"NOT sent AND {_whole(store)}")
@@ -45,7 +51,7 @@ def reconcile(store: Store, safe: set[str]) -> None:
 
 def erase(store: Store, trip_ids: list[str]) -> int:
     store.db.execute("PRAGMA secure_delete = ON")
-    found = set(trip_ids) & set(inventory(store)) if trip_ids else set()
+    found = set(trip_ids) & set(_ids(store, "summary IS NOT NULL")) if trip_ids else set()
     for trip_id in found:
         store.delete_trip(trip_id)
     return len(found)

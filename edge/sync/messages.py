@@ -40,12 +40,22 @@ class Health(msgspec.Struct, frozen=True):
     dropped_trips: Count = 0
 
 
+class Earlier(msgspec.Struct, frozen=True, array_like=True):
+    """A trip that the unit sent for a vehicle that it has left. It is named only so that it can be erased."""
+
+    id: ShortId
+    vehicle: str
+    driver: str | None
+    start: int
+
+
 class Hello(msgspec.Struct, frozen=True):
     health: Health
     trips: list[ShortId]
     highest: Sequence = 0
     """The highest release that the unit has taken, whether or not it runs."""
     highest_published: float = 0.0
+    earlier: list[Earlier] = []
 
 
 class Release(msgspec.Struct, frozen=True):

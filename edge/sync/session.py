@@ -21,7 +21,7 @@ from edge.store.folder import agent_runs
 from edge.store.store import CAR_NOTE, Store
 from edge.sync import update
 from edge.sync.link import Link
-from edge.sync.messages import Answer, Health, Hello, as_text
+from edge.sync.messages import Answer, Earlier, Health, Hello, as_text
 from edge.sync.packing import pack
 from edge.sync.privacy import shareable
 from edge.trip import Anchor
@@ -75,11 +75,11 @@ class Session:
                 unsent_trips=len(outbox.unsent(store)),
                 dropped_trips=outbox.dropped(store),
             )
-            trips = outbox.inventory(store)
+            trips, earlier = outbox.inventory(store), [Earlier(*row) for row in outbox.earlier(store)]
         if not (entries := shelf.entries()):
-            return Hello(health, trips)
+            return Hello(health, trips, earlier=earlier)
         highest = recall(entries[-1].path / MANIFEST_NAME, Manifest)
-        return Hello(health, trips, entries[-1].sequence, highest.published if highest else 0.0)
+        return Hello(health, trips, entries[-1].sequence, highest.published if highest else 0.0, earlier)
 
     def heed(self, answer: Answer) -> None:
         with self._store.transaction():

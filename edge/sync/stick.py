@@ -1,7 +1,10 @@
 """Syncing by USB stick: the same messages, as sealed files in a folder for each unit."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from edge.enrolment import shared_key
 from edge.errors import BundleError, SyncError
@@ -9,6 +12,7 @@ from edge.files import read_at_most, write_whole
 from edge.inference.bundle import MAX_MODEL_BYTES
 from edge.sync.messages import Answer, decode, encode, seal, unseal
 from edge.sync.packing import MAX_UPLOAD_BYTES
+from edge.sync.signing import authentic
 
 if TYPE_CHECKING:
     from edge.sync.session import Outcome, Session
@@ -50,10 +54,19 @@ def sync_with_stick(session: "Session", stick: Path) -> "Outcome":
             session.outcome.problems.append(f"{error} Write it again with `softpedal-trainer usb`.")
         else:
             session.heed(answer)
-            session.take_release(answer, fetch)
+            session.take_release(replace(answer, release=None) if _overtaken(answer, session) else answer, fetch)
         (pouch.folder / ANSWER).unlink()
     for trip_id, data in session.uploads():
         pouch.put(trip_id + TRIP_SUFFIX, data)
         session.outcome.uploaded += 1
     pouch.put(HELLO, encode(session.hello()))
     return session.finish()
+
+
+def _overtaken(answer: Answer, session: "Session") -> bool:
+    """The unit has had a newer release since the stick was written, which is nobody's fault."""
+    with suppress(BundleError):
+        if answer.release:
+            manifest, had = authentic(answer.release, session.enrolment), session.hello()
+            return manifest.sequence < had.highest and manifest.published < had.highest_published
+    return False

@@ -13,6 +13,7 @@ from edge.errors import SoftpedalError
 from edge.inference.bundle import Manifest, ModelEntry
 from edge.store.sqlite import Sqlite, as_json
 from edge.trip import Summary
+from edge.units import DAY_S
 from edge.vehicle import Specs
 from trainer.archive.plates import Plates
 from trainer.archive.plates import id_key as id_key
@@ -21,7 +22,8 @@ from trainer.bundles import BLANK, Exported, Parts
 
 FILE_NAME = "catalogue.db"
 MAX_ID_LENGTH = 200
-DAY_S = 86_400
+# SQL for a moment's reading on this computer's clock. A repair belongs to the day on the workshop's calendar.
+LOCAL_S = "CAST(strftime('%s', {}, 'unixepoch', 'localtime') AS INTEGER)"
 LIVE_TABLES = ("repairs", "facts", "fills", "trips", "units", "receipts", "held", "releases")
 
 
@@ -111,6 +113,9 @@ class Catalogue(Sqlite):
         in_use = " OR ".join(f"EXISTS (SELECT 1 FROM {table} WHERE vehicle = vehicles.key)" for table in LIVE_TABLES)
         return self._vehicles(f"({where}) AND (NOT from_records OR specs != '{{}}' OR {in_use}) ORDER BY id")
 
+    def ungraded_vehicles(self) -> list[VehicleRow]:
+        return self.vehicles("key IN (SELECT vehicle FROM trips WHERE day IS NULL)")
+
     def vehicle_by_key(self, key: int) -> VehicleRow:
         return self._vehicles("key = ?", key)[0]
 
@@ -140,6 +145,10 @@ class Catalogue(Sqlite):
         return self.vehicle_by_key(keys[0]) if len(keys) == 1 else None
 
     def save_vehicle(self, vehicle: VehicleRow) -> None:
+        if vehicle.specs != self.vehicle_by_key(vehicle.key).specs:
+            # Its trips wait to be graded again, and no page shows figures that rest on the old facts.
+            self.db.execute("DELETE FROM summaries WHERE vehicle = ?", [vehicle.key])
+            self.db.execute("UPDATE trips SET day = NULL WHERE vehicle = ?", [vehicle.key])
         query = "UPDATE vehicles SET specs = ?, drift_since = ?, vin = ? WHERE key = ?"
         self.db.execute(query, [as_json(vehicle.specs), vehicle.drift_since, vehicle.vin, vehicle.key])
 
@@ -167,6 +176,16 @@ class Catalogue(Sqlite):
     def delete_trip(self, vehicle: VehicleRow, trip_id: str) -> None:
         self.db.execute("DELETE FROM trips WHERE vehicle = ? AND id = ?", [vehicle.key, trip_id])
         self.db.execute("DELETE FROM summaries WHERE vehicle = ? AND trip = ?", [vehicle.key, trip_id])
+
+    def add_aliases(self, vehicle: VehicleRow, earlier_ids: set[str], trip_id: str) -> None:
+        rows = [(vehicle.key, alias, trip_id) for alias in earlier_ids]
+        self.db.conn.executemany("UPDATE aliases SET trip = ?3 WHERE vehicle = ?1 AND trip = ?2", rows)
+        self.db.conn.executemany("INSERT OR REPLACE INTO aliases VALUES (?, ?, ?)", rows)
+
+    def ids_of(self, vehicle: VehicleRow, trip_id: str) -> list[str]:
+        """A trip's own, and those of the records that were joined into it."""
+        rows = self.db.execute("SELECT alias FROM aliases WHERE vehicle = ? AND trip = ?", [vehicle.key, trip_id])
+        return [trip_id, *(row[0] for row in rows)]
 
     def spelling_of(self, driver: str) -> str:
         """As the name was first typed, so that one driver's trips are not split."""
@@ -236,7 +255,8 @@ class Catalogue(Sqlite):
 
     def want_again(self, vehicle: VehicleRow, trip_id: str) -> None:
         """Lets the trip's log be imported once more, and its unit send it once more."""
-        self.db.execute("DELETE FROM receipts WHERE vehicle = ? AND trip = ? AND NOT erased", [vehicle.key, trip_id])
+        rows = [(vehicle.key, one) for one in self.ids_of(vehicle, trip_id)]
+        self.db.conn.executemany("DELETE FROM receipts WHERE vehicle = ? AND trip = ? AND NOT erased", rows)
         self.db.execute("DELETE FROM imported_files WHERE vehicle = ?", [vehicle.key])
 
     def fills(self, vehicle: VehicleRow) -> list[FillRow]:

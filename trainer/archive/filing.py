@@ -73,6 +73,8 @@ def _fit_in(catalogue: Catalogue, vehicle: VehicleRow, drive: Drive, nearby: lis
         catalogue.delete_trip(vehicle, trip_id)
     added = [_store(catalogue, vehicle, pack(part._replace(driver=driver))) for part in plan.adds]
     gone = {*plan.replaces, *lost} - {trip.id for trip in added}
+    if joined := plan.same or (added[0].id if plan.replaces else None):
+        catalogue.add_aliases(vehicle, {*gone, exported_id(drive) or joined} - {joined}, joined)
     catalogue.remove_after_commit(catalogue.samples_path(vehicle, trip_id) for trip_id in gone)
     return added
 

@@ -1,5 +1,7 @@
 """The catalogue's tables. A released migration never changes; a new one is added after it."""
 
+import hashlib
+
 from edge.store.sqlite import Database, Migration
 
 
@@ -77,4 +79,20 @@ def _version_3(db: Database) -> None:
     db.table("trips").create_index(["driver", "day", *summed], "trips_by_driver")
 
 
-MIGRATIONS: tuple[Migration, ...] = (_version_1, _version_2, _version_3)
+def _version_4(db: Database) -> None:
+    # The ids under which a unit may know a trip that has been joined with another record of its drive.
+    db.table("aliases").create({"vehicle": int, "alias": str, "trip": str}, pk=("vehicle", "alias"))
+    db.table("aliases").create_index(["vehicle", "trip"])
+    # Repairs are now counted by the local day.
+    db.execute("DELETE FROM analyses")
+    # A file's mark ended in its driver's name, which erasing the driver left behind.
+    db.execute("PRAGMA secure_delete = ON")
+    for vehicle, mark in db.execute(
+        "SELECT vehicle, digest FROM imported_files WHERE digest LIKE '% % % %'"
+    ).fetchall():
+        *file, driver = mark.split(" ", 3)
+        hashed = " ".join([*file, hashlib.sha256(driver.encode()).hexdigest()])
+        db.execute("UPDATE imported_files SET digest = ? WHERE vehicle = ? AND digest = ?", [hashed, vehicle, mark])
+
+
+MIGRATIONS: tuple[Migration, ...] = (_version_1, _version_2, _version_3, _version_4)

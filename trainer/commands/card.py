@@ -57,6 +57,7 @@ def card(
     from trainer.card import partition
     from trainer.card.wheels import gather
     from trainer.card.wifi import wifi_files
+    from trainer.hub.units import only_local_names
 
     if software_only and (vehicle_id or roster or urls or adapter or settings):
         raise click.UsageError("--software-only leaves the vehicle, its addresses and its settings as they are.")
@@ -68,7 +69,10 @@ def card(
     vehicles = {}
     if not software_only:
         partition.check_card(boot)
-        _check_urls(urls)
+        if only_local_names(urls):
+            raise SoftpedalError(
+                "A unit cannot look up a .local name. Give --url the trainer's IP address or DNS name."
+            )
         vehicles = _vehicles(vehicle_id, roster, adapter, settings)
     with tempfile.TemporaryDirectory() as scratch:
         if wheels is None:
@@ -84,14 +88,6 @@ def card(
                 _write_card(catalogue, boot, files, urls, *vehicles.popitem())
             else:
                 _write_cards(catalogue, boot, files, urls, vehicles)
-
-
-def _check_urls(urls: tuple[str, ...]) -> None:
-    from trainer.hub.units import tidy_url
-
-    # A list, so that each is checked.
-    if all([".local:" in tidy_url(url) for url in urls]):  # noqa: C419
-        raise SoftpedalError("A unit cannot look up a .local name. Give --url the trainer's IP address or DNS name.")
 
 
 def _vehicles(
@@ -128,7 +124,7 @@ def _write_cards(
         if waiting and not sys.stdin.isatty():
             click.echo(f"{len(waiting)} to go. Put in a card for {waiting[0]}, and run this again.", err=True)
             return
-        if waiting:
+        while waiting and ((boot / partition.ENROLMENT).exists() or not boot.exists()):
             click.confirm(f"Eject it. Is a new card for {waiting[0]} in?", default=True, abort=True, err=True)
     click.echo("Every vehicle in the list has a unit. To replace a card, add --vehicle.", err=True)
 

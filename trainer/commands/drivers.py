@@ -1,15 +1,22 @@
 """`softpedal-trainer trips`, `drivers` and `assign`"""
 
-from datetime import datetime, timedelta
+from datetime import datetime, time
+from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
 
 import click
 
 from edge.commands.common import checked_driver, driver_option, json_option, print_json, print_table
-from edge.units import counted
+from edge.units import counted, epoch_s
 from trainer.commands.common import home_option, log_settings, open_existing, vehicle_option
 
 _MOMENT = click.DateTime(["%Y-%m-%d", "%Y-%m-%dT%H:%M", "%Y-%m-%d %H:%M"])
+
+
+def _end_of(ctx: click.Context, option: click.Parameter, typed: str | None) -> datetime | None:
+    when = _MOMENT(typed, option, ctx)
+    return datetime.combine(when, time.max) if when and ":" not in (typed or "") else when
 
 
 @click.command()
@@ -41,10 +48,9 @@ def trips(vehicle_id: str | None, driver: str | None, as_json: bool, home: Path)
             ]
         )
         return
-    for vehicle in vehicles:
-        if own := [(trip, False) for trip in listed if trip.vehicle_id == vehicle.id]:
-            click.echo(vehicle.id)
-            print_trips(own, Terms().units, None)
+    for name, own in groupby(sorted(listed, key=attrgetter("vehicle_id")), attrgetter("vehicle_id")):
+        click.echo(name)
+        print_trips([(trip, False) for trip in own], Terms().units, None)
     if not listed:
         click.echo("There are no such trips.")
 
@@ -87,7 +93,9 @@ def drivers(as_json: bool, home: Path) -> None:
     "--trip", "trip_ids", metavar="ID", multiple=True, help="From `softpedal-trainer trips`. Repeat it for more."
 )
 @click.option("--since", type=_MOMENT, metavar="DATE", help="Trips that start on or after this.")
-@click.option("--until", type=_MOMENT, metavar="DATE", help="Trips that start before this time, or by this day's end.")
+@click.option(
+    "--until", callback=_end_of, metavar="DATE", help="Trips that start before this time, or by this day's end."
+)
 @click.option("--nobody", is_flag=True, help="Make the driver unknown again.")
 @click.option("--timezone", metavar="ZONE", help="Of those dates. By default this computer's.")
 @home_option
@@ -108,9 +116,7 @@ def assign(
     if bool(driver) == nobody or not (trip_ids or since or until):
         raise click.UsageError("Give a NAME or --nobody, and --trip, --since or --until.")
     zone = log_settings(timezone, None).zone()
-    if until and not (until.hour or until.minute):
-        until += timedelta(days=1)
-    first, last = (when.replace(tzinfo=zone).timestamp() if when else end for when, end in ((since, 0), (until, 2**62)))
+    first, last = (epoch_s(when, zone) if when else end for when, end in ((since, 0), (until, 2**62)))
     wanted = {trip_id.strip().lower() for trip_id in trip_ids}
     with open_existing(home) as catalogue, catalogue.transaction():
         vehicle = catalogue.vehicle(vehicle_id)

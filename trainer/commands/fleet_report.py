@@ -51,6 +51,7 @@ def print_analysis(found: Analysis, currency: str) -> None:
         total = words.amount(axis, sum(one.saving for one in fleet.improvements), currency)
         header = ("vehicle", "a year", "range", "least change for a better zone")
         _table(f"To save with the habits of the best quarter: {total} a year", [header, *rows], "<>><")
+        _say(words.best_quarter(fleet), "  ")
     years = sorted({year for own in found.costs.values() for year in own})[-YEARS_SHOWN:]
     rows = [(SYSTEMS[system], *(f"{own.get(year, 0):,.0f}" for year in years)) for system, own in found.costs.items()]
     _table("By system and year", [("", *map(str, years)), *rows], "<" + ">" * len(years))

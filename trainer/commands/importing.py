@@ -42,7 +42,7 @@ def import_logs(
     Example: softpedal-trainer import logs/ --vehicle "Van 7" --fuel diesel
     """
     from edge.logs.read import find_files
-    from trainer.archive.catalogue import Catalogue, TripRow
+    from trainer.archive.catalogue import Catalogue
     from trainer.importing import Importer
 
     stated = {name: value for name, value in facts.items() if value is not None}
@@ -54,7 +54,7 @@ def import_logs(
         raise SoftpedalError(f"{str(error).replace('$.', '--').replace('_', '-')}.") from error
     settings = log_settings(timezone, date_order)
     files, failures = find_files(logs)
-    added: list[TripRow] = []
+    added: set[str] = set()
     seen = 0
     with Catalogue(home) as catalogue:
         with catalogue.transaction():
@@ -65,10 +65,13 @@ def import_logs(
             if isinstance(new, LogError):
                 failures.append(str(new))
             else:
-                added, seen = added + new, seen + (not new)
-    hours, km = sum(trip.duration_s for trip in added) / 3600, sum(trip.distance_km for trip in added)
+                added, seen = added | {trip.id for trip in new}, seen + (not new)
+        # A later file may have been joined with an earlier one's trip.
+        with catalogue.transaction(write=False):
+            kept = [trip for trip in catalogue.trips(vehicle) if trip.id in added]
+    hours, km = sum(trip.duration_s for trip in kept) / 3600, sum(trip.distance_km for trip in kept)
     old = f" {counted(seen, 'file')} held nothing new." if seen else ""
-    click.echo(f"{vehicle.id}: {counted(len(added), 'new trip')}, {hours:.1f} h, {km:.0f} km.{old}")
+    click.echo(f"{vehicle.id}: {counted(len(kept), 'new trip')}, {hours:.1f} h, {km:.0f} km.{old}")
     exit_on_failures(failures)
 
 

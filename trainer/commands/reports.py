@@ -7,12 +7,11 @@ import click
 
 from edge.commands.common import print_table
 from edge.units import counted
+from trainer.fleet.words import SIGNIFICANT
 from trainer.fuel.inputs import STUDY_NAMES
 from trainer.regrid import GridReport
 from trainer.restyle import StyleReport
 from trainer.train import Report
-
-_SIGNIFICANT = 0.05
 
 
 def print_report(report: Report, study_wanted: bool) -> None:
@@ -103,7 +102,7 @@ def _print_study(study: dict[str, Any]) -> None:
             name,
             f"{fit[key]['statistic']:.4g}",
             f"p {fit[key]['p']:.2g}",
-            found if fit[key]["p"] < _SIGNIFICANT else absent,
+            found if fit[key]["p"] < SIGNIFICANT else absent,
         ]
         for key, (name, found, absent) in readings.items()
     ]

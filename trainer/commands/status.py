@@ -32,9 +32,14 @@ def status(as_json: bool, home: Path) -> None:
         rows = [
             (
                 *(v.id, str(v.trips), f"{v.hours:.1f}", f"{v.distance_km:.0f}", (v.last_seen or "never")[:10]),
-                *(v.fuel_model, str(v.published), str(v.sequence), "; ".join(v.alerts)),
+                *(
+                    v.fuel_model,
+                    str(v.published),
+                    "revoked" if v.units and all(u.revoked for u in v.units) else str(v.sequence),
+                    "; ".join(v.alerts),
+                ),
             )
             for v in vehicles
         ]
-        header = ("vehicle", "trips", "hours", "km", "last seen", "fuel model", "published", "runs", "")
+        header = ("vehicle", "trips", "hours", "km", "last seen", "trained", "published", "runs", "")
         print_table([header, *rows], "<>>><<>><")

@@ -36,3 +36,5 @@ def train(vehicle_id: str | None, study: bool, cluster: str | None, as_json: boo
         print_json(found)
     else:
         print_fleet(found.style, found.grid)
+        if found.style.replaced or any(report.changed for report in found.vehicles):
+            click.echo("\nUnits get the new models once you run `softpedal-trainer publish`.")

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from edge.commands.common import driver_option, exit_on_failures
+from edge.errors import SoftpedalError
 from edge.units import counted
 from trainer.commands.common import home_option, open_existing, settings_option, urls_option
 
@@ -23,11 +24,13 @@ def enrol(vehicle_id: str, urls: tuple[str, ...], out: Path, settings: Path | No
     from edge.config import read_settings
     from edge.files import write_whole
     from trainer.archive.catalogue import Catalogue
-    from trainer.hub.units import enrol_unit
+    from trainer.hub.units import enrol_unit, only_local_names
 
     table = read_settings(settings) if settings else {}
     with Catalogue(home) as catalogue, catalogue.transaction():
         write_whole(out, enrol_unit(catalogue, vehicle_id, urls, table))
+    if only_local_names(urls):
+        click.echo("A unit made with `card` cannot look up a .local name. Give it an IP address too.", err=True)
     click.echo(f"Wrote {out}. It holds the unit's credential. On the unit, run: softpedal enrol {out.name}")
 
 
@@ -88,18 +91,42 @@ def reassign(vehicle_id: str, target_id: str, source: str | None, home: Path) ->
 
 @click.command()
 @click.option("--vehicle", "vehicle_id", metavar="ID")
+@click.option(
+    "--trip", "trip_ids", metavar="ID", multiple=True, help="Only this trip of the vehicle. Repeat it for more."
+)
 @driver_option
-@click.confirmation_option(prompt="This cannot be undone. Erase?", help="Do not ask.")
+@click.option("--yes", is_flag=True, help="Do not ask.")
 @home_option
-def erase(vehicle_id: str | None, driver: str | None, home: Path) -> None:
-    """Erase all data of one vehicle or one driver, here and at the next sync on the units.
+def erase(vehicle_id: str | None, trip_ids: tuple[str, ...], driver: str | None, yes: bool, home: Path) -> None:
+    """Erase all data of one vehicle or one driver, or single trips, here and at the next sync on the units.
 
     Example: softpedal-trainer erase --driver Ana --yes
     """
-    from trainer.hub.erasure import erase_driver, erase_vehicle
+    from trainer.hub import erasure
 
-    if bool(vehicle_id) == bool(driver):
-        raise click.UsageError("Give --vehicle or --driver.")
+    if bool(vehicle_id) == bool(driver) or (driver and trip_ids):
+        raise click.UsageError("Give --vehicle, with or without --trip, or --driver.")
     with open_existing(home) as catalogue:
-        count = erase_driver(catalogue, driver) if driver else erase_vehicle(catalogue, vehicle_id or "")
-    click.echo(f"Erased {counted(count, 'trip')} of {driver or vehicle_id}. Backups and exports still hold theirs.")
+        with catalogue.transaction(write=False):
+            if driver:
+                name, trips = driver, erasure.trips_of_driver(catalogue, driver)
+            else:
+                vehicle = catalogue.vehicle(vehicle_id or "")
+                name, trips = vehicle.id, erasure.trips_of_vehicle(catalogue, vehicle)
+        if wanted := {trip_id.strip().lower() for trip_id in trip_ids}:
+            trips = [trip for trip in trips if trip[1] in wanted]
+            if missing := wanted - {trip_id for _, trip_id in trips}:
+                raise SoftpedalError(f"{name} has no trip {min(missing)!r}. See `softpedal-trainer trips`.")
+        if not yes:
+            more = "" if driver or wanted else ", with its records and models"
+            click.confirm(
+                f"Erase {counted(len(trips), 'trip')} of {name}{more}? It cannot be undone", abort=True, err=True
+            )
+        if wanted:
+            count = erasure.erase_some(catalogue, trips)
+        else:
+            count = erasure.erase_driver(catalogue, name) if driver else erasure.erase_vehicle(catalogue, name)
+    if driver and not count:
+        click.echo(f"No trip here is {name}'s; see `softpedal-trainer drivers`. Any still on a unit will be discarded.")
+    else:
+        click.echo(f"Erased {counted(count, 'trip')} of {name}. Backups and exports still hold theirs.")

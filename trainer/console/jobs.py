@@ -91,8 +91,7 @@ def keep_grading(home: Path, stopped: Callable[[], bool]) -> None:
                     with catalogue.transaction(write=False):
                         waiting = catalogue.db.execute("SELECT key FROM trips WHERE day IS NULL").fetchall()
                         # A trip whose samples are lost stays waiting, and is tried once.
-                        due = "key IN (SELECT vehicle FROM trips WHERE day IS NULL)"
-                        vehicles = catalogue.vehicles(due) if set(waiting) - set(tried) else []
+                        vehicles = catalogue.ungraded_vehicles() if set(waiting) - set(tried) else []
                     tried = waiting
                     for vehicle in vehicles:
                         catch_up(catalogue, vehicle)

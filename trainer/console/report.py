@@ -16,7 +16,7 @@ from trainer.graded import catch_up
 
 def report(catalogue: Catalogue) -> str:
     with catalogue.transaction(write=False):
-        ungraded = catalogue.vehicles("key IN (SELECT vehicle FROM trips WHERE day IS NULL)")
+        ungraded = catalogue.ungraded_vehicles()
     for vehicle in ungraded:
         catch_up(catalogue, vehicle)
     view = View(catalogue)

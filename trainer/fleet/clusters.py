@@ -17,8 +17,9 @@ from edge.logs.cells import fold
 from edge.readings import Array
 from trainer.fleet.results import Association, Clustering, Difference, Regression
 from trainer.fleet.systems import SYSTEMS
+from trainer.fleet.words import SIGNIFICANT
 
-MIN_VEHICLES, MAX_CLUSTERS, SIGNIFICANT = 8, 8, 0.05
+MIN_VEHICLES, MAX_CLUSTERS = 8, 8
 EXPLAINED_SHARE = 0.8
 # Below this silhouette the clusters are slices of one cloud.
 DISTINCT = 0.7

@@ -7,8 +7,7 @@ import pandas as pd
 from sklearn.linear_model import LogisticRegression
 
 from edge.readings import Array, Mask
-from edge.units import iso_time
-from trainer.archive.catalogue import DAY_S
+from edge.units import DAY_S, iso_time
 from trainer.fleet.results import BackTest
 
 HORIZON_DAYS = 90

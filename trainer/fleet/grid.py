@@ -14,8 +14,8 @@ from trainer.fleet.ledger import Group
 from trainer.fleet.results import Grid, Thresholding
 from trainer.fleet.scoring import Index
 from trainer.fleet.thresholds import METHODS, STRATEGIES, cut
-from trainer.fleet.zone_fit import fit_lines, logarithms
-from trainer.fleet.zone_model import ZoneModel, chances, zone_numbers
+from trainer.fleet.zone_fit import fit_lines
+from trainer.fleet.zone_model import ZoneModel, chances, logarithms, zone_numbers
 
 MIN_VEHICLES = 12
 # Above chance, in balanced accuracy.

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from edge.readings import Mask
-from edge.units import counted, iso_time
+from edge.units import DAY_S, counted, iso_time
 from edge.vehicle import weight_class
-from trainer.archive.catalogue import DAY_S
 from trainer.fleet.results import NoRecordsError, Options, Period
 from trainer.fleet.systems import MANDATORY
 
+INVOICE_DAYS = 60
 YEAR_DAYS = 365.25
 # Over less, one repair is a dozen a year.
 MIN_SERVICE_DAYS = 60
@@ -76,7 +76,9 @@ def ledger_of(records: Records, options: Options, limits: list[str]) -> Ledger:
     repairs = lines[~outside & (lines.system != MANDATORY)]
 
     # An invoice that runs over several days is one visit, and so are several on one day.
-    days = repairs.groupby(["vehicle", "invoice"]).day.transform("min").fillna(repairs.day).astype(int)
+    began, ended = (repairs.groupby(["vehicle", "invoice"]).day.transform(end) for end in ("min", "max"))
+    # One that recurs for longer is a label, such as "cash".
+    days = began.where(ended - began <= INVOICE_DAYS, repairs.day).astype(int)
     totals = (
         repairs.assign(day=days)
         .groupby(["vehicle", "day"], as_index=False)

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from edge.habits import habits
-from trainer.archive.catalogue import DAY_S, Catalogue
+from edge.units import DAY_S
+from trainer.archive.catalogue import LOCAL_S, Catalogue
 from trainer.fleet.ledger import YEAR_DAYS, Records
 from trainer.fleet.notes.review import corrections
 from trainer.fleet.notes.sorter import sort_notes
@@ -12,6 +13,7 @@ from trainer.graded import graded_trips
 from trainer.settings import Settings
 
 MIN_FUEL_DAYS = 28
+_DATES = ("in_service", "retired")
 
 
 def load_records(catalogue: Catalogue, settings: Settings) -> Records:
@@ -22,8 +24,9 @@ def load_records(catalogue: Catalogue, settings: Settings) -> Records:
 
     with catalogue.transaction(write=False):
         vehicles, totals = catalogue.vehicles(), catalogue.totals()
-        lines = table(f"time / {DAY_S} AS day, cost, downtime_h AS downtime, invoice, system, description FROM repairs")
-        facts = table("name, number FROM facts").dropna()
+        day = f"{LOCAL_S.format('time')} / {DAY_S}"
+        lines = table(f"{day} AS day, cost, downtime_h AS downtime, invoice, system, description FROM repairs")
+        facts = table(f"name, iif(name IN {_DATES}, {LOCAL_S.format('number')}, number) AS number FROM facts").dropna()
         fills = table("time, litres, odometer_km, missed FROM fills")
         corrected = corrections(catalogue)
     notes = lines.description[lines.system.isna()].unique().tolist()

@@ -11,7 +11,8 @@ from trainer.fleet.ledger import Group, Ledger, Records
 
 _FIELDS = ("listed", "year", "mass_kg", "km", "in_service", "retired")
 _FROM_REPAIRS = re.compile(
-    r"cost|expens|spen[dt]|repair|mainten|downtime|breakdown|failure|workshop|kosten|cout|cheltu|repar|gasto|spes[ae]"
+    r"(?<!time.)(?<!hours.)(?<!minutes.)spen[dt]|"
+    r"cost|expens|repair|mainten|downtime|breakdown|failure|workshop|kosten|cout|cheltu|repar|gasto|spes[ae]"
 )
 _OF_FUEL = re.compile(r"fuel|diesel|petrol|kraftstoff|carbura|combust")
 MIN_TRIP_DAYS = 28

@@ -9,7 +9,7 @@ from edge.errors import SoftpedalError
 from edge.inference.grid import badness, zone_names
 from edge.readings import Array
 from trainer.fleet.results import Analysis, Grid, Improvement, VehicleFigures
-from trainer.fleet.zone_model import ZoneModel, chances
+from trainer.fleet.zone_model import ZoneModel, chances, logarithms
 
 # Eight years in ten fall within this many standard deviations.
 RANGE_SD = 1.28
@@ -46,7 +46,7 @@ class Outlook:
     def __init__(self, model: ZoneModel, vehicle: VehicleFigures) -> None:
         self.model, luck = model, np.array(model.luck)
         self.now = model.bounded(np.array([vehicle.predictors.get(name, np.nan) for name in model.inputs]))
-        logs = np.log(np.maximum(list(vehicle.yearly.values()), 0) + model.offsets)
+        logs = logarithms(np.array(list(vehicle.yearly.values())), model.offsets)
         self.shift = (1 - luck) * (logs - model.line(self.now))
         self.draws = model.draws(np.sqrt(1 - (1 - luck) ** 2))
 

@@ -1,6 +1,6 @@
 """The analysis in plain words, for the terminal and the console alike."""
 
-from trainer.fleet.results import Analysis, Association, Improvement
+from trainer.fleet.results import Analysis, Association, Grid, Improvement
 from trainer.fleet.systems import SYSTEMS
 from trainer.fleet.what_if import Estimate
 
@@ -20,6 +20,11 @@ def estimate(axis: str, figure: Estimate, currency: str) -> str:
 
 def change(one: Improvement) -> str:
     return ", ".join(f"{name}: {now:.3g} to {then:.3g}" for name, (now, then) in one.change.items())
+
+
+def best_quarter(grid: Grid) -> str:
+    levels = ", ".join(f"{name} {level:.3g}" for name, level in (grid.model.targets if grid.model else {}).items())
+    return f"Each saving is for going all the way to that quarter's {levels}."
 
 
 def of_costs(analysis: Analysis) -> str:

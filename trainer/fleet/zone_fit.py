@@ -5,17 +5,13 @@ from scipy.special import ndtri, stdtr
 from scipy.stats import rankdata
 
 from edge.readings import Array, Mask
-from trainer.fleet.zone_model import ZoneModel, straighten
+from trainer.fleet.zone_model import ZoneModel, logarithms, straighten
 
 # For all habits together, on one axis. Over two axes and four grids, about one fleet in fifty gets a false lever.
 HABITS_P = 0.003
 # A fixed predictor gets in easily, so that no habit takes the credit for mileage or age.
 FIXED_P = 0.05
 MAX_INPUTS, VEHICLES_PER_INPUT = 8, 6
-
-
-def logarithms(yearly: Array, offsets: Array | list[float]) -> Array:
-    return np.log(np.maximum(yearly, 0) + offsets)
 
 
 def fit_lines(names: list[str], actionable: Mask, rows: Array, yearly: Array) -> ZoneModel:

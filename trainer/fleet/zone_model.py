@@ -62,6 +62,10 @@ class ZoneModel(Struct):
         return _standard_draws()[:, :axes] @ np.linalg.cholesky(self.scatter + 1e-9 * np.eye(axes)).T * shrink
 
 
+def logarithms(yearly: Array, offsets: Array | list[float]) -> Array:
+    return np.log(np.maximum(yearly, 0) + offsets)
+
+
 def straighten(rows: Array, bends: Array) -> Array:
     return np.where(bends > 0, np.log(np.where(bends > 0, rows + bends, 1)), rows)
 

@@ -16,6 +16,7 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from edge.readings import Array, Columns, Mask, take
+from edge.units import counted
 from edge.vehicle import Vehicle
 from trainer.fuel import demand
 from trainer.fuel.inputs import thinned
@@ -81,7 +82,7 @@ def check(rows: Columns, vehicle: Vehicle, since: int | None = None) -> DriftRep
     starts, seconds = np.unique(rows["trip"][warm], return_counts=True)
     trips = starts[seconds >= MIN_WARM_S]
     if (short := MIN_BASELINE_TRIPS + MIN_RECENT_TRIPS - len(trips)) > 0:
-        return DriftReport(False, f"Watching for drift takes {short} more trips with a warm engine.")
+        return DriftReport(False, f"Watching for drift takes {counted(short, 'more trip')} with a warm engine.")
     recent = trips[max(len(trips) - RECENT_TRIPS, MIN_BASELINE_TRIPS) :]
     before = trips[trips < min(recent[0], since or np.inf)]
     baseline = (before if len(before) >= MIN_BASELINE_TRIPS else trips[trips < recent[0]])[-MAX_BASELINE_TRIPS:]

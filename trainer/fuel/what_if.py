@@ -14,7 +14,7 @@ from edge.vehicle import Vehicle
 SLOWER_KMH = 10.0
 GENTLER = 0.5
 EASY_SHARE = 0.8
-LEAST_RPM, MOST_RPM = 1100.0, 6500.0
+LEAST_RPM, MOST_RPM, MOST_DIESEL_RPM = 1100.0, 6500.0, 4800.0
 
 
 class Answer(NamedTuple):
@@ -34,7 +34,8 @@ def answers(
     if not knows(models.demand, vehicle):
         raise SoftpedalError("The factory model does not know vehicles like this one. Train one on its own trips.")
     ratios = {int(n): float(np.exp(r)) for r, n in zip(table.log_ratios, table.numbers, strict=True) if n == n}
-    drivable = [number for number, ratio in ratios.items() if LEAST_RPM <= 1000 * speed / ratio <= MOST_RPM]
+    most_rpm = MOST_DIESEL_RPM if vehicle.fuel == "diesel" else MOST_RPM
+    drivable = [number for number, ratio in ratios.items() if LEAST_RPM <= 1000 * speed / ratio <= most_rpm]
     if gear is not None and gear not in drivable:
         choices = ", ".join(map(str, drivable)) or "none"
         raise SoftpedalError(f"Gear {gear} is not known to run at {speed:g} km/h. The gears that are: {choices}.")

@@ -6,25 +6,27 @@ import time
 from edge.errors import SyncError
 from edge.sync.messages import Answer, Hello, Receipt
 from trainer.archive.catalogue import Catalogue
+from trainer.hub.erasure import erased_among
 from trainer.hub.intake import receive
 from trainer.hub.publishing import release_for
 from trainer.hub.units import Unit, note_health
 
 
-def greet(catalogue: Catalogue, unit: Unit, hello: Hello | None) -> Answer:
-    """Without a hello, the answer covers every trip of the unit's vehicle."""
+def greet(catalogue: Catalogue, unit: Unit, hello: Hello | None, by_stick: bool = False) -> Answer:
+    """A stick's answer covers every trip of the vehicle, as the unit may send more before it is back."""
     with catalogue.transaction():
         vehicle = catalogue.vehicle_by_key(unit.vehicle)
-        if hello:
+        # A stick's hello may be older than the unit's last contact.
+        if hello and not (by_stick and unit.health and hello.highest < unit.health.sequence):
             note_health(catalogue, unit, hello.health, time.time())
         receipts = dict(
             catalogue.db.execute("SELECT trip, erased FROM receipts WHERE vehicle = ?", [vehicle.key]).fetchall()
         )
-        safe = [trip for trip in hello.trips if trip in receipts] if hello else list(receipts)
+        safe = [trip for trip in hello.trips if trip in receipts] if hello and not by_stick else list(receipts)
         partial = catalogue.db.execute(
             "SELECT digest, sum(length(data)) FROM pieces WHERE unit = ? GROUP BY 1", [unit.id]
         )
-        erased = [trip for trip in safe if receipts[trip]]
+        erased = [trip for trip in safe if receipts[trip]] + erased_among(catalogue, hello.earlier if hello else [])
         return Answer(
             time.time(), safe, erased, dict(partial.fetchall()), vehicle.vin, release_for(catalogue, vehicle, hello)
         )

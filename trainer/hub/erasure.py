@@ -3,47 +3,78 @@
 import hashlib
 import shutil
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from edge.errors import SoftpedalError
 from edge.inference.bundle import parse_manifest
+from edge.sync.messages import Earlier
 from edge.sync.packing import Upload
 from trainer.archive.catalogue import Catalogue, VehicleRow, id_key
 
 # Every table with a vehicle's data, but for its units and receipts.
-_OF_VEHICLE = ("trips", "summaries", "imported_files", "fills", "trainings", "models", "learnt", "held", "releases")
+_OF_VEHICLE = (
+    "trips",
+    "aliases",
+    "summaries",
+    "imported_files",
+    "fills",
+    "trainings",
+    "models",
+    "learnt",
+    "held",
+    "releases",
+)
 _RECORDS = ("repairs", "facts", "sheet_rows")
 
 
-def was_erased(catalogue: Catalogue, vehicle_id: str, upload: Upload) -> bool:
+def was_erased(catalogue: Catalogue, vehicle_id: str, trip: Upload | Earlier) -> bool:
     """A trip from before an erasure, which was still on its unit then."""
-    marks = _mark("vehicle", vehicle_id), _mark("driver", upload.driver or "")
+    marks = _mark("vehicle", vehicle_id), _mark("driver", trip.driver or "")
     row = catalogue.db.execute("SELECT max(time) FROM erasures WHERE mark IN (?, ?)", marks).fetchone()
-    return row[0] is not None and not row[0] < upload.start <= time.time() + 86_400
+    return row[0] is not None and not row[0] < trip.start <= time.time() + 86_400
+
+
+def erased_among(catalogue: Catalogue, trips: list[Earlier]) -> list[str]:
+    """Of those that a unit sent for a vehicle that it has left."""
+    query = "SELECT min(erased) FROM receipts WHERE trip = ?"
+    return [
+        trip.id
+        for trip in trips
+        if was_erased(catalogue, trip.vehicle, trip) or catalogue.db.execute(query, [trip.id]).fetchone()[0]
+    ]
+
+
+def trips_of_driver(catalogue: Catalogue, driver: str) -> list[tuple[int, str]]:
+    """Each as its vehicle's key and its id."""
+    return _named(catalogue, "vehicle, id, driver FROM trips UNION SELECT vehicle, trip, driver FROM held", driver)
+
+
+def trips_of_vehicle(catalogue: Catalogue, vehicle: VehicleRow) -> list[tuple[int, str]]:
+    """With those that its unit handed in after moving to another."""
+    held = _named(catalogue, "vehicle, trip, recorded_for FROM held", vehicle.id)
+    held += _named(catalogue, "vehicle, trip, vin FROM held WHERE recorded_for IS NULL", vehicle.vin or "")
+    return [(vehicle.key, trip.id) for trip in catalogue.trips(vehicle)] + held
 
 
 def erase_driver(catalogue: Catalogue, driver: str) -> int:
-    count = 0
-    catalogue.db.execute("PRAGMA secure_delete = ON")
-    with catalogue.transaction():
-        named = "SELECT vehicle, id, driver FROM trips UNION SELECT vehicle, trip, driver FROM held"
-        for key, trip_id, name in catalogue.db.execute(named).fetchall():
-            if name and id_key(name) == id_key(driver):
-                _erase_trip(catalogue, catalogue.vehicle_by_key(key), trip_id)
-                count += 1
+    with _erasing(catalogue):
+        count = _erase_trips(catalogue, trips_of_driver(catalogue, driver))
         _remember(catalogue, "driver", driver)
-    _scrub(catalogue)
     return count
+
+
+def erase_some(catalogue: Catalogue, trips: list[tuple[int, str]]) -> int:
+    with _erasing(catalogue):
+        return _erase_trips(catalogue, trips)
 
 
 def erase_vehicle(catalogue: Catalogue, vehicle_id: str) -> int:
     """A vehicle that still has a unit stays, empty, for the trips to come."""
     db = catalogue.db
-    db.execute("PRAGMA secure_delete = ON")
-    with catalogue.transaction():
+    with _erasing(catalogue):
         vehicle = catalogue.vehicle(vehicle_id)
-        trips = catalogue.trips(vehicle)
-        for trip in trips:
-            _erase_trip(catalogue, vehicle, trip.id)
+        count = _erase_trips(catalogue, trips_of_vehicle(catalogue, vehicle))
         shutil.rmtree(catalogue.samples_path(vehicle, "").parent, ignore_errors=True)
         db.execute("UPDATE receipts SET erased = 1 WHERE vehicle = ?", [vehicle.key])
         db.execute("UPDATE units SET health = NULL, last_seen = NULL WHERE vehicle = ?", [vehicle.key])
@@ -61,7 +92,19 @@ def erase_vehicle(catalogue: Catalogue, vehicle_id: str) -> int:
         spare = [row for row in db.execute("SELECT digest FROM released_files").fetchall() if row[0] not in needed]
         db.conn.executemany("DELETE FROM released_files WHERE digest = ?", spare)
         _remember(catalogue, "vehicle", vehicle.id)
-    _scrub(catalogue)
+    return count
+
+
+def _named(catalogue: Catalogue, source: str, name: str) -> list[tuple[int, str]]:
+    rows, wanted = catalogue.db.execute(f"SELECT {source}"), id_key(name)
+    return [(key, trip_id) for key, trip_id, found in rows if found and id_key(found) == wanted]
+
+
+def _erase_trips(catalogue: Catalogue, trips: list[tuple[int, str]]) -> int:
+    for key, trip_id in trips:
+        vehicle = catalogue.vehicle_by_key(key)
+        for known_as in catalogue.ids_of(vehicle, trip_id):
+            _erase_trip(catalogue, vehicle, known_as)
     return len(trips)
 
 
@@ -90,8 +133,12 @@ def _remember(catalogue: Catalogue, kind: str, name: str) -> None:
     catalogue.db.execute("DELETE FROM pieces")
 
 
-def _scrub(catalogue: Catalogue) -> None:
-    """Rows that were deleted or moved long ago can linger in free pages and in the log."""
+@contextmanager
+def _erasing(catalogue: Catalogue) -> Iterator[None]:
+    catalogue.db.execute("PRAGMA secure_delete = ON")
+    with catalogue.transaction():
+        yield
+    # Rows that were deleted or moved long ago can linger in free pages and in the log.
     catalogue.db.execute("VACUUM")
     if catalogue.db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
         raise SoftpedalError("The data is erased, but the catalogue's log is in use and keeps a copy. Run this again.")

@@ -8,7 +8,7 @@ from edge.enrolment import VIN_PATTERN
 from edge.errors import SoftpedalError
 from edge.logs.log import Drive
 from edge.readings import Columns
-from edge.sync.packing import Upload, unpack
+from edge.sync.packing import MAX_SECONDS, Upload, unpack
 from trainer.archive.catalogue import Catalogue, VehicleRow
 from trainer.archive.filing import add_recording
 from trainer.hub.erasure import was_erased
@@ -86,9 +86,12 @@ def _store(catalogue: Catalogue, vehicle: VehicleRow, upload: Upload, readings: 
     if start > now + 86_400 or (upload.clock == "system" and start < EARLIEST_S):
         # All that is known is that it ended before now, and when no other trip was under way.
         start, dated = now - upload.seconds, False
-        overlapping = "start < ? AND start + duration_s > ?"
-        while others := catalogue.trips(vehicle, overlapping, start + upload.seconds, start):
-            start = others[0].start - upload.seconds
+        query = "SELECT start, start + duration_s FROM trips WHERE vehicle = ? AND start < ? ORDER BY start DESC"
+        for began, ended in catalogue.db.execute(query, [vehicle.key, now]):
+            if began < start - MAX_SECONDS:
+                break
+            if began < start + upload.seconds and ended > start:
+                start = began - upload.seconds
     # Two trips can have the same readings, so the id stands in for the file that tells logs apart.
     drive = Drive(
         start, readings, upload.specs, upload.vin, dated, upload.id, upload.calibration, upload.id, upload.driver

@@ -53,10 +53,7 @@ def _serve(catalogue: Catalogue, unit: Unit, stick: Path, done: Exchanged) -> li
             hello = decode(pouch.get(HELLO), Hello)
         except SyncError as error:
             done.problems.append(f"Unit {unit.id}: {error}")
-    answer = greet(catalogue, unit, hello)
-    if hello:
-        # By the time that the stick is back, the unit may have sent other trips by other means.
-        answer = msgspec.structs.replace(greet(catalogue, unit, None), release=answer.release)
+    answer = greet(catalogue, unit, hello, by_stick=True)
     digests = (
         [entry.sha256 for entry in parse_manifest(answer.release.manifest).models.values()] if answer.release else []
     )

@@ -44,6 +44,11 @@ def tidy_url(typed: str) -> str:
     return url
 
 
+def only_local_names(urls: Sequence[str]) -> bool:
+    """Each is checked."""
+    return {".local:" in tidy_url(url) for url in urls} == {True}
+
+
 def enrol_unit(catalogue: Catalogue, vehicle_id: str, urls: Sequence[str], settings: dict[str, Any]) -> bytes:
     """The unit's joining file. Call it inside a writing transaction, and write the file before that ends."""
     keys, vehicle = keys_of(catalogue), catalogue.ensure_vehicle(vehicle_id)

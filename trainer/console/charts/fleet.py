@@ -1,14 +1,13 @@
 """The fleet's analysis: thresholds, costs, clusters and survival."""
 
 from trainer.console.charts.base import AMBER, GREY, SERIES, TEAL, Figure, axis, bars, dots, figure, line, text
-from trainer.console.words import Words
 from trainer.fleet.results import Analysis, Clustering, Grid, Survival, Thresholding
 from trainer.fleet.systems import SYSTEMS
 
 MOST_POINTS = 1200
 
 
-def thresholds(analysis: Analysis, grid: Grid, method: Thresholding, words: Words) -> Figure:
+def thresholds(analysis: Analysis, grid: Grid, method: Thresholding) -> Figure:
     names = list(grid.zones)[:: 1 + len(grid.zones) // MOST_POINTS]
     x, *rest = ([analysis.vehicles[name].yearly[one] for name in names] for one in analysis.axes)
     rule = {"type": "line", "line": {"color": AMBER, "width": 1.5}}

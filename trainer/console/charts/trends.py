@@ -1,31 +1,37 @@
 """Fuel, cost, CO2 and grades over time, and a vehicle's gears and fuel model."""
 
+from collections.abc import Collection
 from datetime import date
 
 import numpy as np
 
 from edge.readings import Columns
 from edge.signals.fuel import MODEL
-from trainer.console.charts.base import AMBER, BLUE, GREY, SERIES, Figure, axis, bars, dots, figure, line, listed
+from edge.units import DAY_S
+from trainer.console.charts.base import AMBER, BLUE, GREY, SERIES, TEAL, Figure, axis, bars, dots, figure, line, listed
 from trainer.console.words import Words
 from trainer.rollups import Timeline
 
 MOST_POINTS = 3000
+_STEP_DAYS = {"day": 1, "week": 7, "month": 30}
 
 
-def _dates(step: str, count: int) -> Figure:
-    ticks = (
-        {"dtick": "M1" if step == "month" else 86_400_000 * (7 if step == "week" else 1)}
-        if count < 5
-        else {"nticks": 5}
-    )
-    return axis(type="date", showgrid=False, tickformat="%b %Y" if step == "month" else "%-d %b", **ticks)
+def _dates(step: str, days: Collection[date]) -> Figure:
+    span = (max(days) - min(days)).days if days else 0
+    ticks = {"tickvals": list(map(str, days))} if span < 5 * _STEP_DAYS[step] else {"nticks": 5}
+    spelling = "%b %Y" if step == "month" else "%-d %b %Y" if len({day.year for day in days}) > 1 else "%-d %b"
+    return axis(type="date", showgrid=False, tickformat=spelling, **ticks)
+
+
+def _step_bars(step: str, days: list[str], values: list[float], colour: str) -> Figure:
+    """Left to itself, plotly makes a bar as wide as the gap to the next."""
+    return bars(days, values, colour=colour, width=0.8 * _STEP_DAYS[step] * DAY_S * 1000)
 
 
 def over_time(timeline: Timeline, repairs: dict[date, float], words: Words) -> dict[str, Figure]:
     """By title. A figure with nothing to show is left out."""
     days, totals, step = list(map(str, timeline.totals)), timeline.totals.values(), timeline.step
-    when, money = _dates(step, len(days)), f", {words.currency}" * bool(words.currency)
+    when, money = _dates(step, timeline.totals), f", {words.currency}" * bool(words.currency)
     marked = {"mode": "lines+markers", "hoverinfo": "x+y"}
     found = {
         f"Fuel, {words.units.economy}": figure(
@@ -36,13 +42,13 @@ def over_time(timeline: Timeline, repairs: dict[date, float], words: Words) -> d
             when,
             axis(range=[0, 100]),
         ),
-        f"CO₂ a {step}, kg": figure([bars(days, [round(t.co2_kg, 1) for t in totals], colour=GREY)], when),
+        f"CO₂ a {step}, kg": figure([_step_bars(step, days, [round(t.co2_kg, 1) for t in totals], GREY)], when),
         f"Fuel cost a {step}{money}": figure(
-            [bars(days, [round(words.fuel_cost(t.litres) or 0, 2) for t in totals])], when
+            [_step_bars(step, days, [round(words.fuel_cost(t.litres) or 0, 2) for t in totals], TEAL)], when
         ),
         f"Repair cost a month{money}": figure(
-            [bars(list(map(str, repairs)), [round(cost) for cost in repairs.values()], colour=AMBER)],
-            _dates("month", len(repairs)),
+            [_step_bars("month", list(map(str, repairs)), [round(cost) for cost in repairs.values()], AMBER)],
+            _dates("month", repairs),
         ),
     }
     return {title: one for title, one in found.items() if any(one["data"][0]["y"])}

@@ -1,6 +1,6 @@
 """Housekeeping: repair notes, drivers, units and imports."""
 
-from datetime import date, datetime, time, timedelta
+from datetime import date, datetime, time
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Query, Request, Response
@@ -9,6 +9,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from edge.config import Positions, driver_name
 from edge.errors import SoftpedalError
 from edge.logs.cells import squash
+from edge.units import epoch_s
 from trainer.console.pages.exports import TABLES, download
 from trainer.console.view import Open
 from trainer.fleet.notes import review
@@ -72,9 +73,8 @@ def assign(
         raise SoftpedalError(f"{error}.") from error
     if not trip and not (since and until):
         raise SoftpedalError("Give the first and the last day.")
-    span = (
-        [datetime.combine(day, time()).timestamp() for day in (since, until + timedelta(1))] if since and until else []
-    )
+    ends = (datetime.combine(since, time.min), datetime.combine(until, time.max)) if since and until else ()
+    span = [epoch_s(when, None) for when in ends]
     with view.catalogue.transaction():
         row = view.catalogue.vehicle(vehicle)
         count, kept = view.catalogue.assign_among(row, name, {trip} if trip else set(), *span)

@@ -23,7 +23,7 @@ def values(view: View, analysis: Analysis | str, group: str) -> dict[str, Any]:
     cells: dict[str, list[str]] = {zone: [] for zone in grid.strategies}
     for name in sorted(grid.zones, key=lambda name: -analysis.vehicles[name].yearly[last]):
         cells[grid.zones[name]].append(name)
-    methods = {name: charts.thresholds(analysis, grid, one, view.words) for name, one in grid.methods.items()}
+    methods = {name: charts.thresholds(analysis, grid, one) for name, one in grid.methods.items()}
     return {"analysis": analysis, "grid": grid, "group": group, "cells": cells, "methods": methods}
 
 

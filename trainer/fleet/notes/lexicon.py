@@ -12,7 +12,8 @@ from importlib.resources import files
 from itertools import product
 from typing import NamedTuple
 
-from trainer.fleet.notes.spelling import fold, stem
+from edge.logs.cells import unaccented
+from trainer.fleet.notes.spelling import stem
 
 # Where two languages spell a word alike, the earlier one has it.
 LANGUAGES = ("en", "ro", "de", "fr", "es", "it")
@@ -61,4 +62,4 @@ def _read(code: str) -> dict[str, dict[str, str]]:
 def _phrases(listed: str) -> Iterator[Term]:
     for entry in listed.split(","):
         for spelling in {entry, entry.translate(_UMLAUTS)}:
-            yield from product(*(choices.split("|") for choices in fold(spelling).split()))
+            yield from product(*(choices.split("|") for choices in unaccented(spelling).split()))

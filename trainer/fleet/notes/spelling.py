@@ -1,14 +1,14 @@
 """From a note as typed to the words of a vocabulary: plurals, slips and words that were run together."""
 
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 
 from rapidfuzz.distance import OSA
 from rapidfuzz.process import extract
 
-_ACCENTS = re.compile("[\u0300-\u036f]")
+from edge.logs.cells import unaccented
+
 # A/C, R&R, M.O.T.
 _INITIALS = re.compile(r"(?<=\b[a-z])[/&.](?=[a-z]\b)")
 _CODES = {
@@ -27,12 +27,8 @@ _VOWEL_ENDINGS = ("a", "as", "e", "i", "ei", "ele", "elor", "ile", "ilor")
 _LONGEST_TOKEN = 200
 
 
-def fold(text: str) -> str:
-    return _ACCENTS.sub("", unicodedata.normalize("NFKD", text.casefold()))
-
-
 def tokens(note: str) -> list[str]:
-    text = _CODE.sub(lambda code: f" {code.lastgroup} ", fold(note))
+    text = _CODE.sub(lambda code: f" {code.lastgroup} ", unaccented(note))
     return _TOKEN.findall(_INITIALS.sub("", text))
 
 

@@ -7,6 +7,7 @@ import msgspec
 
 from edge.errors import SoftpedalError
 from edge.logs.read import without_collection
+from edge.units import DAY_S
 from trainer.archive.catalogue import LIVE_TABLES, Catalogue
 from trainer.fleet.records.model import Fact, Fill, Kind, Repair
 from trainer.fleet.records.revisions import Row, Rows, applied
@@ -25,6 +26,25 @@ class Sheet(NamedTuple):
     currency: str | None
     rows: Rows
     withdrawn: Rows
+
+
+class Reach(NamedTuple):
+    """The vehicles and whole days that some repairs or fills touch."""
+
+    vehicles: frozenset[int]
+    first_s: int
+    end_s: int
+
+    def meets(self, other: "Reach") -> bool:
+        return self.first_s < other.end_s and other.first_s < self.end_s and bool(self.vehicles & other.vehicles)
+
+    def widened(self, other: "Reach") -> "Reach":
+        return Reach(self.vehicles | other.vehicles, min(self.first_s, other.first_s), max(self.end_s, other.end_s))
+
+
+def reach_of(rows: Rows) -> Reach:
+    days = {row[1] // DAY_S for row in rows} or {0}
+    return Reach(frozenset(row[0] for row in rows), min(days) * DAY_S, (max(days) + 1) * DAY_S)
 
 
 class Import(NamedTuple):
@@ -110,17 +130,22 @@ def save_sheet(catalogue: Catalogue, kind: Kind, sheet: Sheet) -> None:
     catalogue.db.conn.executemany("INSERT INTO sheet_rows VALUES (?, ?, ?, ?)", packed)
 
 
-def live_rows(catalogue: Catalogue, kind: Kind) -> Rows:
+def live_rows(catalogue: Catalogue, kind: Kind, reach: Reach | None = None) -> Rows:
     table, columns = TABLES[kind]
-    return Counter(catalogue.db.execute(f"SELECT {', '.join(columns)} FROM {table}"))
+    whose = f"vehicle IN ({', '.join(map(str, reach.vehicles))})" if reach else "1"
+    return Counter(catalogue.db.execute(f"SELECT {', '.join(columns)} FROM {table} WHERE {whose}{_during(reach)}"))
 
 
-def write_live(catalogue: Catalogue, kind: Kind, before: Rows, after: Rows) -> None:
+def write_live(catalogue: Catalogue, kind: Kind, before: Rows, after: Rows, reach: Reach | None = None) -> None:
     table, columns = TABLES[kind]
     changed = {row[0] for row, _ in before.items() ^ after.items()}
-    catalogue.db.conn.executemany(f"DELETE FROM {table} WHERE vehicle = ?", [(key,) for key in changed])
+    catalogue.db.conn.executemany(f"DELETE FROM {table} WHERE vehicle = ?{_during(reach)}", [(key,) for key in changed])
     insert = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
     catalogue.db.conn.executemany(insert, (row for row in after.elements() if row[0] in changed))
+
+
+def _during(reach: Reach | None) -> str:
+    return f" AND time >= {reach.first_s} AND time < {reach.end_s}" if reach else ""
 
 
 def _refuse_if_built_on(number: int, history: list[Sheet]) -> None:

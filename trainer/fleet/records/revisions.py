@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
+from edge.units import DAY_S
 from trainer.fleet.records.model import LISTED, Kind
 
 # As in the model, with the vehicle's key first. Repairs and fills go on with time, cost, and description or litres.
@@ -11,7 +12,6 @@ Row = tuple[Any, ...]
 Rows = Counter[Row]
 Key = Callable[[Row], Hashable]
 _VEHICLE, _TIME, _COST, _WHAT, _INVOICE = 0, 1, 2, 3, 7
-DAY_S = 86_400
 # A vehicle has one value for each fact, and one file's fills for each time.
 SLOTS: dict[Kind, Key] = {"vehicles": lambda row: (row[0], row[1].casefold()), "fills": lambda row: row[:2]}
 
