@@ -71,6 +71,19 @@ def test_a_drivers_name_in_an_earlier_home_can_be_erased(trainer, tmp_path):
     assert not [path for path in (tmp_path / "home").glob("catalogue*") if b"uintilla" in path.read_bytes()]
 
 
+@pytest.mark.parametrize("unpacked", [3], indirect=True)
+def test_a_backup_restores_and_still_knows_a_joined_trip_by_its_units_id(cli, trainer, tmp_path):
+    subprocess.run(["tar", "-xf", tmp_path / "backup.tar.gz", "-C", tmp_path], check=True)
+    (tmp_path / "softpedal-trainer").rename(tmp_path / "home")
+    trips = json.loads(trainer("trips", "--json").stdout)
+    assert [(trip["distance_km"], trip["grade"]) for trip in trips if trip["driver"]] == [(10.674, 74)]
+    assert len(trips) == len(cli.trips()) == 2
+    trainer("erase", "--driver", "Driver 3", "--yes")
+    trainer("usb", tmp_path / "stick")
+    cli("sync", "--usb", tmp_path / "stick")
+    assert [trip["id"] for trip in cli.trips()] == ["b583f113bee8"]
+
+
 def test_a_bundle_still_runs(cli, tmp_path):
     (tmp_path / "trip.csv").write_text(cli("export").stdout)
     cli("replay", tmp_path / "trip.csv", "--models", tmp_path / "bundle", "--data", tmp_path / "other")
