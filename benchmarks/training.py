@@ -16,7 +16,7 @@ START = 1_700_000_000
 PLAIN = f"""\
 Each is the median of {RACES} runs, taken in turn, with start-up. The plain way is pandas' rolling windows and
 scikit-learn's isolation forest, at their defaults. It repairs and stores nothing, and works out no gear, slope
-or fuel.\
+or fuel. It uses one core, and `import` uses both.\
 """
 
 

@@ -65,7 +65,8 @@ def import_logs(
             if isinstance(new, LogError):
                 failures.append(str(new))
             else:
-                added, seen = added | {trip.id for trip in new}, seen + (not new)
+                added.update(trip.id for trip in new)
+                seen += not new
         # A later file may have been joined with an earlier one's trip.
         with catalogue.transaction(write=False):
             kept = [trip for trip in catalogue.trips(vehicle) if trip.id in added]
