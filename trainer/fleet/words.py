@@ -23,8 +23,9 @@ def change(one: Improvement) -> str:
 
 
 def best_quarter(grid: Grid) -> str:
-    levels = ", ".join(f"{name} {level:.3g}" for name, level in (grid.model.targets if grid.model else {}).items())
-    return f"Each saving is for going all the way to that quarter's {levels}."
+    targets = grid.model.targets if grid.model else {}
+    levels = ", ".join(f"{name} at {level:.3g}" for name, level in targets.items())
+    return f"Each saving is for going all the way to that quarter's habits: {levels}."
 
 
 def of_costs(analysis: Analysis) -> str:
