@@ -50,7 +50,7 @@ def stored(tmp_path):
         "Nr. înmatriculare;Data;Valoare (lei);Descriere\nB 12;14.01.25;1234,5 lei;pads\n;;1234,5;Total general\n",
         "Véhicule;Date;Coût HT;Désignation\nB 12;14 janvier 2025;1 234,50;pads\n".encode("cp1252"),
         "Matrícula\tFecha\tImporte\tConcepto\nB 12\t20250114\t1234,50\tpads\n".encode("utf-16"),
-        gzip.compress(b"Targa|Data|Importo|Descrizione\nB 12|2025-01-14 00:00:00|EUR 1234.50|pads\n"),
+        gzip.compress(b"Targa|Data|Importo|Descrizione\nB 12|2025-01-14 00:00:00|EUR 1234.50|pads\n", mtime=0),
         "vehicle,date,parts,labour,description\nB 12,45671,1000,234.5,pads",
     ],
 )
