@@ -25,7 +25,7 @@ from edge.controls import Controls
 from edge.dashboard import Dashboard
 from edge.display.screen import Screen
 from edge.inference.shelf import Shelf
-from edge.live import Live
+from edge.live import REMEMBERED_TRIPS, Live
 from edge.readings import to_matrix
 from edge.recorder import Recorder
 from edge.sensors.ecu import CarFacts
@@ -40,6 +40,10 @@ from edge.units import UNITS
 from edge.vehicle import Specs
 
 HOURS, YEAR_TRIPS, PARKED_S, START = 100, 2000, 60, 1_767_225_600
+MEMORY = f"""\
+Memory rises a little while SQLite's cache fills, and until the agent holds
+the {REMEMBERED_TRIPS} trips that it keeps for trends.
+"""
 
 
 def run(drives: Path, hours: float = HOURS) -> None:
@@ -50,6 +54,7 @@ def run(drives: Path, hours: float = HOURS) -> None:
         with ProcessPoolExecutor(1, get_context("spawn")) as pool:
             marks = pool.submit(_drive, driven, hours).result()
         print_table(("Hours", "Trips", "Memory, MB", "Disk writes, kB a second"), marks)
+        print(MEMORY)
         _fill(one, driven, 1)
         _fill(year, driven, YEAR_TRIPS)
         timers: dict[str, Callable[[Path], float]] = {
