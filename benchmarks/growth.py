@@ -1,4 +1,4 @@
-"""Every command on a usual input and on ten times as much, in seconds (simulated)"""
+"""Commands on a usual input and on ten times as much, in seconds (simulated)"""
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -15,7 +15,8 @@ HOURS, VEHICLES, FLEET_HOURS, RECORDED = 10, 5, 5, 100
 METHOD = f"""\
 The usual unit, and the usual vehicle on the trainer, have {HOURS} hours of a diesel's driving.
 The usual fleet has {VEHICLES} vehicles with {FLEET_HOURS} hours each, and three years' records of {RECORDED}.
-Each command runs once, in this order.
+Each command runs once, in this order. `run` and `serve` have tables of their own.
+`demo`, `simulate`, `pair`, `card`, `factory` and `reassign` are not timed at two sizes.
 """
 Steps = Iterator[tuple[str, tuple[object, ...]]]
 
