@@ -6,10 +6,16 @@ from edge.config import Positions
 from edge.readings import Array, Columns, Mask
 from edge.signals.derive import movement
 from edge.signals.track import north_east_m
+from edge.store.store import Store
+from edge.trip import Trip
 
 PRIVATE_M = 250.0
 # With speed, the heading leads to the door as surely as the position does, and the height tells which street.
 PLACING = ("lat", "lon", "alt_m", "heading_deg")
+
+
+def readings_to_share(store: Store, trip: Trip, readings: Columns, positions: Positions) -> Columns:
+    return shareable(readings, positions)
 
 
 def shareable(readings: Columns, positions: Positions) -> Columns:

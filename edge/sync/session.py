@@ -23,7 +23,7 @@ from edge.sync import update
 from edge.sync.link import Link
 from edge.sync.messages import Answer, Earlier, Health, Hello, as_text
 from edge.sync.packing import pack
-from edge.sync.privacy import shareable
+from edge.sync.privacy import readings_to_share
 from edge.trip import Anchor
 
 HEALTH_TRIPS = 5
@@ -98,7 +98,8 @@ class Session:
                 if (trip := store.trip(trip_id)) is None or not len((readings := store.readings(trip_id))["rpm"]):
                     continue
                 earlier = outbox.recorded_for(store, trip_id)
-            yield trip_id, pack(trip, shareable(readings, self._positions), earlier)
+                readings = readings_to_share(store, trip, readings, self._positions)
+            yield trip_id, pack(trip, readings, earlier)
 
     def take_release(self, answer: Answer, fetch: update.Fetch) -> None:
         try:
