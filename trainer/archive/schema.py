@@ -3,6 +3,7 @@
 import hashlib
 
 from edge.store.sqlite import Database, Migration
+from trainer.archive import record_tables
 
 
 def _version_1(db: Database) -> None:
@@ -95,4 +96,8 @@ def _version_4(db: Database) -> None:
         db.execute("UPDATE imported_files SET digest = ? WHERE vehicle = ? AND digest = ?", [hashed, vehicle, mark])
 
 
-MIGRATIONS: tuple[Migration, ...] = (_version_1, _version_2, _version_3, _version_4)
+def _version_5(db: Database) -> None:
+    record_tables.upgrade(db)
+
+
+MIGRATIONS: tuple[Migration, ...] = (_version_1, _version_2, _version_3, _version_4, _version_5)
