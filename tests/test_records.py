@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from edge.config import LogSettings
+from edge.units import iso_time
 from trainer.archive.catalogue import Catalogue
 from trainer.fleet.records import tables
 from trainer.fleet.records.model import Options
@@ -77,6 +78,15 @@ def test_the_whole_column_settles_the_date_order_or_the_option_must():
     assert "--date-order" in read(unclear).problem
     assert read(unclear + "a,01/14/2025,1,x").rows[0].time == NOON - 12 * 86_400
     assert read(unclear, dates=LogSettings("UTC", "dmy")).rows[0].time == NOON + 18 * 86_400
+
+
+@pytest.mark.parametrize(
+    ("cell", "day"),
+    [("24-Mar-98", "1998-03-24"), ("3/24/85", "1985-03-24"), ("24.03.00", "2000-03-24"), ("04AUG15", "2015-08-04")],
+)
+def test_a_year_of_two_digits(cell, day):
+    fact = read(f"Vehicle,InServiceDate\na,{cell}\n", "vehicles").rows[-1]
+    assert (fact.name, iso_time(int(fact.number))[:10]) == ("in_service", day)
 
 
 def test_currencies_are_never_added_up(load, stored):

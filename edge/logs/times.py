@@ -20,6 +20,8 @@ from edge.units import DAY_S
 # From before OBD-II to well past any vehicle that has it.
 EARLIEST, LATEST = 631_152_000, 4_102_444_800
 _SPREADSHEET_DAYS_TO_1970 = 25_569
+# A vehicle's papers go further back than its logs. 1970 is what a missing date often turns into.
+_FIRST_LOGGED_YEAR, _FIRST_WRITTEN_YEAR = 1990, 1971
 
 # How each month's name begins in the languages that phones abbreviate it in. The longest match wins.
 _MONTH_STARTS = (
@@ -77,18 +79,19 @@ def parse_times(
 ) -> Array:
     """Seconds since 1970 for each cell, and NaN for a cell that is no date and time.
 
-    With `whole_days` the cells may be dates alone, which are taken as noon.
+    With `whole_days` the cells may be dates alone, which are taken as noon, and may be as old as 1971.
     """
+    first_year = _FIRST_WRITTEN_YEAR if whole_days else _FIRST_LOGGED_YEAR
     if whole_days:
         cells = [cell if ":" in cell or _NUMBER.fullmatch(cell) else f"{cell.strip()} 12:00" for cell in cells]
     if known_numbers(cells) is not None or not any(":" in cell or "T" in cell[8:9] for cell in cells):
         return _from_numbers(numbers(cells, "time"), settings, whole_days)
     with suppress(ValueError):
-        return _epoch([datetime.fromisoformat(cell) for cell in cells], settings)
+        return _epoch([datetime.fromisoformat(cell) for cell in cells], settings, first_year)
     parts = {cell: _split(cell) for cell in set(cells)}
     order = _date_order({part[0] for part in parts.values() if part}, settings.date_order, usual_order)
     stamp_of = {cell: _assemble(*part, order) if part else None for cell, part in parts.items()}
-    return _epoch([stamp_of[cell] for cell in cells], settings)
+    return _epoch([stamp_of[cell] for cell in cells], settings, first_year)
 
 
 def clock_s(cell: str) -> float:
@@ -125,12 +128,12 @@ def date_by_name(seconds: Array, source: Source) -> tuple[Array, bool]:
     return int(source.path.stat().st_mtime) + seconds - np.nanmax(seconds), False
 
 
-def _epoch(stamps: Sequence[datetime | None], settings: LogSettings) -> Array:
+def _epoch(stamps: Sequence[datetime | None], settings: LogSettings, first_year: int = _FIRST_LOGGED_YEAR) -> Array:
     zone = settings.zone()
     seconds: list[float] = []
     before = nan
     for stamp in stamps:
-        if stamp is None or not 1990 <= stamp.year < 2100:
+        if stamp is None or not first_year <= stamp.year < 2100:
             seconds.append(nan)
             continue
         local = stamp if stamp.tzinfo or zone is None else stamp.replace(tzinfo=zone)
@@ -210,9 +213,16 @@ def _midnight(date: str, order: DateOrder) -> datetime | None:
         month, day, year = figures
     try:
         zone = None if hours is None else timezone(timedelta(hours=hours))
-        return datetime(int(year) + 2000 * (len(year) == 2), int(month), int(day), tzinfo=zone)
+        return datetime(_full_year(year), int(month), int(day), tzinfo=zone)
     except (ValueError, OverflowError):
         return None
+
+
+def _full_year(year: str) -> int:
+    """Two digits stand for 1969 to 2068, as in POSIX."""
+    if len(year) != 2:
+        return int(year)
+    return int(year) + (1900 if int(year) >= 69 else 2000)
 
 
 def _month(word: str) -> int | None:
