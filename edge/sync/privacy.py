@@ -1,36 +1,140 @@
-"""What stays on the unit of where a trip went."""
+"""Withholding the positions near where a trip, or one just before or after it, began or ended."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from edge.config import Positions
-from edge.readings import Array, Columns, Mask
-from edge.signals.derive import movement
-from edge.signals.track import north_east_m
+from edge.live import MOVED_KM
+from edge.readings import Columns, Mask, length
+from edge.signals.cuts import GPS_MOVING_KMH
 from edge.store.store import Store
+from edge.sync.trip_ends import End, Place, ends_of, latest_marked
 from edge.trip import Trip
+from edge.units import KMH_PER_MS
 
 PRIVATE_M = 250.0
+# The fix at the door is itself a little off.
+FIX_ERROR_M = 15.0
 # With speed, the heading leads to the door as surely as the position does, and the height tells which street.
 PLACING = ("lat", "lon", "alt_m", "heading_deg")
+# On each side. Hiding every stop that a delivery van ever made would hide its whole town.
+NEIGHBOURS = 3
+# Driving that a recording missed, where nothing tells how long: a receiver's cold start, or the way into a garage.
+UNRECORDED_S = 60.0
+# A trip that begins this soon after the unit's boot may have set off with the ignition that powered the unit.
+JUST_BOOTED_S = 300.0
+# A Pi's firmware runs before its monotonic clock does.
+FIRMWARE_S = 10.0
+
+
+class _Door(NamedTuple):
+    """Where a trip really began or ended: at most `unrecorded_m` from that end of its recording."""
+
+    end: End
+    unrecorded_m: float
+
+    def places(self) -> list[Place]:
+        return [place._replace(within_m=place.within_m + self.unrecorded_m) for place in self.end.places]
 
 
 def readings_to_share(store: Store, trip: Trip, readings: Columns, positions: Positions) -> Columns:
-    return shareable(readings, positions)
+    """A stored trip's readings as they may leave the unit. Call it inside a transaction."""
+    return shareable(readings, positions, _private_places(store, trip) if positions == "trimmed" else ())
 
 
-def shareable(readings: Columns, positions: Positions) -> Columns:
+def shareable(readings: Columns, positions: Positions, also_private: Iterable[Place] = ()) -> Columns:
+    """The readings without any position near the recording's own two ends, or near the other places."""
     if positions == "full":
         return readings
-    moved = movement(readings)[2]
-    metres, lat, lon = moved["driven_m"] + moved["bridged_m"], readings["lat"], readings["lon"]
-    private = _near_start(metres, lat, lon) | _near_start(metres[::-1], lat[::-1], lon[::-1])[::-1]
-    return readings | {name: np.where(private | (positions == "none"), np.nan, readings[name]) for name in PLACING}
+    private = True if positions == "none" else _private_seconds(readings, also_private)
+    return readings | {name: np.where(private, np.nan, readings[name]) for name in PLACING}
 
 
-def _near_start(metres: Array, lat: Array, lon: Array) -> Mask:
-    """Until the vehicle is that far away both by road and in a straight line, as a car park can take up the road."""
-    near: Mask = metres.cumsum() - metres <= PRIVATE_M
-    if len(fixes := np.flatnonzero(near & ~np.isnan(lat))):
-        away = np.hypot(*north_east_m(lat, lon, lat[fixes[0]], lon[fixes[0]])) > PRIVATE_M
-        near = ~np.logical_or.accumulate(away & ~near)
-    return near
+def _private_seconds(readings: Columns, also_private: Iterable[Place]) -> Mask:
+    start, end = ends_of(readings)
+    lat, lon, seconds = readings["lat"], readings["lon"], np.arange(length(readings))
+    private = (seconds < start.unsure_s) | (seconds[::-1] < end.unsure_s)
+    for place in {*start.places, *end.places, start.outermost_fix, end.outermost_fix, *also_private}:
+        if place:
+            reach_m = PRIVATE_M + FIX_ERROR_M + place.within_m
+            # No degree of latitude is shorter than this, and most positions need no closer look.
+            near = np.flatnonzero(~private & (np.abs(lat - place.lat) * 110_000 <= reach_m))
+            if len(near):
+                private[near] = place.metres_to(lat[near], lon[near]) <= reach_m
+    # A heading or height without a position goes only where the positions on both sides of it go.
+    placed = ~np.isnan(lat)
+    return private[latest_marked(placed)] | private[::-1][latest_marked(placed[::-1])][::-1]
+
+
+def _private_places(store: Store, trip: Trip) -> list[Place]:
+    """Both ends of this trip and of its neighbours."""
+    doors = [door for one in _with_neighbours(store, trip) for door in _doors(store, one)]
+    places = [door.end.outermost_fix for door in doors if door and door.end.outermost_fix]
+    # Each stop is seen from two sides: as one trip's end, and as the next one's start.
+    for arrival, departure in list(pairwise([None, *doors, None]))[::2]:
+        sides = [door.places() for door in (arrival, departure) if door and door.end.places]
+        # A unit records every trip, so the two are one place. Between two logs there can be any number of drives.
+        if trip.origin == "live" and len(sides) == 2:
+            closer, wider = sorted(sides, key=lambda side: max(place.within_m for place in side))
+            if all(_overlap(one, other) for one in closer for other in wider):
+                sides = [closer]
+        places += [place for side in sides for place in side]
+    return places
+
+
+def _overlap(one: Place, other: Place) -> bool:
+    return bool(one.metres_to(other.lat, other.lon) <= one.within_m + other.within_m + 2 * FIX_ERROR_M)
+
+
+def _with_neighbours(store: Store, trip: Trip) -> list[Trip]:
+    """In the order of driving. For live trips that is the order of storing, as a unit's clock can be wrong."""
+    if trip.origin == "live":
+        keys, alike = ["seq"], "origin = 'live'"
+    else:
+        keys, alike = ["start", "seq"], "(vehicle_id IN (?2, '') OR ?2 = '')"
+    key, moved = ", ".join(keys), "coalesce(json_extract(summary, '$.distance_km') >= ?3, 1)"
+    before, after = (
+        store.trips(
+            f"({key}) {side} (SELECT {key} FROM trips WHERE id = ?1) AND {alike} AND {moved}",
+            [trip.id, trip.vehicle_id, MOVED_KM],
+            order=f"{', '.join(f'{name} {direction}' for name in keys)} LIMIT {NEIGHBOURS}",
+        )
+        for side, direction in (("<", "DESC"), (">", "ASC"))
+    )
+    return [*reversed(before), trip, *after]
+
+
+def _doors(store: Store, trip: Trip) -> tuple[_Door | None, _Door | None]:
+    """None where the readings were pruned, and for the end of a trip that is still under way."""
+    ends = _ends_of_closed(store, trip.id, trip.summary.duration_s) if trip.summary else _stored_ends(store, trip.id)
+    if ends is None:
+        return None, None
+    start, end = (_Door(one, _unrecorded_m(trip, one)) for one in ends)
+    if trip.origin == "live" and trip.monotonic_s is not None and trip.monotonic_s < JUST_BOOTED_S:
+        # Standing at the first reading proves nothing: that may be the first red light.
+        start = _Door(start.end, (trip.monotonic_s + FIRMWARE_S) * start.end.pace_ms)
+    elif trip.origin == "live" and start.end.gps_only:
+        start = _Door(start.end, UNRECORDED_S * start.end.pace_ms)
+    return start, end if trip.summary else None
+
+
+def _unrecorded_m(trip: Trip, end: End) -> float:
+    """How far the vehicle may have gone beyond an end at which the unit lost power, or the receiver the sky."""
+    if trip.origin == "log" and not end.gps_only:
+        return 0.0
+    return UNRECORDED_S * (end.pace_ms if end.speed_ms * KMH_PER_MS >= GPS_MOVING_KMH else end.speed_ms)
+
+
+def _stored_ends(store: Store, trip_id: str) -> tuple[End, End] | None:
+    readings = store.readings(trip_id)
+    return ends_of(readings) if length(readings) else None
+
+
+@lru_cache(maxsize=8 * NEIGHBOURS)
+def _ends_of_closed(store: Store, trip_id: str, _duration_s: int) -> tuple[End, End] | None:
+    """Cached, so that a sync reads each neighbour once. A trip that a replay has lengthened has another duration."""
+    return _stored_ends(store, trip_id)
