@@ -19,6 +19,17 @@ if TYPE_CHECKING:
 
 FOLDER, FILES = "softpedal", "files"
 HELLO, ANSWER, TRIP_SUFFIX = "hello", "answer", ".trip"
+UNFINISHED_SUFFIX = ".part"
+
+
+def write_to_stick(path: Path, data: bytes) -> None:
+    """A file that does not fit is removed, or it would take the last room from every other unit."""
+    try:
+        write_whole(path, data)
+    except OSError as error:
+        with suppress(OSError):
+            path.with_name(path.name + UNFINISHED_SUFFIX).unlink()
+        raise OSError(error.errno, error.strerror, str(path)) from error
 
 
 class Pouch:
@@ -28,7 +39,7 @@ class Pouch:
         self.folder, self._key = stick / FOLDER / unit, key
 
     def put(self, name: str, data: bytes) -> None:
-        write_whole(self.folder / name, seal(data, self._key, name))
+        write_to_stick(self.folder / name, seal(data, self._key, name))
 
     def get(self, name: str) -> bytes:
         return unseal(read_at_most(self.folder / name, MAX_UPLOAD_BYTES + 100), self._key, name)
@@ -56,10 +67,18 @@ def sync_with_stick(session: "Session", stick: Path) -> "Outcome":
             session.heed(answer)
             session.take_release(replace(answer, release=None) if _overtaken(answer, session) else answer, fetch)
         (pouch.folder / ANSWER).unlink()
-    for trip_id, data in session.uploads():
-        pouch.put(trip_id + TRIP_SUFFIX, data)
-        session.outcome.uploaded += 1
+    # Before the trips, so that the unit's health gets through on a stick that others have nearly filled.
     pouch.put(HELLO, encode(session.hello()))
+    for trip_id, data in session.uploads():
+        try:
+            pouch.put(trip_id + TRIP_SUFFIX, data)
+        except OSError as error:
+            session.outcome.problems.append(
+                f"The stick takes no more trips ({error.strerror}), so the rest stay on the unit."
+                " Empty it with `softpedal-trainer usb`, and sync again."
+            )
+            break
+        session.outcome.uploaded += 1
     return session.finish()
 
 

@@ -1,19 +1,27 @@
 """The trainer's side of a USB stick: trips off it, receipts and releases onto it."""
 
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import msgspec
 
 from edge.errors import SyncError
-from edge.files import write_whole
 from edge.inference.bundle import parse_manifest
-from edge.sync.messages import Hello, decode, encode
-from edge.sync.stick import ANSWER, FILES, FOLDER, HELLO, TRIP_SUFFIX, Pouch
+from edge.sync.messages import Answer, Hello, decode, encode
+from edge.sync.stick import ANSWER, FILES, FOLDER, HELLO, TRIP_SUFFIX, UNFINISHED_SUFFIX, Pouch
 from trainer.archive.catalogue import Catalogue
 from trainer.hub.desk import greet
 from trainer.hub.intake import receive
 from trainer.hub.publishing import released_file
+from trainer.hub.stick_models import StickModels
 from trainer.hub.units import Unit, list_units
+
+log = logging.getLogger(__name__)
+
+# macOS leaves a hidden twin beside each file on a stick.
+_TRIPS = f"[!.]*{TRIP_SUFFIX}"
 
 
 class Exchanged(msgspec.Struct):
@@ -23,47 +31,95 @@ class Exchanged(msgspec.Struct):
 
 
 def exchange(catalogue: Catalogue, stick: Path) -> Exchanged:
+    """Takes and removes all that it can before it writes, so that a full stick has room again."""
     with catalogue.transaction(write=False):
-        units = list_units(catalogue, "NOT revoked")
+        units = list_units(catalogue)
     done, folder = Exchanged(), stick / FOLDER
     (folder / FILES).mkdir(parents=True, exist_ok=True)
-    needed = {digest for unit in units for digest in _serve(catalogue, unit, stick, done)}
-    for path in (folder / FILES).iterdir():
-        if path.name not in needed and path.is_file():
-            path.unlink()
-    strangers = {path.parent.name for path in folder.glob(f"*/*{TRIP_SUFFIX}")} - {unit.id for unit in units}
-    done.problems += [
-        f"Unit {name!r} is revoked or another trainer's, so its trips stay on the stick." for name in strangers
-    ]
+    models = StickModels(catalogue, stick, {unit.id for unit in units})
+    served = [(unit, Pouch(stick, unit.id, unit.key)) for unit in units if not unit.revoked]
+    for unit, pouch in served:
+        _take_trips(catalogue, unit, pouch, done)
+    for unit_id in models.own_units:
+        with _reporting(unit_id, done):
+            _remove_leftovers(catalogue, folder / unit_id)
+    answers = [_answer(catalogue, unit, pouch, done) for unit, pouch in served]
+    models.remove_unneeded({digest for answer in answers for digest in _digests(answer)})
+    for (unit, pouch), answer in zip(served, answers, strict=True):
+        with _reporting(unit.id, done, "It has no new answer on the stick."):
+            models.put(unit.id, _model_files(catalogue, unit, answer))
+            pouch.put(ANSWER, encode(answer))
+            (pouch.folder / HELLO).unlink(missing_ok=True)
+            done.releases += bool(answer.release)
+
+    unread = {path.parent.name for path in folder.glob(f"*/{_TRIPS}")} - {unit.id for unit, _ in served}
+    for name in sorted(unread):
+        if name in models.others_units:
+            log.warning("Unit %r is another trainer's, so its trips stay on the stick.", name)
+        else:
+            done.problems.append(f"Unit {name!r} is revoked or another trainer's, so its trips stay on the stick.")
     return done
 
 
-def _serve(catalogue: Catalogue, unit: Unit, stick: Path, done: Exchanged) -> list[str]:
-    """Gives the hashes of the files that the unit's release needs."""
-    pouch, hello = Pouch(stick, unit.id, unit.key), None
-    # macOS leaves a hidden twin beside each file on a stick.
-    for path in sorted(pouch.folder.glob(f"[!.]*{TRIP_SUFFIX}"), key=lambda path: path.stat().st_mtime_ns):
-        try:
-            done.trips += receive(catalogue, unit.vehicle, pouch.get(path.name)) != "known"
-            path.unlink()
-        except SyncError as error:
-            done.problems.append(f"Unit {unit.id}: {error} The unit still has that trip, and will write it again.")
-    if pouch.has(HELLO):
-        try:
-            hello = decode(pouch.get(HELLO), Hello)
-        except SyncError as error:
-            done.problems.append(f"Unit {unit.id}: {error}")
-    answer = greet(catalogue, unit, hello, by_stick=True)
-    digests = (
-        [entry.sha256 for entry in parse_manifest(answer.release.manifest).models.values()] if answer.release else []
-    )
+@contextmanager
+def _reporting(unit_id: str, done: Exchanged, outcome: str = "") -> Iterator[None]:
+    """Notes a fault in one unit's files, so that it holds up no other unit."""
+    try:
+        yield
+    except SyncError as error:
+        done.problems.append(f"Unit {unit_id}: {error} {outcome}".strip())
+    except OSError as error:
+        done.problems.append(f"Unit {unit_id}: {error.filename or 'the stick'}: {error.strerror}. {outcome}".strip())
+
+
+def _take_trips(catalogue: Catalogue, unit: Unit, pouch: Pouch, done: Exchanged) -> None:
+    with _reporting(unit.id, done):
+        for path in sorted(pouch.folder.glob(_TRIPS), key=lambda path: path.stat().st_mtime_ns):
+            with _reporting(unit.id, done, "The unit still has that trip, and will write it again."):
+                try:
+                    done.trips += receive(catalogue, unit.vehicle, pouch.get(path.name)) != "known"
+                except SyncError:
+                    # A spoilt copy of a trip that has come another way is never written again.
+                    if not _has_receipt(catalogue, unit, path.stem):
+                        raise
+                path.unlink()
+
+
+def _has_receipt(catalogue: Catalogue, unit: Unit, trip_id: str) -> bool:
     with catalogue.transaction(write=False):
-        vehicle = catalogue.vehicle_by_key(unit.vehicle)
-        for digest in digests:
-            content, path = released_file(catalogue, vehicle, digest) or b"", stick / FOLDER / FILES / digest
-            if not path.exists() or path.read_bytes() != content:
-                write_whole(path, content)
-    pouch.put(ANSWER, encode(answer))
-    (pouch.folder / HELLO).unlink(missing_ok=True)
-    done.releases += bool(digests)
-    return digests
+        query = "SELECT 1 FROM receipts WHERE vehicle = ? AND trip = ?"
+        return catalogue.db.execute(query, [unit.vehicle, trip_id]).fetchone() is not None
+
+
+def _remove_leftovers(catalogue: Catalogue, unit_folder: Path) -> None:
+    """Removes half-written trips, and the erased ones that were not taken, as those of a revoked unit."""
+    for path in list(unit_folder.glob(_TRIPS + UNFINISHED_SUFFIX)):
+        path.unlink()
+    for path in list(unit_folder.glob(_TRIPS)):
+        with catalogue.transaction(write=False):
+            erased = catalogue.db.execute("SELECT min(erased) FROM receipts WHERE trip = ?", [path.stem]).fetchone()[0]
+        if erased:
+            path.unlink()
+
+
+def _answer(catalogue: Catalogue, unit: Unit, pouch: Pouch, done: Exchanged) -> Answer:
+    hello = None
+    with _reporting(unit.id, done):
+        if pouch.has(HELLO):
+            hello = decode(pouch.get(HELLO), Hello)
+    return greet(catalogue, unit, hello, by_stick=True)
+
+
+def _digests(answer: Answer) -> list[str]:
+    """The hashes of the model files that the answer's release needs."""
+    return [entry.sha256 for entry in parse_manifest(answer.release.manifest).models.values()] if answer.release else []
+
+
+def _model_files(catalogue: Catalogue, unit: Unit, answer: Answer) -> dict[str, bytes]:
+    files = {}
+    with catalogue.transaction(write=False):
+        for digest in _digests(answer):
+            if (content := released_file(catalogue, catalogue.vehicle_by_key(unit.vehicle), digest)) is None:
+                raise SyncError("Its release has just been replaced, so run this again.")
+            files[digest] = content
+    return files
