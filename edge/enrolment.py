@@ -9,13 +9,13 @@ import msgspec
 
 from edge.errors import ConfigError
 from edge.files import read_at_most, recall, remember
+from edge.names import name_hash
 
 FILE_NAME = "enrolment.json"
 MAX_BYTES = 100_000
 Hex32 = Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{64}\Z")]
 ShortId = Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{12}\Z")]
 URL_PATTERN = r"^https://([A-Za-z0-9._-]+|\[[0-9A-Fa-f:.]+\]):[0-9]{1,5}\Z"
-VIN_PATTERN = r"[A-HJ-NPR-Z0-9]{17}"
 
 
 class Enrolment(msgspec.Struct, frozen=True):
@@ -53,23 +53,40 @@ def enrolment_of(data: Path) -> Enrolment | None:
 
 
 class Whereabouts:
-    """Whether the unit is still in the vehicle that it was enrolled for. The first VIN that it reads is that one's."""
+    """Whether the unit is still in the vehicle that it was enrolled for. The first VIN that it reads is that one's.
+
+    It keeps hashes of VINs, so that it goes on working after the vehicle has been erased.
+    """
 
     def __init__(self, data: Path) -> None:
         self._enrolment, self._home, self._seen = data / FILE_NAME, data / "vin-enrolled.json", data / "vin-seen.json"
 
     def moved(self) -> bool:
-        home, seen = recall(self._home, str), recall(self._seen, str)
+        home, seen = _hash_in(self._home), _hash_in(self._seen)
         return bool(home and seen and home != seen)
+
+    def is_home(self, vin: str) -> bool:
+        return _hash_in(self._home) == name_hash("vin", vin)
 
     def see(self, vin: str) -> None:
         if self._enrolment.exists():
-            remember(self._seen, vin)
-            self.belong_to(recall(self._home, str) or vin)
+            remember(self._seen, name_hash("vin", vin))
+            remember(self._home, _hash_in(self._home) or name_hash("vin", vin))
 
     def belong_to(self, vin: str) -> None:
-        remember(self._home, vin)
+        remember(self._home, name_hash("vin", vin))
+
+    def hide_vins(self) -> None:
+        """Version 0.1.0 kept the VINs themselves."""
+        for path in (self._home, self._seen):
+            if found := _hash_in(path):
+                remember(path, found)
 
     def forget(self) -> None:
         for path in (self._home, self._seen):
             path.unlink(missing_ok=True)
+
+
+def _hash_in(path: Path) -> str | None:
+    kept = recall(path, str)
+    return name_hash("vin", kept) if kept and len(kept) != 64 else kept

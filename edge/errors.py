@@ -35,6 +35,19 @@ class DamagedStoreError(StoreError):
     """The database file is corrupt."""
 
 
+class ErasedError(SoftpedalError):
+    """What was being worked on has been erased meanwhile."""
+
+
+class UnreadableTripError(StoreError):
+    """A stored trip's samples cannot be read."""
+
+    def __init__(self, message: str, for_good: bool = False) -> None:
+        super().__init__(message)
+        self.for_good = for_good
+        """The file is gone or rotten, and not merely out of reach."""
+
+
 class SyncError(SoftpedalError):
     """Unit and trainer cannot work together."""
 

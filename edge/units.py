@@ -3,6 +3,8 @@
 from datetime import UTC, datetime, tzinfo
 from typing import Literal, NamedTuple
 
+# No unit recorded anything before 2020, so an earlier date is a clock that was never set.
+EARLIEST_S = 1_577_836_800
 DAY_S = 86_400
 KMH_PER_MS = 3.6
 KM_PER_MILE = 1.609344

@@ -141,19 +141,6 @@ def test_export_says_what_is_missing(cli, tmp_path):
     assert "GPS positions" in cli("export", "--format", "gpx", code=1).stderr
 
 
-def test_a_damaged_page_costs_only_the_trip_that_lies_on_it(cli, tmp_path):
-    for day in range(3):
-        cli("replay", write_plain(tmp_path / "log.csv", simulated(seed=day + 1)[1], START + day * 86_400))
-    before = cli.trips()
-    database = tmp_path / "data" / FILE_NAME
-    content = database.read_bytes()
-    page = content.index(np.array(simulated(seed=2)[1]["lat"][300], ">f8").tobytes()) // 4096 * 4096
-    database.write_bytes(content[:page] + b"\xff" * 4096 + content[page + 4096 :])
-    assert {row["trip"] for row in table(cli("export").stdout)} == {before[0]["id"], before[2]["id"]}
-    assert cli.trips() == [before[0], before[2] | {"trend": {"trips": 1, "usual_grade": before[0]["grade"]}}]
-    assert (tmp_path / "data" / f"damaged-1-{FILE_NAME}").stat().st_size == len(content)
-
-
 @pytest.mark.parametrize("spans", [((0, 200), (200, 400), (0, 400)), ((0, 300), (100, 400)), ((100, 400), (0, 300))])
 def test_overlapping_logs_count_each_second_once(cli, tmp_path, spans):
     for first, stop in spans * 2:

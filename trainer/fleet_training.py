@@ -69,7 +69,7 @@ def work_for(catalogue: Catalogue, row: VehicleRow, study: bool = False) -> Work
 def save(catalogue: Catalogue, done: Done) -> None:
     with catalogue.transaction():
         # It may have been erased while its job ran.
-        if not catalogue.totals(f"vehicle = {done.row.key}"):
+        if catalogue.was_erased(done.row) or not catalogue.totals(f"vehicle = {done.row.key}"):
             return
         if done.learnt:
             catalogue.save_learnt(done.row, done.learnt)

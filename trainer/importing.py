@@ -2,14 +2,16 @@
 
 import hashlib
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from edge.config import LogSettings
-from edge.errors import LogError
+from edge.errors import ErasedError, LogError, UnreadableTripError
 from edge.logs.read import digest_of, file_bytes, read_drives, without_collection
 from trainer import workers
+from trainer.archive import erasures
 from trainer.archive.catalogue import Catalogue, TripRow, VehicleRow
 from trainer.archive.filing import Packed, add_packed, pack
 from trainer.graded import GEAR_HOURS, Grader, catch_up, dossier_of
@@ -17,7 +19,14 @@ from trainer.graded import GEAR_HOURS, Grader, catch_up, dossier_of
 # Below the first, starting processes costs more than they save. The second bounds memory.
 PARALLEL_FROM_BYTES, BATCH_BYTES = 3_000_000, 100_000_000
 
-Outcome = list[TripRow] | LogError
+
+class Added(NamedTuple):
+    trips: list[TripRow]
+    erased: int = 0
+    """How many drives were left out because they have been erased."""
+
+
+Outcome = Added | LogError
 
 
 class _File(NamedTuple):
@@ -26,11 +35,17 @@ class _File(NamedTuple):
     digest: str
 
 
-class Importer(NamedTuple):
+@dataclass
+class Importer:
     catalogue: Catalogue
     vehicle: VehicleRow
     settings: LogSettings
     driver: str | None = None
+    restore_erased: bool = False
+
+    def __post_init__(self) -> None:
+        with self.catalogue.transaction(write=False):
+            self._erasures_before = erasures.newest_number(self.catalogue)
 
     def outcomes(self, paths: list[Path]) -> Iterator[Outcome]:
         """For each file, the trips that were new, or why it has none."""
@@ -46,7 +61,7 @@ class Importer(NamedTuple):
                 with self.catalogue.transaction(write=False):
                     seen = file.digest in waiting or self.catalogue.has_file(self.vehicle, self._mark(file))
                 if seen:
-                    yield []
+                    yield Added([])
                 else:
                     waiting[file.digest], size = file, size + len(data)
             if waiting and (size >= BATCH_BYTES or number == len(paths)):
@@ -71,16 +86,30 @@ class Importer(NamedTuple):
     def _add(self, file: _File, found: list[Packed] | LogError, basis: str) -> Outcome:
         if isinstance(found, LogError):
             return found
-        added = []
+        added, erased, catalogue = [], 0, self.catalogue
         for packed in found:
-            with self.catalogue.transaction():
-                added += add_packed(self.catalogue, self.vehicle, packed, basis)
-                if packed is found[-1]:
-                    self.catalogue.note_file(self.vehicle, self._mark(file))
-        return added
+            try:
+                with catalogue.transaction():
+                    if self._is_wanted(packed):
+                        added += add_packed(catalogue, self.vehicle, packed, basis)
+                    else:
+                        erased += 1
+                    if packed is found[-1] and not erased:
+                        catalogue.note_file(self.vehicle, self._mark(file))
+            except UnreadableTripError as error:
+                return LogError(f"{file.path}: {error}")
+        return Added(added, erased)
+
+    def _is_wanted(self, packed: Packed) -> bool:
+        catalogue, driver = self.catalogue, packed.row.driver
+        catalogue.refuse_if_erased(self.vehicle)
+        if driver and erasures.erased_since(catalogue, self._erasures_before, driver):
+            raise ErasedError(f"{driver} was erased while this ran, so no more of these logs are stored.")
+        if self.restore_erased:
+            erasures.allow_again(catalogue, packed.ids, self.vehicle.id)
+        return not erasures.is_erased(catalogue, packed.ids, self.vehicle.id, for_import=True)
 
     def _mark(self, file: _File) -> str:
-        # Hashed, as the mark outlives an erasure of the driver.
         named = f" {hashlib.sha256(self.driver.encode()).hexdigest()}" if self.driver else ""
         return f"{file.digest} {self.settings.timezone} {self.settings.date_order}{named}"
 

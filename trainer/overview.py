@@ -9,10 +9,11 @@ from edge.store.outbox import LOW_BYTES
 from edge.sync.messages import Health
 from edge.units import counted, iso_time
 from trainer.archive.catalogue import Catalogue, VehicleRow
-from trainer.hub.intake import held_trips
+from trainer.hub.intake import held_counts
 from trainer.hub.units import Unit, list_units
 
 SILENT_DAYS = 14
+DOUBT_DAYS = 30
 DROPOUT_PCT = 30
 FUEL_TRIPS = 5
 
@@ -37,18 +38,20 @@ class VehicleStatus(msgspec.Struct):
     drift_since: str | None
     vin: str | None
     held_trips: dict[str, int]
+    doubted_trips: list[str]
+    """Those that came in after an erasure, and may be older than it."""
     units: list[UnitStatus]
     alerts: list[str]
 
 
 def overview(catalogue: Catalogue, only: VehicleRow | None = None) -> list[VehicleStatus]:
     where = f"vehicle = {only.key}" if only else "1"
-    totals, fitted, held = catalogue.totals(where), catalogue.keys_with_models(), held_trips(catalogue)
+    totals, fitted, held = catalogue.totals(where), catalogue.keys_with_models(), held_counts(catalogue)
     published = dict(catalogue.db.execute("SELECT vehicle, max(sequence) FROM releases GROUP BY 1").fetchall())
     units: dict[int, list[Unit]] = {}
     for unit in list_units(catalogue, where):
         units.setdefault(unit.vehicle, []).append(unit)
-    found = []
+    doubted, found = catalogue.doubted_trips(int(time.time()) - DOUBT_DAYS * 86_400), []
     for row in [only] if only else catalogue.vehicles():
         trips, seconds, km, newest = totals.get(row.key, (0, 0, 0.0, 0))
         own = units.get(row.key, [])
@@ -60,6 +63,8 @@ def overview(catalogue: Catalogue, only: VehicleRow | None = None) -> list[Vehic
         alerts += [
             f"{counted(count, 'trip')} of {source} to `reassign`" for source, count in held.get(row.key, {}).items()
         ]
+        if row.key in doubted:
+            alerts.append(f"{counted(len(doubted[row.key]), 'trip')} may be from before an erasure: `erase` again")
         found.append(
             VehicleStatus(
                 id=row.id,
@@ -73,6 +78,7 @@ def overview(catalogue: Catalogue, only: VehicleRow | None = None) -> list[Vehic
                 drift_since=iso_time(row.drift_since) if row.drift_since else None,
                 vin=row.vin,
                 held_trips=held.get(row.key, {}),
+                doubted_trips=doubted.get(row.key, []),
                 units=[
                     UnitStatus(u.id, bool(u.revoked), iso_time(u.last_seen) if u.last_seen else None, u.health)
                     for u in own

@@ -40,7 +40,7 @@ def train_grid(catalogue: Catalogue, only: VehicleRow | None = None) -> GridRepo
             parts = {name: part for name, part in learnt.parts.items() if name != GRID}
             if row.key in exported:
                 parts[GRID] = exported[row.key]
-            if parts != learnt.parts:
+            if parts != learnt.parts and not catalogue.was_erased(row):
                 catalogue.save_learnt(row, learnt._replace(parts=parts))
     return GridReport(grid.verdict, grid.levers)
 

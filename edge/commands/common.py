@@ -13,6 +13,7 @@ import click
 
 from edge.config import Config, default_data_dir, driver_name, load_config
 from edge.errors import SoftpedalError
+from edge.units import counted
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -55,7 +56,20 @@ def exit_on_failures(failures: Sequence[str]) -> None:
 
 
 def _load(ctx: click.Context, option: click.Parameter, path: Path | None) -> Config:
+    ctx.meta["settings file"] = path
     return load_config(path, ctx.params["data"])
+
+
+def settings_file() -> Path | None:
+    """The file that `--config` named."""
+    path: Path | None = click.get_current_context().meta["settings file"]
+    return path
+
+
+def tell_of_erased(count: int) -> None:
+    if count:
+        advice = "To bring erased trips back, add --restore-erased."
+        click.echo(f"Left out {counted(count, 'trip')} that had been erased. {advice}", err=True)
 
 
 def unit_options(command: Command) -> Command:
@@ -130,6 +144,7 @@ date_order_option = click.option(
 models_option = click.option(
     "--models", "bundle", type=click.Path(path_type=Path), metavar="DIR", help="Use this bundle."
 )
+restore_erased_option = click.option("--restore-erased", is_flag=True, help="Take trips that were erased, too.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON alone.")
 no_display_option = click.option("--no-display", is_flag=True, help="Draw nothing.")
 speed_option = click.option(

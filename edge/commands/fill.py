@@ -40,6 +40,7 @@ def fill(
     """
     from edge import fills as ledger
     from edge.logs.times import parse_times
+    from edge.sensors.clock import boot_id
     from edge.store.folder import with_models, with_store
     from edge.store.store import FillRecord
 
@@ -49,7 +50,7 @@ def fill(
         moment = float("nan")
     if moment != moment:
         raise SoftpedalError(f"Cannot read the time {when!r}. Write it like 2025-03-14T08:30.")
-    record = FillRecord(int(moment), litres, price, partial, missed)
+    record = FillRecord(int(moment), litres, price, partial, missed, boot=boot_id(), monotonic_s=time.monotonic())
     known = with_store(data, lambda store: ledger.record(store, record, vehicle, when is not None, time.time()))
     stored, tank = with_models(data, ledger.recalibrate)[-1]
     doubt = f"{vehicle} has no trip here. If the name is wrong, run `softpedal fills --remove {stored.number}`."

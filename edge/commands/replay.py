@@ -1,5 +1,6 @@
 """`softpedal replay`"""
 
+import time
 from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
@@ -14,11 +15,14 @@ from edge.commands.common import (
     fast_option,
     models_option,
     no_display_option,
+    restore_erased_option,
+    settings_file,
     speed_option,
+    tell_of_erased,
     unit_options,
 )
-from edge.config import Config, DateOrder
-from edge.errors import LogError, SoftpedalError
+from edge.config import Config, DateOrder, load_config
+from edge.errors import ConfigError, LogError, SoftpedalError
 
 
 @click.command()
@@ -29,6 +33,7 @@ from edge.errors import LogError, SoftpedalError
 @models_option
 @click.option("--vehicle", metavar="NAME", help="Keep what is learnt from these logs apart under this name.")
 @driver_option
+@restore_erased_option
 @date_order_option
 @unit_options
 def replay(
@@ -39,6 +44,7 @@ def replay(
     bundle: Path | None,
     vehicle: str | None,
     driver: str | None,
+    restore_erased: bool,
     date_order: DateOrder | None,
     data: Path,
     config: Config,
@@ -52,9 +58,11 @@ def replay(
     from edge.commands.trips import stored_trips
     from edge.debrief import fleet_lines, lines
     from edge.display.screen import has_screen, open_display
+    from edge.inference.runtime import FACTORY_DIR
     from edge.inference.shelf import Shelf
     from edge.logs.read import find_files, read_drives, without_collection
-    from edge.replay import store_drives
+    from edge.replay import Options, store_drives
+    from edge.sensors.clock import boot_id
     from edge.store.folder import with_store
     from edge.units import UNITS
 
@@ -62,6 +70,9 @@ def replay(
         raise click.UsageError("Give --speed or --fast, not both.")
     if vehicle is not None and not (vehicle.strip() and vehicle.isprintable()):
         raise SoftpedalError("--vehicle needs a name of printable characters.")
+    if vehicle and _is_another(vehicle.strip(), data):
+        # The enrolment's facts and models are those of the unit's own vehicle.
+        bundle, config = bundle or FACTORY_DIR, replace(config, vehicle=load_config(settings_file()).vehicle)
     shelf, units = Shelf(data, bundle), UNITS[config.display.units]
     shelf.refresh()
     files, failures = find_files(logs)
@@ -76,8 +87,9 @@ def replay(
         drives = [drive._replace(vehicle_id=vehicle.strip()) for drive in drives]
     if driver:
         drives = [drive._replace(driver=driver) for drive in drives]
-    job = partial(store_drives, drives=drives, settings=config.vehicle)
-    stored = shelf.run(lambda models: with_store(data, partial(job, models=models))) if drives else []
+    options = Options(config.vehicle, boot_id(), time.monotonic(), restore_erased)
+    job = partial(store_drives, drives=drives, options=options)
+    stored, erased = shelf.run(lambda models: with_store(data, partial(job, models=models))) if drives else ([], 0)
 
     playing = bool(stored) and not fast and bool(speed or (has_screen() and not no_display))
     if playing or len(stored) == 1:
@@ -100,4 +112,16 @@ def replay(
         click.echo(headline(trip, units, config.logs.zone()) + notes)
         if len(stored) == 1:
             print_debrief(trip, trends.get(trip.id), terms, zone)
+    tell_of_erased(erased)
     exit_on_failures(failures)
+
+
+def _is_another(vehicle: str, data: Path) -> bool:
+    """Whether `--vehicle` names another than the one that the unit is enrolled for."""
+    from edge.enrolment import Whereabouts, enrolment_of
+    from edge.names import id_key
+
+    with suppress(ConfigError):
+        if enrolment := enrolment_of(data):
+            return id_key(vehicle) != id_key(enrolment.vehicle) and not Whereabouts(data).is_home(vehicle)
+    return False

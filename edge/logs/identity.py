@@ -45,6 +45,17 @@ def exported_id(drive: Drive) -> str | None:
     return drive.trip_id if re.fullmatch(r"[0-9a-f]{12}", drive.trip_id or "") else None
 
 
+def fingerprint(start: int, readings: Columns) -> str:
+    """The same for one drive however its log was saved, and with or without positions."""
+    speeds = np.rint(or_else(_speeds(readings), -1.0)).astype("<i2")
+    return hashlib.sha256(f"{start} ".encode() + speeds.tobytes()).hexdigest()[:12]
+
+
+def ids_of(drive: Drive) -> set[str]:
+    """Each id by which a stored or erased record of this drive may be known."""
+    return {content_id(drive), fingerprint(drive.start, drive.readings), *filter(None, [exported_id(drive)])}
+
+
 def fit_in(drive: Drive, nearby: list[Recorded]) -> Plan:
     """Records of one drive are joined: a phone's track completes an adapter's log, and a whole log its parts."""
     own_id = content_id(drive)

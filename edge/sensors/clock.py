@@ -1,18 +1,32 @@
 """The machine's own clocks."""
 
 import secrets
+import sys
 import time
 from functools import cache
 from pathlib import Path
 from threading import Event
 
 _BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
+_SYNCHRONISED = Path("/run/systemd/timesync/synchronized")
 
 
 @cache
 def boot_id() -> str:
     """Monotonic times compare only within one of these."""
     return _BOOT_ID.read_text().strip() if _BOOT_ID.exists() else secrets.token_hex(16)
+
+
+def is_synchronised() -> bool:
+    """Whether a time server has set the system clock during this boot, as systemd-timesyncd notes."""
+    return _SYNCHRONISED.exists()
+
+
+def unbroken_run() -> str:
+    """Stays the same for as long as the monotonic clock has missed no time, as it does while a computer sleeps."""
+    if sys.platform != "linux":
+        return secrets.token_hex(16)
+    return f"{boot_id()} {round(time.clock_gettime(time.CLOCK_BOOTTIME) - time.clock_gettime(time.CLOCK_MONOTONIC))}"
 
 
 class SystemClock:

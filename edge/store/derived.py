@@ -21,6 +21,7 @@ DECIMALS = {
     "anomaly": 3,
     "cue": 0,
 }
+UNREADABLE = (zlib.error, ValueError, TypeError, IndexError)
 
 
 class _Labels(msgspec.Struct):

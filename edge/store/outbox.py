@@ -2,10 +2,12 @@
 
 import logging
 import shutil
+from collections import defaultdict
+from typing import NamedTuple
 
 import msgspec
 
-from edge.store.store import Store
+from edge.store.store import Store, samples_of
 
 log = logging.getLogger(__name__)
 
@@ -13,29 +15,52 @@ log = logging.getLogger(__name__)
 LOW_BYTES = 200_000_000
 # Below this the next trips could not be saved, and the newest driving matters most.
 LAST_BYTES = 20_000_000
-_DROPPED_NOTE = "dropped"
-# A trip that went to the trainer for an earlier vehicle is none of this enrolment's business.
-_OURS = "summary IS NOT NULL AND NOT (sent AND recorded_for IS NOT NULL)"
+# Unsent trips make way only where the database is at least this share of what fills the disk.
+OWN_SHARE = 0.25
+_DROPPED_NOTE, _RENAMES_NOTE = "dropped", "renames"
+_OURS = "summary IS NOT NULL AND NOT other_trainer"
+_WHOLE = f"summary IS NOT NULL AND EXISTS (SELECT 1 FROM {samples_of('seq')})"
+# Another trainer is told only enough to have a trip erased.
+_TRIP_OWNERS = "iif(other_trainer, '', vehicle_id), recorded_for, iif(other_trainer, NULL, driver)"
+
+
+class Owners(NamedTuple):
+    vehicle_id: str
+    recorded_for: str | None
+    driver: str | None
 
 
 def inventory(store: Store) -> list[str]:
+    """The closed trips that this trainer should have."""
     return _ids(store, _OURS)
 
 
-def earlier(store: Store) -> list[tuple[str, str, str | None, int]]:
-    """The other closed trips: each one's id, vehicle, driver and start."""
-    query = f"SELECT id, recorded_for, driver, start FROM trips WHERE summary IS NOT NULL AND NOT ({_OURS})"
-    return store.db.execute(query).fetchall()
+def by_owner(store: Store) -> dict[Owners, list[str]]:
+    """The ids of all closed trips, of the logs joined into them, and of all fills."""
+    found = defaultdict(list)
+    for one, *owners in store.db.execute(
+        f"SELECT id, {_TRIP_OWNERS} FROM trips WHERE summary IS NOT NULL"
+        f" UNION ALL SELECT alias, {_TRIP_OWNERS} FROM aliases JOIN trips ON id = trip WHERE summary IS NOT NULL"
+        " UNION ALL SELECT id, coalesce(vehicle_id, ''), recorded_for, NULL FROM fills"
+    ):
+        found[Owners(*owners)].append(one)
+    return found
+
+
+def stored_during(store: Store, boot: str, now_s: float) -> dict[str, float]:
+    """The monotonic time at which each trip and fill of this boot began. Where the boot is unknown, that is now."""
+    when = "coalesce(iif(boot = :boot, monotonic_s, NULL), :now)"
+    recent = "WHERE coalesce(boot = :boot, 1)"
+    query = (
+        f"SELECT id, {when} FROM trips {recent} UNION ALL SELECT id, {when} FROM fills {recent}"
+        f" UNION ALL SELECT alias, {when} FROM aliases JOIN trips ON id = trip {recent}"
+    )
+    return dict(store.db.execute(query, {"boot": boot, "now": now_s}).fetchall())
 
 
 def unsent(store: Store) -> list[str]:
     """Oldest first."""
-    return _ids(store, f"NOT sent AND {_whole(store)}")
-
-
-def recorded_for(store: Store, trip_id: str) -> str | None:
-    name: str | None = store.db.execute("SELECT recorded_for FROM trips WHERE id = ?", [trip_id]).fetchone()[0]
-    return name
+    return _ids(store, f"NOT sent AND {_WHOLE}")
 
 
 def acknowledge(store: Store, trip_id: str) -> None:
@@ -49,22 +74,32 @@ def reconcile(store: Store, safe: set[str]) -> None:
     store.db.conn.executemany("UPDATE trips SET sent = ? WHERE id = ?", changes)
 
 
-def erase(store: Store, trip_ids: list[str]) -> int:
-    store.db.execute("PRAGMA secure_delete = ON")
-    found = set(trip_ids) & set(_ids(store, "summary IS NOT NULL")) if trip_ids else set()
-    for trip_id in found:
-        store.delete_trip(trip_id)
-    return len(found)
+def hand_over(store: Store, earlier: str) -> None:
+    """On enrolling for another vehicle, the stored trips and fills stay the earlier one's."""
+    for table in ("trips", "fills"):
+        store.db.execute(f"UPDATE {table} SET recorded_for = ? WHERE recorded_for IS NULL", [earlier])
 
 
-def hand_over(store: Store, earlier: str, now: str) -> None:
-    """On enrolling for another vehicle, the stored trips stay the earlier one's."""
-    store.db.execute("UPDATE trips SET recorded_for = nullif(coalesce(recorded_for, ?), ?)", [earlier, now])
+def leave_trainer(store: Store, vehicle: str) -> None:
+    """On joining another trainer, what the earlier one has of other vehicles than this is not sent again."""
+    store.db.execute("UPDATE trips SET other_trainer = sent AND coalesce(recorded_for != ?, 0)", [vehicle])
 
 
 def dropped(store: Store) -> int:
     """How many trips were given up before the trainer had them."""
     return msgspec.json.decode(store.note(_DROPPED_NOTE) or "0", type=int)
+
+
+def count_dropped(store: Store, change: int) -> None:
+    store.save_note(_DROPPED_NOTE, max(dropped(store) + change, 0))
+
+
+def renames(store: Store) -> int:
+    return msgspec.json.decode(store.note(_RENAMES_NOTE) or "0", type=int)
+
+
+def count_rename(store: Store) -> None:
+    store.save_note(_RENAMES_NOTE, renames(store) + 1)
 
 
 def room_bytes(store: Store) -> int:
@@ -79,17 +114,19 @@ def prune_one(store: Store) -> bool:
         if (room := room_bytes(store)) >= LOW_BYTES:
             return False
     with store.transaction():
-        spare = _ids(store, f"sent AND {_whole(store)}", 1)
-        if not spare and room < LAST_BYTES and (spare := _ids(store, _whole(store), 1)):
-            store.save_note(_DROPPED_NOTE, dropped(store) + 1)
+        spare = _ids(store, f"sent AND {_WHOLE}", 1)
+        if not spare and room < LAST_BYTES and _fills_the_disk(store) and (spare := _ids(store, _WHOLE, 1)):
+            count_dropped(store, 1)
             log.error("The card is full, so the readings of trip %s are dropped before a trainer had them.", spare[0])
         for trip_id in spare:
             store.delete_readings(trip_id)
     return bool(spare)
 
 
-def _whole(store: Store) -> str:
-    return f"summary IS NOT NULL AND EXISTS (SELECT 1 FROM {store.samples_of('seq')})"
+def _fills_the_disk(store: Store) -> bool:
+    """False where something else has filled it, or where the room wanted would cost a tenth of all trips."""
+    size = store.path.stat().st_size
+    return size >= max(OWN_SHARE * shutil.disk_usage(store.path.parent).used, 10 * LAST_BYTES)
 
 
 def _ids(store: Store, where: str, limit: int = -1) -> list[str]:

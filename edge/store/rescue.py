@@ -1,85 +1,146 @@
 """Setting a damaged database aside, and carrying over all that can still be read from it."""
 
 import logging
-from collections.abc import Callable
-from contextlib import nullcontext, suppress
-from functools import partial
+import secrets
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
-from typing import TypeVar
 
+import msgspec
+import numpy as np
 from msgspec.structs import replace
 
-from edge.errors import DamagedStoreError
-from edge.readings import to_matrix
+from edge.calibration import Calibration
+from edge.pipeline import Setup
+from edge.readings import CHANNELS, Array, length
+from edge.signals.cuts import MAX_TRIP_S
+from edge.store import derived
+from edge.store.damaged import DamagedFile, Row
 from edge.store.sqlite import plain_errors
-from edge.store.store import Store
+from edge.store.store import PLACES, Custody, FillRecord, Store
+from edge.trip import Profile, Summary, Trip
 
 log = logging.getLogger(__name__)
-T = TypeVar("T")
 
-# This many trip numbers in a row with nothing to read are the end of the table.
-MAX_HOLE = 500
+# The trainer holds a trip under this name until the operator says which vehicle drove it.
+UNKNOWN_VEHICLE = "an unknown vehicle"
+_LOG_FILES = ("-wal", "-shm")
+_OWNER_COLUMNS = ("vehicle_id", "recorded_for")
 
 
 def set_aside(path: Path) -> None:
-    """Never deletes. The log files go first, as a stale one beside a new database would spoil that too."""
+    """Renames the database. Its log files go first, as a stale one beside a new database would spoil that too."""
     with plain_errors(path):
         aside = next(p for n in count(1) if not (p := path.with_name(f"damaged-{n}-{path.name}")).exists())
-        for suffix in ("-wal", "-shm", ""):
+        for suffix in (*_LOG_FILES, ""):
             with suppress(FileNotFoundError):
                 Path(f"{path}{suffix}").rename(f"{aside}{suffix}")
     log.warning("The database was damaged. It is kept as %s, and a new one is started.", aside)
 
 
+def set_aside_files(store: Store) -> list[Path]:
+    """The damaged databases, newest first."""
+    found = store.path.parent.glob(f"damaged-*-{store.path.name}")
+    return sorted(found, key=lambda path: (len(path.name), path.name), reverse=True)
+
+
+def discard(store: Store, aside: Path) -> None:
+    """Deletes a damaged database that holds erased data. All else that it could give has been carried over."""
+    for suffix in (*_LOG_FILES, ""):
+        Path(f"{aside}{suffix}").unlink(missing_ok=True)
+    store.delete_note(f"salvaged {aside.name}")
+
+
 def salvage(store: Store) -> None:
-    """Takes up each damaged file that has not been gone through yet. A full disk only puts that off."""
-    for aside in sorted(store.path.parent.glob(f"damaged-*-{store.path.name}")):
+    """Carries over each damaged file that has not been gone through yet. A full disk only puts that off."""
+    for aside in set_aside_files(store):
         with store.transaction(write=False):
             if store.note(f"salvaged {aside.name}"):
                 continue
-        saved = 0
-        if old := _try(partial(Store, aside, damaged=True)):
-            with old:
-                _copy_memory(old, store)
-                saved = _copy_trips(old, store)
+        with plain_errors(aside), DamagedFile(aside) as old:
+            with store.transaction():
+                _copy_memory(old, store, aside)
+            saved = _copy_trips(old, store)
         with store.transaction():
             store.save_note(f"salvaged {aside.name}", True)
         log.warning("%d trips were carried over from %s.", saved, aside.name)
 
 
-def _try(read: Callable[[], T], old: Store | None = None) -> T | None:
-    """None for what the damage has taken."""
-    with suppress(DamagedStoreError), old.transaction(write=False) if old else nullcontext():
-        return read()
-    return None
-
-
-def _copy_memory(old: Store, store: Store) -> None:
-    profiles, calibrations, fills = _try(old.profiles, old), _try(old.calibrations, old), _try(old.fills, old)
-    with store.transaction():
-        for vehicle_id, profile in ((profiles or {}) | store.profiles()).items():
-            store.save_profile(vehicle_id, profile)
-        store.save_calibrations((calibrations or {}) | store.calibrations())
-        known = {(fill.time, fill.litres) for fill in store.fills()}
-        for fill in fills or ():
-            # Trips get new places here, so a fill's own time has to place it from now on.
-            if (fill.time, fill.litres) not in known:
+def _copy_memory(old: DamagedFile, store: Store, aside: Path) -> None:
+    store.note_erased([row["id"] for row in old.rows("erased")])
+    profiles, known_fills = store.profiles(), {(fill.time, fill.litres) for fill in store.fills()}
+    for row in old.rows("vehicles"):
+        with suppress(ValueError, TypeError):
+            store.save_profile(row["id"], profiles.get(row["id"]) or msgspec.json.decode(row["profile"], type=Profile))
+    for row in old.rows("notes"):
+        with suppress(ValueError, TypeError):
+            if row["key"] == "calibrations":
+                store.save_calibrations(
+                    msgspec.json.decode(row["value"], type=dict[str, Calibration]) | store.calibrations()
+                )
+            elif row["key"] != f"salvaged {aside.name}" and not store.note(row["key"]):
+                store.save_note(row["key"], msgspec.json.decode(row["value"]))
+    for row in old.rows("fills"):
+        with suppress(ValueError):
+            fill = msgspec.convert(row, FillRecord, strict=False)
+            if (fill.time, fill.litres) not in known_fills and not store.is_erased([fill.id]):
+                # Trips get new places here, so a fill's own time has to place it from now on.
                 store.add_fill(replace(fill, after_seq=None))
 
 
-def _copy_trips(old: Store, store: Store) -> int:
-    """By number, since a scan of the table would stop at its first bad page."""
-    saved = seq = last_found = 0
-    while (seq := seq + 1) - last_found < MAX_HOLE:
-        for trip in _try(partial(old.trips, "seq = ?", [seq]), old) or ():
-            last_found = seq
-            readings, shown = (_try(partial(read, trip.id), old) for read in (old.readings, old.derived))
-            with store.transaction():
-                if readings and store.trip(trip.id) is None:
-                    store.save_trip(trip)
-                    store.add_readings(trip.id, 0, to_matrix(readings))
-                    if shown:
-                        store.save_derived(trip.id, shown)
-                    saved += 1
+def _copy_trips(old: DamagedFile, store: Store) -> int:
+    rows, aliases, saved = _trip_rows(old), list(old.rows("aliases")), 0
+    owners = {tuple(row.get(name) for name in _OWNER_COLUMNS) for row in rows.values() if "recorded_for" in row}
+    sole_owner = next(iter(owners)) if len(owners) == 1 else ("", UNKNOWN_VEHICLE)
+    for seq, row in rows.items():
+        trip, custody = _trip_of(dict(zip(_OWNER_COLUMNS, sole_owner, strict=True)) | row)
+        readings = _readings(old, seq, trip.summary)
+        with store.transaction():
+            if (trip.summary or len(readings)) and store.trip(trip.id) is None and not store.is_erased([trip.id]):
+                store.save_trip(trip)
+                store.save_custody(trip.id, custody)
+                store.add_aliases(trip.id, [one["alias"] for one in aliases if one["trip"] == trip.id])
+                store.add_readings(trip.id, 0, readings)
+                if not len(readings):
+                    store.delete_readings(trip.id)
+                for shown in old.rows("derived", seq, seq):
+                    with suppress(*derived.UNREADABLE):
+                        if length(values := derived.unpack(shown["labels"], shown["data"])) == len(readings):
+                            store.save_derived(trip.id, values)
+                saved += 1
     return saved
+
+
+def _trip_rows(old: DamagedFile) -> dict[int, Row]:
+    """Each trip's cells by its number. Where its row is lost, the indexes may still have its id and start."""
+    whole = {row["seq"]: row for row in old.rows("trips")}
+    ids, starts = old.indexed("trips", "id"), old.indexed("trips", "start")
+    last = max(0, *whole, *ids, min(old.last_rowid("samples") // PLACES, len(whole) + len(ids) + 1000))
+    return {
+        seq: whole.get(seq) or {"id": ids.get(seq), "start": starts.get(seq, 0)} | old.cells("trips", seq)
+        for seq in range(1, last + 1)
+    }
+
+
+def _trip_of(row: Row) -> tuple[Trip, Custody]:
+    """Takes each cell that still makes sense. A trip that has lost its summary is closed as after a power cut."""
+    trip = Trip(secrets.token_hex(6), "live", "", Setup())
+    for field in msgspec.structs.fields(Trip):
+        with suppress(ValueError, TypeError, KeyError):
+            cell = msgspec.json.decode(row[field.name]) if field.name in ("setup", "summary") else row[field.name]
+            trip = replace(trip, **{field.name: msgspec.convert(cell, field.type, str_keys=True)})
+    custody = Custody(recorded_for=UNKNOWN_VEHICLE)
+    with suppress(ValueError):
+        custody = msgspec.convert(row, Custody, strict=False)
+    return trip, custody
+
+
+def _readings(old: DamagedFile, seq: int, summary: Summary | None) -> Array:
+    """A row a second, with the seconds on bad pages missing."""
+    seconds = summary.duration_s if summary else 2 * MAX_TRIP_S
+    found = {row["place"] % PLACES: row for row in old.rows("samples", seq * PLACES, seq * PLACES + seconds - 1)}
+    matrix = np.full(((seconds if summary else max(found) + 1) if found else 0, len(CHANNELS)), np.nan)
+    for second, row in found.items():
+        with suppress(ValueError):
+            matrix[second] = np.array([row.get(name) for name in CHANNELS], dtype=float)
+    return matrix

@@ -45,4 +45,27 @@ def _version_3(db: Database) -> None:
         db.execute(f"CREATE TABLE samples (place INTEGER PRIMARY KEY, {columns})")
 
 
-MIGRATIONS: tuple[Migration, ...] = (_version_1, _version_2, _version_3)
+def _version_4(db: Database) -> None:
+    if "place" not in db.table("samples").columns_dict:
+        columns = ", ".join(f"{column.name} {column.type}" for column in db.table("samples").columns)
+        db.execute(f"CREATE TABLE placed (place INTEGER PRIMARY KEY, {columns})")
+        db.execute(f"INSERT INTO placed SELECT trip * {2**32} + second, * FROM samples")
+        db.execute("DROP TABLE samples")
+        db.execute("ALTER TABLE placed RENAME TO samples")
+    db.table("trips").add_column("other_trainer", int, not_null_default=0)
+    # Version 3 did not note which trainer these went to.
+    db.execute("UPDATE trips SET other_trainer = 1 WHERE sent AND recorded_for IS NOT NULL")
+    for name, kind in {"id": str, "boot": str, "monotonic_s": float, "recorded_for": str}.items():
+        db.table("fills").add_column(name, kind)
+    db.execute(
+        "UPDATE fills SET id = lower(hex(randomblob(6))), recorded_for = (SELECT recorded_for FROM trips"
+        " WHERE coalesce(seq <= after_seq, start <= time) ORDER BY seq DESC LIMIT 1)"
+    )
+    # The ids of logs that were joined into a trip, or that hold the same drive.
+    db.execute("CREATE TABLE aliases (alias TEXT PRIMARY KEY, trip TEXT REFERENCES trips (id) ON DELETE CASCADE)")
+    db.table("aliases").create_index(["trip"])
+    db.execute("CREATE TABLE erased (id TEXT PRIMARY KEY)")
+    db.execute("CREATE TABLE scrubs_due (number INTEGER PRIMARY KEY)")
+
+
+MIGRATIONS: tuple[Migration, ...] = (_version_1, _version_2, _version_3, _version_4)

@@ -4,7 +4,7 @@ import sqlite3
 import sys
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -23,21 +23,29 @@ if not TYPE_CHECKING and "pandas" not in sys.modules:
 from sqlite_utils import Database as Database
 
 Migration = Callable[[Database], None]
-# Our statements are fixed, so one that SQLite cannot make sense of means a spoilt schema or header.
-_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
-_BELIEVABLE_VERSIONS = range(200)
+_BELIEVABLE_VERSIONS = range(1, 200)
+_COLUMNS = "SELECT t.name, c.name FROM sqlite_master t, pragma_table_info(t.name) c WHERE t.type = 'table'"
+
+
+def is_corruption(error: Exception) -> bool:
+    """Whether the file's own bytes are at fault. Stored text or JSON that cannot be decoded comes with no code."""
+    code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
+    return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
 @contextmanager
-def plain_errors(path: Path) -> Iterator[None]:
-    """Turns every failure of the database into a StoreError."""
+def plain_errors(path: Path, schema_is_spoilt: Callable[[], bool] = bool) -> Iterator[None]:
+    """Turns every failure of the database into a StoreError. A refused statement is damage only if the schema is."""
     try:
         yield
     except sqlite3.ProgrammingError:
         raise
-    except (sqlite3.Error, zlib.error, msgspec.DecodeError, UnicodeError) as error:
-        if getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF in _DAMAGE:
+    except (sqlite3.Error, zlib.error, msgspec.DecodeError, UnicodeDecodeError) as error:
+        refused = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_ERROR
+        if is_corruption(error) or (refused and schema_is_spoilt()):
             raise DamagedStoreError(f"{path} is damaged ({error}).") from error
+        if refused or isinstance(error, sqlite3.IntegrityError):
+            raise StoreError(f"{path} refused a change, and is as it was ({error}). Try again.") from error
         raise StoreError(f"Cannot use {path}: {error}. Check its disk's free space and permissions.") from error
     except OSError as error:
         raise StoreError(f"Cannot use {error.filename or path}: {error.strerror}.") from error
@@ -53,24 +61,28 @@ class Sqlite:
     PAGE_BYTES = 4096
     """Of a new file."""
 
-    def __init__(self, path: Path, migrations: Sequence[Migration] | None) -> None:
-        """Without `migrations` the file is only read, as far as its damage allows."""
-        self.path = path
+    def __init__(self, path: Path, migrations: Sequence[Migration]) -> None:
+        self.path, self._migrations = path, migrations
+        # This is there while the file is being made, which tells an unfinished one from one that was emptied.
+        making = path.with_name(f"{path.name}.new")
         with plain_errors(path):
             # Trips show where someone lives, so a new folder is its owner's alone.
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            if not path.exists():
+            if new := not path.exists():
+                making.touch()
                 path.touch(0o600)
+            new = new or making.exists()
+            if not new and not path.stat().st_size:
+                raise DamagedStoreError(f"{path} is damaged (it has been emptied).")
             self.db = Database(sqlite3.connect(path, timeout=30, check_same_thread=False), execute_plugins=False)
-            try:
-                if migrations is None:
-                    # This also lets SQLite read a file that is shorter than its header says.
-                    self.db.executescript("PRAGMA writable_schema = ON; PRAGMA query_only = ON")
-                else:
-                    self._migrate(migrations)
-            except BaseException:
-                self.close()
-                raise
+        try:
+            with plain_errors(path, self._schema_is_spoilt):
+                self._migrate(new)
+                if new:
+                    making.unlink(missing_ok=True)
+        except BaseException:
+            self.close()
+            raise
 
     def __enter__(self) -> Self:
         return self
@@ -83,7 +95,7 @@ class Sqlite:
 
     @contextmanager
     def transaction(self, write: bool = True) -> Iterator[None]:
-        with plain_errors(self.path):
+        with plain_errors(self.path, self._schema_is_spoilt):
             # A reader that turns writer fails at once if another wrote meanwhile, so writers lock first.
             self.db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
             try:
@@ -96,21 +108,50 @@ class Sqlite:
         """Reads every page, so it takes time in proportion to the file."""
         if (verdict := self.db.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
             raise DamagedStoreError(f"{self.path} is damaged ({' '.join(verdict.split())}).")
+        if self._schema_is_spoilt():
+            raise DamagedStoreError(f"{self.path} is damaged (a table or column is missing).")
 
-    def _migrate(self, migrations: Sequence[Migration]) -> None:
-        if (version := self._version()) not in _BELIEVABLE_VERSIONS:
+    def want_scrub(self) -> None:
+        """Call it in the transaction that erases something, so that `scrub` follows even after a power cut."""
+        self.db.execute("INSERT INTO scrubs_due DEFAULT VALUES")
+
+    def scrub(self) -> None:
+        """Rewrites the file if something was erased, since deleted rows linger in free pages and in the log."""
+        with plain_errors(self.path):
+            if due := self.db.execute("SELECT max(number) FROM scrubs_due").fetchone()[0]:
+                self.db.execute("VACUUM")
+                if self.db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                    raise StoreError(f"The log of {self.path} is in use and keeps erased data. Run this again.")
+                with self.transaction():
+                    self.db.execute("DELETE FROM scrubs_due WHERE number <= ?", [due])
+
+    def _migrate(self, new: bool) -> None:
+        if (version := self._version()) not in _BELIEVABLE_VERSIONS and not (new and version == 0):
             raise DamagedStoreError(f"{self.path} is damaged (its version reads {version}).")
-        if version > len(migrations):
+        if version > len(self._migrations):
             raise StoreError(f"A newer Softpedal wrote {self.path} (version {version}); upgrade Softpedal.")
         self.db.execute(f"PRAGMA page_size = {self.PAGE_BYTES}")
         self.db.enable_wal()
         self.db.execute("PRAGMA synchronous = FULL")
-        if version < len(migrations):
+        if version < len(self._migrations):
             with self.transaction():
                 # Read again under the lock: another process may have been migrating too.
-                for migrate in migrations[self._version() :]:
+                for migrate in self._migrations[self._version() :]:
                     migrate(self.db)
-                self.db.execute(f"PRAGMA user_version = {len(migrations)}")
+                self.db.execute(f"PRAGMA user_version = {len(self._migrations)}")
+        # Not before, as rebuilding a table would delete the rows that refer to it.
+        self.db.execute("PRAGMA foreign_keys = ON")
 
     def _version(self) -> int:
         return int(self.db.execute("PRAGMA user_version").fetchone()[0])
+
+    def _schema_is_spoilt(self) -> bool:
+        """Whether the file lacks a column that its version should have."""
+        try:
+            version, found = self._version(), set(self.db.execute(_COLUMNS))
+        except sqlite3.Error as error:
+            return is_corruption(error) or error.sqlite_errorcode == sqlite3.SQLITE_ERROR
+        with closing(Database(memory=True, execute_plugins=False)) as sound:
+            for migrate in self._migrations[:version]:
+                migrate(sound)
+            return not set(sound.execute(_COLUMNS)) <= found

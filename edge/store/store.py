@@ -1,7 +1,7 @@
 """Reading and writing trips, readings and what the unit remembers."""
 
-from collections.abc import Sequence
-from functools import cached_property
+import secrets
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,7 @@ from edge.trip import Anchor, Profile, Summary, Trip
 FILE_NAME = "softpedal.db"
 CAR_NOTE = "car"
 # A sample's place is its trip's number times this, plus its second.
-_PLACES = 2**32
+PLACES = 2**32
 _NESTED: dict[str, msgspec.json.Decoder[Any]] = {
     "setup": msgspec.json.Decoder(Setup),
     "summary": msgspec.json.Decoder(Summary | None),
@@ -39,30 +39,32 @@ class FillRecord(msgspec.Struct, frozen=True):
     """With `after_s`, the newest trip and its seconds at the time. None where `time` places the fill."""
     after_s: int = 0
     number: int = 0
+    id: str = msgspec.field(default_factory=lambda: secrets.token_hex(6))
+    boot: str | None = None
+    monotonic_s: float | None = None
+    """With `boot`, when it was entered."""
+    recorded_for: str | None = None
+
+
+class Custody(msgspec.Struct, frozen=True):
+    """Where a trip stands with the trainer."""
+
+    sent: bool = False
+    recorded_for: str | None = None
+    """The vehicle that the unit was enrolled for then. None while that enrolment lasts."""
+    other_trainer: bool = False
+    """It went to the trainer of an earlier enrolment, and is not sent to this one."""
 
 
 class Store(Sqlite):
     # A commit logs a page and a header. A 4 kB page would always spill into a second block of the card.
     PAGE_BYTES = 1024
 
-    def __init__(self, path: Path, damaged: bool = False) -> None:
-        super().__init__(path, None if damaged else MIGRATIONS)
-        # A damaged file is read without being migrated, so with whatever columns it has.
-        self._trip_columns = "*" if damaged else ", ".join(Trip.__struct_fields__)
-
-    @cached_property
-    def _placed(self) -> bool:
-        """False where the readings began before version 3."""
-        return any(column[1] == "place" for column in self.db.execute("PRAGMA table_info(samples)").fetchall())
-
-    def samples_of(self, seq: int | str) -> str:
-        """SQL that finds a trip's samples by the table's key. `seq` is its number, or a column that holds it."""
-        if self._placed:
-            return f"samples WHERE place >= {seq} * {_PLACES} AND place < ({seq} + 1) * {_PLACES}"
-        return f"samples WHERE trip = {seq}"
+    def __init__(self, path: Path) -> None:
+        super().__init__(path, MIGRATIONS)
 
     def trips(self, where: str = "1", arguments: Sequence[Any] = (), order: str = "start, seq") -> list[Trip]:
-        query = f"SELECT {self._trip_columns} FROM trips WHERE {where} ORDER BY {order}"
+        query = f"SELECT {', '.join(Trip.__struct_fields__)} FROM trips WHERE {where} ORDER BY {order}"
         return [_trip(row) for row in self.db.query(query, arguments)]
 
     def trip(self, trip_id: str) -> Trip | None:
@@ -91,35 +93,64 @@ class Store(Sqlite):
         self.db.execute("DELETE FROM derived WHERE trip = ?", [self._seq(trip_id)])
         self.db.execute("UPDATE trips SET fuel_assumed = 0 WHERE id = ?", [trip_id])
 
+    def custody(self, trip_id: str) -> Custody:
+        query = f"SELECT {', '.join(Custody.__struct_fields__)} FROM trips WHERE id = ?"
+        return msgspec.convert(next(self.db.query(query, [trip_id])), Custody, strict=False)
+
+    def save_custody(self, trip_id: str, custody: Custody) -> None:
+        changes = ", ".join(f"{name} = ?" for name in Custody.__struct_fields__)
+        self.db.execute(f"UPDATE trips SET {changes} WHERE id = ?", [*msgspec.structs.astuple(custody), trip_id])
+
+    def aliases(self) -> dict[str, str]:
+        """The trip that each joined or repeated log went into."""
+        return dict(self.db.execute("SELECT alias, trip FROM aliases").fetchall())
+
+    def ids_of(self, trip_id: str) -> list[str]:
+        """The trip's id, and its aliases."""
+        return [trip_id, *(row[0] for row in self.db.execute("SELECT alias FROM aliases WHERE trip = ?", [trip_id]))]
+
+    def add_aliases(self, trip_id: str, aliases: Iterable[str]) -> None:
+        rows = [(alias, trip_id) for alias in aliases if alias != trip_id]
+        self.db.conn.executemany("INSERT OR REPLACE INTO aliases VALUES (?, ?)", rows)
+
+    def note_erased(self, ids: Iterable[str]) -> None:
+        self.db.conn.executemany("INSERT OR IGNORE INTO erased VALUES (?)", [(one,) for one in ids])
+
+    def is_erased(self, ids: Iterable[str]) -> bool:
+        return any(self.db.execute("SELECT 1 FROM erased WHERE id = ?", [one]).fetchone() for one in ids)
+
+    def allow_again(self, ids: Iterable[str]) -> None:
+        self.db.conn.executemany("DELETE FROM erased WHERE id = ?", [(one,) for one in ids])
+
     def add_readings(self, trip_id: str, first_second: int, matrix: Array) -> None:
-        seq = self._seq(trip_id)
+        if not (seq := self._seq(trip_id)):
+            raise DamagedStoreError(f"{self.path} has lost trip {trip_id}.")
         # SQLite stores NaN as NULL.
         rows = ((seq, second, *row) for second, row in enumerate(matrix.tolist(), first_second))
-        names, marks = f"trip, second, {', '.join(CHANNELS)}", f"?1, ?2{', ?' * len(CHANNELS)}"
-        if self._placed:
-            names, marks = f"{names}, place", f"{marks}, ?1 * {_PLACES} + ?2"
+        names = f"trip, second, {', '.join(CHANNELS)}, place"
+        marks = f"?1, ?2{', ?' * len(CHANNELS)}, ?1 * {PLACES} + ?2"
         self.db.conn.executemany(f"INSERT OR REPLACE INTO samples ({names}) VALUES ({marks})", rows)
 
     def trim_readings(self, trip_id: str, seconds: int) -> None:
-        self.db.execute(f"DELETE FROM {self.samples_of(self._seq(trip_id))} AND second >= ?", [seconds])
+        self.db.execute(f"DELETE FROM {samples_of(self._seq(trip_id))} AND second >= ?", [seconds])
 
     def readings(self, trip_id: str) -> Columns:
-        samples, order = self.samples_of(self._seq(trip_id)), "place" if self._placed else "second"
-        rows = self.db.execute(f"SELECT {', '.join(CHANNELS)} FROM {samples} ORDER BY {order}").fetchall()
+        samples = samples_of(self._seq(trip_id))
+        rows = self.db.execute(f"SELECT {', '.join(CHANNELS)} FROM {samples} ORDER BY place").fetchall()
         try:
             return from_matrix(np.array(rows, dtype=float).reshape(-1, len(CHANNELS)))
         except ValueError as error:
             raise DamagedStoreError(f"{self.path} is damaged (trip {trip_id} holds text).") from error
 
     def count_positions(self, trip_id: str) -> int:
-        return int(self.db.execute(f"SELECT count(lat) FROM {self.samples_of(self._seq(trip_id))}").fetchone()[0])
+        return int(self.db.execute(f"SELECT count(lat) FROM {samples_of(self._seq(trip_id))}").fetchone()[0])
 
     def dropouts_pct(self, trips: int) -> tuple[float | None, float | None]:
         """The seconds of the newest live trips that have no speed from the adapter, and no position."""
         query = (
             "SELECT round(100 * avg(obd_speed_kmh IS NULL), 1), round(100 * avg(lat IS NULL), 1)"
             " FROM (SELECT seq FROM trips WHERE origin = 'live' AND summary NOTNULL ORDER BY seq DESC LIMIT ?)"
-            f" CROSS JOIN {self.samples_of('seq')}"
+            f" CROSS JOIN {samples_of('seq')}"
         )
         obd, gps = self.db.execute(query, [trips]).fetchone()
         return obd, gps
@@ -132,14 +163,16 @@ class Store(Sqlite):
         return derived.unpack(*row) if row else None
 
     def add_anchor(self, anchor: Anchor) -> None:
-        """Dates again this boot's trips that had only the system clock.
+        """Dates again this boot's trips that had no GPS time.
 
-        A Pi wakes up in the past, so of the system clock's own jumps only those forward are corrections.
+        A Pi wakes up in the past, so any other clock is a correction only where it moves a trip forward.
         """
         self.db.execute("INSERT INTO anchors VALUES (?, ?, ?, ?)", msgspec.structs.astuple(anchor))
         self.db.execute(
             "UPDATE trips SET clock = :source, start = CAST(:zero + monotonic_s AS INTEGER) WHERE boot = :boot"
-            " AND clock = 'system' AND (:source != 'system' OR :zero + monotonic_s > start + 2)",
+            " AND CASE :source WHEN 'gps' THEN clock IN ('system', 'trainer')"
+            " WHEN 'trainer' THEN clock = 'system' AND :zero + monotonic_s > start - 60"
+            " ELSE clock = 'system' AND :zero + monotonic_s > start + 2 END",
             {"source": anchor.source, "zero": anchor.utc_at(0), "boot": anchor.boot},
         )
 
@@ -150,10 +183,13 @@ class Store(Sqlite):
     def save_profile(self, vehicle_id: str, profile: Profile) -> None:
         self.db.execute("INSERT OR REPLACE INTO vehicles VALUES (?, ?)", [vehicle_id, as_json(profile)])
 
+    def delete_profile(self, vehicle_id: str) -> None:
+        self.db.execute("DELETE FROM vehicles WHERE id = ?", [vehicle_id])
+
     def position(self) -> tuple[int, int]:
         """The newest trip's number in the order of storing, and its seconds so far."""
         seq = self.db.execute("SELECT coalesce(max(seq), 0) FROM trips").fetchone()[0]
-        return seq, self.db.execute(f"SELECT count(*) FROM {self.samples_of(seq)}").fetchone()[0]
+        return seq, self.db.execute(f"SELECT count(*) FROM {samples_of(seq)}").fetchone()[0]
 
     def sequence_numbers(self) -> dict[str, int]:
         return dict(self.db.execute("SELECT id, seq FROM trips").fetchall())
@@ -175,6 +211,10 @@ class Store(Sqlite):
     def save_calibrations(self, calibrations: dict[str, Calibration]) -> None:
         self.save_note("calibrations", calibrations)
 
+    def last_vin(self) -> str:
+        """That of the car which answered last, or nothing."""
+        return str(msgspec.json.decode(self.note(CAR_NOTE) or "{}").get("vin") or "")
+
     def note(self, key: str) -> str | None:
         row = self.db.execute("SELECT value FROM notes WHERE key = ?", [key]).fetchone()
         return str(row[0]) if row else None
@@ -182,11 +222,17 @@ class Store(Sqlite):
     def save_note(self, key: str, value: object) -> None:
         self.db.execute("INSERT OR REPLACE INTO notes VALUES (?, ?)", [key, as_json(value)])
 
+    def delete_note(self, key: str) -> None:
+        self.db.execute("DELETE FROM notes WHERE key = ?", [key])
+
     def _seq(self, trip_id: str) -> int:
-        row = self.db.execute("SELECT seq FROM trips WHERE id = ?", [trip_id]).fetchone()
-        if row is None:
-            raise DamagedStoreError(f"{self.path} has lost trip {trip_id}.")
-        return int(row[0])
+        """0, which has no readings, for a trip that another command has erased or replaced meanwhile."""
+        return int((self.db.execute("SELECT seq FROM trips WHERE id = ?", [trip_id]).fetchone() or [0])[0])
+
+
+def samples_of(seq: int | str) -> str:
+    """SQL that finds a trip's samples by the table's key. `seq` is its number, or a column that holds it."""
+    return f"samples WHERE place >= {seq} * {PLACES} AND place < ({seq} + 1) * {PLACES}"
 
 
 def _trip(row: dict[str, Any]) -> Trip:

@@ -15,6 +15,9 @@ from edge.store.folder import sole_sync, with_store
 from edge.store.store import Store
 from edge.verdict import TRAINER_NOTE
 
+# In the database too, so that it outlives a damaged enrolment.
+_NO_POSITIONS_NOTE = "no positions"
+
 
 def join(file: Path, data: Path) -> Enrolment:
     """The enrolment is written last, so that one which is cut short can be run again."""
@@ -22,23 +25,37 @@ def join(file: Path, data: Path) -> Enrolment:
     config_from(new.settings, file)
     with suppress(ConfigError):
         old = enrolment_of(data)
+    same_trainer = old is not None and bool(set(old.signing_keys) & set(new.signing_keys))
     # The adapter and the receiver are the unit's own, and stay plugged in.
-    if old and "sensors" in old.settings:
-        new = msgspec.structs.replace(new, settings={"sensors": old.settings["sensors"]} | new.settings)
+    settings = {name: section for name, section in (old.settings if old else {}).items() if name == "sensors"}
+    settings |= new.settings
 
     def hand_over(store: Store) -> None:
         with store.transaction():
-            outbox.hand_over(store, old.vehicle if old else new.vehicle, new.vehicle)
+            if old and old.vehicle != new.vehicle:
+                outbox.hand_over(store, old.vehicle)
+            if old and not same_trainer:
+                outbox.leave_trainer(store, new.vehicle)
+            # Only an enrolment that states the setting can loosen it.
+            withheld = store.note(_NO_POSITIONS_NOTE) == "true" or (old and _positions(old) == "none")
+            if (withheld and _positions(new) is None) or _positions(new) == "none":
+                settings["privacy"] = settings.get("privacy", {}) | {"positions": "none"}
+            store.save_note(_NO_POSITIONS_NOTE, settings.get("privacy", {}).get("positions") == "none")
 
     with sole_sync(data):
         with_store(data, hand_over)
         whereabouts = Whereabouts(data)
-        if old is None or old.vehicle != new.vehicle or not set(old.signing_keys) & set(new.signing_keys):
+        if old is None or old.vehicle != new.vehicle or not same_trainer:
             Shelf(data).clear()
             whereabouts.forget()
         if new.vin:
             whereabouts.belong_to(new.vin)
+        new = msgspec.structs.replace(new, settings=settings, vin=None)
         if new != old:
             (data / TRAINER_NOTE).unlink(missing_ok=True)
         write_whole(data / FILE_NAME, msgspec.json.encode(new))
     return new
+
+
+def _positions(enrolment: Enrolment) -> str | None:
+    return enrolment.settings.get("privacy", {}).get("positions")

@@ -40,13 +40,13 @@ class Health(msgspec.Struct, frozen=True):
     dropped_trips: Count = 0
 
 
-class Earlier(msgspec.Struct, frozen=True, array_like=True):
-    """A trip that the unit sent for a vehicle that it has left. It is named only so that it can be erased."""
+class Holding(msgspec.Struct, frozen=True):
+    """The ids of a unit's trips and fills that have the same vehicle and driver."""
 
-    id: ShortId
-    vehicle: str
-    driver: str | None
-    start: int
+    ids: list[ShortId]
+    vehicle_id: Text = ""
+    recorded_for: Text | None = None
+    driver: Text | None = None
 
 
 class Hello(msgspec.Struct, frozen=True):
@@ -55,7 +55,16 @@ class Hello(msgspec.Struct, frozen=True):
     highest: Sequence = 0
     """The highest release that the unit has taken, whether or not it runs."""
     highest_published: float = 0.0
-    earlier: list[Earlier] = []
+    holdings: list[Holding] = []
+    """All that the unit stores, so that erasures can reach it."""
+    renames: Count = 0
+    """How often a stored trip has been given another driver. It shows when a stick's hello is out of date."""
+    boot: Text = ""
+    monotonic_s: float = 0.0
+    stored_s: dict[ShortId, float] = {}
+    """When each trip and fill of this boot began, on the same clock. All others are older than the boot."""
+    earlier: list[tuple[ShortId, str, str | None, int]] = []
+    """In place of `holdings`, version 0.1.0 names the trips of its earlier vehicles: id, vehicle, driver and start."""
 
 
 class Release(msgspec.Struct, frozen=True):
@@ -72,6 +81,8 @@ class Answer(msgspec.Struct, frozen=True):
     """Bytes so far of an upload that was cut short, by its hash."""
     vin: Text | None = None
     release: Release | None = None
+    vehicle_erasure: Text | None = None
+    """Changes each time that the unit's vehicle is erased."""
 
 
 class Receipt(msgspec.Struct, frozen=True):

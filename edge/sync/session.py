@@ -6,25 +6,27 @@ from importlib.metadata import version
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from edge import journal
 from edge.config import Positions
 from edge.enrolment import Enrolment, Whereabouts
-from edge.errors import BundleError, RefusedError
+from edge.errors import BundleError, RefusedError, StoreError
 from edge.files import recall
 from edge.inference.bundle import MANIFEST_NAME, Manifest
 from edge.inference.shelf import READY, Shelf
-from edge.sensors.clock import boot_id
+from edge.sensors.clock import boot_id, is_synchronised
 from edge.sensors.ecu import CarFacts
 from edge.store import outbox
 from edge.store.folder import agent_runs
 from edge.store.store import CAR_NOTE, Store
-from edge.sync import update
+from edge.sync import erasing, update
 from edge.sync.link import Link
-from edge.sync.messages import Answer, Earlier, Health, Hello, as_text
+from edge.sync.messages import Answer, Health, Hello, Holding, as_text
 from edge.sync.packing import pack
 from edge.sync.privacy import readings_to_share
 from edge.trip import Anchor
+from edge.units import EARLIEST_S
 
 HEALTH_TRIPS = 5
 
@@ -75,16 +77,27 @@ class Session:
                 unsent_trips=len(outbox.unsent(store)),
                 dropped_trips=outbox.dropped(store),
             )
-            trips, earlier = outbox.inventory(store), [Earlier(*row) for row in outbox.earlier(store)]
+            hello = Hello(
+                health,
+                outbox.inventory(store),
+                holdings=[
+                    Holding(ids, as_text(owners.vehicle_id), *owners[1:])
+                    for owners, ids in outbox.by_owner(store).items()
+                ],
+                renames=outbox.renames(store),
+                boot=boot_id(),
+                monotonic_s=time.monotonic(),
+                stored_s=outbox.stored_during(store, boot_id(), time.monotonic()),
+            )
         if not (entries := shelf.entries()):
-            return Hello(health, trips, earlier=earlier)
+            return hello
         highest = recall(entries[-1].path / MANIFEST_NAME, Manifest)
-        return Hello(health, trips, entries[-1].sequence, highest.published if highest else 0.0, earlier)
+        return replace(hello, highest=entries[-1].sequence, highest_published=highest.published if highest else 0.0)
 
     def heed(self, answer: Answer) -> None:
         with self._store.transaction():
             outbox.reconcile(self._store, set(answer.safe))
-            self.outcome.erased += outbox.erase(self._store, answer.erased)
+            self.outcome.erased += erasing.carry_out(self._data, self._store, self.enrolment, answer)
         if answer.vin:
             Whereabouts(self._data).belong_to(answer.vin)
 
@@ -97,9 +110,9 @@ class Session:
                 # The agent or a replay may have taken it away meanwhile.
                 if (trip := store.trip(trip_id)) is None or not len((readings := store.readings(trip_id))["rpm"]):
                     continue
-                earlier = outbox.recorded_for(store, trip_id)
+                earlier = store.custody(trip_id).recorded_for
                 readings = readings_to_share(store, trip, readings, self._positions)
-            yield trip_id, pack(trip, readings, earlier)
+            yield trip_id, pack(trip, readings, None if earlier == self.enrolment.vehicle else earlier)
 
     def take_release(self, answer: Answer, fetch: update.Fetch) -> None:
         try:
@@ -118,6 +131,10 @@ class Session:
     def finish(self) -> Outcome:
         while outbox.prune_one(self._store):
             pass
+        try:
+            self._store.scrub()
+        except StoreError as error:
+            self.outcome.problems.append(f"Erased data may linger until the next sync. {error}")
         health = self.hello().health
         self.outcome.sequence, self.outcome.waiting = health.sequence, health.unsent_trips
         self.outcome.dropped = health.dropped_trips
@@ -125,24 +142,31 @@ class Session:
         return self.outcome
 
     def over(self, link: Link) -> Outcome:
-        first = self.hello()
-        answer = link.greet(first)
+        answer = link.greet(hello := self.hello())
+        with self._store.transaction(write=False):
+            starting_afresh = erasing.vehicle_was_erased(self._store, answer)
         self.heed(answer)
-        with self._store.transaction():
-            if self._store.trips("boot = ? AND clock = 'system'", [boot_id()]):
-                self._store.add_anchor(Anchor(boot_id(), time.monotonic(), answer.time, "trainer"))
+        if starting_afresh:
+            # That answer was for a unit with models, which it no longer has.
+            answer = link.greet(hello := self.hello())
+        self._take_time(answer.time)
         try:
             self._upload(link, answer)
         finally:
             # A trainer whose disk is full can still hand out a release.
             self.take_release(answer, link.fetch)
-        if (
-            (last := self.hello()).health.unsent_trips != first.health.unsent_trips
-            or answer.release
-            or self.outcome.uploaded
-        ):
+        last = self.hello()
+        if last.health.unsent_trips != hello.health.unsent_trips or answer.release or self.outcome.uploaded:
             self.heed(link.greet(last))
         return self.finish()
+
+    def _take_time(self, trainers_s: float) -> None:
+        """Dates this boot's trips by the trainer's clock, unless that is behind what the unit knows."""
+        with self._store.transaction():
+            newest = self._store.trips("clock = 'gps'", order="seq DESC LIMIT 1")
+            believable = trainers_s >= max([EARLIEST_S, *(trip.start for trip in newest)]) and not is_synchronised()
+            if believable and self._store.trips("boot = ? AND clock = 'system'", [boot_id()]):
+                self._store.add_anchor(Anchor(boot_id(), time.monotonic(), trainers_s, "trainer"))
 
     def _upload(self, link: Link, answer: Answer) -> None:
         for trip_id, data in self.uploads():

@@ -1,6 +1,6 @@
 """Vehicles, trips, fills and models in the trainer's home."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
@@ -9,14 +9,15 @@ from typing import Any, NamedTuple
 import msgspec
 
 from edge.calibration import Calibration
-from edge.errors import SoftpedalError
+from edge.errors import DamagedStoreError, ErasedError, SoftpedalError
 from edge.inference.bundle import Manifest, ModelEntry
+from edge.names import id_key as id_key
+from edge.names import name_hash
 from edge.store.sqlite import Sqlite, as_json
 from edge.trip import Summary
 from edge.units import DAY_S
 from edge.vehicle import Specs
 from trainer.archive.plates import Plates
-from trainer.archive.plates import id_key as id_key
 from trainer.archive.schema import MIGRATIONS
 from trainer.bundles import BLANK, Exported, Parts
 
@@ -33,6 +34,8 @@ class VehicleRow(NamedTuple):
     specs: Specs
     drift_since: int | None
     vin: str | None = None
+    erasure: int = 0
+    """The number of the erasure that last emptied it."""
 
 
 # The owner of the models that all vehicles share.
@@ -90,6 +93,8 @@ def checked_id(typed: str) -> str:
 
 class Catalogue(Sqlite):
     def __init__(self, home: Path) -> None:
+        if not (home / FILE_NAME).exists() and any((home / "samples").glob("*/*.parquet")):
+            raise DamagedStoreError(f"{home} has trips' samples and no {FILE_NAME}. Restore it from a backup.")
         super().__init__(home / FILE_NAME, MIGRATIONS)
         self.home = home
 
@@ -117,10 +122,35 @@ class Catalogue(Sqlite):
         return self.vehicles("key IN (SELECT vehicle FROM trips WHERE day IS NULL)")
 
     def vehicle_by_key(self, key: int) -> VehicleRow:
-        return self._vehicles("key = ?", key)[0]
+        if found := self._vehicles("key = ?", key):
+            return found[0]
+        raise ErasedError("The vehicle has just been erased.")
+
+    def vehicle_with_vin(self, vin: str) -> VehicleRow | None:
+        return next(iter(self._vehicles("vin = ?", vin)), None)
+
+    def was_erased(self, vehicle: VehicleRow) -> bool:
+        """Whether the vehicle has been erased since this row was read."""
+        query = "SELECT 1 FROM vehicles WHERE key = ? AND erasure = ?"
+        return vehicle != FLEET and not self.db.execute(query, [vehicle.key, vehicle.erasure]).fetchone()
+
+    def refuse_if_erased(self, vehicle: VehicleRow) -> None:
+        """Long work calls this before it writes, or it would store again what the erasure took."""
+        if self.was_erased(vehicle):
+            raise ErasedError(f"{vehicle.id} was erased while this ran, so nothing more is stored for it.")
+
+    def empty_vehicle(self, vehicle: VehicleRow, erasure: int, but_for: Collection[str]) -> None:
+        """Deletes all that refers to the vehicle by a foreign key, and keeps the vehicle."""
+        referring = self.db.execute(
+            "SELECT t.name FROM sqlite_master t, pragma_foreign_key_list(t.name) k WHERE k.\"table\" = 'vehicles'"
+        )
+        for table in {row[0] for row in referring} - set(but_for):
+            self.db.execute(f"DELETE FROM {table} WHERE vehicle = ?", [vehicle.key])
+        query = "UPDATE vehicles SET specs = '{}', vin = NULL, drift_since = NULL, erasure = ? WHERE key = ?"
+        self.db.execute(query, [erasure, vehicle.key])
 
     def vehicle(self, vehicle_id: str) -> VehicleRow:
-        if found := self._known_as(vehicle_id):
+        if found := self.find_vehicle(vehicle_id):
             return found
         raise SoftpedalError(f"There is no vehicle {vehicle_id!r} in {self.home}. See `softpedal-trainer status`.")
 
@@ -129,13 +159,13 @@ class Catalogue(Sqlite):
 
     def ensure_vehicle(self, vehicle_id: str) -> VehicleRow:
         """For many IDs at once, look them up in `Plates` and call `add_vehicle`."""
-        return self._known_as(vehicle_id.strip()) or self.vehicle_by_key(self.add_vehicle(vehicle_id))
+        return self.find_vehicle(vehicle_id.strip()) or self.vehicle_by_key(self.add_vehicle(vehicle_id))
 
     def add_vehicle(self, vehicle_id: str, from_records: bool = False) -> int:
         insert = "INSERT INTO vehicles (id, specs, from_records) VALUES (?, '{}', ?)"
         return self.db.execute(insert, [checked_id(vehicle_id), from_records]).lastrowid or 0
 
-    def _known_as(self, vehicle_id: str) -> VehicleRow | None:
+    def find_vehicle(self, vehicle_id: str) -> VehicleRow | None:
         if exact := self._vehicles("id = ?", vehicle_id):
             return exact[0]
         wanted = id_key(vehicle_id)
@@ -145,6 +175,7 @@ class Catalogue(Sqlite):
         return self.vehicle_by_key(keys[0]) if len(keys) == 1 else None
 
     def save_vehicle(self, vehicle: VehicleRow) -> None:
+        self.refuse_if_erased(vehicle)
         if vehicle.specs != self.vehicle_by_key(vehicle.key).specs:
             # Its trips wait to be graded again, and no page shows figures that rest on the old facts.
             self.db.execute("DELETE FROM summaries WHERE vehicle = ?", [vehicle.key])
@@ -165,6 +196,7 @@ class Catalogue(Sqlite):
         return {row[0]: row[1:] for row in self.db.execute(f"{query} WHERE {where} GROUP BY vehicle")}
 
     def add_trip(self, vehicle: VehicleRow, trip: TripRow) -> None:
+        self.refuse_if_erased(vehicle)
         row = trip._asdict() | {
             "vehicle": vehicle.key,
             "specs": as_json(trip.specs),
@@ -255,9 +287,42 @@ class Catalogue(Sqlite):
 
     def want_again(self, vehicle: VehicleRow, trip_id: str) -> None:
         """Lets the trip's log be imported once more, and its unit send it once more."""
-        rows = [(vehicle.key, one) for one in self.ids_of(vehicle, trip_id)]
-        self.db.conn.executemany("DELETE FROM receipts WHERE vehicle = ? AND trip = ? AND NOT erased", rows)
+        self.db.conn.executemany("DELETE FROM receipts WHERE trip = ?", zip(self.ids_of(vehicle, trip_id)))
+        self.forget_files(vehicle)
+
+    def forget_files(self, vehicle: VehicleRow) -> None:
+        """The vehicle's logs are read again at their next import, and not passed over as known."""
         self.db.execute("DELETE FROM imported_files WHERE vehicle = ?", [vehicle.key])
+
+    def receipts(self, vehicle: VehicleRow) -> dict[str, str | None]:
+        """The ids of the trips that the vehicle's units have delivered, each with the hash of its driver's name."""
+        return dict(self.db.execute("SELECT trip, driver_mark FROM receipts WHERE vehicle = ?", [vehicle.key]))
+
+    def was_received(self, trip_id: str, vehicle_id: str) -> bool:
+        query = "SELECT 1 FROM receipts JOIN vehicles ON key = vehicle WHERE trip = ? AND id = ?"
+        return self.db.execute(query, [trip_id, vehicle_id]).fetchone() is not None
+
+    def add_receipt(self, vehicle: VehicleRow, trip_id: str, driver: str | None, doubted: int | None = None) -> None:
+        self.db.execute(
+            "INSERT INTO receipts VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET driver_mark = excluded.driver_mark",
+            [vehicle.key, trip_id, name_hash("driver", driver) if driver else "", doubted],
+        )
+
+    def received_as(self, vehicle: VehicleRow, trip_id: str) -> list[tuple[VehicleRow, TripRow]]:
+        """The stored trip that this vehicle's unit knows by this id. It may have been joined, or reassigned."""
+        keys = [row[0] for row in self.db.execute("SELECT vehicle FROM receipts WHERE trip = ?", [trip_id])]
+        stored_as = "id IN (?2, (SELECT trip FROM aliases WHERE vehicle = ?1 AND alias = ?2))"
+        found = [(row, trip) for row in map(self.vehicle_by_key, keys) for trip in self.trips(row, stored_as, trip_id)]
+        return [(row, trip) for row, trip in found if row.key == vehicle.key] or found
+
+    def doubted_trips(self, since: int) -> dict[int, list[str]]:
+        """For each vehicle's key, the trips that came in since then and may be older than an erasure."""
+        found: dict[int, list[str]] = {}
+        for key, trip_id in self.db.execute(
+            "SELECT vehicle, trip FROM receipts WHERE doubted AND doubted >= ?", [since]
+        ):
+            found.setdefault(key, []).append(trip_id)
+        return found
 
     def fills(self, vehicle: VehicleRow) -> list[FillRow]:
         query = f"SELECT {', '.join(FillRow._fields)} FROM fills WHERE vehicle = ? ORDER BY time, place"
@@ -274,6 +339,7 @@ class Catalogue(Sqlite):
         return Learnt(parts, msgspec.json.decode(row[0], type=Manifest), *row[1:]) if row else Learnt(parts, BLANK)
 
     def save_learnt(self, vehicle: VehicleRow, learnt: Learnt) -> None:
+        self.refuse_if_erased(vehicle)
         self.db.execute("DELETE FROM models WHERE vehicle = ?", [vehicle.key])
         rows = [(vehicle.key, name, as_json(part.entry), part.graph) for name, part in learnt.parts.items()]
         self.db.conn.executemany("INSERT INTO models VALUES (?, ?, ?, ?)", rows)
@@ -293,7 +359,9 @@ class Catalogue(Sqlite):
         return {"time": row[0], **msgspec.json.decode(row[1])} if row else None
 
     def _vehicles(self, where: str, *arguments: object) -> list[VehicleRow]:
-        rows = self.db.execute(f"SELECT key, id, specs, drift_since, vin FROM vehicles WHERE {where}", arguments)
+        rows = self.db.execute(
+            f"SELECT key, id, specs, drift_since, vin, erasure FROM vehicles WHERE {where}", arguments
+        )
         return [VehicleRow(key, name, _specs(specs), *rest) for key, name, specs, *rest in rows]
 
 

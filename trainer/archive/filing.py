@@ -1,10 +1,10 @@
-"""Drives into the archive. A trip's samples are on disk before its row is, so a kill loses and doubles nothing."""
+"""Drives into the archive. Samples are on disk before their row is committed, so a kill loses and doubles nothing."""
 
 from typing import NamedTuple
 
-from edge.errors import StoreError
+from edge.errors import UnreadableTripError
 from edge.files import write_whole
-from edge.logs.identity import Recorded, content_id, exported_id, fit_in
+from edge.logs.identity import Recorded, content_id, exported_id, fingerprint, fit_in
 from edge.logs.log import Drive
 from edge.readings import Columns, length
 from edge.signals import cuts, derive, fuel_type
@@ -21,6 +21,8 @@ class Packed(NamedTuple):
     row: TripRow
     samples: bytes
     summary: Summary | None
+    ids: set[str]
+    """Each id by which a stored or erased record of this drive may be known."""
 
 
 def pack(drive: Drive, values: Columns | None = None, summary: Summary | None = None) -> Packed:
@@ -28,16 +30,19 @@ def pack(drive: Drive, values: Columns | None = None, summary: Summary | None = 
     km = round(float((moved["driven_m"] + moved["bridged_m"]).sum()) / 1000, 3)
     facts = drive.specs, drive.calibration, *fuel_type.tally(moved["diesel_vote"]), drive.driver, drive.dated
     row = TripRow(content_id(drive), drive.start, length(moved), km, *facts)
-    return Packed(drive._replace(readings={}), row, to_parquet(drive.readings), summary)
+    ids = {row.id, fingerprint(drive.start, drive.readings), exported_id(drive) or row.id}
+    return Packed(drive._replace(readings={}), row, to_parquet(drive.readings), summary, ids)
 
 
 def add_packed(catalogue: Catalogue, vehicle: VehicleRow, packed: Packed, basis: str = "") -> list[TripRow]:
     """Inside the caller's transaction. `basis` is what its summary rests on."""
     row = packed.row
-    near = "(id = ? OR (start BETWEEN ? AND ? AND start + duration_s > ?))"
+    near = "(id IN (?, ?) OR (start BETWEEN ? AND ? AND start + duration_s > ?))"
     end = row.start + row.duration_s
-    if nearby := catalogue.trips(vehicle, near, row.id, row.start - cuts.MAX_TRIP_S, end, row.start):
-        return _fit_in(catalogue, vehicle, packed.drive._replace(readings=read_samples(packed.samples)), nearby)
+    own = row.id, exported_id(packed.drive)
+    if nearby := catalogue.trips(vehicle, near, *own, row.start - cuts.MAX_TRIP_S, end, row.start):
+        drive = packed.drive._replace(readings=read_samples(packed.samples))
+        return _fit_in(catalogue, vehicle, drive, packed.ids, nearby)
     return [_store(catalogue, vehicle, packed, basis)]
 
 
@@ -54,16 +59,25 @@ def add_recording(catalogue: Catalogue, vehicle: VehicleRow, drive: Drive) -> No
         return
     try:
         read_samples(path)
-    except StoreError:
+    except UnreadableTripError as error:
+        if not error.for_good:
+            raise
         write_whole(path, to_parquet(drive.readings))
 
 
-def _fit_in(catalogue: Catalogue, vehicle: VehicleRow, drive: Drive, nearby: list[TripRow]) -> list[TripRow]:
+def _fit_in(
+    catalogue: Catalogue, vehicle: VehicleRow, drive: Drive, ids: set[str], nearby: list[TripRow]
+) -> list[TripRow]:
+    """An unreadable trip gives way only to its own log, and only if its file is lost for good."""
     stored, lost = [], []
     for trip in nearby:
         try:
             stored.append(Recorded(trip.id, trip.start, read_samples(catalogue.samples_path(vehicle, trip.id))))
-        except StoreError:
+        except UnreadableTripError as error:
+            if not error.for_good or ids.isdisjoint(catalogue.ids_of(vehicle, trip.id)):
+                raise UnreadableTripError(
+                    f"it overlaps trip {trip.id}, and cannot be compared with it. {error}"
+                ) from error
             lost.append(trip.id)
     plan = fit_in(drive, stored)
     if plan.same and drive.driver:
@@ -73,8 +87,9 @@ def _fit_in(catalogue: Catalogue, vehicle: VehicleRow, drive: Drive, nearby: lis
         catalogue.delete_trip(vehicle, trip_id)
     added = [_store(catalogue, vehicle, pack(part._replace(driver=driver))) for part in plan.adds]
     gone = {*plan.replaces, *lost} - {trip.id for trip in added}
-    if joined := plan.same or (added[0].id if plan.replaces else None):
-        catalogue.add_aliases(vehicle, {*gone, exported_id(drive) or joined} - {joined}, joined)
+    if joined := plan.same or (added[0].id if plan.replaces or lost else None):
+        parts = (fingerprint(trip.start, trip.readings) for trip in stored if trip.id in gone)
+        catalogue.add_aliases(vehicle, {*gone, *parts, *ids} - {joined, *(trip.id for trip in added)}, joined)
     catalogue.remove_after_commit(catalogue.samples_path(vehicle, trip_id) for trip_id in gone)
     return added
 
@@ -84,8 +99,8 @@ def _store(catalogue: Catalogue, vehicle: VehicleRow, packed: Packed, basis: str
     # A file of that name may be a trip that this one replaces, and must outlive a kill before the commit.
     if exported and not catalogue.samples_path(vehicle, exported).exists():
         trip = trip._replace(id=exported)
-    write_whole(catalogue.samples_path(vehicle, trip.id), packed.samples)
     catalogue.add_trip(vehicle, trip)
+    write_whole(catalogue.samples_path(vehicle, trip.id), packed.samples)
     if packed.summary:
         catalogue.save_summaries(vehicle, basis, {trip.id: packed.summary})
     return trip

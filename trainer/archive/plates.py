@@ -1,18 +1,14 @@
 """Telling whether two spellings are one vehicle."""
 
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping
 from itertools import accumulate
 from typing import NamedTuple
 
+from edge.names import id_key
+
 _GAP = r"[\s._/·\-\u2010-\u2015]+"
-
-
-def id_key(vehicle_id: str) -> str:
-    """The same for each way of typing one ID, so that a vehicle's records are not split."""
-    return " ".join(unicodedata.normalize("NFKC", vehicle_id).casefold().split()).rstrip(".")
 
 
 class Plate(NamedTuple):

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from edge.errors import StoreError
+from edge.errors import UnreadableTripError
 from edge.readings import CHANNELS, Array, Columns
 
 
@@ -21,13 +21,19 @@ def to_parquet(readings: Columns) -> bytes:
 
 
 def read_samples(source: Path | bytes) -> Columns:
+    advice = "Restore it, or import its log again."
     try:
-        with pq.ParquetFile(
-            source if isinstance(source, Path) else pa.BufferReader(source), page_checksum_verification=True
-        ) as file:
+        content = source.read_bytes() if isinstance(source, Path) else source
+    except OSError as error:
+        gone = isinstance(error, FileNotFoundError)
+        advice = advice if gone else "Check its disk and permissions."
+        raise UnreadableTripError(f"Cannot read {source!s} ({error.strerror}). {advice}", gone) from error
+    try:
+        with pq.ParquetFile(pa.BufferReader(content), page_checksum_verification=True) as file:
             table = file.read(use_threads=False)
     except (OSError, pa.ArrowException) as error:
-        raise StoreError(f"Cannot read {source!s} ({error}). Restore it, or import its log again.") from error
+        name = source if isinstance(source, Path) else "a trip's samples"
+        raise UnreadableTripError(f"Cannot read {name} ({error}). {advice}", for_good=True) from error
     present = {name: _values(table[name].combine_chunks()) for name in table.column_names}
     return {name: present[name] if name in present else np.full(table.num_rows, np.nan) for name in CHANNELS}
 

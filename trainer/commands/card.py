@@ -95,7 +95,7 @@ def _vehicles(
 ) -> dict[str, dict[str, Any]]:
     """All of a list is checked before its first card is written."""
     from edge.config import read_settings
-    from trainer.archive.catalogue import id_key
+    from edge.names import id_key
     from trainer.card.roster import read_roster, settings_for
 
     rows = read_roster(roster) if roster else {vehicle_id or "": {}}
@@ -108,7 +108,7 @@ def _vehicles(
 def _write_cards(
     catalogue: "Catalogue", boot: Path, files: "Files", urls: tuple[str, ...], vehicles: dict[str, dict[str, Any]]
 ) -> None:
-    from trainer.archive.catalogue import id_key
+    from edge.names import id_key
     from trainer.card import partition
 
     fitted = {id_key(row.id) for row in catalogue.vehicles("key IN (SELECT vehicle FROM units WHERE NOT revoked)")}

@@ -32,7 +32,7 @@ def trips(vehicle_id: str | None, driver: str | None, as_json: bool, home: Path)
     from edge.commands.listing import print_trips
     from edge.debrief import Terms, trends
     from edge.export import describe
-    from trainer.archive.catalogue import id_key
+    from edge.names import id_key
     from trainer.graded import graded_trips
 
     with open_existing(home) as catalogue:

@@ -8,7 +8,7 @@ from typing import Any, TypeVar, get_args
 import click
 import msgspec
 
-from edge.commands.common import TypedNumber, driver_option, exit_on_failures
+from edge.commands.common import TypedNumber, driver_option, exit_on_failures, restore_erased_option, tell_of_erased
 from edge.config import DateOrder
 from edge.errors import LogError, SoftpedalError
 from edge.units import counted
@@ -26,12 +26,14 @@ T = TypeVar("T")
 @click.option("--mass-kg", type=TypedNumber(), metavar="KG", help="As usually laden.")
 @click.option("--displacement-l", type=TypedNumber(), metavar="LITRES")
 @driver_option
+@restore_erased_option
 @date_options
 @home_option
 def import_logs(
     logs: tuple[Path, ...],
     vehicle_id: str,
     driver: str | None,
+    restore_erased: bool,
     timezone: str | None,
     date_order: DateOrder | None,
     home: Path,
@@ -55,24 +57,26 @@ def import_logs(
     settings = log_settings(timezone, date_order)
     files, failures = find_files(logs)
     added: set[str] = set()
-    seen = 0
+    seen = erased = 0
     with Catalogue(home) as catalogue:
         with catalogue.transaction():
             vehicle = catalogue.ensure_vehicle(vehicle_id)
             vehicle = vehicle._replace(specs=vehicle.specs.updated(specs))
             catalogue.save_vehicle(vehicle)
-        for new in _with_progress(Importer(catalogue, vehicle, settings, driver).outcomes(files), len(files)):
+        importer = Importer(catalogue, vehicle, settings, driver, restore_erased)
+        for new in _with_progress(importer.outcomes(files), len(files)):
             if isinstance(new, LogError):
                 failures.append(str(new))
             else:
-                added.update(trip.id for trip in new)
-                seen += not new
+                added.update(trip.id for trip in new.trips)
+                seen, erased = seen + (not new.trips and not new.erased), erased + new.erased
         # A later file may have been joined with an earlier one's trip.
         with catalogue.transaction(write=False):
             kept = [trip for trip in catalogue.trips(vehicle) if trip.id in added]
     hours, km = sum(trip.duration_s for trip in kept) / 3600, sum(trip.distance_km for trip in kept)
     old = f" {counted(seen, 'file')} held nothing new." if seen else ""
     click.echo(f"{vehicle.id}: {counted(len(kept), 'new trip')}, {hours:.1f} h, {km:.0f} km.{old}")
+    tell_of_erased(erased)
     exit_on_failures(failures)
 
 

@@ -106,27 +106,30 @@ def erase(vehicle_id: str | None, trip_ids: tuple[str, ...], driver: str | None,
 
     if bool(vehicle_id) == bool(driver) or (driver and trip_ids):
         raise click.UsageError("Give --vehicle, with or without --trip, or --driver.")
+    wanted = {trip_id.strip().lower() for trip_id in trip_ids}
     with open_existing(home) as catalogue:
+        # An erasure that was killed may have taken the vehicle, and left this to do.
+        catalogue.scrub()
         with catalogue.transaction(write=False):
             if driver:
                 name, trips = driver, erasure.trips_of_driver(catalogue, driver)
+            elif wanted:
+                vehicle = catalogue.vehicle(vehicle_id or "")
+                name, trips = vehicle.id, erasure.named_trips(catalogue, vehicle, wanted)
             else:
                 vehicle = catalogue.vehicle(vehicle_id or "")
                 name, trips = vehicle.id, erasure.trips_of_vehicle(catalogue, vehicle)
-        if wanted := {trip_id.strip().lower() for trip_id in trip_ids}:
-            trips = [trip for trip in trips if trip[1] in wanted]
-            if missing := wanted - {trip_id for _, trip_id in trips}:
-                raise SoftpedalError(f"{name} has no trip {min(missing)!r}. See `softpedal-trainer trips`.")
+        if missing := wanted - set(trips.ids()):
+            raise SoftpedalError(f"{name} has no trip {min(missing)!r}. See `softpedal-trainer trips`.")
         if not yes:
             more = "" if driver or wanted else ", with its records and models"
-            click.confirm(
-                f"Erase {counted(len(trips), 'trip')} of {name}{more}? It cannot be undone", abort=True, err=True
-            )
+            question = f"Erase {counted(len(trips.ids()), 'trip')} of {name}{more}? It cannot be undone"
+            click.confirm(question, abort=True, err=True)
         if wanted:
-            count = erasure.erase_some(catalogue, trips)
+            count = erasure.erase_some(catalogue, name, wanted)
         else:
             count = erasure.erase_driver(catalogue, name) if driver else erasure.erase_vehicle(catalogue, name)
     if driver and not count:
-        click.echo(f"No trip here is {name}'s; see `softpedal-trainer drivers`. Any still on a unit will be discarded.")
+        click.echo(f"No trip here is {name}'s; see `softpedal-trainer drivers`. Units erase theirs when they sync.")
     else:
         click.echo(f"Erased {counted(count, 'trip')} of {name}. Backups and exports still hold theirs.")

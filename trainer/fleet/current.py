@@ -18,7 +18,7 @@ _SOURCES = (
     "SELECT * FROM imports",
     "SELECT * FROM corrections",
     "SELECT count(*), max(key), total(json_extract(specs, '$.mass_kg')) FROM vehicles",
-    "SELECT max(time) FROM erasures",
+    "SELECT max(number) FROM erasures",
     "SELECT json_extract(entry, '$.sha256') FROM models WHERE vehicle = 0",
 )
 

@@ -2,34 +2,61 @@
 
 import hashlib
 import time
+from contextlib import suppress
 
-from edge.errors import SyncError
-from edge.sync.messages import Answer, Hello, Receipt
+from msgspec.structs import replace
+
+from edge.errors import StoreError, SyncError
+from edge.names import name_hash
+from edge.sync.messages import Answer, Health, Hello, Receipt
+from trainer.archive import erasures
 from trainer.archive.catalogue import Catalogue
-from trainer.hub.erasure import erased_among
+from trainer.hub.holdings import note_holdings, to_erase
 from trainer.hub.intake import receive
 from trainer.hub.publishing import release_for
-from trainer.hub.units import Unit, note_health
+from trainer.hub.units import Unit, note_greeting, note_health
 
 
 def greet(catalogue: Catalogue, unit: Unit, hello: Hello | None, by_stick: bool = False) -> Answer:
     """A stick's answer covers every trip of the vehicle, as the unit may send more before it is back."""
     with catalogue.transaction():
         vehicle = catalogue.vehicle_by_key(unit.vehicle)
-        # A stick's hello may be older than the unit's last contact.
-        if hello and not (by_stick and unit.health and hello.highest < unit.health.sequence):
-            note_health(catalogue, unit, hello.health, time.time())
-        receipts = dict(
-            catalogue.db.execute("SELECT trip, erased FROM receipts WHERE vehicle = ?", [vehicle.key]).fetchall()
-        )
-        safe = [trip for trip in hello.trips if trip in receipts] if hello and not by_stick else list(receipts)
+        if hello:
+            note_holdings(catalogue, unit, hello, by_stick)
+            # A stick's hello may be older than the unit's last contact.
+            if not (by_stick and unit.health and hello.highest < unit.health.sequence):
+                note_health(catalogue, unit, _without_erased(catalogue, hello.health), time.time())
+            if by_stick and hello.renames < unit.renames:
+                hello = replace(hello, holdings=[replace(holding, driver=None) for holding in hello.holdings])
+            else:
+                note_greeting(catalogue, unit, hello.renames, by_stick)
+        erased = to_erase(catalogue, vehicle, hello, by_stick)
+        safe = {*catalogue.receipts(vehicle), *erased}
         partial = catalogue.db.execute(
             "SELECT digest, sum(length(data)) FROM pieces WHERE unit = ? GROUP BY 1", [unit.id]
         )
-        erased = [trip for trip in safe if receipts[trip]] + erased_among(catalogue, hello.earlier if hello else [])
-        return Answer(
-            time.time(), safe, erased, dict(partial.fetchall()), vehicle.vin, release_for(catalogue, vehicle, hello)
+        erasure = erasures.last_erasure_of(catalogue, vehicle)
+        answer = Answer(
+            time.time(),
+            sorted(safe & set(hello.trips) if hello and not by_stick else safe),
+            sorted(erased),
+            dict(partial.fetchall()),
+            vehicle.vin,
+            release_for(catalogue, vehicle, hello),
+            erasure and erasure.token,
         )
+    # The next greeting tries again.
+    with suppress(StoreError):
+        catalogue.scrub()
+    return answer
+
+
+def _without_erased(catalogue: Catalogue, health: Health) -> Health:
+    """A unit that has not heard of its vehicle's erasure yet still reports that vehicle's VIN and faults."""
+    marks = {erasure.vin_mark for erasure in erasures.all_erasures(catalogue)}
+    if health.vin and name_hash("vin", health.vin) in marks and not catalogue.vehicle_with_vin(health.vin):
+        return replace(health, vin=None, check_engine=None, fault_codes=[])
+    return health
 
 
 def take_piece(catalogue: Catalogue, unit: Unit, digest: str, size: int, offset: int, piece: bytes) -> Receipt:

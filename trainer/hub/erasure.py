@@ -1,144 +1,160 @@
-"""Erasing a driver's or a vehicle's data, so that no later sync brings it back."""
+"""Erasing a driver's or a vehicle's data, so that no later sync or import brings it back."""
 
-import hashlib
 import shutil
-import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from typing import NamedTuple
 
-from edge.errors import SoftpedalError
+from edge.errors import StoreError, SyncError
 from edge.inference.bundle import parse_manifest
-from edge.sync.messages import Earlier
-from edge.sync.packing import Upload
-from trainer.archive.catalogue import Catalogue, VehicleRow, id_key
+from edge.logs.identity import fingerprint
+from edge.names import id_key, name_hash
+from edge.sync.packing import unpack
+from trainer.archive import erasures, held
+from trainer.archive.catalogue import Catalogue, VehicleRow
+from trainer.archive.held import HeldTrip
+from trainer.archive.samples import read_samples
 
-# Every table with a vehicle's data, but for its units and receipts.
-_OF_VEHICLE = (
-    "trips",
-    "aliases",
-    "summaries",
-    "imported_files",
-    "fills",
-    "trainings",
-    "models",
-    "learnt",
-    "held",
-    "releases",
-)
-_RECORDS = ("repairs", "facts", "sheet_rows")
+# What an erased vehicle keeps while it has a unit, or holds trips that other vehicles drove.
+_KEPT_TABLES = ("units", "held", "receipts")
 
 
-def was_erased(catalogue: Catalogue, vehicle_id: str, trip: Upload | Earlier) -> bool:
-    """A trip from before an erasure, which was still on its unit then."""
-    marks = _mark("vehicle", vehicle_id), _mark("driver", trip.driver or "")
-    row = catalogue.db.execute("SELECT max(time) FROM erasures WHERE mark IN (?, ?)", marks).fetchone()
-    return row[0] is not None and not row[0] < trip.start <= time.time() + 86_400
+class Selection(NamedTuple):
+    """The trips that an erasure takes."""
+
+    stored: list[tuple[VehicleRow, str]]
+    held: list[HeldTrip]
+
+    def ids(self) -> list[str]:
+        return [trip_id for _, trip_id in self.stored] + [trip.trip for trip in self.held]
+
+    def only(self, ids: set[str]) -> "Selection":
+        return Selection([one for one in self.stored if one[1] in ids], [one for one in self.held if one.trip in ids])
 
 
-def erased_among(catalogue: Catalogue, trips: list[Earlier]) -> list[str]:
-    """Of those that a unit sent for a vehicle that it has left."""
-    query = "SELECT min(erased) FROM receipts WHERE trip = ?"
-    return [
-        trip.id
-        for trip in trips
-        if was_erased(catalogue, trip.vehicle, trip) or catalogue.db.execute(query, [trip.id]).fetchone()[0]
-    ]
+def trips_of_driver(catalogue: Catalogue, driver: str) -> Selection:
+    rows = catalogue.db.execute("SELECT vehicle, id, driver FROM trips WHERE driver IS NOT NULL").fetchall()
+    return Selection(
+        [(catalogue.vehicle_by_key(key), trip_id) for key, trip_id, name in rows if id_key(name) == id_key(driver)],
+        [trip for trip in held.held_trips(catalogue) if trip.driver and id_key(trip.driver) == id_key(driver)],
+    )
 
 
-def trips_of_driver(catalogue: Catalogue, driver: str) -> list[tuple[int, str]]:
-    """Each as its vehicle's key and its id."""
-    return _named(catalogue, "vehicle, id, driver FROM trips UNION SELECT vehicle, trip, driver FROM held", driver)
+def trips_of_vehicle(catalogue: Catalogue, vehicle: VehicleRow) -> Selection:
+    """The trips that the vehicle drove, including those held after its unit moved. A VIN outweighs a name."""
 
+    def drove(trip: HeldTrip) -> bool:
+        if trip.vin and vehicle.vin:
+            return trip.vin == vehicle.vin
+        return trip.recorded_for is not None and id_key(trip.recorded_for) == id_key(vehicle.id)
 
-def trips_of_vehicle(catalogue: Catalogue, vehicle: VehicleRow) -> list[tuple[int, str]]:
-    """With those that its unit handed in after moving to another."""
-    held = _named(catalogue, "vehicle, trip, recorded_for FROM held", vehicle.id)
-    held += _named(catalogue, "vehicle, trip, vin FROM held WHERE recorded_for IS NULL", vehicle.vin or "")
-    return [(vehicle.key, trip.id) for trip in catalogue.trips(vehicle)] + held
+    stored = [(vehicle, trip.id) for trip in catalogue.trips(vehicle)]
+    return Selection(stored, list(filter(drove, held.held_trips(catalogue))))
 
 
 def erase_driver(catalogue: Catalogue, driver: str) -> int:
     with _erasing(catalogue):
-        count = _erase_trips(catalogue, trips_of_driver(catalogue, driver))
-        _remember(catalogue, "driver", driver)
-    return count
+        trips = trips_of_driver(catalogue, driver)
+        erase_trips(catalogue, trips, for_all_vehicles=True)
+        erasures.add_erasure(catalogue, name_hash("driver", driver))
+    return len(trips.ids())
 
 
-def erase_some(catalogue: Catalogue, trips: list[tuple[int, str]]) -> int:
+def erase_some(catalogue: Catalogue, vehicle_id: str, trip_ids: set[str]) -> int:
     with _erasing(catalogue):
-        return _erase_trips(catalogue, trips)
+        trips = named_trips(catalogue, catalogue.vehicle(vehicle_id), trip_ids)
+        erase_trips(catalogue, trips)
+    return len(trips.ids())
+
+
+def named_trips(catalogue: Catalogue, vehicle: VehicleRow, trip_ids: set[str]) -> Selection:
+    """Among the vehicle's own, and those that it holds."""
+    own = trips_of_vehicle(catalogue, vehicle)
+    return own._replace(held=list({*own.held, *held.held_trips(catalogue, vehicle)})).only(trip_ids)
 
 
 def erase_vehicle(catalogue: Catalogue, vehicle_id: str) -> int:
-    """A vehicle that still has a unit stays, empty, for the trips to come."""
+    """A vehicle that still has a unit, or holds another's trips, stays in the list with nothing of its own."""
     db = catalogue.db
     with _erasing(catalogue):
         vehicle = catalogue.vehicle(vehicle_id)
-        count = _erase_trips(catalogue, trips_of_vehicle(catalogue, vehicle))
-        shutil.rmtree(catalogue.samples_path(vehicle, "").parent, ignore_errors=True)
-        db.execute("UPDATE receipts SET erased = 1 WHERE vehicle = ?", [vehicle.key])
-        db.execute("UPDATE units SET health = NULL, last_seen = NULL WHERE vehicle = ?", [vehicle.key])
-        db.execute("UPDATE vehicles SET specs = '{}', vin = NULL, drift_since = NULL WHERE key = ?", [vehicle.key])
+        trips = trips_of_vehicle(catalogue, vehicle)
+        erase_trips(catalogue, trips)
+        with suppress(FileNotFoundError):
+            shutil.rmtree(catalogue.samples_path(vehicle, "").parent)
+        before = erasures.last_erasure_of(catalogue, vehicle)
+        vin_mark = name_hash("vin", vehicle.vin) if vehicle.vin else before and before.vin_mark
+        number = erasures.add_erasure(catalogue, name_hash("vehicle", vehicle.id), vin_mark)
+        query = (
+            "UPDATE units SET health = NULL, last_seen = NULL WHERE vehicle = ? OR json_extract(health, '$.vin') = ?"
+        )
+        db.execute(query, [vehicle.key, vehicle.vin])
         in_use = db.execute("SELECT 1 FROM units WHERE vehicle = ? AND NOT revoked", [vehicle.key]).fetchone()
-        for table in _OF_VEHICLE + _RECORDS + (() if in_use else ("units", "receipts")):
-            db.execute(f"DELETE FROM {table} WHERE vehicle = ?", [vehicle.key])
+        if in_use or held.held_trips(catalogue, vehicle):
+            catalogue.empty_vehicle(vehicle, number, _KEPT_TABLES)
+        else:
+            db.execute("DELETE FROM vehicles WHERE key = ?", [vehicle.key])
         # A file of one vehicle is often named after it.
         db.execute("DELETE FROM sheets WHERE key NOT IN (SELECT sheet FROM sheet_rows)")
-        db.execute("DELETE FROM analyses")
-        if not in_use:
-            db.execute("DELETE FROM vehicles WHERE key = ?", [vehicle.key])
         manifests = (parse_manifest(row[0]) for row in db.execute("SELECT manifest FROM releases"))
         needed = {entry.sha256 for manifest in manifests for entry in manifest.models.values()}
         spare = [row for row in db.execute("SELECT digest FROM released_files").fetchall() if row[0] not in needed]
         db.conn.executemany("DELETE FROM released_files WHERE digest = ?", spare)
-        _remember(catalogue, "vehicle", vehicle.id)
-    return count
+    return len(trips.ids())
 
 
-def _named(catalogue: Catalogue, source: str, name: str) -> list[tuple[int, str]]:
-    rows, wanted = catalogue.db.execute(f"SELECT {source}"), id_key(name)
-    return [(key, trip_id) for key, trip_id, found in rows if found and id_key(found) == wanted]
+def erase_trips(catalogue: Catalogue, trips: Selection, for_all_vehicles: bool = False) -> None:
+    """Inside the caller's transaction. Files go first: after a kill, the rows are still there to erase again."""
+    for vehicle, trip_id in trips.stored:
+        ids, path = catalogue.ids_of(vehicle, trip_id), catalogue.samples_path(vehicle, trip_id)
+        with suppress(StoreError):
+            ids.append(fingerprint(catalogue.trips(vehicle, "id = ?", trip_id)[0].start, read_samples(path)))
+        for known_as in ids:
+            catalogue.samples_path(vehicle, known_as).unlink(missing_ok=True)
+        catalogue.delete_trip(vehicle, trip_id)
+        catalogue.db.execute("DELETE FROM aliases WHERE vehicle = ? AND trip = ?", [vehicle.key, trip_id])
+        catalogue.forget_files(vehicle)
+        _remember(catalogue, ids, [vehicle.id], for_all_vehicles)
+    for trip in trips.held:
+        ids, data = [trip.trip], held.release(catalogue, trip)
+        with suppress(SyncError):
+            upload, readings = unpack(data)
+            ids.append(fingerprint(upload.start, readings))
+        _remember(catalogue, ids, [trip.source], for_all_vehicles)
+    catalogue.want_scrub()
 
 
-def _erase_trips(catalogue: Catalogue, trips: list[tuple[int, str]]) -> int:
-    for key, trip_id in trips:
-        vehicle = catalogue.vehicle_by_key(key)
-        for known_as in catalogue.ids_of(vehicle, trip_id):
-            _erase_trip(catalogue, vehicle, known_as)
-    return len(trips)
-
-
-def _erase_trip(catalogue: Catalogue, vehicle: VehicleRow, trip_id: str) -> None:
-    """The file goes first: after a kill, the row is still there to erase again."""
-    catalogue.samples_path(vehicle, trip_id).unlink(missing_ok=True)
-    catalogue.delete_trip(vehicle, trip_id)
-    catalogue.db.execute("DELETE FROM held WHERE vehicle = ? AND trip = ?", [vehicle.key, trip_id])
-    catalogue.db.execute("INSERT OR IGNORE INTO receipts VALUES (?, ?, 1)", [vehicle.key, trip_id])
-    # A reassigned trip also has a receipt under the vehicle whose unit holds it.
-    catalogue.db.execute(
-        "UPDATE receipts SET erased = 1 WHERE trip = ?"
-        " AND NOT EXISTS (SELECT 1 FROM trips WHERE trips.vehicle = receipts.vehicle AND id = trip)",
-        [trip_id],
-    )
-
-
-def _mark(kind: str, name: str) -> str:
-    """The name itself is among the data."""
-    return hashlib.sha256(f"{kind} {id_key(name)}".encode()).hexdigest()
-
-
-def _remember(catalogue: Catalogue, kind: str, name: str) -> None:
-    catalogue.db.execute("INSERT OR REPLACE INTO erasures VALUES (?, ?)", [_mark(kind, name), int(time.time())])
-    # An upload under way may be one of the erased trips. It starts again.
-    catalogue.db.execute("DELETE FROM pieces")
+def _remember(catalogue: Catalogue, ids: list[str], names: list[str], for_all_vehicles: bool) -> None:
+    """Notes the ids as erased, also for each vehicle whose unit only carried the trip for this one."""
+    for trip_id in ids:
+        carriers = catalogue.db.execute(
+            "SELECT key, id FROM vehicles JOIN receipts ON vehicle = key WHERE trip = ?1"
+            " AND NOT EXISTS (SELECT 1 FROM trips WHERE vehicle = vehicles.key AND id = ?1)"
+            " AND NOT EXISTS (SELECT 1 FROM aliases WHERE vehicle = vehicles.key AND alias = ?1)",
+            [trip_id],
+        ).fetchall()
+        names += [name for _, name in carriers]
+        rows = [(key, trip_id) for key, _ in carriers]
+        catalogue.db.conn.executemany("DELETE FROM receipts WHERE vehicle = ? AND trip = ?", rows)
+    for name in {*names, *([erasures.ANY_VEHICLE] if for_all_vehicles else [])}:
+        erasures.note_erased(catalogue, ids, name)
 
 
 @contextmanager
 def _erasing(catalogue: Catalogue) -> Iterator[None]:
-    catalogue.db.execute("PRAGMA secure_delete = ON")
     with catalogue.transaction():
         yield
-    # Rows that were deleted or moved long ago can linger in free pages and in the log.
-    catalogue.db.execute("VACUUM")
-    if catalogue.db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-        raise SoftpedalError("The data is erased, but the catalogue's log is in use and keeps a copy. Run this again.")
+        # An upload under way may be one of the erased trips. It starts again.
+        catalogue.db.execute("DELETE FROM pieces")
+        catalogue.db.execute("DELETE FROM analyses")
+        _delete_stray_samples(catalogue)
+    catalogue.scrub()
+
+
+def _delete_stray_samples(catalogue: Catalogue) -> None:
+    """A killed import leaves a file that no trip names. Nothing can read it, and it may be an erased driver's."""
+    rows = catalogue.db.execute("SELECT vehicle, id FROM trips")
+    named = {(str(key), f"{trip_id}.parquet") for key, trip_id in rows}
+    for path in (catalogue.home / "samples").glob("*/*.parquet*"):
+        if (path.parent.name, path.name) not in named:
+            path.unlink()

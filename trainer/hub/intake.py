@@ -1,53 +1,58 @@
 """Uploaded trips into the archive, each exactly once. A receipt is committed with its trip, never before."""
 
-import re
 import time
+from collections import Counter
 from typing import Literal
 
-from edge.enrolment import VIN_PATTERN
-from edge.errors import SoftpedalError
+from edge.errors import SoftpedalError, SyncError, UnreadableTripError
 from edge.logs.log import Drive
+from edge.names import Owner, id_key, name_hash, owner_of
 from edge.readings import Columns
 from edge.sync.packing import MAX_SECONDS, Upload, unpack
+from edge.units import DAY_S, EARLIEST_S
+from trainer.archive import erasures, held
 from trainer.archive.catalogue import Catalogue, VehicleRow
 from trainer.archive.filing import add_recording
-from trainer.hub.erasure import was_erased
+from trainer.archive.held import HeldTrip
 
 Fate = Literal["stored", "held", "erased", "known"]
-# No unit recorded anything before this, so an earlier date is a clock that was never set.
-EARLIEST_S = 1_577_836_800
+# The trainer's own clock can be years behind, so only a date further ahead than this is certainly wrong.
+ABSURDLY_AHEAD_S = 20 * 365 * DAY_S
 
 
 def receive(catalogue: Catalogue, vehicle_key: int, data: bytes) -> Fate:
     upload, readings = unpack(data)
     with catalogue.transaction():
         vehicle = catalogue.vehicle_by_key(vehicle_key)
-        if catalogue.db.execute(
-            "SELECT 1 FROM receipts WHERE vehicle = ? AND trip = ?", [vehicle.key, upload.id]
-        ).fetchone():
+        if catalogue.was_received(upload.id, vehicle.id):
             return "known"
-        vin = _vin(upload)
-        fate: Fate = "stored"
-        if was_erased(catalogue, upload.recorded_for or vehicle.id, upload):
-            fate = "erased"
-        elif upload.recorded_for or (vin and vehicle.vin and vin != vehicle.vin):
-            fate = "held"
-            row = [vehicle.key, upload.id, vin, upload.recorded_for, upload.driver, data]
-            catalogue.db.execute("INSERT INTO held VALUES (?, ?, ?, ?, ?, ?)", row)
-        else:
-            if vin and not vehicle.vin:
-                catalogue.save_vehicle(vehicle._replace(vin=vin))
+        owner, filed_as = owner_of(upload.vin, upload.recorded_for, vehicle.id), upload.recorded_for or vehicle.id
+        covering = (one for one in erasures.all_erasures(catalogue) if one.covers(owner, upload.driver))
+        verdict = erasures.verdict_on(catalogue, upload.id, filed_as, covering)
+        if verdict == "erased" or any(erasures.is_erased(catalogue, [upload.id], n) for n in {vehicle.id, filed_as}):
+            erasures.note_erased(catalogue, [upload.id], vehicle.id)
+            # Its pieces have been in the catalogue.
+            catalogue.want_scrub()
+            return "erased"
+        number = erasures.newest_number(catalogue)
+        erasures.note_sightings(catalogue, filed_as, {upload.id: erasures.Sighting(0, number + 1)})
+        fate: Fate = "stored" if _drove(catalogue, vehicle, owner) else "held"
+        if fate == "stored":
+            if owner.vin and not vehicle.vin:
+                catalogue.save_vehicle(vehicle._replace(vin=owner.vin))
             _store(catalogue, vehicle, upload, readings)
-        catalogue.db.execute("INSERT INTO receipts VALUES (?, ?, ?)", [vehicle.key, upload.id, fate == "erased"])
+        else:
+            named = catalogue.find_vehicle(owner.name)
+            name = None if named and owner.vin and not _drove(catalogue, named, owner) else owner.name
+            held.hold(catalogue, HeldTrip(vehicle.key, upload.id, owner.vin, name, upload.driver), data)
+        catalogue.add_receipt(vehicle, upload.id, upload.driver, int(time.time()) if verdict == "doubtful" else None)
     return fate
 
 
-def held_trips(catalogue: Catalogue) -> dict[int, dict[str, int]]:
+def held_counts(catalogue: Catalogue) -> dict[int, dict[str, int]]:
     """For each vehicle's key, how many trips came from each other vehicle, by its earlier name or its VIN."""
     found: dict[int, dict[str, int]] = {}
-    for key, source, count in catalogue.db.execute(
-        "SELECT vehicle, coalesce(recorded_for, vin), count(*) FROM held GROUP BY 1, 2"
-    ):
+    for (key, source), count in Counter((trip.vehicle, trip.source) for trip in held.held_trips(catalogue)).items():
         found.setdefault(key, {})[source] = count
     return found
 
@@ -56,36 +61,40 @@ def reassign(catalogue: Catalogue, vehicle_id: str, target_id: str, source: str 
     """Moves held trips to a vehicle, which takes their VIN. That may be the vehicle that holds them."""
     with catalogue.transaction():
         vehicle = catalogue.vehicle(vehicle_id)
-        sources = held_trips(catalogue).get(vehicle.key, {})
+        sources = held_counts(catalogue).get(vehicle.key, {})
         chosen = [name for name in sources if source is None or name.casefold() == source.strip().casefold()]
         if len(chosen) != 1:
             choices = f" Choose with --from: {', '.join(sources)}." * bool(sources)
             raise SoftpedalError(f"{vehicle.id} holds trips of {len(chosen) or 'no'} such vehicles.{choices}")
-        target, where = catalogue.ensure_vehicle(target_id), "vehicle = ? AND coalesce(recorded_for, vin) = ?"
-        rows = catalogue.db.execute(
-            f"SELECT data FROM held WHERE {where} ORDER BY rowid", [vehicle.key, *chosen]
-        ).fetchall()
-        for (data,) in rows:
-            upload, readings = unpack(data)
+        target = catalogue.ensure_vehicle(target_id)
+        trips = [trip for trip in held.held_trips(catalogue, vehicle) if trip.source in chosen]
+        for trip in trips:
+            upload, readings = unpack(held.release(catalogue, trip))
             _store(catalogue, target, upload, readings)
-            catalogue.db.execute("INSERT OR IGNORE INTO receipts VALUES (?, ?, 0)", [target.key, upload.id])
+            catalogue.add_receipt(target, upload.id, upload.driver)
             if target.key == vehicle.key or not target.vin:
-                target = target._replace(vin=_vin(upload) or target.vin)
+                target = target._replace(vin=trip.vin or target.vin)
         catalogue.save_vehicle(target)
-        catalogue.db.execute(f"DELETE FROM held WHERE {where}", [vehicle.key, *chosen])
-    return len(rows)
+    return len(trips)
 
 
-def _vin(upload: Upload) -> str | None:
-    """A replayed log may carry a name in its place."""
-    return upload.vin if re.fullmatch(VIN_PATTERN, upload.vin) else None
+def _drove(catalogue: Catalogue, vehicle: VehicleRow, owner: Owner) -> bool:
+    """Where both have a VIN, that decides. An erased vehicle is still known by the hash of its VIN."""
+    erased = erasures.last_erasure_of(catalogue, vehicle)
+    vin_mark = name_hash("vin", vehicle.vin) if vehicle.vin else erased and erased.vin_mark
+    if owner.vin and vin_mark:
+        return name_hash("vin", owner.vin) == vin_mark
+    if owner.vin and catalogue.vehicle_with_vin(owner.vin):
+        return False
+    return id_key(owner.name) == id_key(vehicle.id)
 
 
 def _store(catalogue: Catalogue, vehicle: VehicleRow, upload: Upload, readings: Columns) -> None:
     start, now, dated = upload.start, int(time.time()), upload.clock not in ("system", "file")
-    if start > now + 86_400 or (upload.clock == "system" and start < EARLIEST_S):
+    never_set = upload.clock == "system" and start < EARLIEST_S
+    if not dated and now >= EARLIEST_S and (never_set or start > now + ABSURDLY_AHEAD_S):
         # All that is known is that it ended before now, and when no other trip was under way.
-        start, dated = now - upload.seconds, False
+        start = now - upload.seconds
         query = "SELECT start, start + duration_s FROM trips WHERE vehicle = ? AND start < ? ORDER BY start DESC"
         for began, ended in catalogue.db.execute(query, [vehicle.key, now]):
             if began < start - MAX_SECONDS:
@@ -96,4 +105,8 @@ def _store(catalogue: Catalogue, vehicle: VehicleRow, upload: Upload, readings: 
     drive = Drive(
         start, readings, upload.specs, upload.vin, dated, upload.id, upload.calibration, upload.id, upload.driver
     )
-    add_recording(catalogue, vehicle, drive)
+    try:
+        add_recording(catalogue, vehicle, drive)
+    except UnreadableTripError as error:
+        # The unit keeps this one, and goes on with the next.
+        raise SyncError(f"Trip {upload.id} must wait: {error}") from error

@@ -105,6 +105,7 @@ def _keep(catalogue: Catalogue, files: Files) -> Manifest:
 
 
 def _sign(catalogue: Catalogue, vehicle: VehicleRow, manifest: Manifest, before: int | None, above: int = 0) -> int:
+    catalogue.refuse_if_erased(vehicle)
     newest, units = release_of(catalogue, vehicle), list_units(catalogue, "vehicle = ? AND NOT revoked", vehicle.key)
     running = [unit.health.sequence for unit in units if unit.health and unit.health.sequence < MAX_SEQUENCE // 2]
     sequence = 1 + max(above, newest.sequence if newest else 0, *running)

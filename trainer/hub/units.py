@@ -16,6 +16,7 @@ from edge.errors import SoftpedalError
 from edge.store.sqlite import as_json
 from edge.sync.messages import Health
 from trainer.archive.catalogue import Catalogue, VehicleRow
+from trainer.archive.erasures import newest_number
 from trainer.hub.keys import keys_of
 
 DEFAULT_PORT = 8443
@@ -28,6 +29,10 @@ class Unit(NamedTuple):
     revoked: bool
     enrolled: int
     last_seen: int | None
+    erasures_heard: int
+    """The newest erasure when the unit last listed its trips. A trip that it did not list then is later."""
+    renames: int
+    """As in its newest hello."""
     health: Health | None
 
 
@@ -54,6 +59,11 @@ def enrol_unit(catalogue: Catalogue, vehicle_id: str, urls: Sequence[str], setti
     keys, vehicle = keys_of(catalogue), catalogue.ensure_vehicle(vehicle_id)
     vehicle = vehicle._replace(specs=vehicle.specs.updated(config_from(settings, "The settings").vehicle))
     catalogue.save_vehicle(vehicle)
+    # A fresh card knows nothing of the vehicle's earlier enrolments, and only a stated setting may loosen theirs.
+    if stated := settings.get("privacy", {}).get("positions"):
+        catalogue.db.execute("UPDATE vehicles SET no_positions = ? WHERE key = ?", [stated == "none", vehicle.key])
+    elif catalogue.db.execute("SELECT no_positions FROM vehicles WHERE key = ?", [vehicle.key]).fetchone()[0]:
+        settings = settings | {"privacy": {"positions": "none"}}
     specs = {name: value for name, value in msgspec.structs.asdict(vehicle.specs).items() if value}
     enrolment = Enrolment(
         format=1,
@@ -66,8 +76,9 @@ def enrol_unit(catalogue: Catalogue, vehicle_id: str, urls: Sequence[str], setti
         vin=vehicle.vin,
         settings=settings | {"vehicle": specs},
     )
-    row = [enrolment.unit, vehicle.key, shared_key(enrolment.credential), int(time.time())]
-    catalogue.db.execute("INSERT INTO units (id, vehicle, key, enrolled, revoked) VALUES (?, ?, ?, ?, 0)", row)
+    row = [enrolment.unit, vehicle.key, shared_key(enrolment.credential), int(time.time()), newest_number(catalogue)]
+    query = "INSERT INTO units (id, vehicle, key, enrolled, erasures_heard, revoked) VALUES (?, ?, ?, ?, ?, 0)"
+    catalogue.db.execute(query, row)
     return msgspec.json.format(msgspec.json.encode(enrolment), indent=2) + b"\n"
 
 
@@ -87,6 +98,12 @@ def identify(catalogue: Catalogue, token: str) -> Unit | None:
 def note_health(catalogue: Catalogue, unit: Unit, health: Health, when: float) -> None:
     query = "UPDATE units SET last_seen = ?, health = ? WHERE id = ?"
     catalogue.db.execute(query, [int(when), as_json(health), unit.id])
+
+
+def note_greeting(catalogue: Catalogue, unit: Unit, renames: int, by_stick: bool) -> None:
+    """A stick's hello was written at some earlier time, so it does not say what the unit holds now."""
+    heard = unit.erasures_heard if by_stick else newest_number(catalogue)
+    catalogue.db.execute("UPDATE units SET erasures_heard = ?, renames = ? WHERE id = ?", [heard, renames, unit.id])
 
 
 def revoke(catalogue: Catalogue, vehicle: VehicleRow, unit_id: str | None = None) -> int:

@@ -1,0 +1,43 @@
+"""Carrying out on the unit what the operator has erased."""
+
+from pathlib import Path
+
+import msgspec
+
+from edge.enrolment import FILE_NAME, Enrolment, Whereabouts
+from edge.files import write_whole
+from edge.inference.shelf import Shelf
+from edge.names import id_key, owner_of
+from edge.store import erasure
+from edge.store.sqlite import as_json
+from edge.store.store import Store
+from edge.sync.messages import Answer
+
+_VEHICLE_ERASURE_NOTE = "vehicle erasure"
+
+
+def vehicle_was_erased(store: Store, answer: Answer) -> bool:
+    """Whether the answer tells of an erasure of this vehicle that the unit has not carried out yet."""
+    return answer.vehicle_erasure is not None and store.note(_VEHICLE_ERASURE_NOTE) != as_json(answer.vehicle_erasure)
+
+
+def carry_out(data: Path, store: Store, enrolment: Enrolment, answer: Answer) -> int:
+    """Gives the number of trips erased. Files go before the transaction ends, so a power cut only repeats the work."""
+    whereabouts = Whereabouts(data)
+    count = erasure.erase(store, answer.erased)
+    if count:
+        whereabouts.hide_vins()
+    if vehicle_was_erased(store, answer):
+        Shelf(data).clear()
+        whereabouts.hide_vins()
+        if enrolment.vin:
+            write_whole(data / FILE_NAME, msgspec.json.encode(msgspec.structs.replace(enrolment, vin=None)))
+        known = {*store.profiles(), *store.calibrations(), store.last_vin()}
+        erasure.forget_vehicles(store, {label for label in known if _is_enrolled(label, enrolment, whereabouts)})
+        store.save_note(_VEHICLE_ERASURE_NOTE, answer.vehicle_erasure)
+    return count
+
+
+def _is_enrolled(label: str, enrolment: Enrolment, whereabouts: Whereabouts) -> bool:
+    owner = owner_of(label, None, enrolment.vehicle)
+    return whereabouts.is_home(owner.vin) if owner.vin else id_key(owner.name) == id_key(enrolment.vehicle)

@@ -1,0 +1,112 @@
+"""What has been erased, and whether a unit's trip came before that. No date is asked, as any clock can be wrong.
+
+Erasures are numbered. When a unit first names a trip, the trainer notes which erasures are certainly later than it.
+"""
+
+import secrets
+import time
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+from edge.names import Owner, name_hash
+from edge.sensors.clock import unbroken_run
+from trainer.archive.catalogue import Catalogue, VehicleRow
+
+Verdict = Literal["erased", "doubtful", "clear"]
+# As the owner of an erased trip: it may not be imported for any vehicle.
+ANY_VEHICLE = ""
+
+
+class Erasure(NamedTuple):
+    number: int
+    mark: str
+    """The hash of the vehicle's or driver's name."""
+    vin_mark: str | None
+    token: str
+    clock: str | None
+    monotonic_s: float | None
+
+    def covers(self, owner: Owner, driver: str | None) -> bool:
+        """Where both have a VIN, that decides: a unit can be in another vehicle than it is enrolled for."""
+        if driver and self.mark == name_hash("driver", driver):
+            return True
+        if owner.vin and self.vin_mark:
+            return self.vin_mark == name_hash("vin", owner.vin)
+        return self.mark == name_hash("vehicle", owner.name)
+
+
+class Sighting(NamedTuple):
+    last_earlier: int
+    """Erasures up to this number came before the trip."""
+    first_later: int
+    """Those from this number on came after it. Of the ones between, nobody knows."""
+
+
+def all_erasures(catalogue: Catalogue) -> list[Erasure]:
+    """Oldest first."""
+    rows = catalogue.db.execute(f"SELECT {', '.join(Erasure._fields)} FROM erasures ORDER BY number")
+    return [Erasure(*row) for row in rows]
+
+
+def newest_number(catalogue: Catalogue) -> int:
+    return int(catalogue.db.execute("SELECT coalesce(max(number), 0) FROM erasures").fetchone()[0])
+
+
+def add_erasure(catalogue: Catalogue, mark: str, vin_mark: str | None = None) -> int:
+    row = [mark, vin_mark, secrets.token_hex(8), unbroken_run(), time.monotonic()]
+    query = "INSERT INTO erasures (mark, vin_mark, token, clock, monotonic_s) VALUES (?, ?, ?, ?, ?)"
+    return catalogue.db.execute(query, row).lastrowid or 0
+
+
+def erased_since(catalogue: Catalogue, number: int, driver: str) -> bool:
+    query = "SELECT 1 FROM erasures WHERE number > ? AND mark = ?"
+    return catalogue.db.execute(query, [number, name_hash("driver", driver)]).fetchone() is not None
+
+
+def last_erasure_of(catalogue: Catalogue, vehicle: VehicleRow) -> Erasure | None:
+    return next((erasure for erasure in all_erasures(catalogue) if erasure.number == vehicle.erasure), None)
+
+
+def note_sightings(catalogue: Catalogue, vehicle_name: str, sightings: dict[str, Sighting]) -> None:
+    """A trip that is named again keeps all that is known of it."""
+    owner = name_hash("vehicle", vehicle_name)
+    catalogue.db.conn.executemany(
+        "INSERT INTO sightings VALUES (?, ?, ?, ?)"
+        " ON CONFLICT DO UPDATE SET first_later = excluded.first_later WHERE excluded.first_later < first_later",
+        [(one, owner, *sighting) for one, sighting in sightings.items()],
+    )
+
+
+def verdict_on(catalogue: Catalogue, trip_id: str, vehicle_name: str, covering: Iterable[Erasure]) -> Verdict:
+    """`covering` are the erasures of the trip's vehicle and driver."""
+    if not (numbers := [erasure.number for erasure in covering]):
+        return "clear"
+    query = "SELECT last_earlier, first_later FROM sightings WHERE trip = ? AND owner = ?"
+    row = catalogue.db.execute(query, [trip_id, name_hash("vehicle", vehicle_name)]).fetchone()
+    if row and max(numbers) >= Sighting(*row).first_later:
+        return "erased"
+    return "clear" if row and max(numbers) <= Sighting(*row).last_earlier else "doubtful"
+
+
+def note_erased(catalogue: Catalogue, ids: Iterable[str], vehicle_name: str) -> None:
+    """The same log can be filed under two vehicles, so an id is erased for one of them."""
+    owner = vehicle_name and name_hash("vehicle", vehicle_name)
+    catalogue.db.conn.executemany("INSERT OR IGNORE INTO erased_trips VALUES (?, ?)", [(one, owner) for one in ids])
+
+
+def erased_ids(catalogue: Catalogue, vehicle_name: str) -> set[str]:
+    query = "SELECT trip FROM erased_trips WHERE owner = ?"
+    return {row[0] for row in catalogue.db.execute(query, [name_hash("vehicle", vehicle_name)])}
+
+
+def is_erased(catalogue: Catalogue, ids: Iterable[str], vehicle_name: str, *, for_import: bool = False) -> bool:
+    owner = name_hash("vehicle", vehicle_name)
+    query = "SELECT 1 FROM erased_trips WHERE owner IN (?, ?) AND trip = ?"
+    return any(
+        catalogue.db.execute(query, [owner, ANY_VEHICLE if for_import else owner, one]).fetchone() for one in ids
+    )
+
+
+def allow_again(catalogue: Catalogue, ids: Iterable[str], vehicle_name: str) -> None:
+    rows = [(name_hash("vehicle", vehicle_name), ANY_VEHICLE, one) for one in ids]
+    catalogue.db.conn.executemany("DELETE FROM erased_trips WHERE owner IN (?, ?) AND trip = ?", rows)
