@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
@@ -9,6 +10,9 @@ from typing import TypeVar
 import msgspec
 
 T = TypeVar("T")
+# Western and Central European. With more to choose from, chardet misjudges short files.
+_WINDOWS_ENCODINGS = ("cp1252", "cp1250")
+_SAMPLE_BYTES = 200_000
 
 
 def write_whole(path: Path, data: bytes) -> None:
@@ -39,7 +43,21 @@ def read_at_most(path: Path, limit: int) -> bytes:
 
 
 def decoded(data: bytes) -> str:
-    return data.decode(json.detect_encoding(data), "replace")
+    """The text in UTF-8, UTF-16 or a Windows code page, as Excel saves CSV."""
+    encoding = json.detect_encoding(data)
+    with suppress(UnicodeDecodeError):
+        return data.decode(encoding)
+    text = data.decode(encoding, "replace")
+    # Unicode with a damaged byte, as after a power cut, has sound letters before it.
+    if encoding != "utf-8" or not text.partition("\ufffd")[0].isascii():
+        return text
+    import chardet
+
+    # Only words tell the two apart, and the first accented one may come late. A lone £ would be taken for Polish.
+    start = max(0, text.index("\ufffd") - 1000)
+    words = b" ".join(dict.fromkeys(re.findall(rb"[A-Za-z\x80-\xff]{2,}", data[start : start + _SAMPLE_BYTES])))
+    found = chardet.detect(words, include_encodings=_WINDOWS_ENCODINGS, empty_input_encoding="cp1252")
+    return data.decode(found["encoding"] or "cp1252", "replace")
 
 
 def recall(path: Path, kind: type[T]) -> T | None:

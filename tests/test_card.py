@@ -126,12 +126,10 @@ def test_a_card_that_was_not_swapped_is_asked_for_again(card, boot, tmp_path, mo
     assert not technician and read_enrolment(boot / partition.ENROLMENT).vehicle == "Van 2"
 
 
-def test_a_list_that_is_not_unicode_will_do_unless_a_name_would_lose_a_letter(card, tmp_path):
+def test_a_list_as_excel_on_windows_saves_it_keeps_its_letters(card, tmp_path):
     options = ("--vehicles", tmp_path / "list", "--adapter", "off")
-    (tmp_path / "list").write_bytes(TABLE.encode("cp1252"))
-    assert "save the file as CSV UTF-8" in card(*options, code=1).stderr
-    (tmp_path / "list").write_bytes("Vehicle;Fahrer\nVan 1;Müller".encode("cp1252"))
-    assert "for Van 1." in card(*options).stdout
+    (tmp_path / "list").write_bytes("Vehicle;Fahrer\nVélo 1;Müller".encode("cp1252"))
+    assert "for Vélo 1." in card(*options).stdout
 
 
 @pytest.mark.parametrize("text", ["Van 1\n\nVan 2\n", "\ufeff Van 1 \r\nVan 2", "vehicle\nVan 1\nVan 2"])
