@@ -53,6 +53,20 @@ def test_clear_notes_are_sorted_surely(system):
     assert {note: result for note, result in results.items() if result != (system, True)} == {}
 
 
+@pytest.mark.parametrize(
+    ("system", "notes"),
+    {
+        "body": "Macara stanga fata; Geamuri spate; Lonjeron dreapta; Amortizor haion; Carlig tractare; Chedere",
+        "engine_transmission": "Furtun apa; Timonerie; Tampon motor; Vascocuplaj; Placa de presiune; Cuzineti",
+        "electrical": "Tripla dreapta; Borna minus; Bendix; Motoras stergatoare; Lampa marsarier",
+        "suspension_steering": "Portfuzeta; Burduf caseta; Cruce volan",
+        "fuel_adblue": "Litrometru; Pompa amorsare; Conducta retur",
+    }.items(),
+)
+def test_romanian_names_of_parts(system, notes):
+    assert set(systems(notes.split("; "))) == {system}
+
+
 def test_the_lexicon_names_only_systems_and_no_phrase_holds_a_skipped_word():
     words = lexicon()
     assert {vote.system for vote in words.votes.values()} == set(SYSTEMS)
