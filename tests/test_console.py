@@ -185,6 +185,16 @@ def test_a_new_operator_uploads_trains_enrols_publishes_and_rolls_back(depot, pa
     assert "revoked" in van("sync", code=1).stderr
 
 
+def test_an_upload_stored_again_in_another_date_order_is_not_doubled(depot):
+    file = ("workshop.csv", "Vehicle,Date,Cost,Rebate\nA,02/03/2025,180,5\nA,04/05/2025,95.5,0\n")
+    own = {"Origin": depot.console}
+    for order in ("mdy", "dmy"):
+        preview = get(depot, "/data/records", "POST", headers=own, fields={"kind": "repairs", "file": file})
+        done = get(depot, f"{preview.headers['Location']}?date_order={order}", "POST", headers=own).data.decode()
+    assert "Replaced: 2 rows" in done and "Rebate" in done
+    assert json.loads(depot.run("status", "--json").stdout)["repair_cost"] == 275.5
+
+
 @needs_chromium
 def test_records_are_mapped_and_previewed_before_they_are_stored(depot, page, tmp_path):
     rows = [

@@ -324,3 +324,62 @@ def test_no_cost_is_invented_or_changed_by_its_neighbours(cents, marks, junk):
     reading = read("vehicle;date;cost\n" + "".join(f"a;2025-01-14;{cell}\n" for cell in [*cells, junk]))
     assert [row.cost for row in reading.rows[: len(cents)]] == [amount / 100 for amount in cents]
     assert any(map(str.isdigit, junk)) or [row.cost for row in reading.rows[len(cents) :]] in ([], [None])
+
+
+UNCLEAR = ["a,02/03/2025,180,pads,150", "a,04/05/2025,95,tyre,80", "b,06/07/2025,60,oil,50"]
+WITH_NET = "vehicle,date,cost,description,Net\n"
+DMY, MDY = ("--date-order", "dmy"), ("--date-order", "mdy")
+
+
+@pytest.mark.parametrize("fingerprinted", [True, False], ids=["now", "home of version 4"])
+@pytest.mark.parametrize(
+    ("name", "rows", "options", "costs"),
+    [
+        ("export.csv", UNCLEAR, DMY, [60, 95, 180]),
+        ("export (1).csv", UNCLEAR, (*DMY, "--column", "cost=Net", "--column", "description="), [50, 80, 150]),
+        ("export.csv", UNCLEAR, (*MDY, "--column", "vehicle=description"), [60, 95, 180]),
+        ("export.csv", [row.replace("/0", "/") for row in UNCLEAR], DMY, [60, 95, 180]),
+        ("export.csv", [*UNCLEAR[:2], "b,06/07/2025,66,oil,55"], DMY, [66, 95, 180]),
+        ("fixed.csv", [*UNCLEAR[:2], "b,06/07/2025,66,oil and filter,55"], MDY, [66, 95, 180]),
+        ("export.csv", [row.replace("2025", "2024") for row in UNCLEAR], MDY, [60, 60, 95, 95, 180, 180]),
+        ("export.csv", ["b,06/07/2025,20,oil,15", "b,06/20/2025,60,oil,50"], MDY, [20, 60, 60, 95, 180]),
+    ],
+)
+def test_a_file_read_again_replaces_its_earlier_reading_and_another_period_does_not(
+    trainer, load, stored, tmp_path, fingerprinted, name, rows, options, costs
+):
+    load(UNCLEAR, *MDY, header=WITH_NET)
+    before = stored("SELECT * FROM repairs")
+    if not fingerprinted:
+        with Catalogue(tmp_path / "home") as catalogue, catalogue.transaction():
+            catalogue.db.execute("UPDATE sheet_rows SET lines = NULL")
+    load(rows, *options, header=WITH_NET, name=name)
+    assert stored() == costs
+    assert "Nothing has changed" in load(rows, *options, header=WITH_NET, name=name).stdout
+    trainer("fleet", "undo")
+    assert stored("SELECT * FROM repairs") == before
+
+
+def test_one_file_under_another_vehicle_moves_and_two_vehicles_files_stay(load, stored):
+    whose, header = "SELECT id FROM repairs JOIN vehicles ON key = vehicle", "date,cost\n"
+    for vehicle, name in (("a", "one.csv"), ("b", "one.csv"), ("c", "two.csv")):
+        load(["2025-01-03,10"], "--vehicle", vehicle, header=header, name=name)
+    assert stored(whose) == ["b", "c"]
+
+
+def test_a_vehicles_file_read_by_another_column_leaves_no_twins(load, stored):
+    for options in ((), ("--column", "vehicle=Call sign")):
+        load(["a,x,2019"], *options, kind="vehicles", header="plate,Call sign,year\n")
+    assert stored("SELECT DISTINCT id FROM facts JOIN vehicles ON key = vehicle") == ["x"]
+
+
+def test_fills_read_again_in_another_unit_and_order_are_replaced(load, stored):
+    for options in ((*MDY, "--volume", "l"), (*DMY, "--volume", "us-gal")):
+        load(["a,02/03/2025,10"], *options, kind="fills", header="vehicle,date,qty\n")
+    assert stored("SELECT round(litres) FROM fills") == [38]
+
+
+def test_two_cards_fills_of_one_day_both_stay(load, stored):
+    for name, row in [("one.csv", "a,2025-01-14,40"), ("two.csv", "a,2025-01-14,25")] * 2:
+        load([row], kind="fills", header="vehicle,date,litres\n", name=name)
+    assert stored("SELECT litres FROM fills") == [25, 40]

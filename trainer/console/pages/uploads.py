@@ -105,4 +105,5 @@ def store(view: Open, request: Request, token: str, reading: Read) -> HTMLRespon
     counts = {"New or changed": stored.added, "There already": stored.unchanged, "Replaced": len(stored.replaced)}
     counts["Left out"] = len(reading.rejected)
     lines = [f"{what}: {view.words.counted(count, 'row')}." for what, count in counts.items() if count]
-    return view.done(f"{reading.name} is imported", lines + [f"Note: {note}." for note in stored.notes], "/data")
+    lines += [f"Note: {note}." for note in reading.notes + stored.notes]
+    return view.done(f"{reading.name} is imported", lines, "/data")

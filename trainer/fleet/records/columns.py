@@ -2,12 +2,15 @@
 
 import re
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
+from typing import TypeVar
 
 from edge.logs.cells import fold, squash
+from edge.logs.times import EARLIEST
 from trainer.archive.catalogue import MAX_ID_LENGTH
 from trainer.fleet.records import values
+from trainer.fleet.records.apps import Layout
 from trainer.fleet.records.headers import words
 from trainer.fleet.records.model import Options, Reading, Rejected
 from trainer.fleet.records.tables import Table
@@ -21,6 +24,7 @@ _TOTAL = (
 _IS_TOTAL = re.compile(rf"({_TOTAL}|suma?)\W*")
 _HAS_TOTAL = re.compile(rf"^\W*({_TOTAL})\b|\b({_TOTAL})\W*$|^suma?\W*$")
 _YEAR_S = 366 * 86_400
+T = TypeVar("T")
 
 
 def some(items: Iterable[object], most: int = 8) -> str:
@@ -29,8 +33,10 @@ def some(items: Iterable[object], most: int = 8) -> str:
 
 
 class Columns:
-    def __init__(self, table: Table, fields: Mapping[str, int], options: Options, reading: Reading) -> None:
-        self.table, self.fields, self.options, self.reading = table, dict(fields), options, reading
+    def __init__(self, table: Table, layout: Layout, options: Options, reading: Reading) -> None:
+        self.table, self.layout, self.options, self.reading = table, layout, options, reading
+        self.fields = dict(layout.fields)
+        self.also_read: set[int] = set()
         self.size, width = len(table.rows), len(table.headers)
         self.faults: dict[int, str] = {}
         for place, row in enumerate(table.rows):
@@ -41,14 +47,32 @@ class Columns:
         self.skipped = self._totals()
         if self.skipped:
             self.note(f"skipped as totals: row {some(table.numbers[place] for place in sorted(self.skipped))}")
+        for text in layout.notes:
+            self.note(text)
+        for reason, places in layout.skipped.items():
+            self.skip(places, reason)
 
     def note(self, text: str) -> None:
-        self.reading.notes.append(f"worksheet {self.table.worksheet!r}: {text}" if self.table.worksheet else text)
+        text = f"worksheet {self.table.worksheet!r}: {text}" if self.table.worksheet else text
+        if text not in self.reading.notes:
+            self.reading.notes.append(text)
+
+    def skip(self, places: Iterable[int], reason: str) -> None:
+        if new := sorted(set(places) - self.skipped):
+            self.note(f"skipped as {reason}: row {some(self.table.numbers[place] for place in new)}")
+            self.skipped.update(new)
+
+    def each(self, name: str, convert: Callable[[str], T]) -> list[T]:
+        cells = self.cells(name)
+        converted = {cell: convert(cell) for cell in set(cells)}
+        return [converted[cell] for cell in cells]
 
     def header(self, name: str) -> str:
         return self.table.headers[self.fields[name]] if name in self.fields else ""
 
     def cells(self, name: str) -> list[str]:
+        if name in self.layout.cells:
+            return self.layout.cells[name]
         column = self.fields.get(name)
         return [""] * self.size if column is None else [row[column] for row in self.table.rows]
 
@@ -78,7 +102,7 @@ class Columns:
 
     def vehicles(self) -> list[str]:
         if "vehicle" not in self.fields:
-            return [(self.options.vehicle or "").strip()] * self.size
+            return [(self.options.vehicle or self.layout.vehicle).strip()] * self.size
         cells = self.cells("vehicle")
         names = {cell: re.sub(r"^(\d+)[.,]0+$", r"\1", _plate(cell)) for cell in set(cells)}
         faults = {
@@ -96,8 +120,9 @@ class Columns:
         cells = self.cells(name)
         latest = time.time() + _YEAR_S
         if name == "in_service":
-            # A year of two digits, such as 98, is read as one to come.
             known = {cell: at for cell, at in known.items() if at <= latest}
+        elif name == "date":
+            known = {cell: at for cell, at in known.items() if at >= EARLIEST}
         unread = set(cells) - known.keys()
         if name == "date":
             self.reject(name, {c: f"its date {c[:40]!r} cannot be read" if c else "it has no date" for c in unread})
@@ -137,8 +162,7 @@ class Columns:
             if unit in factors and value >= 0
         }
         cells = self.cells(name)
-        if name not in ("litres", "gallons", "quantity"):
-            self.leave_out(name, set(cells) - found.keys())
+        self.leave_out(name, set(cells) - found.keys())
         return [found.get(cell) for cell in cells]
 
     def unit_in(self, name: str, units: Mapping[str, float]) -> float | None:

@@ -26,6 +26,10 @@ class Sheet(NamedTuple):
     currency: str | None
     rows: Rows
     withdrawn: Rows
+    in_order: list[Row]
+    """The rows again, or none of them where their lines are not known."""
+    lines: list[int]
+    """For each of `in_order`, the fingerprint of its line in the file."""
 
 
 class Reach(NamedTuple):
@@ -109,12 +113,15 @@ def size(kind: Kind, rows: Rows) -> int:
 def sheets(catalogue: Catalogue, kind: Kind) -> list[Sheet]:
     found: dict[int, Sheet] = {}
     query = (
-        "SELECT key, import, name, currency, rows, withdrawn FROM sheets JOIN sheet_rows ON sheet = key"
+        "SELECT key, import, name, currency, rows, withdrawn, lines FROM sheets JOIN sheet_rows ON sheet = key"
         " WHERE kind = ? ORDER BY key"
     )
-    for key, number, name, currency, rows, withdrawn in catalogue.db.execute(query, [kind]):
-        sheet = found.setdefault(key, Sheet(number, name, currency, Counter(), Counter()))
-        sheet.rows.update(map(tuple, msgspec.json.decode(rows)))
+    for key, number, name, currency, rows, withdrawn, lines in catalogue.db.execute(query, [kind]):
+        sheet = found.setdefault(key, Sheet(number, name, currency, Counter(), Counter(), [], []))
+        sheet.rows.update(own := list(map(tuple, msgspec.json.decode(rows))))
+        if lines:
+            sheet.in_order.extend(own)
+            sheet.lines.extend(msgspec.json.decode(lines))
         sheet.withdrawn.update(map(tuple, msgspec.json.decode(withdrawn)))
     return list(found.values())
 
@@ -122,12 +129,21 @@ def sheets(catalogue: Catalogue, kind: Kind) -> list[Sheet]:
 def save_sheet(catalogue: Catalogue, kind: Kind, sheet: Sheet) -> None:
     insert = "INSERT INTO sheets (import, kind, name, currency) VALUES (?, ?, ?, ?)"
     key = catalogue.db.execute(insert, [sheet.number, kind, sheet.name, sheet.currency]).lastrowid
-    by_vehicle: dict[int, tuple[list[Row], list[Row]]] = defaultdict(lambda: ([], []))
-    for side, rows in enumerate((sheet.rows, sheet.withdrawn)):
-        for row in rows.elements():
-            by_vehicle[row[0]][side].append(row)
-    packed = ((key, vehicle, *map(msgspec.json.encode, sides)) for vehicle, sides in by_vehicle.items())
-    catalogue.db.conn.executemany("INSERT INTO sheet_rows VALUES (?, ?, ?, ?)", packed)
+    by_vehicle: dict[int, tuple[list[Row], list[Row], list[int]]] = defaultdict(lambda: ([], [], []))
+    for row in sheet.in_order or sheet.rows.elements():
+        by_vehicle[row[0]][0].append(row)
+    for row in sheet.withdrawn.elements():
+        by_vehicle[row[0]][1].append(row)
+    for row, line in zip(sheet.in_order, sheet.lines, strict=True):
+        by_vehicle[row[0]][2].append(line)
+    encode = msgspec.json.encode
+    catalogue.db.conn.executemany(
+        "INSERT INTO sheet_rows (sheet, vehicle, rows, withdrawn, lines) VALUES (?, ?, ?, ?, ?)",
+        (
+            (key, vehicle, encode(rows), encode(withdrawn), encode(lines) if lines else None)
+            for vehicle, (rows, withdrawn, lines) in by_vehicle.items()
+        ),
+    )
 
 
 def live_rows(catalogue: Catalogue, kind: Kind, reach: Reach | None = None) -> Rows:

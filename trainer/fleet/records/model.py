@@ -78,6 +78,14 @@ class Reading:
     rows: list[Fact | Repair | Fill] = field(default_factory=list)
     rejected: list[Rejected] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    lines: list[int] = field(default_factory=list)
+    """For each of `rows`, the fingerprint of the line that it was read from."""
+    lines_seen: set[int] = field(default_factory=set)
+    """Those of all the lines that were read, whether or not they gave a row."""
+    one_vehicle: bool = False
+    """Whether the vehicle was given from outside the lines."""
+    data: bytes = b""
+    options: Options = field(default_factory=Options)
     currency: str | None = None
     problem: str | None = None
     """Why the file cannot be stored, and what to do."""

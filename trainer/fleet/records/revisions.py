@@ -1,5 +1,6 @@
 """Which stored rows a new file replaces. In doubt they stay."""
 
+import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any
@@ -11,7 +12,7 @@ from trainer.fleet.records.model import LISTED, Kind
 Row = tuple[Any, ...]
 Rows = Counter[Row]
 Key = Callable[[Row], Hashable]
-_VEHICLE, _TIME, _COST, _WHAT, _INVOICE = 0, 1, 2, 3, 7
+_VEHICLE, _TIME, _COST, _WHAT, _FILL_ODOMETER, _INVOICE = 0, 1, 2, 3, 4, 7
 # A vehicle has one value for each fact, and one file's fills for each time.
 SLOTS: dict[Kind, Key] = {"vehicles": lambda row: (row[0], row[1].casefold()), "fills": lambda row: row[:2]}
 
@@ -25,15 +26,40 @@ def applied(kind: Kind, live: Rows, rows: Rows, withdrawn: Rows) -> Rows:
     return kept | rows
 
 
-def restated(kind: Kind, live: Rows, rows: Rows) -> tuple[Rows, Rows]:
-    """The file's rows, with the details that only their stored copies have. Then those copies."""
+def restated(kind: Kind, live: Rows, rows: Rows) -> list[tuple[Row, Row, Row]]:
+    """Each stored row that the file has in another form, that form, and the form with the details of both."""
     if kind == "vehicles":
-        return rows, Counter()
+        return []
     pairs = _pairs(kind, live - rows, rows - live, _line)
     if kind == "fills":
         pairs = [(old, new) for old, new in pairs if _may_be_one_moment(old[1], new[1])]
-    merged = Counter(tuple(a if b is None else b for a, b in zip(old, new, strict=True)) for old, new in pairs)
-    return rows - Counter(new for _, new in pairs) + merged, Counter(old for old, _ in pairs)
+    return [(old, new, tuple(a if b is None else b for a, b in zip(old, new, strict=True))) for old, new in pairs]
+
+
+def corrected_and_reread(kind: Kind, earlier: Rows, fresh: Rows) -> Rows:
+    """The changed lines of a file that is now read another way, known by vehicle and date in either order."""
+
+    def key(row: Row) -> Hashable:
+        year, month, day = time.gmtime(row[_TIME])[:3]
+        return row[_VEHICLE], year, frozenset((month, day))
+
+    return Counter(old for old, _ in _pairs(kind, earlier, fresh, key)) if kind != "vehicles" else Counter()
+
+
+def other_fills_that_day(staying: Rows, rows: Rows) -> set[Hashable]:
+    """The vehicles and times at which a stored fill and a new one are two fills that share a bare date."""
+    news = defaultdict(list)
+    for row in rows if staying else ():
+        news[row[:2]].append(row)
+    return {
+        old[:2]
+        for old in staying
+        if _is_bare(old[_TIME]) and old[:2] in news and not any(_share_a_figure(old, new) for new in news[old[:2]])
+    }
+
+
+def _share_a_figure(old: Row, new: Row) -> bool:
+    return any(old[part] and old[part] == new[part] for part in (_COST, _WHAT, _FILL_ODOMETER))
 
 
 def corrected(kind: Kind, earlier: Rows, rows: Rows, fresh: Rows, same_name: bool, whole: bool) -> tuple[Rows, Rows]:
@@ -49,6 +75,9 @@ def corrected(kind: Kind, earlier: Rows, rows: Rows, fresh: Rows, same_name: boo
         return missing if is_revision else Counter(), Counter()
     days, earlier_days = {_day(row) for row in rows}, {_day(row) for row in earlier}
     first, last, earlier_last = min(days), max(days), max(earlier_days)
+    if min(earlier_days) < first and earlier_last <= first < last:
+        # The next period's export.
+        return Counter(), Counter()
     # An export that begins on the day that the one before ended may hold only part of that day.
     start = first + (min(earlier_days) < first)
     alike = _pairs(kind, missing, fresh, _job if kind == "repairs" else SLOTS[kind])
@@ -56,7 +85,7 @@ def corrected(kind: Kind, earlier: Rows, rows: Rows, fresh: Rows, same_name: boo
         rest = missing - Counter(old for old, _ in alike), fresh - Counter(new for _, new in alike)
         alike += [pair for pair in _pairs(kind, *rest, _line_without(_WHAT)) if pair[0][_COST]]
     # Two workshops may each bill a "service" on one day, but not time and again.
-    telling = [old for old, _ in alike if same_name or len(alike) >= 3 or kind == "fills" or old[_INVOICE]]
+    telling = [old for old, _ in alike if same_name or len(alike) >= 3 or _is_identified(kind, old)]
     same = (earlier & rows).total() + len(telling)
     if not same or 2 * same < sum(count for row, count in earlier.items() if first <= _day(row) <= last):
         return Counter(), Counter(old for old, _ in alike if kind == "repairs")
@@ -71,6 +100,9 @@ def corrected(kind: Kind, earlier: Rows, rows: Rows, fresh: Rows, same_name: boo
             left_out = {row[0] for row in missing - gone - Counter(old for old, _ in pairs)} - vehicles
             pairs = [(old, new) for old, new in pairs if old[0] not in left_out]
         gone, fresh = gone + Counter(old for old, _ in pairs), fresh - Counter(new for _, new in pairs)
+    if 2 * same >= rows.total():
+        # Most of the file is the same, so a vehicle's line that is new in place of one of that day corrects it.
+        gone += Counter(old for old, _ in _pairs(kind, missing - gone, fresh, lambda row: (row[_VEHICLE], _day(row))))
     left = missing - gone
     if same_name and whole:
         lacking = Counter(row[0] for row in left.elements())
@@ -81,6 +113,15 @@ def corrected(kind: Kind, earlier: Rows, rows: Rows, fresh: Rows, same_name: boo
             if (same_period or start <= _day(row) <= last) and (row[0] in vehicles or lacking[row[0]] == 1):
                 gone[row] += count
     return gone, Counter({row: count for row, count in (missing - gone).items() if start <= _day(row) <= last})
+
+
+def _is_identified(kind: Kind, row: Row) -> bool:
+    return not _is_bare(row[_TIME]) if kind == "fills" else bool(row[_INVOICE])
+
+
+def _is_bare(seconds: int) -> bool:
+    """Whether it may be a date without a time, which is on the quarter hour in every zone."""
+    return seconds % 900 == 0
 
 
 def _may_be_one_moment(first: int, second: int) -> bool:

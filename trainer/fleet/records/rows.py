@@ -1,25 +1,21 @@
-"""The facts, repairs or fills in a table."""
+"""The facts or repairs in a table, and the costs and distances that fills have too."""
 
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from itertools import pairwise
-from typing import TypeVar
+from collections.abc import Mapping, Sequence
 
-from edge.errors import LogError
-from edge.logs.cells import fold, squash
-from edge.units import KM_PER_MILE, LITRES_PER_UK_GALLON, LITRES_PER_US_GALLON
+from edge.logs.cells import squash
+from edge.units import KM_PER_MILE
 from trainer.archive.plates import plate_of
 from trainer.fleet.records import values
 from trainer.fleet.records.columns import Columns, some
-from trainer.fleet.records.headers import FIELDS, VOLUMES, names_an_identifier, words
+from trainer.fleet.records.headers import FIELDS, names_an_identifier, words
 from trainer.fleet.records.model import LISTED, Fact, Fill, Repair
+from trainer.fleet.records.tables import MAX_COLUMNS
 from trainer.fleet.systems import SYSTEMS
 
-MAX_LITRES = 1500
-T = TypeVar("T")
 Times = Mapping[str, int]
-# Each row with the currency of its cost and its number in the file.
+# Each row with the currency of its cost and its place in the table.
 Priced = list[tuple[Repair | Fill, str | None, int]]
 
 
@@ -27,15 +23,11 @@ def _units(factors: dict[str, float]) -> dict[str, float]:
     return {name: factor for names, factor in factors.items() for name in names.split()}
 
 
-_KM = _units({"km kms kilometres kilometers": 1, "mi miles": KM_PER_MILE})
+_KM = _units({"km kms kilometres kilometers": 1, "mi mile miles": KM_PER_MILE})
 _KG = _units({"kg": 1, "t tonnes": 1000, "lb lbs": 0.45359237})
 _HOURS = _units({"h hr hrs hours ore std": 1, "d day days zile tage jours dias giorni": 24, "min": 1 / 60})
 _CREDIT_NOTES = {"credit", "creditnote", "creditmemo", "storno", "gutschrift", "avoir", "abono", "notadicredito"}
-# What else a fuel card pays for.
-_NOT_FUEL = re.compile(
-    r"ad ?blue|wash|wasch|lava[gd]|spala|lubri|(engine|motor) ?(oil|ol)|parking"
-    r"|\b(def|tolls?|maut|peage|peaje|pedaggio|rovinieta|vignette|fees?|shop|kwh|charging|ulei|huile|aceite)\b|^oil"
-)
+_BRITISH_PLATE = re.compile(r"[A-Z]{2}\d\d ?[A-Z]{3}")
 _SYSTEMS = {squash(name): key for key, label in SYSTEMS.items() for name in (key, label)} | {
     name: key
     for key, names in {
@@ -55,7 +47,8 @@ _SYSTEMS = {squash(name): key for key, label in SYSTEMS.items() for name in (key
 }
 
 
-def facts(columns: Columns, times: Times, listed: set[object]) -> list[Fact]:
+def facts(columns: Columns, times: Times, listed: set[object]) -> list[tuple[Fact, int]]:
+    """Each fact with its row's place in the table."""
     vehicles = columns.vehicles()
     years = [
         re.search(r"(?<!\d)(19|20)\d\d(?!\d)", re.sub(r"^(\d)[.,](?=\d{3}$)", r"\1", c)) for c in columns.cells("year")
@@ -65,10 +58,10 @@ def facts(columns: Columns, times: Times, listed: set[object]) -> list[Fact]:
     numbers: dict[str, Sequence[float | None]] = {
         "year": [float(year[0]) if year else None for year in years],
         "mass_kg": columns.measures("mass_kg", _KG, 1, whole=not in_tonnes),
-        "km": _kilometres(columns, "km"),
+        "km": kilometres(columns, "km"),
         "in_service": columns.times("in_service", times),
         "retired": columns.times("retired", times),
-        **_predictors(columns),
+        **({} if columns.layout.kind else _predictors(columns)),
     }
     for place, vehicle in enumerate(vehicles):
         if place not in columns.faults and place not in columns.skipped:
@@ -78,9 +71,10 @@ def facts(columns: Columns, times: Times, listed: set[object]) -> list[Fact]:
     makes, found = columns.cells("make"), []
     for place in columns.kept():
         vehicle = vehicles[place]
-        found.append(Fact(vehicle, LISTED, 1.0, None))
-        found += [Fact(vehicle, "make", None, makes[place])] if makes[place] else []
-        found += [Fact(vehicle, name, v, None) for name, column in numbers.items() if (v := column[place]) is not None]
+        own = [Fact(vehicle, LISTED, 1.0, None)]
+        own += [Fact(vehicle, "make", None, makes[place])] if makes[place] else []
+        own += [Fact(vehicle, name, v, None) for name, column in numbers.items() if (v := column[place]) is not None]
+        found += [(fact, place) for fact in own]
     return found
 
 
@@ -90,21 +84,24 @@ def repairs(columns: Columns, times: Times) -> Priced:
     costs: list[float | None] = [None] * columns.size
     currencies: list[str | None] = [None] * columns.size
     for name in priced:
-        for place, (cost, currency) in enumerate(_money(columns, name, required=True)):
+        for place, (cost, currency) in enumerate(money(columns, name, required=True)):
             if cost is not None:
                 if currency and currencies[place] not in (None, currency):
                     columns.faults.setdefault(place, "its parts and labour are in different currencies")
                 costs[place], currencies[place] = round((costs[place] or 0) + cost, 6), currencies[place] or currency
     if not priced:
-        columns.note("it has no cost column, so only how often repairs happen is known; name one with --column cost=…")
+        columns.note(
+            "it has no cost column, so only how often repairs happen is known; "
+            "name the total of each repair with --column cost=HEADER"
+        )
     credits = {cell for cell in set(columns.cells("document")) if squash(cell) in _CREDIT_NOTES}
     for place, document in enumerate(columns.cells("document")):
         if document in credits and (cost := costs[place]):
             costs[place] = -abs(cost)
-    descriptions = _each(columns, "description", lambda cell: " ".join(cell.split()))
-    systems = _each(columns, "system", lambda cell: _SYSTEMS.get(squash(cell)))
-    invoices = _each(columns, "invoice", lambda c: None if values.is_empty(c) else re.sub(r"\s|\.0$", "", c))
-    odometers, downtimes = _kilometres(columns, "odometer"), columns.measures("downtime_h", _HOURS, 1, whole=None)
+    descriptions = columns.each("description", lambda cell: " ".join(cell.split()))
+    systems = columns.each("system", lambda cell: _SYSTEMS.get(squash(cell)))
+    invoices = columns.each("invoice", lambda c: None if values.is_empty(c) else re.sub(r"\s|\.0$", "", c))
+    odometers, downtimes = kilometres(columns, "odometer"), columns.measures("downtime_h", _HOURS, 1, whole=None)
     return [
         (
             Repair(
@@ -118,51 +115,13 @@ def repairs(columns: Columns, times: Times) -> Priced:
                 invoices[n],
             ),
             currencies[n],
-            columns.table.numbers[n],
+            n,
         )
         for n in columns.kept()
     ]
 
 
-def fills(columns: Columns, times: Times) -> Priced:
-    vehicles, dates = columns.vehicles(), columns.times("date", times)
-    other_goods = _each(columns, "product", lambda cell: _NOT_FUEL.search(fold(cell)))
-    if rows := [place for place, found in enumerate(other_goods) if found]:
-        columns.note(f"skipped as not fuel: row {some(columns.table.numbers[place] for place in rows)}")
-        columns.skipped.update(rows)
-    volume = next(name for name in VOLUMES if name in columns.fields)
-    litres, litres_per_unit = _litres(columns, volume)
-    for place, (cell, amount) in enumerate(zip(columns.cells(volume), litres, strict=True)):
-        if not amount or amount > MAX_LITRES:
-            columns.faults.setdefault(place, f"{cell[:40]!r} is no amount of fuel")
-    for name in ("partial", "full", "missed"):
-        unread = (cell for cell in set(columns.cells(name)) if squash(cell) and values.flag(cell) is None)
-        columns.reject(name, dict.fromkeys(unread, f"{name} must be yes or no"))
-    partial, full, missed = (_each(columns, name, values.flag) for name in ("partial", "full", "missed"))
-    by_unit = "cost" not in columns.fields
-    paid = _money(columns, "unit_price" if by_unit else "cost", required=False)
-    if by_unit and "unit_price" not in columns.fields and "price" in map(squash, columns.table.headers):
-        columns.note("'price' is not read; add --column cost=price or --column unit_price=price")
-    odometers = _kilometres(columns, "odometer", in_miles=litres_per_unit > 1)
-    found: Priced = []
-    for n in columns.kept():
-        (cost, currency), amount = paid[n], litres[n] or 0
-        cost = round(cost * amount / litres_per_unit, 2) if by_unit and cost else cost
-        flags = int(partial[n] or full[n] == 0), missed[n] or 0
-        fill = Fill(vehicles[n], dates[n] or 0, cost, amount, odometers[n], *flags, place=0)
-        found.append((fill, currency, columns.table.numbers[n]))
-    steps = Counter(b.time > a.time for (a, _, _), (b, _, _) in pairwise(found) if a.time != b.time)
-    # Oldest first, since the order of one day's fills decides which tank each belongs to.
-    return found[::-1] if steps[False] > steps[True] else found
-
-
-def _each(columns: Columns, name: str, convert: Callable[[str], T]) -> list[T]:
-    cells = columns.cells(name)
-    converted = {cell: convert(cell) for cell in set(cells)}
-    return [converted[cell] for cell in cells]
-
-
-def _money(columns: Columns, name: str, required: bool) -> list[tuple[float | None, str | None]]:
+def money(columns: Columns, name: str, required: bool) -> list[tuple[float | None, str | None]]:
     cells, of_header = columns.cells(name), values.currency_in(columns.header(name))
     amounts = {
         cell: (value, values.CURRENCIES.get(unit))
@@ -174,40 +133,47 @@ def _money(columns: Columns, name: str, required: bool) -> list[tuple[float | No
         columns.reject(name, {cell: f"its cost {cell[:40]!r} cannot be read as an amount" for cell in unread})
     else:
         columns.leave_out(name, unread)
-    stated = _each(columns, "currency", lambda cell: values.CURRENCIES.get(cell.lower(), cell.upper()[:8]))
+    stated = columns.each("currency", _currency)
     return [
         (amounts[cell][0], currency or amounts[cell][1] or of_header) if cell in amounts else (None, None)
         for cell, currency in zip(cells, stated, strict=True)
     ]
 
 
-def _kilometres(columns: Columns, name: str, in_miles: bool = False) -> list[float | None]:
-    unit = columns.options.distance
-    if unit is None:
-        is_fuelly = {"fuelupdate", "miles"} <= set(map(squash, columns.table.headers))
-        unit = "mi" if in_miles or is_fuelly else "km"
-        in_doubt = in_miles or squash(columns.header(name)) == "mileage"
-        if in_doubt and not is_fuelly and name in columns.fields and not columns.unit_in(name, _KM):
-            columns.note(f"{columns.header(name)!r} is read as {unit}; --distance changes that")
-    return columns.measures(name, _KM, _KM[unit], whole=True)
+def _currency(cell: str) -> str:
+    """EFS writes the unit after it: USD/Gallons."""
+    code = cell.partition("/")[0].strip()
+    return values.CURRENCIES.get(code.lower(), code.upper()[:8])
 
 
-def _litres(columns: Columns, name: str) -> tuple[list[float | None], float]:
-    """Also the litres in the file's unit."""
-    chosen, header = columns.options.volume, columns.header(name)
-    stated = set(words(header))
-    british = bool(stated & {"uk", "imp", "imperial"}) or (chosen == "uk-gal" and "us" not in stated)
-    gallon = LITRES_PER_UK_GALLON if british else LITRES_PER_US_GALLON
-    units = _units({"l lt ltr litres liters litri litros liter": 1, "gal gals gallons": gallon})
-    factor = columns.unit_in(name, units) or {"litres": 1, "gallons": gallon}.get(name)
-    if factor is None and chosen is None:
-        if squash(header) == "fuelconsumed":
-            raise LogError(f"{header!r} names no unit; add --volume l, --volume us-gal or --volume uk-gal")
-        columns.note(f"{header!r} is read as litres; --volume changes that")
-    factor = factor or (1 if chosen in (None, "l") else gallon)
-    if factor == LITRES_PER_US_GALLON and chosen is None and "us" not in stated:
-        columns.note("gallons are read as US gallons; --volume uk-gal changes that")
-    return columns.measures(name, units, factor, whole=False), factor
+def kilometres(columns: Columns, name: str, beside_gallons: bool = False) -> list[float | None]:
+    if name not in columns.fields:
+        return [None] * columns.size
+    stated = columns.each("distance_unit", lambda cell: _KM.get(squash(cell)))
+    unit = columns.options.distance or ("mi" if beside_gallons or _points_to_miles(columns) else "km")
+    in_doubt = unit == "mi" or "mileage" in words(columns.header(name))
+    if in_doubt and not (columns.options.distance or columns.unit_in(name, _KM) or all(stated)):
+        columns.note(f"{columns.header(name)!r} is read as {unit}; if it is not, give --distance")
+    found = columns.measures(name, _KM, _KM[unit], whole=True)
+    if any(stated):
+        factor, bare = columns.unit_in(name, _KM) or _KM[unit], columns.each(name, lambda cell: cell[-1:].isdigit())
+        found = [km / factor * own if km and own and b else km for km, own, b in zip(found, stated, bare, strict=True)]
+    # A pump or an app writes 0 where nobody gave a reading.
+    return found if name == "km" else [km or None for km in found]
+
+
+def _points_to_miles(columns: Columns) -> bool:
+    """Whether the table is Fuelly's in miles, or British."""
+    headers = columns.table.headers
+    if {"fuelupdate", "miles"} <= set(map(squash, headers)):
+        return True
+    if {"mpg", "ppl", "pence", "gbp"} & {word for header in headers for word in words(header)}:
+        return True
+    top = slice(200)
+    if "£" in "".join(headers + columns.cells("cost")[top]) or set(columns.cells("currency")[top]) == {"GBP"}:
+        return True
+    plates = set(columns.cells("vehicle")[top])
+    return 2 * sum(bool(_BRITISH_PLATE.fullmatch(plate)) for plate in plates) > len(plates)
 
 
 def _predictors(columns: Columns) -> dict[str, list[float | None]]:
@@ -234,7 +200,7 @@ def _predictors(columns: Columns) -> dict[str, list[float | None]]:
         taken.add(header.casefold())
         found[header] = [usable.get(cell) for cell in cells]
     if unused:
-        columns.note(f"not used as predictors, being text, identifiers or repeats: {some(unused)}")
+        columns.note(f"not used as predictors, being text, identifiers or repeats: {some(unused, MAX_COLUMNS)}")
     return found
 
 

@@ -3,12 +3,15 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from contextlib import suppress
+from datetime import time
 from math import isnan
 from typing import NamedTuple
 
 from edge.config import LogSettings
-from edge.logs.cells import NO_VALUE, squash
+from edge.logs.cells import NO_VALUE
 from edge.logs.times import parse_times
+from edge.units import DAY_S
 
 _CODES = "eur usd gbp ron chf pln czk huf sek nok dkk bgn mdl cad aud nzd inr jpy cny brl mxn zar try uah rub kr"
 CURRENCIES = {code: code.upper() for code in _CODES.split()} | {
@@ -35,10 +38,20 @@ CURRENCIES = {code: code.upper() for code in _CODES.split()} | {
     }.items()
     for sign in signs.split()
 }
-FLAGS = dict.fromkeys(("0", "00", "no", "n", "false", "nu", "nein", "non", "falsch", "faux", "falso", "fals"), 0)
-FLAGS |= dict.fromkeys(
-    ("1", "10", "yes", "y", "true", "x", "da", "ja", "oui", "si", "wahr", "vrai", "vero", "verdadero", "adevarat"), 1
+_NO = "0 00 no n false nu nein non nao nie nee nej ne nem ei hayir нет ні falsch faux falso fals"
+_YES = (
+    "1 10 yes y true x da ja j oui si sim tak ano igen kylla evet да так wahr vrai vero verdadero adevarat verdadeiro"
 )
+FLAGS = dict.fromkeys(_NO.split(), 0) | dict.fromkeys(_YES.split(), 1)
+_FULL = "full fulltank fullfill plin voll vollgetankt vollbetankung plein complet lleno completo pieno"
+_PARTIAL = "partial part partialfill topup teil teilbetankung teilgetankt partiel appoint parcial parziale"
+# Whether the tank was filled, where a cell says it in words.
+FULL_WORDS = dict.fromkeys(_FULL.split(), 1) | dict.fromkeys(_PARTIAL.split(), 0)
+_DATE = re.compile(
+    r"(?<![\d.,])(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2,4}|\d\d?[-. ]+[^\W\d]{3,}[-. ]+\d{2,4})(?!\d)"
+    r"|[^\W\d]{3,}\.? \d\d?, \d{4}"
+)
+_CLOCK = re.compile(r"(?:.*[ t])??(\d\d?)[:.h](\d\d)(?:[:.](\d\d)(?:[.,]\d+)?)? ?(?:([ap])\.? ?m?\.?|h|uhr)?")
 _AMOUNT = re.compile(r"([^\d.,]*(?:(?<=[a-z])\.)?-?)([\d.,]*\d(?:e[+-]?\d\d?)?)(?:[.,]-+|\.)?(\D*)")
 _EITHER_WAY = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _SPELT_WITH = {
@@ -91,8 +104,33 @@ def currency_in(header: str) -> str | None:
     return next((CURRENCIES[sign] for sign in signs if sign in CURRENCIES), None)
 
 
-def flag(cell: str) -> int | None:
-    return FLAGS.get(squash(cell))
+def has_date(cell: str) -> bool:
+    return _DATE.search(cell[:80]) is not None
+
+
+def is_figure(cell: str) -> bool:
+    """A date or an amount, as a row of data has and a header has not."""
+    amount = written(cell)
+    return has_date(cell) or (amount is not None and (not amount.unit or amount.unit in CURRENCIES))
+
+
+def clocks(cells: Iterable[str]) -> dict[str, time]:
+    """The time of day in each cell that has one: 7:10 PM, 19.10, 19h10, 1910, 191000 or a spreadsheet's 0.7986."""
+    texts = {cell: cell.lower().removesuffix(".0") for cell in set(cells) if 0 < len(cell) < 40}
+    digits = 6 if any(text.isdecimal() and len(text) > 4 for text in texts.values()) else 4
+    are_fractions = all(re.fullmatch(r"0([.,]\d+)?", text) for text in texts.values() if not is_empty(text))
+    found = {}
+    for cell, text in texts.items():
+        with suppress(ValueError):
+            if are_fractions:
+                minute, second = divmod(round(float(text.replace(",", ".")) * DAY_S), 60)
+                found[cell] = time(*divmod(minute, 60), second)
+            elif match := _CLOCK.fullmatch(
+                ":".join(re.findall("..", text.zfill(digits))) if text.isdecimal() else text
+            ):
+                hour = int(match[1]) % 12 + 12 * (match[4] == "p") if match[4] else int(match[1])
+                found[cell] = time(hour, int(match[2]), int(match[3] or 0))
+    return found
 
 
 def times(cells: Iterable[str], settings: LogSettings, keep_midnight: bool) -> dict[str, int]:
@@ -106,7 +144,7 @@ def times(cells: Iterable[str], settings: LogSettings, keep_midnight: bool) -> d
     found: dict[str, int] = {}
     for group in (serial, {cell: text for cell, text in texts.items() if cell not in serial}):
         seconds = parse_times(list(group.values()), settings, whole_days=True).tolist()
-        found |= {cell: int(time) for cell, time in zip(group, seconds, strict=True) if not isnan(time)}
+        found |= {cell: int(at) for cell, at in zip(group, seconds, strict=True) if not isnan(at)}
     return found
 
 
