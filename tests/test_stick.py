@@ -10,6 +10,7 @@ from edge.files import write_whole
 from edge.sync import stick as unit_side
 from tests.depot import Depot
 from tests.test_updates import demand_model, graph_in_use, install
+from trainer.archive.catalogue import Catalogue
 from trainer.hub.stick_models import CLAIM
 
 
@@ -116,6 +117,15 @@ def test_an_erased_trips_copy_goes(ours, stick, state):
         ours.run("revoke", "van")
     ours.run("usb", stick)
     assert not list(stick.rglob("*.trip*")) and not ours.trips()
+
+
+def test_a_trip_from_after_an_erasure_is_taken_without_doubt(ours, stick):
+    van = ours.unit()
+    ours.run("erase", "--vehicle", "van", "--yes")
+    van.drive(0).sync("--usb", stick)
+    ours.run("usb", stick)
+    with Catalogue(ours.home) as catalogue:
+        assert catalogue.db.execute("SELECT trip, doubted FROM receipts").fetchall() == [(*van.ids(), None)]
 
 
 def test_a_revoked_units_trips_stay_and_its_erased_vehicles_models_go(ours, stick):

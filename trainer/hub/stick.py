@@ -11,8 +11,10 @@ from edge.errors import SyncError
 from edge.inference.bundle import parse_manifest
 from edge.sync.messages import Answer, Hello, decode, encode
 from edge.sync.stick import ANSWER, FILES, FOLDER, HELLO, TRIP_SUFFIX, UNFINISHED_SUFFIX, Pouch
+from trainer.archive import erasures
 from trainer.archive.catalogue import Catalogue
 from trainer.hub.desk import greet
+from trainer.hub.holdings import note_holdings
 from trainer.hub.intake import receive
 from trainer.hub.publishing import released_file
 from trainer.hub.stick_models import StickModels
@@ -38,12 +40,15 @@ def exchange(catalogue: Catalogue, stick: Path) -> Exchanged:
     (folder / FILES).mkdir(parents=True, exist_ok=True)
     models = StickModels(catalogue, stick, {unit.id for unit in units})
     served = [(unit, Pouch(stick, unit.id, unit.key)) for unit in units if not unit.revoked]
+    answers = []
     for unit, pouch in served:
+        hello = _take_hello(catalogue, unit, pouch, done)
         _take_trips(catalogue, unit, pouch, done)
+        answers.append(greet(catalogue, unit, hello, by_stick=True))
+    by_id = {unit.id: unit for unit in units}
     for unit_id in models.own_units:
         with _reporting(unit_id, done):
-            _remove_leftovers(catalogue, folder / unit_id)
-    answers = [_answer(catalogue, unit, pouch, done) for unit, pouch in served]
+            _remove_leftovers(catalogue, by_id.get(unit_id), folder / unit_id)
     models.remove_unneeded({digest for answer in answers for digest in _digests(answer)})
     for (unit, pouch), answer in zip(served, answers, strict=True):
         with _reporting(unit.id, done, "It has no new answer on the stick."):
@@ -72,6 +77,17 @@ def _reporting(unit_id: str, done: Exchanged, outcome: str = "") -> Iterator[Non
         done.problems.append(f"Unit {unit_id}: {error.filename or 'the stick'}: {error.strerror}. {outcome}".strip())
 
 
+def _take_hello(catalogue: Catalogue, unit: Unit, pouch: Pouch, done: Exchanged) -> Hello | None:
+    """Before the trips, as it tells which of them are younger than an erasure."""
+    with _reporting(unit.id, done):
+        if pouch.has(HELLO):
+            hello = decode(pouch.get(HELLO), Hello)
+            with catalogue.transaction():
+                note_holdings(catalogue, unit, hello, by_stick=True)
+            return hello
+    return None
+
+
 def _take_trips(catalogue: Catalogue, unit: Unit, pouch: Pouch, done: Exchanged) -> None:
     with _reporting(unit.id, done):
         for path in sorted(pouch.folder.glob(_TRIPS), key=lambda path: path.stat().st_mtime_ns):
@@ -79,35 +95,32 @@ def _take_trips(catalogue: Catalogue, unit: Unit, pouch: Pouch, done: Exchanged)
                 try:
                     done.trips += receive(catalogue, unit.vehicle, pouch.get(path.name)) != "known"
                 except SyncError:
-                    # A spoilt copy of a trip that has come another way is never written again.
-                    if not _has_receipt(catalogue, unit, path.stem):
+                    # A spoilt copy of a trip that has come another way, or was erased, is never written again.
+                    if not (_was_received(catalogue, unit, path.stem) or _is_erased(catalogue, unit, path.stem)):
                         raise
                 path.unlink()
 
 
-def _has_receipt(catalogue: Catalogue, unit: Unit, trip_id: str) -> bool:
+def _was_received(catalogue: Catalogue, unit: Unit, trip_id: str) -> bool:
     with catalogue.transaction(write=False):
-        query = "SELECT 1 FROM receipts WHERE vehicle = ? AND trip = ?"
-        return catalogue.db.execute(query, [unit.vehicle, trip_id]).fetchone() is not None
+        return catalogue.was_received(trip_id, catalogue.vehicle_by_key(unit.vehicle).id)
 
 
-def _remove_leftovers(catalogue: Catalogue, unit_folder: Path) -> None:
+def _is_erased(catalogue: Catalogue, unit: Unit | None, trip_id: str) -> bool:
+    """`unit` is None where it was forgotten with its erased vehicle."""
+    with catalogue.transaction(write=False):
+        if unit:
+            return erasures.is_erased(catalogue, [trip_id], catalogue.vehicle_by_key(unit.vehicle).id)
+        return catalogue.db.execute("SELECT 1 FROM erased_trips WHERE trip = ?", [trip_id]).fetchone() is not None
+
+
+def _remove_leftovers(catalogue: Catalogue, unit: Unit | None, unit_folder: Path) -> None:
     """Removes half-written trips, and the erased ones that were not taken, as those of a revoked unit."""
     for path in list(unit_folder.glob(_TRIPS + UNFINISHED_SUFFIX)):
         path.unlink()
     for path in list(unit_folder.glob(_TRIPS)):
-        with catalogue.transaction(write=False):
-            erased = catalogue.db.execute("SELECT min(erased) FROM receipts WHERE trip = ?", [path.stem]).fetchone()[0]
-        if erased:
+        if _is_erased(catalogue, unit, path.stem):
             path.unlink()
-
-
-def _answer(catalogue: Catalogue, unit: Unit, pouch: Pouch, done: Exchanged) -> Answer:
-    hello = None
-    with _reporting(unit.id, done):
-        if pouch.has(HELLO):
-            hello = decode(pouch.get(HELLO), Hello)
-    return greet(catalogue, unit, hello, by_stick=True)
 
 
 def _digests(answer: Answer) -> list[str]:
