@@ -1,6 +1,7 @@
 """Backing up a home that is being served, and restoring it with `tar`."""
 
 import errno
+import gzip
 import shutil
 import subprocess
 import tarfile
@@ -8,6 +9,7 @@ import tarfile
 import numpy as np
 import pytest
 
+from edge.readings import take
 from tests.depot import Depot
 from tests.helpers import START, simulated, write_plain
 from tests.test_updates import demand_model, graph_in_use, install
@@ -77,25 +79,191 @@ def test_lost_files_are_named_and_the_rest_is_kept(office, tmp_path):
         assert any(name.endswith(kept.name) for name in archive.getnames())
 
 
-@pytest.mark.parametrize("fault", ["No space", "damaged"])
-def test_a_failed_backup_leaves_the_earlier_one(office, tmp_path, monkeypatch, fault):
-    def full(*_):
-        raise OSError(errno.ENOSPC, "No space left on device")
+@pytest.fixture
+def archive(office, tmp_path):
+    """A good backup of the office, which has a unit, a release and settings."""
+    (tmp_path / "disk").mkdir()
+    office.run("enrol", "van", "--url", "127.0.0.1", "--out", tmp_path / "join.json")
+    (office.home / "config.toml").write_text('[display]\ncurrency = "EUR"\n')
+    office.run("publish")
+    office.run("backup", "--out", file := tmp_path / "disk/b.tar.gz")
+    return file
 
-    (file := tmp_path / "b.tar.gz").write_text("earlier")
-    if fault == "damaged":
-        path = office.home / "catalogue.db"
+
+def declined(office, archive, beside="b.new.tar.gz"):
+    """What it says. Trying again makes no further file."""
+    before = archive.read_bytes()
+    for _ in range(2):
+        result = office.run("backup", "--out", archive, code=1)
+        assert archive.read_bytes() == before and {path.name for path in archive.parent.iterdir()} == {
+            archive.name,
+            beside,
+        }
+    assert beside in result.stdout and "left as it was" in result.stderr
+    return result.stderr
+
+
+def trips_in(file):
+    with tarfile.open(file) as archive:
+        return sum(name.endswith(".parquet") for name in archive.getnames())
+
+
+def spoil(path, offset):
+    data = bytearray(path.read_bytes())
+    data[offset] ^= 1
+    path.write_bytes(data)
+
+
+@pytest.mark.parametrize("fault", ["a bit of the data", "a bit of a column's name", "emptied", "deleted"])
+def test_a_home_with_a_spoilt_trip_does_not_replace_a_good_archive(office, archive, fault):
+    path = next(office.home.rglob("*.parquet"))
+    if fault == "deleted":
+        path.unlink()
+    elif fault == "emptied":
+        path.write_bytes(b"")
+    else:
+        spoil(path, 1000 if fault == "a bit of the data" else path.read_bytes().index(b"rpm"))
+    assert "(1 trip)" in declined(office, archive)
+
+
+def test_a_trip_that_is_rotten_in_both_is_named_and_holds_up_nothing(office, tmp_path):
+    spoil(path := next(office.home.rglob("*.parquet")), 1000)
+    for _ in range(2):
+        result = office.run("backup", "--out", tmp_path / "b.tar.gz", code=1)
+        assert "b.tar.gz, with 1 trip" in result.stdout and f"{path} is damaged" in result.stderr
+
+
+@pytest.mark.parametrize("fault", ["emptied", "deleted", "a bad page"])
+def test_the_remains_of_a_home_with_a_damaged_catalogue_are_saved_beside(office, archive, fault):
+    path = office.home / "catalogue.db"
+    if fault == "deleted":
+        path.unlink()
+    elif fault == "emptied":
+        path.write_bytes(b"")
+    else:
         with Catalogue(office.home) as catalogue:
             query = "SELECT (rootpage - 1) * page_size FROM sqlite_master, pragma_page_size WHERE name = 'models'"
             offset = catalogue.db.execute(query).fetchone()[0]
         with path.open("r+b") as database:
             database.seek(offset)
             database.write(b"\xff" * 100)
-    else:
-        monkeypatch.setattr(tarfile.TarFile, "addfile", full)
-    told = office.run("backup", "--out", file, code=1).stderr
+    assert "catalogue.db is" in declined(office, archive, "b.damaged.tar.gz")
+    assert trips_in(archive.with_name("b.damaged.tar.gz")) == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "left", "told"),
+    [("keys/tls.pem", None, "(keys)"), ("keys/signing.pem", "x", "(keys)"), ("config.toml", None, "(config.toml)")],
+)
+def test_lost_keys_or_settings_do_not_replace_good_ones(office, archive, name, left, told):
+    (office.home / name).unlink()
+    if left:
+        (office.home / name).write_text(left)
+    assert told in declined(office, archive)
+
+
+def test_keys_that_were_renewed_on_purpose_do(office, archive, tmp_path):
+    office.run("revoke", "van")
+    shutil.rmtree(office.home / "keys")
+    office.run("enrol", "van", "--url", "127.0.0.1", "--out", tmp_path / "again.json")
+    office.run("backup", "--out", archive)
+
+
+def test_a_mistyped_home_writes_nothing(office, archive, tmp_path):
+    office.home, before = tmp_path / "hom", archive.read_bytes()
+    assert "--home" in office.run("backup", "--out", archive, code=1).stderr
+    assert list(archive.parent.iterdir()) == [archive] and archive.read_bytes() == before and not office.home.exists()
+
+
+@pytest.mark.parametrize("trips", [0, 3])
+def test_an_empty_home_or_another_fleet_does_not_replace_the_archive(office, archive, tmp_path, trips):
+    office.home = tmp_path / "other"
+    Catalogue(office.home).close()
+    for day in range(trips):
+        log = write_plain(tmp_path / "log.csv", simulated(seed=2)[1], START + day * 86_400)
+        office.run("import", log, "--vehicle", "van")
+    assert "2 trips" in declined(office, archive)
+    assert trips_in(archive.with_name("b.new.tar.gz")) == trips
+
+
+@pytest.mark.parametrize("lacks", ["trip", "release", "revocation", "record import", "erasure"])
+def test_an_older_restored_home_does_not_replace_a_later_archive(office, archive, tmp_path, lacks):
+    shutil.copy(archive, older := tmp_path / "older.tar.gz")
+    (tmp_path / "fills.csv").write_text("vehicle,date,litres\nvan,2024-11-02,40\n")
+    since = {
+        "trip": ("import", write_plain(tmp_path / "log.csv", simulated()[1], START - 86_400), "--vehicle", "van"),
+        "release": ("publish",),
+        "revocation": ("revoke", "van"),
+        "record import": ("fleet", "import", "--fills", tmp_path / "fills.csv"),
+        "erasure": ("erase", "--driver", "Ann", "--yes"),
+    }
+    office.run(*since[lacks])
+    office.run("backup", "--out", archive)
+    restore(office, older)
+    assert f"(1 {lacks})" in declined(office, archive)
+
+
+@pytest.mark.parametrize("revoked", [False, True])
+@pytest.mark.parametrize(("whose", "left"), [(("--driver", "Ann"), 1), (("--vehicle", "van"), 0)])
+def test_a_backup_after_an_erasure_replaces_the_archive(office, archive, whose, left, revoked):
+    if revoked:
+        office.run("revoke", "van")
+    office.run("erase", *whose, "--yes")
+    office.run("backup", "--out", archive)
+    assert trips_in(archive) == left and list(archive.parent.iterdir()) == [archive]
+
+
+def test_a_backup_after_erasing_a_vehicle_without_trips_replaces_the_archive(office, archive, tmp_path):
+    office.run("enrol", "bus", "--url", "127.0.0.1", "--out", tmp_path / "bus.json")
+    office.run("revoke", "bus")
+    office.run("backup", "--out", archive)
+    office.run("erase", "--vehicle", "bus", "--yes")
+    office.run("backup", "--out", archive)
+
+
+@pytest.mark.parametrize("then_erased", [False, True])
+def test_a_trip_that_was_joined_into_a_longer_one_is_no_loss(office, tmp_path, then_erased):
+    ids, file = [], tmp_path / "b.tar.gz"
+    for seconds in (300, 600):
+        log = write_plain(tmp_path / "log.csv", take(simulated()[1], slice(seconds)), START - 86_400)
+        office.run("import", log, "--vehicle", "van", "--driver", "Cy")
+        ids.append(office.trips().keys())
+        if seconds == 600 and then_erased:
+            office.run("erase", "--driver", "Cy", "--yes")
+        office.run("backup", "--out", file)
+    assert ids[0] - ids[1] and trips_in(file) == 3 - then_erased
+
+
+@pytest.mark.parametrize("content", [b"my thesis", gzip.compress(b"my thesis"), gzip.compress(bytes(10_240))], ids=len)
+def test_a_file_that_is_no_backup_stays(office, archive, content):
+    archive.write_bytes(content)
+    assert "no backup" in declined(office, archive)
+
+
+@pytest.mark.parametrize("kept", [0, -300])
+def test_an_empty_file_or_a_cut_off_archive_of_this_home_is_replaced(office, archive, kept):
+    archive.write_bytes(archive.read_bytes()[:kept])
+    office.run("backup", "--out", archive)
+    assert trips_in(archive) == 2
+
+
+@pytest.mark.parametrize("fault", ["No space", "read back"])
+def test_a_failing_disk_leaves_the_earlier_archive(office, archive, monkeypatch, fault):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    def badly_written(home, needed, scratch, snapshot, pack=backup._pack):
+        unread = pack(home, needed, scratch, snapshot)
+        spoil(scratch / "archive", -6)
+        return unread
+
+    before = archive.read_bytes()
+    monkeypatch.setattr(
+        *((tarfile.TarFile, "addfile", full) if fault == "No space" else (backup, "_pack", badly_written))
+    )
+    told = office.run("backup", "--out", archive, code=1).stderr
     assert fault in told and ".part" not in told
-    assert list(tmp_path.glob("b.tar.gz*")) == [file] and file.read_text() == "earlier"
+    assert list(archive.parent.iterdir()) == [archive] and archive.read_bytes() == before
 
 
 @pytest.mark.parametrize(("out", "advice"), [("home/b", "outside"), ("link/samples/b", "outside"), ("no/b", "exists")])

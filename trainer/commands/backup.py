@@ -6,7 +6,7 @@ import click
 
 from edge.commands.common import exit_on_failures
 from edge.units import counted
-from trainer.commands.common import home_option, open_existing
+from trainer.commands.common import home_option
 
 
 @click.command()
@@ -15,11 +15,13 @@ from trainer.commands.common import home_option, open_existing
 def backup(out: Path, home: Path) -> None:
     """Write the whole home as one archive, even while `serve` runs. To restore it, unpack it with `tar -xf`.
 
+    An earlier archive is replaced only if the new one has all that it had, or that was erased on purpose. Otherwise the
+    new one is written beside it.
+
     Example: softpedal-trainer backup --out /media/disk/softpedal.tar.gz
     """
     from trainer.backup import back_up
 
-    with open_existing(home) as catalogue:
-        trips, missing = back_up(catalogue, out)
-    click.echo(f"Wrote {out}, with {counted(trips, 'trip')}. Keep it private, as it holds the keys and the routes.")
-    exit_on_failures([f"{home / path} is missing, so the backup lacks it." for path in missing])
+    path, trips, problems = back_up(home, out)
+    click.echo(f"Wrote {path}, with {counted(trips, 'trip')}. Keep it private, as it holds the keys and the routes.")
+    exit_on_failures(problems)
