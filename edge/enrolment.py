@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -9,7 +10,7 @@ import msgspec
 
 from edge.errors import ConfigError
 from edge.files import read_at_most, recall, remember
-from edge.names import name_hash
+from edge.names import VIN_PATTERN, name_hash
 
 FILE_NAME = "enrolment.json"
 MAX_BYTES = 100_000
@@ -67,6 +68,10 @@ class Whereabouts:
 
     def is_home(self, vin: str) -> bool:
         return _hash_in(self._home) == name_hash("vin", vin)
+
+    def is_elsewhere(self, label: str) -> bool:
+        """Whether this is the VIN of another vehicle than the enrolled one."""
+        return bool(re.fullmatch(VIN_PATTERN, label) and _hash_in(self._home)) and not self.is_home(label)
 
     def see(self, vin: str) -> None:
         if self._enrolment.exists():

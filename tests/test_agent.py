@@ -25,6 +25,7 @@ from tests.helpers import START, FakeClock, readings, simulated
 DRIVING = readings(40, obd_speed_kmh=45, rpm=2000, maf_gs=10)
 STANDING = readings(obd_speed_kmh=[20] + [0] * 4, rpm=800, maf_gs=3)
 KEY_OFF = readings(20, ecu_silent=1)
+VIN, OTHER_VIN = "WVWZZZ1KZ6W000001", "WVWZZZ1KZ6W000002"
 IDS = itertools.count()
 
 
@@ -41,7 +42,7 @@ class Sensor:
 class Unit:
     """Dropping one without a word is a power cut."""
 
-    def __init__(self, folder, models, clock=None, vin="VIN1", gps=False, drivers=()):
+    def __init__(self, folder, models, clock=None, vin=VIN, gps=False, drivers=()):
         self.folder, self.models, self.clock, self.frames = folder, models, clock or FakeClock(), []
         self.obd = Sensor({*ENGINE_CHANNELS, "ecu_silent"}, CarFacts("6", vin))
         self.gps = Sensor(GPS_CHANNELS)
@@ -85,7 +86,7 @@ def test_the_summary_comes_when_parked_and_never_at_a_light(unit):
     view = cab.feed(KEY_OFF).view
     assert (view.title, view.km) == ("TRIP ENDED", pytest.approx(1.0, abs=0.05))
     (trip,) = cab.trips()
-    assert (trip.summary.duration_s, trip.start, trip.vehicle_id) == (245, START + 21, "VIN1")
+    assert (trip.summary.duration_s, trip.start, trip.vehicle_id) == (245, START + 21, VIN)
     assert cab.open_trips() == []
 
 
@@ -104,7 +105,7 @@ def test_gears_are_remembered_for_each_vehicle_across_a_power_cut(unit):
     unit().feed(simulated()[1])
     in_fourth = readings(3, obd_speed_kmh=58, rpm=2015)
     assert unit().feed(in_fourth).view.gear == 4
-    assert unit(vin="VIN2").feed(in_fourth).view.gear is None
+    assert unit(vin=OTHER_VIN).feed(in_fourth).view.gear is None
 
 
 def test_evidence_of_a_diesel_corrects_this_trip_and_the_stored_ones(unit):
@@ -216,5 +217,5 @@ def test_ticks_do_not_drift_and_a_stall_leaves_its_seconds_missing(unit):
 def test_a_fill_recorded_beside_the_running_agent_takes_effect_at_once(unit):
     cab = unit()
     before = cab.feed(DRIVING).view.recent[1]
-    with_store(cab.folder, lambda store: store.save_calibrations({"VIN1": {"maf/petrol": 1.1}}) or store.db.commit())
+    with_store(cab.folder, lambda store: store.save_calibrations({VIN: {"maf/petrol": 1.1}}) or store.db.commit())
     assert cab.feed(DRIVING).view.recent[1] == pytest.approx(1.1 * before)

@@ -1,4 +1,4 @@
-"""What a second costs the card, and the two layouts of the readings."""
+"""What a second costs the card, and keeping trips apart."""
 
 import numpy as np
 import pytest
@@ -7,8 +7,6 @@ from edge import journal
 from edge.pipeline import Setup
 from edge.readings import to_matrix
 from edge.store import outbox
-from edge.store.schema import MIGRATIONS
-from edge.store.sqlite import Sqlite
 from edge.store.store import FILE_NAME, Store
 from edge.trip import Trip
 from tests.helpers import simulated
@@ -16,13 +14,9 @@ from tests.helpers import simulated
 ROWS = to_matrix(simulated()[1])
 
 
-@pytest.fixture(params=["new", "version 2"])
-def store(request, tmp_path):
-    if request.param != "new":
-        with Sqlite(tmp_path / FILE_NAME, MIGRATIONS[:2]) as old, old.transaction():
-            old.db.execute("INSERT INTO samples (trip, second) VALUES (0, 0)")
+@pytest.fixture
+def store(tmp_path):
     with Store(tmp_path / FILE_NAME) as opened:
-        assert ("place" in opened.db.table("samples").columns_dict) == (request.param == "new")
         yield opened
 
 

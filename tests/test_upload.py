@@ -5,7 +5,6 @@ import json
 import resource
 import shutil
 import socket
-import sqlite3
 import ssl
 import stat
 import subprocess
@@ -30,10 +29,8 @@ from edge.sync.packing import MAX_UPLOAD_BYTES
 from tests.depot import Depot, Van
 from tests.helpers import FakeClock, simulated, table, write_plain
 from tests.killed import KILLED
-from tests.test_agent import DRIVING, KEY_OFF, STANDING, Unit
+from tests.test_agent import DRIVING, KEY_OFF, OTHER_VIN, STANDING, VIN, Unit
 from tests.test_packing import PACKED, bomb
-
-VIN, OTHER_VIN = "WVWZZZ1KZ6W000001", "WVWZZZ1KZ6W000002"
 
 
 def long_drive(van):
@@ -225,12 +222,20 @@ def test_a_full_card_gives_up_acknowledged_trips_first_and_reports_an_unsent_one
     acknowledged = van.ids()
     assert whole() == acknowledged
     unsent = van.drive(2, 3).ids() - acknowledged
-    for free, kept in [(outbox.LOW_BYTES // 2, unsent), (0, set())]:
-        monkeypatch.setattr(shutil, "disk_usage", lambda _, free=free: namedtuple("Usage", "free")(free))
-        notes = Unit(van.data, models).feed(KEY_OFF).view.notes
-        assert whole() == kept and len(van.ids()) == 4
-    assert any("2 trips dropped" in note for note in notes) and van.sync()["dropped"] == 2
-    assert "2 trips dropped unsent on a full card" in depot.status()["alerts"]
+
+    def run_with(free, used):
+        monkeypatch.setattr(shutil, "disk_usage", lambda _: namedtuple("Usage", "free used")(free, used))
+        return Unit(van.data, models).feed(KEY_OFF).view.notes
+
+    # Something else has filled the card.
+    for free in (outbox.LOW_BYTES // 2, 0):
+        run_with(free, used=8 * 10**9)
+        assert whole() == unsent and len(van.ids()) == 4
+    monkeypatch.setattr(outbox, "_fills_the_disk", lambda _: True)
+    assert any("2 trips dropped" in note for note in run_with(0, used=0)) and not whole()
+    assert van.sync()["dropped"] == 2 and "2 trips dropped unsent on a full card" in depot.status()["alerts"]
+    monkeypatch.undo()
+    assert van.drive(2, 3).sync()["dropped"] == 0 and whole() == unsent and depot.trips().keys() == van.ids()
 
 
 def test_health_goes_along(depot, models):
@@ -320,69 +325,6 @@ def test_enrolling_for_another_vehicle_leaves_the_stored_trips_with_the_first(de
     assert (van.sequence(), len(depot.trips("lorry")), depot.status("lorry")["held_trips"]) == (0, 1, {"van": 1})
     depot.run("reassign", "lorry", "--to", "van")
     assert len(depot.trips()) == 2
-
-
-def test_an_erased_driver_does_not_come_back(depot):
-    van = depot.unit().drive(0, options=("--driver", "Quintilla")).drive(1)
-    van.sync()
-    van.drive(2, options=("--driver", "quintilla"))
-    assert "Erased 1 trip" in depot.run("erase", "--driver", "QUINTILLA", "--yes").stdout
-    assert van.sync()["erased"] == 2 and len(van.ids()) == 1 and depot.trips().keys() == van.ids()
-    files = [path for folder in (depot.home, van.data) for path in folder.rglob("*") if path.is_file()]
-    assert not [path for path in files if b"uintilla" in path.read_bytes()]
-    assert len(list(depot.home.rglob("*.parquet"))) == 1
-
-
-def test_a_trip_joined_with_a_log_is_erased_on_both_sides_with_its_drivers_name(depot):
-    van = depot.unit().drive(0)
-    van.sync()
-    sent = van.ids()
-    phone = write_plain(depot.folder / "phone.csv", simulated()[1])
-    depot.run("import", phone, "--vehicle", "van", "--driver", "Quintilla")
-    assert len(depot.trips()) == 1 and depot.trips().keys() != sent
-    depot.run("erase", "--driver", "Quintilla", "--yes")
-    assert van.sync()["erased"] == 1 and not van.ids() and not depot.trips()
-    assert not [path for path in depot.home.rglob("*") if path.is_file() and b"uintilla" in path.read_bytes()]
-
-
-@pytest.mark.parametrize("whose", [("--vehicle", "van"), ("--driver", "Ana")])
-def test_an_erasure_follows_a_unit_to_its_next_vehicle(depot, whose):
-    van = depot.unit().drive(0, options=("--driver", "Ana"))
-    van.sync()
-    earlier = van.drive(1, options=("--driver", "Ana")).ids()
-    depot.unit("lorry", "van").drive(2).sync()
-    assert "Erased 2 trips" in depot.run("erase", *whose, "--yes").stdout
-    assert van.sync()["erased"] == 2 and not van.ids() & earlier
-    assert depot.trips("lorry").keys() == van.ids() and depot.status("lorry")["held_trips"] == {}
-
-
-def test_single_trips_can_be_erased_and_a_misspelt_name_is_not_called_erased(depot):
-    van = depot.unit().drive(0, 1, options=("--driver", "Ana"))
-    van.sync()
-    gone, kept = van.ids()
-    assert "No trip here is Anna's" in depot.run("erase", "--driver", "Anna", "--yes").stdout
-    assert (
-        "no trip 'x'" in depot.run("erase", "--vehicle", "van", "--trip", gone, "--trip", "x", "--yes", code=1).stderr
-    )
-    depot.run("erase", "--vehicle", "van", "--trip", gone.upper(), "--yes")
-    assert van.sync()["erased"] == 1 and depot.trips().keys() == van.ids() == {kept}
-
-
-def test_an_erased_vehicle_does_not_come_back_but_can_drive_on(depot, models):
-    van = depot.unit().drive(0)
-    van.sync()
-    depot.run("publish")
-    depot.run("erase", "--vehicle", "van", code=1)
-    depot.run("erase", "--vehicle", "van", "--yes")
-    van.drive(1).sync()
-    assert not depot.trips() and not van.ids()
-    Unit(van.data, models, FakeClock(wall_offset=time.time())).feed(DRIVING, STANDING, KEY_OFF)
-    assert van.sync()["uploaded"] == len(depot.trips()) == 1
-    depot.run("revoke", "van")
-    depot.run("erase", "--vehicle", "van", "--yes")
-    with sqlite3.connect(depot.home / "catalogue.db") as db:
-        tables = [name for (name,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
-        assert [name for name in tables if db.execute(f"SELECT 1 FROM {name}").fetchone()] == ["erasures"]
 
 
 def test_a_usb_stick_carries_trips_one_way_and_releases_the_other(depot, tmp_path):

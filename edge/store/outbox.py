@@ -3,6 +3,7 @@
 import logging
 import shutil
 from collections import defaultdict
+from collections.abc import Callable
 from typing import NamedTuple
 
 import msgspec
@@ -72,6 +73,15 @@ def reconcile(store: Store, safe: set[str]) -> None:
     rows = store.db.execute(f"SELECT id, sent FROM trips WHERE {_OURS}").fetchall()
     changes = [(not sent, trip_id) for trip_id, sent in rows if bool(sent) != (trip_id in safe)]
     store.db.conn.executemany("UPDATE trips SET sent = ? WHERE id = ?", changes)
+
+
+def set_apart(store: Store, is_another_vehicle: Callable[[str], bool]) -> None:
+    """Trips and fills made while the unit was in another vehicle are marked as recorded for that one's VIN."""
+    for table in ("trips", "fills"):
+        unmarked = "recorded_for IS NULL AND vehicle_id IS NOT NULL"
+        labels = [row[0] for row in store.db.execute(f"SELECT DISTINCT vehicle_id FROM {table} WHERE {unmarked}")]
+        query = f"UPDATE {table} SET recorded_for = vehicle_id WHERE {unmarked} AND vehicle_id = ?"
+        store.db.conn.executemany(query, zip(filter(is_another_vehicle, labels)))
 
 
 def hand_over(store: Store, earlier: str) -> None:

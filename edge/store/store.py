@@ -51,7 +51,7 @@ class Custody(msgspec.Struct, frozen=True):
 
     sent: bool = False
     recorded_for: str | None = None
-    """The vehicle that the unit was enrolled for then. None while that enrolment lasts."""
+    """The vehicle that the unit was enrolled for then, or the VIN of one that it was moved to. None for its own."""
     other_trainer: bool = False
     """It went to the trainer of an earlier enrolment, and is not sent to this one."""
 

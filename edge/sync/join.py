@@ -21,7 +21,7 @@ _NO_POSITIONS_NOTE = "no positions"
 
 def join(file: Path, data: Path) -> Enrolment:
     """The enrolment is written last, so that one which is cut short can be run again."""
-    new, old = read_enrolment(file), None
+    new, old, whereabouts = read_enrolment(file), None, Whereabouts(data)
     config_from(new.settings, file)
     with suppress(ConfigError):
         old = enrolment_of(data)
@@ -32,6 +32,7 @@ def join(file: Path, data: Path) -> Enrolment:
 
     def hand_over(store: Store) -> None:
         with store.transaction():
+            outbox.set_apart(store, whereabouts.is_elsewhere)
             if old and old.vehicle != new.vehicle:
                 outbox.hand_over(store, old.vehicle)
             if old and not same_trainer:
@@ -44,7 +45,6 @@ def join(file: Path, data: Path) -> Enrolment:
 
     with sole_sync(data):
         with_store(data, hand_over)
-        whereabouts = Whereabouts(data)
         if old is None or old.vehicle != new.vehicle or not same_trainer:
             Shelf(data).clear()
             whereabouts.forget()

@@ -48,7 +48,8 @@ class Session:
         self._shelf = Shelf(data)
         self._refusal: str | None = None
         self.outcome = Outcome()
-        with store.transaction(write=False):
+        with store.transaction():
+            outbox.set_apart(store, Whereabouts(data).is_elsewhere)
             newest = store.position()[0]
         # With no agent, an open trip is one that a power cut ended. One that starts from now on has a later number.
         if not agent_runs(data):

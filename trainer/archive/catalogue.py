@@ -298,9 +298,10 @@ class Catalogue(Sqlite):
         """The ids of the trips that the vehicle's units have delivered, each with the hash of its driver's name."""
         return dict(self.db.execute("SELECT trip, driver_mark FROM receipts WHERE vehicle = ?", [vehicle.key]))
 
-    def was_received(self, trip_id: str, vehicle_id: str) -> bool:
-        query = "SELECT 1 FROM receipts JOIN vehicles ON key = vehicle WHERE trip = ? AND id = ?"
-        return self.db.execute(query, [trip_id, vehicle_id]).fetchone() is not None
+    def was_received(self, trip_id: str, vehicle: VehicleRow | None = None) -> bool:
+        """From this vehicle's units, or from any."""
+        query = "SELECT 1 FROM receipts WHERE trip = ? AND vehicle = coalesce(?, vehicle)"
+        return self.db.execute(query, [trip_id, vehicle and vehicle.key]).fetchone() is not None
 
     def add_receipt(self, vehicle: VehicleRow, trip_id: str, driver: str | None, doubted: int | None = None) -> None:
         self.db.execute(

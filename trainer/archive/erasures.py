@@ -90,7 +90,7 @@ def verdict_on(catalogue: Catalogue, trip_id: str, vehicle_name: str, covering: 
 
 def note_erased(catalogue: Catalogue, ids: Iterable[str], vehicle_name: str) -> None:
     """The same log can be filed under two vehicles, so an id is erased for one of them."""
-    owner = vehicle_name and name_hash("vehicle", vehicle_name)
+    owner = name_hash("vehicle", vehicle_name)
     catalogue.db.conn.executemany("INSERT OR IGNORE INTO erased_trips VALUES (?, ?)", [(one, owner) for one in ids])
 
 

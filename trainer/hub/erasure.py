@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import product
 from typing import NamedTuple
 
 from edge.errors import StoreError, SyncError
@@ -114,30 +115,36 @@ def erase_trips(catalogue: Catalogue, trips: Selection, for_all_vehicles: bool =
         catalogue.delete_trip(vehicle, trip_id)
         catalogue.db.execute("DELETE FROM aliases WHERE vehicle = ? AND trip = ?", [vehicle.key, trip_id])
         catalogue.forget_files(vehicle)
-        _remember(catalogue, ids, [vehicle.id], for_all_vehicles)
+        _remember(catalogue, ids, vehicle.id, for_all_vehicles)
     for trip in trips.held:
         ids, data = [trip.trip], held.release(catalogue, trip)
         with suppress(SyncError):
             upload, readings = unpack(data)
             ids.append(fingerprint(upload.start, readings))
-        _remember(catalogue, ids, [trip.source], for_all_vehicles)
+        _remember(catalogue, ids, trip.source, for_all_vehicles)
     catalogue.want_scrub()
 
 
-def _remember(catalogue: Catalogue, ids: list[str], names: list[str], for_all_vehicles: bool) -> None:
-    """Notes the ids as erased, also for each vehicle whose unit only carried the trip for this one."""
+def _remember(catalogue: Catalogue, ids: list[str], name: str, for_all_vehicles: bool) -> None:
+    """Notes the ids as erased under each name that a unit may know them by, but not for a vehicle with its own copy."""
+    db, owners = catalogue.db, {name_hash("vehicle", name)}
     for trip_id in ids:
-        carriers = catalogue.db.execute(
-            "SELECT key, id FROM vehicles JOIN receipts ON vehicle = key WHERE trip = ?1"
-            " AND NOT EXISTS (SELECT 1 FROM trips WHERE vehicle = vehicles.key AND id = ?1)"
-            " AND NOT EXISTS (SELECT 1 FROM aliases WHERE vehicle = vehicles.key AND alias = ?1)",
-            [trip_id],
-        ).fetchall()
-        names += [name for _, name in carriers]
-        rows = [(key, trip_id) for key, _ in carriers]
-        catalogue.db.conn.executemany("DELETE FROM receipts WHERE vehicle = ? AND trip = ?", rows)
-    for name in {*names, *([erasures.ANY_VEHICLE] if for_all_vehicles else [])}:
-        erasures.note_erased(catalogue, ids, name)
+        own_copy = (
+            "EXISTS (SELECT 1 FROM trips WHERE vehicle = vehicles.key AND id = ?1)"
+            " OR EXISTS (SELECT 1 FROM aliases WHERE vehicle = vehicles.key AND alias = ?1)"
+        )
+        query = f"SELECT key, id, {own_copy} FROM vehicles JOIN receipts ON vehicle = key WHERE trip = ?1"
+        named = {row[0] for row in db.execute("SELECT owner FROM sightings WHERE trip = ?", [trip_id])}
+        for key, receiver, has_own_copy in db.execute(query, [trip_id]).fetchall():
+            if has_own_copy:
+                named.discard(name_hash("vehicle", receiver))
+            else:
+                named.add(name_hash("vehicle", receiver))
+                db.execute("DELETE FROM receipts WHERE vehicle = ? AND trip = ?", [key, trip_id])
+        owners |= named
+    if for_all_vehicles:
+        owners.add(erasures.ANY_VEHICLE)
+    db.conn.executemany("INSERT OR IGNORE INTO erased_trips VALUES (?, ?)", product(ids, owners))
 
 
 @contextmanager

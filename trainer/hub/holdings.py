@@ -35,7 +35,7 @@ def note_holdings(catalogue: Catalogue, unit: Unit, hello: Hello, by_stick: bool
         erasures.note_sightings(catalogue, holding.recorded_for or vehicle.id, new)
         # A trip that arrived under the unit's earlier vehicle need not come again.
         for trip_id in new if holding.recorded_for else ():
-            if catalogue.was_received(trip_id, holding.recorded_for or ""):
+            if catalogue.was_received(trip_id):
                 catalogue.add_receipt(vehicle, trip_id, holding.driver)
 
 

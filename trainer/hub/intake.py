@@ -24,7 +24,7 @@ def receive(catalogue: Catalogue, vehicle_key: int, data: bytes) -> Fate:
     upload, readings = unpack(data)
     with catalogue.transaction():
         vehicle = catalogue.vehicle_by_key(vehicle_key)
-        if catalogue.was_received(upload.id, vehicle.id):
+        if catalogue.was_received(upload.id, vehicle):
             return "known"
         owner, filed_as = owner_of(upload.vin, upload.recorded_for, vehicle.id), upload.recorded_for or vehicle.id
         covering = (one for one in erasures.all_erasures(catalogue) if one.covers(owner, upload.driver))
