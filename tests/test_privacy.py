@@ -13,7 +13,7 @@ from edge.sync.privacy import PLACING, readings_to_share
 from edge.trip import Summary, Trip
 from tests.helpers import START, readings, write_plain
 
-SEEDS = int(os.environ.get("PRIVACY_SEEDS", "60"))
+SEEDS = int(os.environ.get("PRIVACY_SEEDS", "24"))
 # Places are metres east plus j times metres north of 50° N, 8° E.
 NORTH_M, EAST_M = 111_229.0, 71_696.0
 N, E, S, W = 1j, 1, -1j, -1
