@@ -103,7 +103,7 @@ def _take_trips(catalogue: Catalogue, unit: Unit, pouch: Pouch, done: Exchanged)
 
 def _was_received(catalogue: Catalogue, unit: Unit, trip_id: str) -> bool:
     with catalogue.transaction(write=False):
-        return catalogue.was_received(trip_id, catalogue.vehicle_by_key(unit.vehicle).id)
+        return catalogue.was_received(trip_id, catalogue.vehicle_by_key(unit.vehicle))
 
 
 def _is_erased(catalogue: Catalogue, unit: Unit | None, trip_id: str) -> bool:
