@@ -169,6 +169,7 @@ def test_spritmonitor_fuelings(header):
     lines = [f'{day}.03.2025;5{day}00,00;0;{litres},00;70,11;"EUR";{a};1;14;2;{b};0,00' for day, litres, a, b in rows]
     fills = rows_of("\n".join([header, *lines]), "fills", vehicle="a")
     assert [(fill.litres, fill.partial, fill.missed) for fill in fills] == [(45, 0, 0), (20, 1, 0), (41, 0, 1)]
+    assert len(rows_of("\n".join([header, *lines, "Total;;;115"]), "fills", vehicle="a")) == 3
     assert "no repairs" in read("\n".join([header, *lines]), vehicle="a").problem
 
 
@@ -204,6 +205,7 @@ def test_a_fuelio_backup_names_its_vehicle_and_units():
     (fill,), (repair,) = rows_of(packed.getvalue(), "fills"), rows_of(FUELIO, "repairs")
     assert (fill.vehicle, *fill[2:6]) == ("AB 1", 80, 10 * LITRES_PER_UK_GALLON, 200 * KM_PER_MILE, 1)
     assert repair[2:5] == (120, "Brake pads", pytest.approx(100 * KM_PER_MILE))
+    assert rows_of(FUELIO.replace('"## Log"', '"## Log"\n# Exported: 2025-04-01'), "fills") == [fill]
     assert [fact.name for fact in rows_of(FUELIO, "vehicles")] == ["listed", "year"]
 
 

@@ -33,6 +33,7 @@ _FUELIO_GALLONS = {"1": "us gal", "2": "uk gal"}
 _FUELIO_CNG_OR_ELECTRIC = re.compile(r"[56]\d\d")
 # Registration, parking, wash, tolls, fines and insurance, whose names Fuelio translates.
 _FUELIO_NOT_REPAIRS = {"4", "5", "6", "7", "8", "31"}
+_SPRITMONITOR_FULL = {"": "yes", "0": "yes", "1": "yes", "2": "no", "3": "yes"}
 # CNG, electricity, AdBlue and hydrogen.
 _SPRITMONITOR_NOT_FUEL = {"13", "14", "19", "21", "23", "24"}
 _SPRITMONITOR_REPAIRS = {"1": "Maintenance", "2": "Repair", "3": "Tyres", "4": "Oil change", "7": "MOT", "20": "Parts"}
@@ -64,7 +65,7 @@ class Layout:
 
 def layouts_of(tables: list[Table]) -> list[Layout]:
     """All that is known of each table from the app that wrote it."""
-    names = [squash(table.section) if _is_marked(table) else "" for table in tables]
+    names = [_section_name(table) for table in tables]
     sections = dict(zip(names, tables, strict=True))
     is_export = any(_SECTIONS.get(name) in _DRIVVO for name in names)
     garage = next((table for name, table in sections.items() if _SECTIONS.get(name) == "vehicles"), None)
@@ -73,7 +74,7 @@ def layouts_of(tables: list[Table]) -> list[Layout]:
         holds = _SECTIONS.get(name) if is_export else None
         if holds is None:
             layout = _spritmonitor_fills(table) or _spritmonitor_costs(table) or Layout()
-        elif name == "log" and "data" in map(squash, table.headers):
+        elif name == "log":
             layout = _fuelio_log(table, garage)
         elif name == "costs" and "costtypeid" in map(squash, table.headers):
             layout = _fuelio_costs(table, garage, sections.get("costcategories"))
@@ -84,8 +85,11 @@ def layouts_of(tables: list[Table]) -> list[Layout]:
     return layouts
 
 
-def _is_marked(table: Table) -> bool:
-    return table.section.startswith("#") or table.section.endswith(" Records")
+def _section_name(table: Table) -> str:
+    """Empty for a title that is no app's mark."""
+    name = squash(table.section) if table.section.startswith("#") or table.section.endswith(" Records") else ""
+    # Any file may be titled Log.
+    return "" if name == "log" and "full" not in fields_of(table.headers, "fills", {}) else name
 
 
 def _column(table: Table, *names: str) -> int | None:
@@ -195,17 +199,18 @@ def _names_work(category: str) -> bool:
 def _spritmonitor_fills(table: Table) -> Layout | None:
     is_english = _column(table, "tires") is not None and _column(table, "roads") is not None
     names = ("tankart", "fuelingtype", "type") if is_english else ("tankart", "fuelingtype")
-    types = _cells(table, *names)
-    if not any(types) or not set(types) <= {"", "0", "1", "2", "3"}:
+    if _column(table, *names) is None:
         return None
+    types = _cells(table, *names)
     fuels = _cells(table, "kraftstoff", "fuel", "fuelsort")
     # After an invalid fuelling (0), or a first one (3) in mid-record, the fuel used since the one before is unknown.
-    missed = [code == "0" or (code == "3" and 0 < n < len(types) - 1) for n, code in enumerate(types)]
+    coded = [n for n, code in enumerate(types) if code.isdecimal()]
+    missed = [code == "0" or (code == "3" and coded[0] < n < coded[-1]) for n, code in enumerate(types)]
     return Layout(
         "fills",
         fields=_found(table, full=names),
         cells={
-            "full": ["no" if code == "2" else "yes" for code in types],
+            "full": [_SPRITMONITOR_FULL.get(code, code) for code in types],
             "missed": ["yes" if one else "no" for one in missed],
         },
         skipped={NOT_FUEL: [n for n, code in enumerate(fuels) if code in _SPRITMONITOR_NOT_FUEL]},

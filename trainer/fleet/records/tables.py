@@ -179,7 +179,9 @@ def _sections(rows: Numbered) -> list[tuple[str, Numbered]]:
         first = entry[1][0]
         if not (first.startswith("#") and _SECTION_MARK.fullmatch(first) and not any(entry[1][1:])):
             sections[-1][1].append(entry)
-        elif not any(values.is_figure(cell) for _, row in rows[place + 1 : place + 2] for cell in row):
+            continue
+        below = next((row for _, row in rows[place + 1 : place + MAX_TITLE_ROWS] if any(row[1:])), [])
+        if not any(map(values.is_figure, below)):
             sections.append((first, []))
     return [section for section in sections if section[1]]
 

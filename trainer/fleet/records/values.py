@@ -53,6 +53,8 @@ _DATE = re.compile(
 )
 _CLOCK = re.compile(r"(?:.*[ t])??(\d\d?)[:.h](\d\d)(?:[:.](\d\d)(?:[.,]\d+)?)? ?(?:([ap])\.? ?m?\.?|h|uhr)?")
 _AMOUNT = re.compile(r"([^\d.,]*(?:(?<=[a-z])\.)?-?)([\d.,]*\d(?:e[+-]?\d\d?)?)(?:[.,]-+|\.)?(\D*)")
+# Most cells, which then need no tidying.
+_PLAIN = re.compile(r"[0-9]{1,12}(\.[0-9]{1,9})?")
 _EITHER_WAY = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _SPELT_WITH = {
     decimal: re.compile(rf"(\d*|[1-9]\d{{0,2}}(\{group}\d{{2,3}})*\{group}\d{{3}})(\{decimal}\d+)?(e[+-]?\d+)?")
@@ -86,6 +88,8 @@ def is_empty(cell: str) -> bool:
 
 
 def written(cell: str) -> Written | None:
+    if _PLAIN.fullmatch(cell):
+        return Written(cell, False, "")
     if len(cell) > 60 or re.search(r"\d\s+(?!\d{3}(?!\d))\d", cell) or not (match := _AMOUNT.fullmatch(_tidy(cell))):
         return None
     before, digits, after = match.groups()
@@ -149,6 +153,8 @@ def times(cells: Iterable[str], settings: LogSettings, keep_midnight: bool) -> d
 
 
 def _marks(digits: str) -> str:
+    if digits.isdecimal():
+        return ".,"
     return "".join(mark for mark, spelling in _SPELT_WITH.items() if spelling.fullmatch(digits))
 
 
