@@ -54,6 +54,8 @@ class Summary(msgspec.Struct, frozen=True):
     """By habit, largest first."""
     bands: list[Band] = []
     road_s: dict[str, int] = {}
+    obd_disbelieved_s: int = 0
+    """Seconds in which GPS contradicted the car's speed, and was used in its place."""
 
 
 class Trip(msgspec.Struct, frozen=True):
@@ -128,6 +130,7 @@ def summarise(values: Columns, vehicle: Vehicle, models: Models) -> Summary:
         lost_l={} if litres is None else litres_lost(values),
         bands=_bands(values["speed_kmh"], events),
         road_s={road: int((values["road"] == number).sum()) for number, road in enumerate(ROADS)},
+        obd_disbelieved_s=int(values["obd_disbelieved"].sum()),
     )
 
 

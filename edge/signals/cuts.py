@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from edge.readings import Columns, Mask
+from edge.signals.track import moves_m
+from edge.units import KMH_PER_MS
 
 # Longer than any red light or level crossing with the engine stopped.
 PARKED_AFTER_S = 300
@@ -17,6 +19,12 @@ MIN_TRIP_S = 3
 GPS_MOVING_KMH = 6.0
 # A car that goes silent above this speed has a bus fault; nobody parks at it.
 STOPPING_KMH = 15.0
+# A fix that is lost above this speed went into a tunnel, not a garage. The trip waits this long for the next.
+TUNNEL_KMH, MAX_BLIND_S = 25.0, 3600
+# The vehicle drove on if it kept up this share of its speed, in a straight line, and no more than a vehicle can.
+KEPT_UP, MAX_MEAN_KMH = 0.3, 200.0
+
+Place = tuple[float, float]
 
 
 class CutState(NamedTuple):
@@ -25,6 +33,10 @@ class CutState(NamedTuple):
     quiet_s: int = 0
     silent_s: int = 0
     last_kmh: float = 0.0
+    place: Place = (np.nan, np.nan)
+    """The position in the newest second."""
+    lost_at: Place | None = None
+    """Where all readings ceased at speed, until there is another."""
 
 
 def active(readings: Columns) -> Mask:
@@ -35,18 +47,31 @@ def active(readings: Columns) -> Mask:
 
 def step(state: CutState, readings: Columns) -> tuple[CutState, Columns]:
     """`trip_s` counts from 1 within a trip, through the wait that shows it to be over, and is else 0."""
-    trip_s, quiet_s, silent_s, last_kmh = state
+    trip_s, quiet_s, silent_s, last_kmh, place, lost_at = state
     speeds = np.fmin(readings["obd_speed_kmh"], readings["gps_speed_kmh"])
-    counts = []
+    # Element 0 is the second before the chunk.
+    lat, lon = np.append(place[0], readings["lat"]), np.append(place[1], readings["lon"])
+    blind = np.isnan(speeds) & np.isnan(readings["lat"]) & np.isnan(readings["rpm"])
+    counts: list[int] = []
     for is_active, silent, speed in zip(
         active(readings).tolist(), (readings["ecu_silent"] == 1).tolist(), speeds.tolist(), strict=True
     ):
+        if lost_at and not blind[row := len(counts)]:
+            left, lost_at = lost_at, None
+            if quiet_s >= PARKED_AFTER_S:
+                if not _drove_on(left, (lat[row + 1], lon[row + 1]), quiet_s + 1, last_kmh):
+                    trip_s = quiet_s = 0
+                    counts.append(0)
+                    continue
+                quiet_s = 0
         last_kmh = speed if speed == speed else last_kmh
         if is_active and not silent and trip_s < MAX_TRIP_S:
             trip_s, quiet_s, silent_s = trip_s + 1, 0, 0
             counts.append(trip_s)
             continue
         quiet_s = 0 if is_active else quiet_s + 1
+        if quiet_s == 1 and last_kmh >= TUNNEL_KMH and blind[row := len(counts)] and not np.isnan(lat[row]):
+            lost_at = float(lat[row]), float(lon[row])
         if not silent:
             silent_s = 0
         elif silent_s < 0 or (is_active and silent_s > 3):
@@ -55,12 +80,20 @@ def step(state: CutState, readings: Columns) -> tuple[CutState, Columns]:
         else:
             silent_s += 1
         key_off = min(silent_s, quiet_s) >= KEY_OFF_AFTER_S and last_kmh < STOPPING_KMH
-        if key_off or quiet_s >= PARKED_AFTER_S or trip_s >= MAX_TRIP_S:
-            trip_s = 0
+        patience_s = MAX_BLIND_S if lost_at and silent_s <= 0 else PARKED_AFTER_S
+        if key_off or quiet_s >= patience_s or trip_s >= MAX_TRIP_S:
+            trip_s, lost_at = 0, None
         elif trip_s or is_active:
             trip_s += 1
         counts.append(trip_s)
-    return CutState(trip_s, quiet_s, silent_s, last_kmh), {"trip_s": np.array(counts, dtype=float)}
+    state = CutState(trip_s, quiet_s, silent_s, last_kmh, (float(lat[-1]), float(lon[-1])), lost_at)
+    return state, {"trip_s": np.array(counts, dtype=float)}
+
+
+def _drove_on(left: Place, found: Place, seconds: int, last_kmh: float) -> bool:
+    lat, lon = np.array((left, found)).T
+    mean_kmh = np.hypot(*moves_m(lat, lon))[0] / seconds * KMH_PER_MS
+    return bool(max(STOPPING_KMH, KEPT_UP * last_kmh) <= mean_kmh <= MAX_MEAN_KMH)
 
 
 def without_wait(readings: Columns) -> int:

@@ -5,7 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from edge.readings import Array, Columns, Mask
+from edge.signals import gaps, speed_check
+from edge.signals.gaps import GapState
 from edge.signals.history import Last, empty_tail, hold, or_else, running_sum, trailing
+from edge.signals.speed_check import DISBELIEVED_FROM, GPS_STILL_KMH, CheckState
 from edge.units import KMH_PER_MS
 
 # About 0.8 g and 1.2 g: more than road tyres give.
@@ -14,8 +17,6 @@ MAX_LOSS_KMH_PER_S = 42.0
 # A slow adapter skips seconds. Past these ages a speed is no longer shown, or differenced.
 HOLD_S = 2
 MAX_DIFFERENCE_S = 4
-# A parked receiver wanders at up to this speed.
-GPS_STILL_KMH = 2.5
 # Above any lag of the receiver behind a stop, so a zero from the car is a dead sensor.
 DEAD_SENSOR_KMH = 30.0
 # Tyre wear puts the car's speed a few percent off. GPS corrects it during steady driving.
@@ -27,8 +28,6 @@ SPEED_STEP_MS2 = 0.25
 MIN_HEADING_KMH = 10.0
 MAX_TURN_DEG_PER_S = 60.0
 MAX_LATERAL_MS2 = 10.0
-# Across a longer gap, the speeds at its ends say too little about the distance.
-MAX_BRIDGE_S = 60
 
 
 class SpeedFilter(NamedTuple):
@@ -44,6 +43,8 @@ class MotionState(NamedTuple):
     speed: Last = Last()
     heading: Last = Last()
     accel_tail: Array = empty_tail(SMOOTH_S)
+    check: CheckState = CheckState()
+    gap: GapState = GapState()
 
 
 def step(state: MotionState, values: Columns) -> tuple[MotionState, Columns]:
@@ -51,38 +52,48 @@ def step(state: MotionState, values: Columns) -> tuple[MotionState, Columns]:
     dead = (values["obd_speed_kmh"] == 0) & (gps > DEAD_SENSOR_KMH)
     obd_filter, obd, obd_change = _reject_jumps(state.obd, np.where(dead, np.nan, values["obd_speed_kmh"]))
 
-    comparable = (obd > SCALE_MIN_KMH) & (np.abs(obd_change) <= 1) & (np.abs(gps - obd) < 0.12 * obd)
+    comparable = (obd > SCALE_MIN_KMH) & (np.abs(obd_change) <= 1) & (np.abs(gps - obd) < DISBELIEVED_FROM * obd)
     obd_sum = running_sum(state.obd_sum, np.where(comparable, obd, 0.0))
     gps_sum = running_sum(state.gps_sum, np.where(comparable, gps, 0.0))
     scale = gps_sum / obd_sum
 
-    fresh = or_else(obd * scale, np.where(gps < GPS_STILL_KMH, 0.0, gps))
+    used = or_else(obd * scale, gps)
+    check, verdict = speed_check.step(state.check, np.where(dead, 0.0, obd), gps, used, values["fix_move_m"])
+    wheel = obd
+    if verdict.disbelieved.any():
+        # Where the receiver has no fix, the car's speed still serves, in the proportion that was measured.
+        gps = np.where(verdict.disbelieved & verdict.gps_frozen & (verdict.ratio > 0), np.nan, gps)
+        scale = np.where(verdict.disbelieved, np.where(np.isnan(gps), verdict.ratio, np.nan), scale)
+        wheel = np.where(verdict.disbelieved, or_else(gps, obd * scale), obd)
+    by_car = obd * scale
+
+    fresh = or_else(by_car, np.where(gps < GPS_STILL_KMH, 0.0, gps))
     last_speed, held = hold(state.speed, fresh)
     speed = held.within(HOLD_S)
     # Each source is differenced against itself: the step from one to the other is no acceleration.
-    accel = np.where(np.isnan(obd), gps_change, obd_change * scale) / KMH_PER_MS
+    accel = np.where(np.isnan(by_car), gps_change, obd_change * scale) / KMH_PER_MS
     accel_tail, recent = trailing(state.accel_tail, accel)
     mean = or_else(recent, 0.0).sum(axis=1) / np.maximum((recent == recent).sum(axis=1), 1)
     smooth = accel - np.clip(accel - mean, -SPEED_STEP_MS2, SPEED_STEP_MS2)
     last_heading, lateral = _cornering(state.heading, values["heading_deg"], speed)
 
-    unseen_s = np.clip(held.ages_s[:-1] - HOLD_S, 0, 1e6)
-    by_speed = unseen_s * (held.values[:-1] + fresh) / 2 / KMH_PER_MS
-    fix_spans_gap = (np.abs(values["fix_gap_s"] - unseen_s) < 10) & (values["fix_move_m"] < 60 * unseen_s)
-    by_position = np.where(fix_spans_gap & ~np.isnan(fresh), values["fix_move_m"], np.nan)
-    bridged = or_else(np.where(unseen_s <= MAX_BRIDGE_S, by_speed, by_position), 0.0)
+    gap, bridged = gaps.step(state.gap, values, fresh, held, HOLD_S)
+    driven = (or_else(speed, 0.0) + verdict.correction_kmh_s) / KMH_PER_MS + np.minimum(bridged, 0)
 
     obd_seen = np.logical_or.accumulate(~np.isnan(obd)) | np.isfinite(state.obd.last.age_s)
-    state = MotionState(obd_filter, gps_filter, obd_sum[-1], gps_sum[-1], last_speed, last_heading, accel_tail)
+    sums = obd_sum[-1], gps_sum[-1]
+    state = MotionState(obd_filter, gps_filter, *sums, last_speed, last_heading, accel_tail, check, gap)
     return state, {
         "speed_kmh": speed,
         # What the gearbox turns at. It leaves out the GPS correction, so that gear ratios stay put.
-        "wheel_kmh": np.where(obd_seen, obd, gps),
+        "wheel_kmh": np.where(obd_seen, wheel, gps),
+        "obd_disbelieved": 1.0 * verdict.disbelieved,
         "accel_ms2": accel,
         "smooth_accel_ms2": smooth,
         "lateral_ms2": lateral,
-        "driven_m": or_else(speed, 0.0) / KMH_PER_MS,
-        "bridged_m": bridged,
+        # Negative in a second that shows the ones before it to have counted too much.
+        "driven_m": driven,
+        "bridged_m": np.maximum(bridged, 0),
     }
 
 

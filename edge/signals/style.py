@@ -99,7 +99,8 @@ def step(state: StyleState, values: Columns, vehicle: Vehicle) -> tuple[StyleSta
     # A receiver whose position has just leapt is not to be believed on its speed or heading either.
     leaps = recent("leap", values["fix_move_m"] - np.minimum(values["fix_gap_s"], 1e6) * speed / KMH_PER_MS)
     doubted = (leaps > LEAP_M).any(axis=1)
-    accel = np.where(doubted & np.isnan(values["obd_speed_kmh"]), np.nan, values["accel_ms2"])
+    by_gps = np.isnan(values["obd_speed_kmh"]) | (values["obd_disbelieved"] == 1)
+    accel = np.where(doubted & by_gps, np.nan, values["accel_ms2"])
     last_accel, along = _sustained(state.accel, accel)
     last_lateral, lateral = _sustained(state.lateral, np.where(doubted, np.nan, values["lateral_ms2"]))
     cornering = _beyond(np.abs(lateral), EASY_LATERAL_MS2 * own.share_of_g)

@@ -1,0 +1,55 @@
+"""The distance covered while no speed was known."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from edge.readings import Array, Columns, Mask
+from edge.signals.history import Held, Last, hold, or_else, running_sum
+from edge.units import KMH_PER_MS
+
+# Across a longer gap, the speeds at its ends say too little about the distance.
+MAX_BRIDGE_S = 60
+# Across a shorter one, they say more than two positions do.
+MIN_CHECKED_S = 5
+# A receiver's leap lengthens the track, so positions add distance only across a gap of more than this.
+MIN_LENGTHENED_S = 10
+# How much longer than the straight line a stretch of road is taken to be, at most, and the error of two fixes.
+DETOUR, FIX_ERROR_M = 1.2, 10.0
+MAX_FIX_AGE_S = 10
+MAX_MEAN_MS = 60.0
+
+
+class GapState(NamedTuple):
+    track_m: float = 0.0
+    track_at_speed: Last = Last()
+    """How far along the track the newest speed was read. Infinite if there was no fix then."""
+
+
+def too_far(metres: Array, straight_m: Array) -> Mask:
+    """Whether a distance is more than the positions at its ends allow."""
+    return metres > DETOUR * straight_m + FIX_ERROR_M
+
+
+def step(state: GapState, values: Columns, speed_kmh: Array, held: Held, hold_s: int) -> tuple[GapState, Array]:
+    """At the end of each gap, the metres to add. Negative where the speed held for `hold_s` went too far."""
+    track_m = running_sum(state.track_m, or_else(values["fix_move_m"], 0.0))
+    before, after = held.values[:-1] / KMH_PER_MS, speed_kmh / KMH_PER_MS
+    fix_age_s = np.where(np.isnan(values["lat"]), np.minimum(values["fix_gap_s"], 1e6), 0.0)
+    along = track_m + fix_age_s * after + np.where(fix_age_s <= MAX_FIX_AGE_S, 0.0, np.inf)
+    last_along, earlier = hold(state.track_at_speed, along)
+    state, added = GapState(track_m[-1], last_along), np.zeros(len(track_m))
+    rows = np.flatnonzero((held.ages_s[:-1] > hold_s) & ~np.isnan(before + after))
+    if not len(rows):
+        return state, added
+
+    before, after, gap_s = before[rows], after[rows], held.ages_s[rows] + 1
+    start, end = (np.where(np.isinf(metres), np.nan, metres) for metres in (earlier.values[rows], along[rows]))
+    straight = np.where((gap_s >= MIN_CHECKED_S) & (end - start < MAX_MEAN_MS * gap_s), end - start, np.nan)
+    # The seconds at the gap's two ends lie half within it.
+    counted = (hold_s + 0.5) * before + 0.5 * after
+    unseen_s, mean = gap_s - 1 - hold_s, (before + after) / 2
+    by_speed, by_position = unseen_s * mean, np.maximum(straight, 0) - counted
+    contradicted = too_far(counted + by_speed, straight) | ((gap_s > MIN_LENGTHENED_S) & (by_position > by_speed))
+    added[rows] = or_else(np.where(contradicted | (unseen_s > MAX_BRIDGE_S), by_position, by_speed), 0.0)
+    return state, added
