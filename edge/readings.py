@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from edge.units import DAY_S
+
 Array = NDArray[np.floating[Any]]
 Mask = NDArray[np.bool_]
 Columns = dict[str, Array]
@@ -78,6 +80,22 @@ def to_matrix(readings: Columns) -> Array:
 
 def from_matrix(matrix: Array) -> Columns:
     return dict(zip(CHANNELS, np.ascontiguousarray(matrix.T), strict=True))
+
+
+def believable_given(values: Columns, rows: int) -> Columns:
+    """`believable` for a table of any length: only the channels that were given, and a day of them at a time."""
+    given: Columns = {name: np.empty(rows) for name in values}
+    for first in range(0, rows, DAY_S):
+        day = slice(first, first + DAY_S)
+        cleaned = believable(take(values, day), min(DAY_S, rows - first))
+        for name, column in given.items():
+            column[day] = cleaned[name]
+    return given
+
+
+def with_every_channel(values: Columns, rows: int) -> Columns:
+    """The absent channels are missing throughout. They take no memory, and cannot be written to."""
+    return dict.fromkeys(CHANNELS, np.broadcast_to(np.nan, rows)) | values
 
 
 def believable(values: Mapping[str, Array] | Mapping[str, float], rows: int) -> Columns:

@@ -15,8 +15,9 @@ import pytest
 
 from edge.config import load_config
 from edge.enrolment import FILE_NAME, read_enrolment
-from edge.errors import ConfigError
+from edge.errors import ConfigError, LogError
 from edge.logs.read import read_table
+from tests.test_logs import load
 from tests.test_properties import ENROLMENT
 
 MEMORY_BYTES = 700_000_000
@@ -82,6 +83,10 @@ CASES = {
     "log tracks": (lambda: b"<gpx>" + b"<trk/>" * 20_001 + b"</gpx>", "20,000 trips"),
     "log XML nesting": (lambda: b"<gpx>" + b"<a>" * 10_000_000, "10,000,000 XML elements"),
     "log JSON nesting": (lambda: b'{"a":' + DEEP + b"}", "recursion"),
+    "log within the limits, and too large for this memory": (
+        lambda: HEADER + b"ab,cd\n" * 4_999_000,
+        "not enough memory",
+    ),
     "log zip": (lambda: zip_that_claims(10**9 + 1), "unpacks to over 1000 MB"),
     "log workbook with a far corner": (lambda: workbook("A1", "XFD1048576"), "stray cells"),
     "log workbook that the library would open": (lambda: workbook("A1", "CU1000000"), "2 GB of memory"),
@@ -103,11 +108,16 @@ CASES = {
 @pytest.mark.parametrize("case", CASES)
 def test_past_a_limit_comes_a_message_in_little_memory(tmp_path, case):
     make, message = CASES[case]
-    path, content = tmp_path / "manifest.json", make()
+    done = read_in_little_memory(tmp_path, case.split()[0], make())
+    assert message in done.stdout, done.stderr[-500:]
+
+
+def read_in_little_memory(tmp_path, kind, content):
+    path = tmp_path / "manifest.json"
     with path.open("wb") as file:
         file.truncate(content) if isinstance(content, int) else file.write(content)
     done = subprocess.run(
-        [sys.executable, "-c", READ, case.split()[0], path],
+        [sys.executable, "-c", READ, kind, path],
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (MEMORY_BYTES, MEMORY_BYTES)),
         # Each thread reserves address space, and there would be one for each core.
         env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
@@ -115,12 +125,52 @@ def test_past_a_limit_comes_a_message_in_little_memory(tmp_path, case):
         text=True,
     )
     path.unlink()
-    assert message in done.stdout, done.stderr[-500:]
+    return done
+
+
+def hours_of_driving(seconds):
+    return HEADER + b"".join(b"%d,50\n" % (1.7e9 + second) for second in (*range(0, seconds, 100), seconds))
+
+
+def test_the_longest_log_is_read_in_little_memory(tmp_path):
+    done = read_in_little_memory(tmp_path, "log", hours_of_driving(1000 * 3600))
+    assert (done.returncode, done.stdout) == (0, ""), done.stderr[-500:]
+
+
+def rows(count, header=HEADER):
+    return header + b"\n".join(b"%d,50" % (1.7e9 + second) for second in range(count))
+
+
+def track(count, inside=b""):
+    point = b'<trkpt lat="48.%04d" lon="11"><time>2024-10-28T12:00:%02dZ</time></trkpt>'
+    points = b"".join(point % (n, n) for n in range(count))
+    return b'<?xml version="1.0"?><!-- a --><gpx><trk><trkseg>%b</trkseg></trk>%b</gpx>' % (points, inside)
+
+
+@pytest.mark.parametrize(
+    ("limit", "value", "at_limit", "past_it"),
+    [
+        ("read.MAX_BYTES", len(rows(9)), rows(9), rows(9) + b"\n"),
+        ("drives.MAX_HOURS", 1, hours_of_driving(3600), hours_of_driving(3601)),
+        ("table.MAX_LINES", 10, rows(9) + b"\n", rows(10)),
+        ("table.MAX_CELLS", 20, rows(9) + b"\n", rows(9) + b"\n1"),
+        ("table.MAX_CELLS", 20, rows(9, b'time,"speed, km/h"\n'), rows(10)),
+        ("table.MAX_TITLE_ROWS", 50, b"Van\n" * 49 + rows(9), b"Van\n" * 50 + rows(9)),
+        ("log.MAX_PARTS", 2, (rows(9) + b"\n") * 2, (rows(9) + b"\n") * 3),
+        ("gpx.MAX_ELEMENTS", 21, track(9), track(9, b"<a/>")),
+    ],
+    ids=["bytes", "hours", "lines", "cells", "quoted cells", "title", "tables", "elements"],
+)
+def test_a_logs_limits_are_exact(tmp_path, monkeypatch, limit, value, at_limit, past_it):
+    monkeypatch.setattr(f"edge.logs.{limit}", value)
+    assert load(tmp_path, at_limit)
+    with pytest.raises(LogError, match=r"more than|larger than|not a kind of log"):
+        load(tmp_path, past_it)
 
 
 def test_a_typed_table_keeps_its_lone_short_row():
-    rows = b"Van,diesel\n" * 30
-    found = read_table(b"name,fuel\n" + rows + b"Car\n" + rows, lambda row: "name" in row)
+    vans = b"Van,diesel\n" * 30
+    found = read_table(b"name,fuel\n" + vans + b"Car\n" + vans, lambda row: "name" in row)
     assert "Car" in found.sections[0].columns[0]
 
 

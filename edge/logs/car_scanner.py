@@ -6,6 +6,7 @@ from collections import defaultdict
 import numpy as np
 
 from edge.logs import app_columns
+from edge.logs.by_unit import Pid, by_units, in_thousands
 from edge.logs.cells import numbers, squash
 from edge.logs.log import Log, Source
 from edge.logs.table import Row, Section
@@ -13,17 +14,8 @@ from edge.logs.times import date_by_name
 from edge.readings import take
 
 _HEADINGS = ("seconds", "pid", "value", "units")
-# In a language that we do not know, these units still tell what a value is.
-_BY_UNIT = {
-    "obd_speed_kmh": app_columns.KMH,
-    "rpm": app_columns.RPM,
-    "maf_gs": app_columns.GRAMS_PER_S,
-    "logged_fuel_lph": app_columns.LITRES_PER_H,
-}
 # Most lines are the app's own running totals. Their units give them away before they are even split.
 TOTALS = re.compile(r';"(?:l/100km|km/l\.|km|l|hp|m_sec2|€|\$|mpg|miles|gallon)"', re.I)
-
-Pid = tuple[str, str]
 
 
 def is_header(row: Row) -> bool:
@@ -42,6 +34,10 @@ def read(section: Section, title: str, source: Source) -> list[Log]:
     for pid, channel in _channels_of(values_of).items():
         if (values := app_columns.convert(channel, *pid, values_of[pid])) is not None:
             channels.setdefault(channel, np.full(count, np.nan))[rows_of[pid]] = values
+    coarse = [pid for pid in values_of if in_thousands(pid[0]) and app_columns.is_unit(pid[1], app_columns.RPM)]
+    if "rpm" not in channels and len(coarse) == 1:
+        channels["rpm"] = np.full(count, np.nan)
+        channels["rpm"][rows_of[coarse[0]]] = 1000 * numbers(values_of[coarse[0]], coarse[0][0])
     times, dated = date_by_name(numbers(cells["seconds"], "SECONDS"), source)
     used = np.any([~np.isnan(values) for values in channels.values()] or [np.ones(count, bool)], axis=0)
     return [Log(times[used], app_columns.mark_app_fuel(take(channels, used)), dated=dated)]
@@ -49,12 +45,8 @@ def read(section: Section, title: str, source: Source) -> list[Log]:
 
 def _channels_of(values_of: dict[Pid, list[str]]) -> dict[Pid, str]:
     named = {pid: channel for pid in values_of if pid[1] and (channel := app_columns.channel_of(pid[0]))}
-    if "obd_speed_kmh" not in named.values():
-        for channel, unit in _BY_UNIT.items():
-            fitting = [pid for pid in values_of if pid not in named and app_columns.is_unit(pid[1], unit)]
-            if channel == "obd_speed_kmh":
-                # The car reports whole km/h, which sets its speed apart from averages and GPS.
-                fitting = [pid for pid in fitting if (numbers(values_of[pid], pid[0]) % 1 == 0).all()]
-            if len(fitting) == 1 and channel not in named.values():
-                named[fitting[0]] = channel
-    return named
+    # English names are known, so there a name that is not tells of some other value.
+    english = (
+        any(squash(name) in ("vehiclespeed", "enginerpm") for name, _ in named) and "obd_speed_kmh" in named.values()
+    )
+    return named if english else named | by_units(values_of, named)

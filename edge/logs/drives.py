@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge.errors import LogError
-from edge.logs import resample
+from edge.logs import positions, resample
 from edge.logs.log import MAX_PARTS, Drive, Log, limit_parts
 from edge.logs.repair import garbage, repair
 from edge.logs.times import LATEST
 from edge.readings import Columns, length, take
 from edge.signals import cuts
+from edge.units import DAY_S
 
 MAX_HOURS = 1000
 MAX_USUAL_SPACING_S = 120
@@ -29,7 +30,8 @@ def drives_of(logs: list[Log]) -> list[Drive]:
     limit_parts(len(runs))
     if sum(run.times[-1] - run.times[0] for run in runs) > MAX_HOURS * 3600:
         raise LogError(f"it covers more than {MAX_HOURS} hours; split it")
-    drives = [drive for run in runs for drive in _cut(run)]
+    drives = list(islice((drive for run in runs for drive in _cut(run)), MAX_PARTS + 1))
+    limit_parts(len(drives))
     if drives:
         return drives
     if any(garbage(run).mean() > 0.5 for run in runs):
@@ -62,7 +64,9 @@ def _unbroken_runs(log: Log) -> Iterator[Log]:
     for stretch in _clock_stretches(log, rows):
         ordered = stretch[np.argsort(log.times[stretch], kind="stable")]
         longest_pause = cuts.PARKED_AFTER_S if log.trip_id is None else cuts.MAX_TRIP_S
-        for run in np.split(ordered, np.flatnonzero(np.diff(log.times[ordered]) > longest_pause) + 1):
+        pauses = np.flatnonzero(np.diff(times := log.times[ordered]) > longest_pause)
+        places = {name: log.channels[name][ordered] for name in log.channels.keys() & {"lat", "lon"}}
+        for run in np.split(ordered, pauses[~positions.drove_through(times, places, pauses)] + 1):
             if len(run) > 1:
                 yield replace(log, times=log.times[run], channels=take(log.channels, run))
 
@@ -96,15 +100,20 @@ def _cut(log: Log) -> Iterator[Drive]:
 
 
 def _trip_spans(readings: Columns) -> list[slice]:
-    trip_s = cuts.step(cuts.CutState(), readings)[1]["trip_s"]
+    state, trip_s = cuts.CutState(), np.empty(length(readings))
+    for first in range(0, len(trip_s), DAY_S):
+        state, cut = cuts.step(state, take(readings, slice(first, first + DAY_S)))
+        trip_s[first : first + DAY_S] = cut["trip_s"]
     has_speed = ~(np.isnan(readings["obd_speed_kmh"]) & np.isnan(readings["gps_speed_kmh"]))
     standing = has_speed & np.isnan(readings["rpm"]) & ~cuts.active(readings)
     firsts = np.flatnonzero(trip_s == 1).tolist()
-    spans = []
+    spans: list[slice] = []
     for first, limit in zip(firsts, [*firsts[1:], len(trip_s)], strict=False):
         stop = first + cuts.without_wait(take(readings, slice(first, limit)))
+        start = positions.across_gap(readings, has_speed, first, spans[-1].stop if spans else 0)
+        stop = positions.across_gap(readings, has_speed, stop - 1, limit - 1) + 1
         # The margins reach to the log's own ends only: a long stop between trips belongs to neither.
-        start = 0 if first <= MARGIN_S and standing[:first].all() else first
+        start = 0 if start <= MARGIN_S and standing[:start].all() else start
         at_end = len(trip_s) - stop <= MARGIN_S and standing[stop:].all()
         if has_speed[first:stop].any():
             spans.append(slice(start, len(trip_s) if at_end else stop))

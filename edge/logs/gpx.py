@@ -21,7 +21,8 @@ _UTC = LogSettings(timezone="UTC")
 def read(text: str, source: Source) -> list[Log]:
     if "<!ENTITY" in text:
         raise LogError("it declares XML entities, which GPX does not use; export it again")
-    if text.count("<") - text.count("</") > MAX_ELEMENTS or text.count("=") > 2 * MAX_ELEMENTS:
+    elements = text.count("<") - sum(map(text.count, ("</", "<?", "<!")))
+    if elements > MAX_ELEMENTS or text.count("=", text.find("<gpx")) > 2 * MAX_ELEMENTS:
         raise LogError(f"it has more than {MAX_ELEMENTS:,} XML elements, or twice as many attributes; split it")
     try:
         root = ElementTree.fromstring(text)

@@ -8,7 +8,7 @@ from edge.logs.app_columns import channel_of, read_columns, split_unit
 from edge.logs.cells import numbers, squash
 from edge.logs.log import Log, Source
 from edge.logs.table import Row, Section
-from edge.logs.times import date_by_name, parse_times
+from edge.logs.times import EARLIEST, date_by_name, parse_times
 
 _ELAPSED = "timesec"
 _NOT_ZERO = re.compile(r"^\W*[0.,]*[1-9]")
@@ -30,6 +30,8 @@ def read(section: Section, title: str, source: Source) -> list[Log]:
     firsts = [any_read if is_speed else first for is_speed, first in zip(speeds, firsts, strict=True)]
     read_cells = ([""] * first + list(cells[first:]) for first, cells in zip(firsts, section.columns, strict=True))
     channels = read_columns(zip(section.header, read_cells, strict=True))
+    if (elapsed > EARLIEST).any():
+        return [Log(elapsed, channels)]
     if stated := re.search(r"start ?time\s*=\s*(.*\d.*?)[\s,;\"]*$", title, re.I | re.M):
         start = parse_times([stated[1]], source.settings, usual_order="mdy")[0]
         if not np.isnan(start):

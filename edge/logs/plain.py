@@ -1,4 +1,4 @@
-"""Plain CSV, Softpedal's own format, and other tables with a `time` column."""
+"""Plain CSV, Softpedal's own format, and other tables with a column of times."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -9,11 +9,10 @@ import numpy as np
 from edge.calibration import StatedCalibration, key_of
 from edge.config import driver_name
 from edge.errors import LogError
-from edge.logs import app_columns
+from edge.logs import app_columns, other_columns, time_column
 from edge.logs.cells import from_text_cell, numbers, squash
 from edge.logs.log import Log, Source, limit_parts
 from edge.logs.table import Row, Section
-from edge.logs.times import clock_s, date_by_name, parse_times
 from edge.readings import CHANNELS, FUEL_SOURCES, Array, Columns, take
 from edge.signals.fuel import MAF, MAP, MODEL
 from edge.signals.history import or_else
@@ -33,16 +32,22 @@ Cells = dict[str, Sequence[str]]
 
 
 def is_header(row: Row) -> bool:
-    return len(row) > 1 and any(squash(cell) == "time" for cell in row)
+    if len(row) < 2 or not any(map(time_column.heading_of, row)):
+        return False
+    # Any other name for the time may be a label in the title, unless a reading is named beside it.
+    return any(squash(cell) in ("time", *_NUMERIC) or app_columns.names_a_channel(cell) for cell in row)
 
 
 def read(section: Section, title: str, source: Source) -> list[Log]:
+    section = other_columns.with_units_row(section)
     cells = dict(zip(map(squash, section.header), section.columns, strict=True))
     channels = _channels(cells)
-    if not channels.keys() & {"obd_speed_kmh", "gps_speed_kmh", "lat"}:
-        channels |= app_columns.read_columns(zip(section.header, section.columns, strict=True))
-    times, dated = _times(cells, source)
+    times, dated = time_column.read(section, source)
     if not cells.keys() >= _EXPORT_MARKS:
+        columns = zip(section.header, section.columns, strict=True)
+        channels |= other_columns.read_beside(
+            channels, [column for column in columns if squash(column[0]) not in _NUMERIC]
+        )
         return [Log(times, channels, dated=dated)]
     rows_of = defaultdict(list)
     for row, trip in enumerate(cells["trip"]):
@@ -85,16 +90,6 @@ def exported_trip(times: Array, channels: Columns, facts: dict[str, str]) -> Log
     except ValueError as error:
         raise LogError(f"a vehicle column cannot be used: {error}") from error
     return Log(times, channels, specs, facts.get("vehicle", ""), calibration, trip_id=facts["trip"], driver=driver)
-
-
-def _times(cells: Cells, source: Source) -> tuple[Array, bool]:
-    stamps = cells["time"]
-    times = parse_times(stamps, source.settings)
-    if np.isnan(times).all() and "date" in cells:
-        times = parse_times([" ".join(parts) for parts in zip(cells["date"], stamps, strict=True)], source.settings)
-    if np.isnan(times).all() and all(len(cell) < 16 for cell in stamps):
-        return date_by_name(np.array([clock_s(cell) for cell in stamps]), source)
-    return times, True
 
 
 def _channels(cells: Cells) -> Columns:

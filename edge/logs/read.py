@@ -2,6 +2,7 @@
 
 import gc
 import hashlib
+import logging
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,13 +12,15 @@ import numpy as np
 from edge.config import LogSettings
 from edge.errors import LogError
 from edge.files import decoded, read_at_most
-from edge.logs import car_scanner, envirocar, gpx, nmea, obd_fusion, plain, table, torque
+from edge.logs import car_scanner, envirocar, gpx, nmea, obd_fusion, plain, positions, table, torque
 from edge.logs.drives import drives_of
 from edge.logs.log import Drive, Log, Source, limit_parts
 from edge.logs.times import NAME_STAMP
 
+logger = logging.getLogger(__name__)
+
 MAX_BYTES = 200_000_000
-FORMATS = "Torque Pro, Car Scanner, OBD Fusion, enviroCar, NMEA, GPX, and CSV with a `time` column"
+FORMATS = "Torque Pro, Car Scanner, OBD Fusion, FORScan, enviroCar, NMEA, GPX, and CSV with a `time` column"
 WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _NOT_LOGS = ("license", "licence", "readme")
 _TABLE_FORMATS = (car_scanner, torque, obd_fusion, plain)
@@ -51,6 +54,8 @@ def file_bytes(path: Path) -> bytes:
             raise LogError(f"{path}: it is larger than {MAX_BYTES // 10**6} MB; split it.")
     except OSError as error:
         raise LogError(f"{path}: it cannot be read ({error.strerror}).") from error
+    except MemoryError:
+        raise LogError(f"{path}: there is not enough memory to read it; split it.") from None
     return data
 
 
@@ -66,6 +71,10 @@ def read_drives(path: Path, settings: LogSettings, data: bytes | None = None, di
         drives = drives_of(_logs(data, Source(path, settings)))
     except LogError as error:
         raise LogError(f"{path}: {error}.") from error
+    except MemoryError:
+        raise LogError(f"{path}: there is not enough memory to read it; split it.") from None
+    if any(positions.obd_disbelieved(drive.readings) for drive in drives):
+        logger.warning("%s: GPS contradicts its OBD speed, so GPS is used. Check the speed's unit in the app.", path)
     digest = digest or digest_of(path, data)
     return [drive._replace(file_digest=f"{digest} {number}") for number, drive in enumerate(drives)]
 

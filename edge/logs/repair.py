@@ -5,13 +5,16 @@ from numpy.typing import NDArray
 
 from edge.logs.course import TRACK_SPEED, course_and_speed
 from edge.logs.log import Log
-from edge.readings import ENGINE_CHANNELS, Array, Columns, Mask, believable
+from edge.logs.positions import in_wrong_unit
+from edge.readings import ENGINE_CHANNELS, Array, Columns, Mask, believable_given, with_every_channel
 from edge.signals.history import steps
 from edge.signals.motion import out_of_reach
 from edge.signals.track import north_east_m
 
 # Slower adapters than this do not exist; a longer repeat is steady driving.
 MAX_REPEAT_S = 8.0
+# A position that is only slow to change does so within this long.
+MAX_STALE_S = 30.0
 MAX_HEADING_ERROR_DEG = 20.0
 _GPS_MOTION = ("gps_speed_kmh", "heading_deg")
 
@@ -35,8 +38,8 @@ def repair(log: Log) -> Columns:
         heading = channels["heading_deg"]
         # Apps write -1 for no heading, and some count from -180 to 180.
         channels["heading_deg"] = heading % 360 if (heading < -1).any() else np.where(heading < 0, np.nan, heading)
-    cleaned = believable(channels, len(times))
-    channels = {name: cleaned[name] for name in channels}
+    channels = believable_given(channels, len(times))
+    cleaned = with_every_channel(channels, len(times))
     spoilt = garbage(log)
     engine = [name for name in channels if name in ENGINE_CHANNELS]
     for name in engine:
@@ -48,8 +51,11 @@ def repair(log: Log) -> Columns:
     _drop_dead_speeds(cleaned)
     _drop_repeats(times, channels, "obd_speed_kmh", engine)
     _drop_repeats(times, channels, "gps_speed_kmh", [name for name in _GPS_MOTION if name in channels])
-    _drop_stale_fixes(times, cleaned)
+    if "lat" in channels and "lon" in channels:
+        _drop_stale_fixes(times, channels)
     course, channels[TRACK_SPEED] = course_and_speed(times, cleaned["lat"], cleaned["lon"])
+    if "gps_speed_kmh" in channels and in_wrong_unit(times, channels["gps_speed_kmh"], channels[TRACK_SPEED]):
+        channels["gps_speed_kmh"][:] = np.nan
     heading = cleaned["heading_deg"]
     # enviroCar averages 359 and 1 degrees to 180, which would be a violent swerve.
     astray = np.abs((heading - course + 180) % 360 - 180) > MAX_HEADING_ERROR_DEG
@@ -81,7 +87,7 @@ def _false_speeds(times: Array, speeds: Array) -> Mask:
 def _drop_dead_speeds(channels: Columns) -> None:
     """A speed that stays at zero while the position travels was never read."""
     for name in ("obd_speed_kmh", "gps_speed_kmh"):
-        if not (channels[name] > 0).any() and not np.isnan(channels["lat"]).all():
+        if np.fmax.reduce(channels[name]) == 0 and not np.isnan(channels["lat"]).all():
             spans = (np.nanmax(channels[axis]) - np.nanmin(channels[axis]) for axis in ("lat", "lon"))
             if max(spans) > 0.003:
                 channels[name][:] = np.nan
@@ -121,8 +127,13 @@ def _drop_stale_fixes(times: Array, channels: Columns) -> None:
     stale[first[travelled] + 1] += 1
     stale[after[travelled]] -= 1
     old_fix = (stale.cumsum()[:-1] > 0) & ~np.isnan(lat)
-    for name in ("lat", "lon", "alt_m"):
-        channels[name][old_fix] = np.nan
+    # In a tunnel the speed is written again with it, or as zero.
+    long_lost = old_fix & (np.append(waits, 0)[np.searchsorted(changes, np.arange(len(times)))] > MAX_STALE_S)
+    speed = channels.get("gps_speed_kmh", np.nan * times)
+    old_speed = long_lost & ((speed == 0) | (steps(speed) == 0))
+    for name, rows in {"lat": old_fix, "lon": old_fix, "alt_m": old_fix, "gps_speed_kmh": old_speed}.items():
+        if name in channels:
+            channels[name][rows] = np.nan
 
 
 def _changes(times: Array, values: Array) -> tuple[NDArray[np.intp], Array]:

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from edge.logs import positions
 from edge.logs.course import TRACK_SPEED, running_median
-from edge.readings import Array, Columns, Mask, believable
+from edge.readings import Array, Columns, Mask, believable_given, with_every_channel
 from edge.signals.history import or_else
 
 MAX_INTERVAL_S = 150.0
@@ -22,21 +23,35 @@ def on_grid(times: Array, raw: Columns, repaired: Columns) -> Columns:
     with_speed = times[~np.isnan(repaired.get("obd_speed_kmh", np.nan * times))]
     phase = (with_speed[0] - times[0] + 0.5) % 1 - 0.5 if len(with_speed) else 0.0
     grid = times[0] + phase + np.arange(int(times[-1] - times[0] - phase + 0.5) + 1)
-    none = np.nan * grid
+    none = np.broadcast_to(np.nan, len(grid))
+    stopped = np.searchsorted(positions.stops(times, repaired).ravel(), grid) % 2 == 1
     gridded: Columns = {}
     spacings: dict[bytes, _Spacing] = {}
     for name, values in repaired.items():
         empty, known = np.isnan(raw.get(name, times)), ~np.isnan(values)
         if known.any():
             if (key := empty.tobytes() + known.tobytes()) not in spacings:
-                spacings[key] = _spacing(times, grid, empty, known)
+                spacings[key] = _spacing(times, grid, empty, known, stopped)
             gridded[name] = _channel(name, times, values, grid, spacings[key])
+    spacings.clear()
     by_track = gridded.pop(TRACK_SPEED, none)
-    reported = gridded.get("gps_speed_kmh", none)
-    gridded["gps_speed_kmh"] = np.where(
-        np.isnan(gridded.get("obd_speed_kmh", none)), or_else(reported, by_track), reported
-    )
-    return believable(gridded, len(grid))
+    reported, obd = gridded.get("gps_speed_kmh", none), gridded.get("obd_speed_kmh", none)
+    by_gps = or_else(reported, by_track)
+    # Beside the car's speed, one worked out from positions is kept only as evidence against it.
+    wanted = np.isnan(obd)
+    if (~wanted & np.isnan(reported) & ~np.isnan(by_track)).any():
+        close = _closely_fixed(times[~np.isnan(repaired[TRACK_SPEED])], grid)
+        if close.mean() < 0.5 and positions.in_wrong_unit(times, repaired["obd_speed_kmh"], repaired[TRACK_SPEED]):
+            wanted[:] = True
+        measured = close & np.isnan(reported)
+        wanted |= measured & positions.against_obd(np.where(measured, by_track, np.nan), obd)
+    gridded["gps_speed_kmh"] = np.where(wanted, by_gps, reported)
+    return with_every_channel(believable_given(gridded, len(grid)), len(grid))
+
+
+def _closely_fixed(fix_times: Array, grid: Array) -> Mask:
+    close = np.concatenate(([False], np.diff(fix_times) <= positions.MAX_MEASURING_S, [False]))
+    return close[np.searchsorted(fix_times, grid)]
 
 
 def exactly(times: Array, channels: Columns) -> Columns:
@@ -45,7 +60,7 @@ def exactly(times: Array, channels: Columns) -> Columns:
     gridded = {name: np.full(rows[-1] + 1, np.nan) for name in channels}
     for name, values in channels.items():
         gridded[name][rows] = values
-    return believable(gridded, rows[-1] + 1)
+    return with_every_channel(believable_given(gridded, rows[-1] + 1), rows[-1] + 1)
 
 
 class _Spacing(NamedTuple):
@@ -62,7 +77,7 @@ class _Spacing(NamedTuple):
     """Nothing needs interpolating."""
 
 
-def _spacing(times: Array, grid: Array, empty: Mask, known: Mask) -> _Spacing:
+def _spacing(times: Array, grid: Array, empty: Mask, known: Mask, stopped: Mask) -> _Spacing:
     rows = np.flatnonzero(known)
     at, inner = times[rows], np.diff(times[rows])
     usual = _usual_spacing(inner)
@@ -70,7 +85,7 @@ def _spacing(times: Array, grid: Array, empty: Mask, known: Mask) -> _Spacing:
     empties = np.diff(np.cumsum(empty)[rows]) > 0
     limit = np.where(empties & (empty.mean() <= 0.5), 1.9 * usual, np.maximum(2.5 * usual, STALL_S))
     after = np.searchsorted(at, grid)
-    between = np.concatenate(([False], inner <= np.minimum(limit, MAX_INTERVAL_S), [False]))[after]
+    between = np.concatenate(([False], inner <= np.minimum(limit, MAX_INTERVAL_S), [False]))[after] & ~stopped
     before, after = np.maximum(after - 1, 0), np.minimum(after, len(at) - 1)
     nearest = np.where(grid - at[before] <= at[after] - grid, before, after)
     off_s = np.abs(at[nearest] - grid)

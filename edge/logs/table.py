@@ -55,7 +55,7 @@ def from_text(
     text: str, is_header: IsHeader, unused: Callable[[Row], re.Pattern[str] | None], logged: bool
 ) -> Table | None:
     """`unused` gives, for a header, a pattern of the lines that need not be read. `logged` rows were not typed."""
-    if len(text) > MAX_LINES and count_lines(text) + sum(map(text.count, _RARE_LINE_ENDS)) > MAX_LINES:
+    if len(text) > MAX_LINES and _lines_in(text) > MAX_LINES:
         raise LogError(f"it has more than {MAX_LINES:,} lines; split it")
     whole = text.replace("\0", "").splitlines(keepends=True)
     lines = iter(whole)
@@ -64,7 +64,7 @@ def from_text(
         for number, line in enumerate(top):
             for separator in sorted(SEPARATORS, key=line.count, reverse=True):
                 if is_header(header := next(split([line[:50_000]], separator), [])):
-                    limit_cells(text.count(separator))
+                    limit_cells(_cells_in(text, separator))
                     title, skip = "".join(top[:number]), unused(header)
                     if not skip and (columns := regular_columns(whole[number + 1 :], separator, len(header))):
                         return Table(title, [Section(header, columns)])
@@ -115,6 +115,19 @@ def from_workbook(data: bytes, is_header: IsHeader) -> Table | None:
 
 def count_lines(text: str) -> int:
     return text.count("\n") + text.count("\r") - text.count("\r\n")
+
+
+def _lines_in(text: str) -> int:
+    unended = not text.endswith(("\n", "\r", *_RARE_LINE_ENDS))
+    return count_lines(text) + sum(map(text.count, _RARE_LINE_ENDS)) + unended
+
+
+def _cells_in(text: str, separator: str) -> int:
+    """A line has one cell more than it has separators. Those within quotation marks are text."""
+    count = text.count(separator) + _lines_in(text)
+    if count > MAX_CELLS:
+        count -= sum(quoted[0].count(separator) for quoted in re.finditer(r'"[^"\n]*"', text))
+    return count
 
 
 def refuse_swallowed_rows(rows: list[Row], separator: str) -> None:

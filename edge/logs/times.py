@@ -71,6 +71,7 @@ _ZONES = {
 _CLOCK = re.compile(r"(?<![\d:+])(\d{1,2}):(\d\d)(?::(\d\d(?:[.,]\d+)?))?\s*(?:([ap])\.?\s?m\b\.?)?", re.I)
 _NUMBER = re.compile(r"\s*(\d+([.,]\d+)?)?\s*")
 _OFFSET = re.compile(r"\s*(?:gmt|utc)?([+-])(\d{1,2}):?(\d\d)?(?!\d)")
+_NAME_DAY = re.compile(r"(?<!\d)(20\d\d)([-_. ]?)(\d\d)\2(\d\d)(?!\d)")
 NAME_STAMP = re.compile(r"(20\d\d)\D?(\d\d)\D?(\d\d)\D{1,3}(\d\d)\D?(\d\d)\D?(\d\d)")
 
 
@@ -84,6 +85,9 @@ def parse_times(
     first_year = _FIRST_WRITTEN_YEAR if whole_days else _FIRST_LOGGED_YEAR
     if whole_days:
         cells = [cell if ":" in cell or _NUMBER.fullmatch(cell) else f"{cell.strip()} 12:00" for cell in cells]
+    if known_numbers(cells) is None:
+        # Splits a column's cells from their lines once.
+        cells = cells[:]
     if known_numbers(cells) is not None or not any(":" in cell or "T" in cell[8:9] for cell in cells):
         return _from_numbers(numbers(cells, "time"), settings, whole_days)
     with suppress(ValueError):
@@ -128,6 +132,16 @@ def date_by_name(seconds: Array, source: Source) -> tuple[Array, bool]:
     return int(source.path.stat().st_mtime) + seconds - np.nanmax(seconds), False
 
 
+def date_by_clock(seconds: Array, source: Source) -> tuple[Array, bool]:
+    """Date an `h:m:s` clock. Unless it starts from zero it is the time of day, and a day in the file's name will do."""
+    name, known = source.path.name, seconds[~np.isnan(seconds)]
+    if len(known) and known[0] >= 2 and not NAME_STAMP.search(name) and (match := _NAME_DAY.search(name)):
+        with suppress(ValueError):
+            first = datetime.fromisoformat("".join(match.group(1, 3, 4))) + timedelta(seconds=known[0])
+            return _epoch([first], source.settings)[0] + unwrap_days(seconds) - known[0], True
+    return date_by_name(seconds, source)
+
+
 def _epoch(stamps: Sequence[datetime | None], settings: LogSettings, first_year: int = _FIRST_LOGGED_YEAR) -> Array:
     zone = settings.zone()
     seconds: list[float] = []
@@ -146,8 +160,8 @@ def _epoch(stamps: Sequence[datetime | None], settings: LogSettings, first_year:
 
 
 def _from_numbers(values: Array, settings: LogSettings, whole_days: bool) -> Array:
-    """Unix seconds or milliseconds, or a spreadsheet's day numbers. Their ranges do not overlap."""
-    for seconds in (values, values / 1000):
+    """Unix time in seconds down to nanoseconds, or a spreadsheet's day numbers. Their ranges do not overlap."""
+    for seconds in (values / 1000**power for power in range(4)):
         if (believable := (seconds > EARLIEST) & (seconds < LATEST)).any():
             return np.where(believable, seconds, np.nan)
     local = np.round((values - _SPREADSHEET_DAYS_TO_1970) * DAY_S, 2)

@@ -1,0 +1,61 @@
+"""The columns of a table that come from no app that Softpedal knows, under the names that loggers give them."""
+
+import re
+
+from edge.errors import LogError
+from edge.logs.app_columns import (
+    KMH,
+    MPH,
+    RPM,
+    Headed,
+    channel_of,
+    convert,
+    filled,
+    is_unit,
+    mark_app_fuel,
+    read_columns,
+    split_unit,
+)
+from edge.logs.by_unit import by_units
+from edge.logs.cells import fold
+from edge.logs.table import Section
+from edge.readings import ENGINE_CHANNELS, Columns
+
+
+def with_units_row(section: Section) -> Section:
+    """Where the row under the header holds units, they become part of the headings."""
+    units = [column[0].strip(" ()[]") for column in section.columns if column]
+    if not any(unit and is_unit(unit, f"{KMH}|{MPH}|{RPM}|m/s") for unit in units) or len(section.columns[0]) < 2:
+        return section
+    header = [
+        f"{name} ({unit})" if unit and not split_unit(name)[1] else name
+        for name, unit in zip(section.header, units, strict=True)
+    ]
+    return Section(header, [column[1:] for column in section.columns])
+
+
+def read_beside(known: Columns, columns: list[Headed]) -> Columns:
+    """The channels that a table has under other names than Softpedal's own, and that are not `known` already."""
+    found: Columns = {}
+    refusal = None
+    for heading, cells in columns:
+        channel = channel_of(split_unit(heading)[0])
+        try:
+            if channel not in known and (channel not in found or not filled(found[channel])):
+                found |= read_columns([(heading, cells)])
+        except LogError as error:
+            refusal = refusal or error
+    names = known.keys() | found.keys()
+    if not names & {"obd_speed_kmh", "gps_speed_kmh", "lat"}:
+        if refusal:
+            raise refusal
+        pids = {split_unit(heading): cells for heading, cells in columns}
+        for pid, channel in by_units(pids, {}).items():
+            if channel not in names and (values := convert(channel, *pid, pids[pid])) is not None:
+                found[channel] = values
+    # With positions and nothing of the engine, the speed is a receiver's.
+    elif "lat" in names and "gps_speed_kmh" not in names and names & ENGINE_CHANNELS.keys() == {"obd_speed_kmh"}:
+        named = " ".join(fold(heading) for heading, _ in columns)
+        if "obd_speed_kmh" in found and not re.search("obd|vss|vehicle", named):
+            found["gps_speed_kmh"] = found.pop("obd_speed_kmh")
+    return mark_app_fuel(found)
