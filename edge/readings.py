@@ -6,8 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.units import DAY_S
-
 Array = NDArray[np.floating[Any]]
 Mask = NDArray[np.bool_]
 Columns = dict[str, Array]
@@ -59,6 +57,7 @@ MAX_ENGINE_OFF_KMH = 160
 
 _LOW, _HIGH, _DECIMALS = np.array(list(CHANNELS.values())).T[:, :, None]
 _SCALE = 10.0**_DECIMALS
+_BLOCK_ROWS = 50_000
 
 
 def length(columns: Columns) -> int:
@@ -83,13 +82,13 @@ def from_matrix(matrix: Array) -> Columns:
 
 
 def believable_given(values: Columns, rows: int) -> Columns:
-    """`believable` for a table of any length: only the channels that were given, and a day of them at a time."""
+    """`believable` for a table of any length: only the channels that were given, and a block of rows at a time."""
     given: Columns = {name: np.empty(rows) for name in values}
-    for first in range(0, rows, DAY_S):
-        day = slice(first, first + DAY_S)
-        cleaned = believable(take(values, day), min(DAY_S, rows - first))
+    for first in range(0, rows, _BLOCK_ROWS):
+        block = slice(first, first + _BLOCK_ROWS)
+        cleaned = believable(take(values, block), min(_BLOCK_ROWS, rows - first))
         for name, column in given.items():
-            column[day] = cleaned[name]
+            column[block] = cleaned[name]
     return given
 
 

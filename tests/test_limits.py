@@ -31,8 +31,8 @@ try:
         from edge.logs.read import LogSettings, read_drives
         read_drives(path, LogSettings())
     elif kind == "records":
-        from trainer.fleet.records.tables import tables_in
-        tables_in(path.read_bytes(), lambda row: (True, len(row)))
+        from trainer.fleet.records.tables import Options, tables_in
+        tables_in(path.read_bytes(), "repairs", Options())
     elif kind == "settings":
         from edge.config import load_config
         load_config(path)
