@@ -90,21 +90,24 @@ def test_trips_after_an_erasure_are_kept_whatever_the_clocks_say(depot, models, 
     van.sync()
     monkeypatch.setattr(time, "time", lambda: now + trainers_error_s)
     depot.run("erase", *whose, "--yes")
-    van.drive(-4000, 30_001, options=ANA).sync()
+    van.drive(-4000, 3001, options=ANA).sync()
     live_trip(van, models, wall_s=0)
     van.sync()
     assert len(van.ids()) == 3 and depot.trips().keys() == van.ids() and not depot.status()["doubted_trips"]
 
 
-def test_a_trip_that_may_be_older_than_an_erasure_is_kept_and_pointed_out(depot, monkeypatch):
+@pytest.mark.parametrize(("decision", "kept"), [("--keep", 1), ("--erase", 0)])
+def test_the_operator_decides_on_a_trip_that_may_be_older_than_an_erasure(depot, monkeypatch, decision, kept):
     van = depot.unit().drive(0, options=ANA)
     depot.run("erase", *ANA, "--yes")
     monkeypatch.setattr("trainer.hub.holdings.unbroken_run", lambda: "the trainer has been restarted")
     van.sync()
     assert set(depot.status()["doubted_trips"]) == van.ids() == depot.trips().keys()
     assert "1 trip may be from before an erasure" in depot.run("status").stdout
-    depot.run("erase", *ANA, "--yes")
-    assert van.sync()["erased"] == 1 and not depot.status()["doubted_trips"]
+    assert "Quintilla" in depot.run("doubted", "--vehicle", "van").stdout
+    depot.run("doubted", "--vehicle", "van", decision)
+    van.sync()
+    assert len(van.ids()) == len(depot.trips()) == kept and not depot.status()["doubted_trips"]
 
 
 def test_a_trip_that_waits_on_a_stick_is_erased_too(depot, tmp_path):

@@ -42,6 +42,7 @@ from trainer.commands import (
         units.usb,
         units.reassign,
         units.erase,
+        units.doubted,
         backup.backup,
         serve.serve,
         serve.demo,

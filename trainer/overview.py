@@ -13,7 +13,6 @@ from trainer.hub.intake import held_counts
 from trainer.hub.units import Unit, list_units
 
 SILENT_DAYS = 14
-DOUBT_DAYS = 30
 DROPOUT_PCT = 30
 FUEL_TRIPS = 5
 
@@ -51,7 +50,7 @@ def overview(catalogue: Catalogue, only: VehicleRow | None = None) -> list[Vehic
     units: dict[int, list[Unit]] = {}
     for unit in list_units(catalogue, where):
         units.setdefault(unit.vehicle, []).append(unit)
-    doubted, found = catalogue.doubted_trips(int(time.time()) - DOUBT_DAYS * 86_400), []
+    doubted, found = catalogue.doubted_trips(), []
     for row in [only] if only else catalogue.vehicles():
         trips, seconds, km, newest = totals.get(row.key, (0, 0, 0.0, 0))
         own = units.get(row.key, [])
@@ -64,7 +63,7 @@ def overview(catalogue: Catalogue, only: VehicleRow | None = None) -> list[Vehic
             f"{counted(count, 'trip')} of {source} to `reassign`" for source, count in held.get(row.key, {}).items()
         ]
         if row.key in doubted:
-            alerts.append(f"{counted(len(doubted[row.key]), 'trip')} may be from before an erasure: `erase` again")
+            alerts.append(f"{counted(len(doubted[row.key]), 'trip')} may be from before an erasure: see `doubted`")
         found.append(
             VehicleStatus(
                 id=row.id,

@@ -25,7 +25,6 @@ log = logging.getLogger(__name__)
 # The trainer holds a trip under this name until the operator says which vehicle drove it.
 UNKNOWN_VEHICLE = "an unknown vehicle"
 _LOG_FILES = ("-wal", "-shm")
-_OWNER_COLUMNS = ("vehicle_id", "recorded_for")
 
 
 def set_aside(path: Path) -> None:
@@ -90,10 +89,8 @@ def _copy_memory(old: DamagedFile, store: Store, aside: Path) -> None:
 
 def _copy_trips(old: DamagedFile, store: Store) -> int:
     rows, aliases, saved = _trip_rows(old), list(old.rows("aliases")), 0
-    owners = {tuple(row.get(name) for name in _OWNER_COLUMNS) for row in rows.values() if "recorded_for" in row}
-    sole_owner = next(iter(owners)) if len(owners) == 1 else ("", UNKNOWN_VEHICLE)
     for seq, row in rows.items():
-        trip, custody = _trip_of(dict(zip(_OWNER_COLUMNS, sole_owner, strict=True)) | row)
+        trip, custody = _trip_of({"recorded_for": UNKNOWN_VEHICLE} | row)
         readings = _readings(old, seq, trip.summary)
         with store.transaction():
             if (trip.summary or len(readings)) and store.trip(trip.id) is None and not store.is_erased([trip.id]):

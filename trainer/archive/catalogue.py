@@ -303,7 +303,7 @@ class Catalogue(Sqlite):
         query = "SELECT 1 FROM receipts WHERE trip = ? AND vehicle = coalesce(?, vehicle)"
         return self.db.execute(query, [trip_id, vehicle and vehicle.key]).fetchone() is not None
 
-    def add_receipt(self, vehicle: VehicleRow, trip_id: str, driver: str | None, doubted: int | None = None) -> None:
+    def add_receipt(self, vehicle: VehicleRow, trip_id: str, driver: str | None, doubted: bool = False) -> None:
         self.db.execute(
             "INSERT INTO receipts VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET driver_mark = excluded.driver_mark",
             [vehicle.key, trip_id, name_hash("driver", driver) if driver else "", doubted],
@@ -316,14 +316,15 @@ class Catalogue(Sqlite):
         found = [(row, trip) for row in map(self.vehicle_by_key, keys) for trip in self.trips(row, stored_as, trip_id)]
         return [(row, trip) for row, trip in found if row.key == vehicle.key] or found
 
-    def doubted_trips(self, since: int) -> dict[int, list[str]]:
-        """For each vehicle's key, the trips that came in since then and may be older than an erasure."""
+    def doubted_trips(self) -> dict[int, list[str]]:
+        """For each vehicle's key, the trips that its units sent after an erasure, and that may be older than it."""
         found: dict[int, list[str]] = {}
-        for key, trip_id in self.db.execute(
-            "SELECT vehicle, trip FROM receipts WHERE doubted AND doubted >= ?", [since]
-        ):
+        for key, trip_id in self.db.execute("SELECT vehicle, trip FROM receipts WHERE doubted"):
             found.setdefault(key, []).append(trip_id)
         return found
+
+    def end_doubts(self, vehicle: VehicleRow) -> None:
+        self.db.execute("UPDATE receipts SET doubted = 0 WHERE doubted AND vehicle = ?", [vehicle.key])
 
     def fills(self, vehicle: VehicleRow) -> list[FillRow]:
         query = f"SELECT {', '.join(FillRow._fields)} FROM fills WHERE vehicle = ? ORDER BY time, place"

@@ -127,8 +127,8 @@ def _number_erasures(db: Database) -> None:
     db.execute("ALTER TABLE receipts DROP COLUMN erased")
     # The hash of the driver's name as the unit gave it: empty for none, and NULL where that is not known.
     db.table("receipts").add_column("driver_mark", str)
-    # When a trip arrived that may be older than an erasure.
-    db.table("receipts").add_column("doubted", int)
+    # The trip may be older than an erasure of its vehicle or driver.
+    db.table("receipts").add_column("doubted", int, not_null_default=0)
     db.execute("CREATE INDEX doubted_receipts ON receipts (doubted) WHERE doubted")
     db.table("units").add_column("erasures_heard", int, not_null_default=0)
     db.table("units").add_column("renames", int, not_null_default=0)

@@ -1,4 +1,4 @@
-"""`softpedal-trainer enrol`, `revoke`, `usb`, `reassign` and `erase`"""
+"""`softpedal-trainer enrol`, `revoke`, `usb`, `reassign`, `erase` and `doubted`"""
 
 from pathlib import Path
 
@@ -6,8 +6,8 @@ import click
 
 from edge.commands.common import driver_option, exit_on_failures
 from edge.errors import SoftpedalError
-from edge.units import counted
-from trainer.commands.common import home_option, open_existing, settings_option, urls_option
+from edge.units import counted, local_time
+from trainer.commands.common import home_option, open_existing, settings_option, urls_option, vehicle_option
 
 
 @click.command()
@@ -133,3 +133,40 @@ def erase(vehicle_id: str | None, trip_ids: tuple[str, ...], driver: str | None,
         click.echo(f"No trip here is {name}'s; see `softpedal-trainer drivers`. Units erase theirs when they sync.")
     else:
         click.echo(f"Erased {counted(count, 'trip')} of {name}. Backups and exports still hold theirs.")
+
+
+@click.command()
+@vehicle_option
+@click.option("--erase", "erasing", is_flag=True, help="Erase them all.")
+@click.option("--keep", is_flag=True, help="Keep them all, and end the alert.")
+@home_option
+def doubted(vehicle_id: str, erasing: bool, keep: bool, home: Path) -> None:
+    """List the trips that came in after an erasure and may be older than it, and decide on them.
+
+    Example: softpedal-trainer doubted --vehicle "Van 7" --erase
+    """
+    from trainer.hub import erasure
+
+    if erasing and keep:
+        raise click.UsageError("Give --erase or --keep, not both.")
+    with open_existing(home) as catalogue:
+        with catalogue.transaction():
+            vehicle = catalogue.vehicle(vehicle_id)
+            trips = erasure.doubted_trips(catalogue, vehicle)
+            for row, trip_id in trips.stored:
+                (trip,) = catalogue.trips(row, "id = ?", trip_id)
+                click.echo(f"{trip.id}  {local_time(trip.start, None)}  {row.id}  {trip.driver or ''}".rstrip())
+            for waiting in trips.held:
+                click.echo(f"{waiting.trip}  held, of {waiting.source}  {waiting.driver or ''}".rstrip())
+            if keep:
+                catalogue.end_doubts(vehicle)
+        if erasing:
+            erasure.erase_doubted(catalogue, vehicle)
+    count = counted(len(trips.ids()), "trip")
+    if erasing or keep:
+        click.echo(f"{'Erased' if erasing else 'Kept'} {count}.")
+    else:
+        click.echo(
+            f"{count} in doubt."
+            + " Decide with --erase or --keep, or one by one with `erase --trip`." * bool(trips.ids())
+        )

@@ -68,6 +68,19 @@ def erase_some(catalogue: Catalogue, vehicle_id: str, trip_ids: set[str]) -> int
     return len(trips.ids())
 
 
+def doubted_trips(catalogue: Catalogue, vehicle: VehicleRow) -> Selection:
+    """The trips that the vehicle's units sent after an erasure, and that may be older than it."""
+    ids = catalogue.doubted_trips().get(vehicle.key, [])
+    stored = {(row, trip.id): None for trip_id in ids for row, trip in catalogue.received_as(vehicle, trip_id)}
+    return Selection(list(stored), [trip for trip in held.held_trips(catalogue, vehicle) if trip.trip in ids])
+
+
+def erase_doubted(catalogue: Catalogue, vehicle: VehicleRow) -> int:
+    with _erasing(catalogue):
+        erase_trips(catalogue, trips := doubted_trips(catalogue, vehicle))
+    return len(trips.ids())
+
+
 def named_trips(catalogue: Catalogue, vehicle: VehicleRow, trip_ids: set[str]) -> Selection:
     """Among the vehicle's own, and those that it holds."""
     own = trips_of_vehicle(catalogue, vehicle)

@@ -45,7 +45,7 @@ def receive(catalogue: Catalogue, vehicle_key: int, data: bytes) -> Fate:
             named = catalogue.find_vehicle(owner.name)
             name = None if named and owner.vin and not _drove(catalogue, named, owner) else owner.name
             held.hold(catalogue, HeldTrip(vehicle.key, upload.id, owner.vin, name, upload.driver), data)
-        catalogue.add_receipt(vehicle, upload.id, upload.driver, int(time.time()) if verdict == "doubtful" else None)
+        catalogue.add_receipt(vehicle, upload.id, upload.driver, doubted=verdict == "doubtful")
     return fate
 
 
