@@ -54,7 +54,7 @@ class Agent:
         self._live, self._recorder, self._dashboard, self._show = live, recorder, dashboard, show
         self._controls = controls
         self._obd_quiet_s = self._gps_quiet_s = LOST_AFTER_S
-        self._moved = self._has_driven = False
+        self._moved = self._has_driven = self._obd_disbelieved = False
 
     def run(self, alive: Callable[[], None] = lambda: None) -> None:
         """Ticks on the whole seconds of the monotonic clock, so that no delay ever adds up."""
@@ -83,6 +83,10 @@ class Agent:
                 self._recorder.car = self._obd.facts
         anchor = self._recorder.anchor = self._anchor()
         values = self._advance(readings, monotonic_s)
+        disbelieved = values is not None and bool(values["obd_disbelieved"][-1])
+        if disbelieved and not self._obd_disbelieved:
+            log.warning("GPS contradicts the OBD speed, so GPS is used. Check the adapter.")
+        self._obd_disbelieved = disbelieved
         checks = self._checks()
         self._recorder.nudge()
         now = {name: column.item() for name, column in (values or readings).items()}
@@ -147,6 +151,8 @@ class Agent:
         obd = self._obd
         car_off = obd is not None and obd.status == "no car" and self._live.open is None
         signs = lost_signs(self._obd_quiet_s if obd else 0, self._gps_quiet_s if self._gps else 0, car_off)
+        if self._obd_disbelieved and self._obd_quiet_s < LOST_AFTER_S:
+            signs += ("BAD OBD",)
         if obd and obd.status == "ok" and obd.facts.check_engine:
             signs += ("CHECK ENGINE",)
         return signs + ("NOT SAVING",) * bool(self._recorder.problem) + ("MUTED",) * self._controls.muted

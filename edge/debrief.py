@@ -107,6 +107,8 @@ def lines(trip: Trip, trend: Trend | None, terms: Terms) -> list[str]:
     summary, units = trip.summary, terms.units
     assert summary is not None
     told = []
+    if summary.obd_disbelieved_s:
+        told.append("GPS contradicted the OBD speed, and was used instead")
     if trend and summary.grade is not None:
         change = summary.grade - trend.usual_grade
         moved = f"{abs(change)} {'above' if change > 0 else 'below'}" if change else "level with"

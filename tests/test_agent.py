@@ -219,3 +219,10 @@ def test_a_fill_recorded_beside_the_running_agent_takes_effect_at_once(unit):
     before = cab.feed(DRIVING).view.recent[1]
     with_store(cab.folder, lambda store: store.save_calibrations({VIN: {"maf/petrol": 1.1}}) or store.db.commit())
     assert cab.feed(DRIVING).view.recent[1] == pytest.approx(1.1 * before)
+
+
+def test_a_speed_that_gps_contradicts_gets_a_sign_and_gives_way(unit, caplog):
+    frame = unit(gps=True).feed(readings(60, obd_speed_kmh=45, gps_speed_kmh=72, rpm=2000, maf_gs=10))
+    assert (frame.signs, frame.view.speed_kmh) == (("BAD OBD",), 72)
+    assert frame.view.trip_km == pytest.approx(1.2)
+    assert caplog.text.count("GPS contradicts") == 1

@@ -30,6 +30,8 @@ class PlainGroup(click.Group):
         except SoftpedalError as error:
             click.echo(f"Error: {error}", err=True)
             ctx.exit(error.exit_code)
+        except MemoryError:
+            raise click.ClickException("There is not enough memory. Give fewer or smaller files at a time.") from None
         except BrokenPipeError:
             raise
         except OSError as error:
