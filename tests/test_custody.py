@@ -87,6 +87,15 @@ def test_a_refused_statement_is_not_taken_for_damage(tmp_path, statement):
     assert not list(van.data.glob("damaged*"))
 
 
+def test_a_read_only_database_gets_a_plain_message(depot, monkeypatch):
+    van, connect = depot.unit().drive(0), sqlite3.connect
+    monkeypatch.setattr(sqlite3, "connect", lambda path, **more: connect(f"file:{path}?mode=ro", uri=True, **more))
+    assert (
+        "readonly" in van("fill", "30", code=1).stderr
+        and "readonly" in depot.run("erase", "--driver", "x", "--yes", code=1).stderr
+    )
+
+
 def test_an_emptied_database_fails_doctor_and_an_emptied_catalogue_is_refused(depot):
     van = depot.unit().drive(0)
     van.sync()

@@ -3,6 +3,7 @@
 import io
 import logging
 import math
+import sqlite3
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -32,6 +33,8 @@ class PlainGroup(click.Group):
             ctx.exit(error.exit_code)
         except MemoryError:
             raise click.ClickException("There is not enough memory. Give fewer or smaller files at a time.") from None
+        except sqlite3.OperationalError as error:
+            raise click.ClickException(f"The database cannot be used: {error}.") from error
         except BrokenPipeError:
             raise
         except OSError as error:
