@@ -125,7 +125,7 @@ def test_a_trip_from_after_an_erasure_is_taken_without_doubt(ours, stick):
     van.drive(0).sync("--usb", stick)
     ours.run("usb", stick)
     with Catalogue(ours.home) as catalogue:
-        assert catalogue.db.execute("SELECT trip, doubted FROM receipts").fetchall() == [(*van.ids(), None)]
+        assert catalogue.db.execute("SELECT trip, doubted FROM receipts").fetchall() == [(*van.ids(), False)]
 
 
 def test_a_revoked_units_trips_stay_and_its_erased_vehicles_models_go(ours, stick):

@@ -48,15 +48,11 @@ def by_owner(store: Store) -> dict[Owners, list[str]]:
     return found
 
 
-def stored_during(store: Store, boot: str, now_s: float) -> dict[str, float]:
-    """The monotonic time at which each trip and fill of this boot began. Where the boot is unknown, that is now."""
-    when = "coalesce(iif(boot = :boot, monotonic_s, NULL), :now)"
-    recent = "WHERE coalesce(boot = :boot, 1)"
-    query = (
-        f"SELECT id, {when} FROM trips {recent} UNION ALL SELECT id, {when} FROM fills {recent}"
-        f" UNION ALL SELECT alias, {when} FROM aliases JOIN trips ON id = trip {recent}"
-    )
-    return dict(store.db.execute(query, {"boot": boot, "now": now_s}).fetchall())
+def stored_during(store: Store, boot: str) -> dict[str, float]:
+    """The monotonic time at which each fill and unsent trip of this boot began."""
+    query = "SELECT id, monotonic_s FROM {} WHERE boot = ?1 AND monotonic_s IS NOT NULL"
+    both = f"{query.format('trips')} AND NOT sent UNION ALL {query.format('fills')}"
+    return dict(store.db.execute(both, [boot]).fetchall())
 
 
 def unsent(store: Store) -> list[str]:

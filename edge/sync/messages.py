@@ -62,7 +62,7 @@ class Hello(msgspec.Struct, frozen=True):
     boot: Text = ""
     monotonic_s: float = 0.0
     stored_s: dict[ShortId, float] = {}
-    """When each trip and fill of this boot began, on the same clock. All others are older than the boot."""
+    """When each fill and unsent trip of this boot began, on the same clock."""
     earlier: list[tuple[ShortId, str, str | None, int]] = []
     """In place of `holdings`, version 0.1.0 names the trips of its earlier vehicles: id, vehicle, driver and start."""
 

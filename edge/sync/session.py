@@ -88,7 +88,7 @@ class Session:
                 renames=outbox.renames(store),
                 boot=boot_id(),
                 monotonic_s=time.monotonic(),
-                stored_s=outbox.stored_during(store, boot_id(), time.monotonic()),
+                stored_s=outbox.stored_during(store, boot_id()),
             )
         if not (entries := shelf.entries()):
             return hello

@@ -22,11 +22,11 @@ def note_holdings(catalogue: Catalogue, unit: Unit, hello: Hello, by_stick: bool
     ahead_s = 0.0 if hello.boot == boot_id() else time.monotonic() - hello.monotonic_s
 
     def sighting(trip_id: str) -> Sighting:
-        if not hello.boot:
+        # Another boot says nothing, as the data folder may have been on another computer then.
+        if trip_id not in hello.stored_s:
             return Sighting(unit.erasures_heard, next_number)
-        latest_s = hello.stored_s.get(trip_id, 0.0) + ahead_s
-        exact = trip_id in hello.stored_s and not (by_stick and ahead_s)
-        earlier = [number for number, at_s in timed.items() if exact and at_s < latest_s]
+        latest_s = hello.stored_s[trip_id] + ahead_s
+        earlier = [number for number, at_s in timed.items() if at_s < latest_s and not (by_stick and ahead_s)]
         later = [number for number, at_s in timed.items() if at_s > latest_s]
         return Sighting(max([unit.erasures_heard, *earlier]), min([next_number, *later]))
 

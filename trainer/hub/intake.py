@@ -84,8 +84,6 @@ def _drove(catalogue: Catalogue, vehicle: VehicleRow, owner: Owner) -> bool:
     vin_mark = name_hash("vin", vehicle.vin) if vehicle.vin else erased and erased.vin_mark
     if owner.vin and vin_mark:
         return name_hash("vin", owner.vin) == vin_mark
-    if owner.vin and catalogue.vehicle_with_vin(owner.vin):
-        return False
     return id_key(owner.name) == id_key(vehicle.id)
 
 
