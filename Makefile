@@ -26,12 +26,12 @@ check-install:
 
 # The wheels for Arm, Windows and macOS, and the installer with real wheels. PI_PYTHONS names the interpreters to try.
 check-pi: install
-	$(BIN)/python -m pytest -q -m downloads tests/test_pi.py tests/test_card.py
+	$(BIN)/python -m pytest -q -m downloads tests/whole/test_pi.py tests/trainer/card
 
 # In an environment of its own, as PyTorch and the model take gigabytes.
 check-language:
 	scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && $(PYTHON) -m venv "$$scratch" && \
-	"$$scratch/bin/pip" install -q ".[trainer,language]" pytest openpyxl && "$$scratch/bin/python" -m pytest -q tests/test_notes.py
+	"$$scratch/bin/pip" install -q ".[trainer,language]" pytest openpyxl && "$$scratch/bin/python" -m pytest -q tests/trainer/repair_notes
 
 models: install
 	$(BIN)/softpedal-trainer factory $(DRIVES) --out models

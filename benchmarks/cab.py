@@ -15,7 +15,7 @@ from skl2onnx import to_onnx
 from sklearn.ensemble import IsolationForest, RandomForestRegressor
 
 from benchmarks.common import SOFTPEDAL, print_table
-from edge.readings import Columns
+from edge.core.readings import Columns
 from edge.simulator import bench
 from edge.simulator.adapter import FakeElm
 from edge.simulator.car import CARS

@@ -4,16 +4,16 @@ from collections.abc import Collection
 from functools import reduce
 from math import inf
 
-from edge import pipeline
 from edge.coach.cues import CUES
+from edge.core.readings import Columns, join
 from edge.inference.runtime import Models
-from edge.readings import Columns, join
 from edge.simulator.car import Car
 from edge.simulator.choices import FuelSignal
 from edge.simulator.drive import Journey
 from edge.simulator.driver import Driver
 from edge.simulator.route import Route
 from edge.simulator.sense import Sensors
+from edge.trips import pipeline
 
 REACTION_S = 3
 ALL_CUES = tuple(cue.key for cue in CUES)

@@ -11,20 +11,21 @@ from benchmarks.coached import ALL_CUES, coached, fuel_signal
 from benchmarks.common import print_table
 from benchmarks.simulated import trip
 from edge.coach.losses import litres_lost
+from edge.core.readings import Columns, length
+from edge.core.trip import Setup
+from edge.core.vehicle import Vehicle
 from edge.inference.bundle import DEMAND
 from edge.inference.runtime import Models, load_models
-from edge.pipeline import Setup, sparse, whole_trip
-from edge.readings import Columns, length
 from edge.simulator.car import CARS, Car
 from edge.simulator.drive import drive
 from edge.simulator.driver import Driver, tempered
 from edge.simulator.route import Road, make_route
 from edge.simulator.sense import sense
-from edge.vehicle import Vehicle
-from trainer.bundles import factory_parts, runnable
+from edge.trips.pipeline import sparse, whole_trip
+from trainer.exporting.parts import factory_parts, runnable
 from trainer.fuel.inputs import teaching_rows
 from trainer.fuel.selection import fit_parts
-from trainer.history import derive_history
+from trainer.training.history import derive_history
 
 # The coach was tuned on the simulator's plain petrol and diesel manuals, on other routes.
 FLEET = {

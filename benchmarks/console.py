@@ -13,13 +13,13 @@ import numpy as np
 import urllib3
 
 from benchmarks.common import SOFTPEDAL, measured, print_table, trainer
-from edge.units import DAY_S
+from edge.core.measures import DAY_S
 from trainer.archive.catalogue import Catalogue
-from trainer.fleet.records.model import Options
-from trainer.fleet.records.reading import read_records
-from trainer.fleet.records.storing import store_records
-from trainer.fleet.simulated import HABITS, as_csv, make_fleet
-from trainer.graded import Grader, dossier_of
+from trainer.grid.simulated import HABITS, as_csv, make_fleet
+from trainer.records.model import Options
+from trainer.records.reading import read_records
+from trainer.records.storing import store_records
+from trainer.training.grading import Grader, history_of
 
 VEHICLES, TRIPS_EACH, SPAN_DAYS, DRIVERS = 1000, 100, 180, 300
 METHOD = f"""\
@@ -61,7 +61,7 @@ def grow(catalogue: Catalogue) -> None:
                 os.link(catalogue.samples_path(owner, trip.id), catalogue.samples_path(row, copy.id))
                 catalogue.add_trip(row, copy)
                 copies[copy.id] = summaries[at]
-        basis = Grader(dossier_of(catalogue, row)).basis
+        basis = Grader(history_of(catalogue, row)).basis
         with catalogue.transaction():
             catalogue.save_summaries(row, basis, copies)
 

@@ -7,17 +7,17 @@ import numpy as np
 
 from benchmarks.common import print_table
 from benchmarks.simulated import trip
+from edge.core.vehicle import Vehicle
 from edge.inference.runtime import Models, load_models
 from edge.signals.gear_table import fit_table
 from edge.simulator.car import CARS, Car, steady_lph
-from edge.vehicle import Vehicle
-from trainer.bundles import runnable
-from trainer.export import export
+from trainer.exporting.onnx_export import export
+from trainer.exporting.parts import runnable
 from trainer.fuel import demand
 from trainer.fuel.inputs import teaching_rows
 from trainer.fuel.what_if import answers
-from trainer.history import History, derive_history
-from trainer.releases import in_service
+from trainer.releases.contents import in_service
+from trainer.training.history import History, derive_history
 
 CHANGES = ("one gear up", "10 km/h slower", "half the acceleration")
 

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from benchmarks.common import print_table
 from benchmarks.simulated import trip
-from edge.readings import Columns, take
+from edge.core.readings import Columns, take
+from edge.core.vehicle import Vehicle
 from edge.simulator.car import CARS, Car
-from edge.vehicle import Vehicle
 from trainer.fuel import drift
 from trainer.fuel.inputs import teaching_rows
-from trainer.history import derive_history
-from trainer.public_drives import files_by_car, read_car
+from trainer.training.history import derive_history
+from trainer.training.public_drives import files_by_car, read_car
 
 VAN = replace(CARS["diesel-automatic"], gearbox="manual", kmh_per_1000_rpm=(6.9, 12.9, 21.5, 32.6, 41.3, 47.9))
 PETROL_VAN = replace(VAN, fuel="petrol", displacement_l=2.7, peak_nm=270)

@@ -6,7 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.common import print_table, softpedal
-from trainer.public_drives import files_by_car
+from trainer.training.public_drives import files_by_car
 
 
 def run(drives: Path) -> None:

@@ -20,14 +20,15 @@ from msgspec.structs import replace
 from rich.console import Console
 
 from benchmarks.common import SOFTPEDAL, print_table, seconds
-from edge.agent import Agent
-from edge.controls import Controls
-from edge.dashboard import Dashboard
-from edge.display.screen import Screen
-from edge.inference.shelf import Shelf
-from edge.live import REMEMBERED_TRIPS, Live
-from edge.readings import to_matrix
-from edge.recorder import Recorder
+from edge.cab.agent import Agent
+from edge.cab.controls import Controls
+from edge.cab.dashboard import Dashboard
+from edge.cab.display.screen import Screen
+from edge.cab.live import REMEMBERED_TRIPS, Live
+from edge.cab.recorder import Recorder
+from edge.core.measures import UNITS
+from edge.core.readings import to_matrix
+from edge.core.vehicle import Specs
 from edge.sensors.ecu import CarFacts
 from edge.simulator.car import CARS
 from edge.simulator.drive import drive
@@ -35,9 +36,8 @@ from edge.simulator.driver import tempered
 from edge.simulator.ports import Pty
 from edge.simulator.route import make_route
 from edge.simulator.sense import sense
+from edge.store.installed_bundles import InstalledBundles
 from edge.store.store import FILE_NAME, Store
-from edge.units import UNITS
-from edge.vehicle import Specs
 
 HOURS, YEAR_TRIPS, PARKED_S, START = 100, 2000, 60, 1_767_225_600
 MEMORY = f"""\
@@ -116,10 +116,10 @@ def _drive(data: Path, hours: float) -> list[tuple[str, int, str, str]]:
                 return
 
     car: Any = _Car(driving())
-    shelf = Shelf(data)
-    recorder = Recorder(data, shelf)
+    bundles = InstalledBundles(data)
+    recorder = Recorder(data, bundles)
     memory = recorder.recall()
-    live = Live(Specs(), shelf, memory.profiles, memory.trips, partial(secrets.token_hex, 6))
+    live = Live(Specs(), bundles, memory.profiles, memory.trips, partial(secrets.token_hex, 6))
     with Path(os.devnull).open("w", encoding="utf-8") as nowhere:
         screen = Screen(Console(file=nowhere, force_terminal=True, width=60, height=20), UNITS["l/100km"])
         agent = Agent(car, car, None, live, recorder, Dashboard("auto"), screen.show, Controls((), str, None))

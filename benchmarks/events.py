@@ -6,14 +6,15 @@ import numpy as np
 
 from benchmarks.common import print_table
 from benchmarks.manoeuvres import NUISANCES, as_logged, manoeuvre, speeds, spliced
-from edge.coach.events import KINDS, Event, list_events
+from edge.coach.events import KINDS, list_events
+from edge.core.readings import Columns, length, take
+from edge.core.trip import Event, Profile, Setup
+from edge.core.vehicle import Vehicle
 from edge.inference.runtime import Models, load_models
-from edge.pipeline import Setup, whole_trip
-from edge.readings import Columns, length, take
 from edge.signals.derive import movement
-from edge.trip import Profile, learn
-from edge.vehicle import Vehicle
-from trainer.public_drives import files_by_car, read_car
+from edge.trips.pipeline import whole_trip
+from edge.trips.summary import learn
+from trainer.training.public_drives import files_by_car, read_car
 
 SPLICES = 100
 METHOD = """\

@@ -13,14 +13,14 @@ from sklearn.model_selection import cross_val_score
 from sklearn.preprocessing import scale
 
 from benchmarks.common import measured, print_table, trainer
-from trainer.fleet import grid
-from trainer.fleet.classifiers import balanced
-from trainer.fleet.ledger import Records, ledger_of
-from trainer.fleet.predictors import group_of
-from trainer.fleet.results import Analysis, Options
-from trainer.fleet.simulated import HABITS, Rows, as_csv, make_fleet
-from trainer.fleet.survival import mean_cumulative, weibull
-from trainer.fleet.what_if import what_if
+from trainer.grid import grid
+from trainer.grid.classifiers import balanced
+from trainer.grid.ledger import Records, ledger_of
+from trainer.grid.predictors import group_of
+from trainer.grid.results import Analysis, Options
+from trainer.grid.simulated import HABITS, Rows, as_csv, make_fleet
+from trainer.grid.survival import mean_cumulative, weibull
+from trainer.grid.what_if import what_if
 
 FLEETS = 40
 METHOD = f"""\

@@ -6,17 +6,17 @@ import numpy as np
 from scipy.stats import gmean
 
 from benchmarks.common import print_table
+from edge.core.readings import Array, Columns, length, take
+from edge.core.vehicle import Vehicle
 from edge.inference.fuel import model_lph
-from edge.readings import Array, Columns, length, take
-from edge.vehicle import Vehicle
-from trainer.bundles import runnable
+from trainer.exporting.parts import runnable
 from trainer.fuel import paper
 from trainer.fuel.inputs import matrix, teaching_rows
 from trainer.fuel.scoring import trip_errors_pct
 from trainer.fuel.selection import fit_parts
-from trainer.history import derive_history
-from trainer.public_drives import files_by_car, read_car
-from trainer.releases import in_service
+from trainer.releases.contents import in_service
+from trainer.training.history import derive_history
+from trainer.training.public_drives import files_by_car, read_car
 
 CARS = ("astra", "avensis", "v40-petrol", "carscanner-v40-diesel", "etios", "fit", "prisma")
 FOLDS = 4

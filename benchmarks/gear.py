@@ -8,10 +8,10 @@ from sklearn.cluster import KMeans
 
 from benchmarks.common import print_table
 from benchmarks.simulated import trip
+from edge.core.vehicle import Gearbox, Vehicle
 from edge.signals import derive, gear
 from edge.signals.gear_table import EVIDENCE_SIZE
 from edge.simulator.car import CARS, Car
-from edge.vehicle import Gearbox, Vehicle
 
 # km/h per 1000 rpm in each gear.
 MANUALS = ((7.4, 13.6, 20.1, 27.0, 33.9), (8.3, 15.5, 24.4, 33.0, 41.5, 49.6), (6.6, 12.1, 20.2, 29.8, 38.9, 46.3))

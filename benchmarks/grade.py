@@ -12,17 +12,18 @@ from sklearn.metrics import roc_auc_score
 
 from benchmarks.common import print_table
 from benchmarks.manoeuvres import as_logged
+from edge.core.readings import ENGINE_CHANNELS, GPS_CHANNELS, Columns, believable, length, take
+from edge.core.trip import Setup
+from edge.core.vehicle import Vehicle
 from edge.inference.runtime import Models, load_models
-from edge.pipeline import Setup, whole_trip
-from edge.readings import ENGINE_CHANNELS, GPS_CHANNELS, Columns, believable, length, take
 from edge.signals.road import ROADS
 from edge.simulator.car import CARS
 from edge.simulator.drive import drive
 from edge.simulator.driver import Driver, tempered
 from edge.simulator.route import Road, make_route
 from edge.simulator.sense import sense
-from edge.vehicle import Vehicle
-from trainer.public_drives import files_by_car, read_car
+from edge.trips.pipeline import whole_trip
+from trainer.training.public_drives import files_by_car, read_car
 
 Labelled = list[tuple[Columns, bool]]
 PIECE_S = 300

@@ -8,8 +8,8 @@ from tempfile import TemporaryDirectory
 from benchmarks.common import SOFTPEDAL, print_table, seconds, trainer
 from benchmarks.scale import give_each, newest_hours, stored_trips
 from benchmarks.training import START, write_logs
-from edge.units import DAY_S
-from trainer.fleet.simulated import as_csv, make_fleet
+from edge.core.measures import DAY_S
+from trainer.grid.simulated import as_csv, make_fleet
 
 HOURS, VEHICLES, FLEET_HOURS, RECORDED = 10, 5, 5, 100
 METHOD = f"""\

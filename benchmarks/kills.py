@@ -25,33 +25,33 @@ import uvicorn
 from msgspec.structs import replace
 
 from benchmarks.common import print_table
-from edge.agent import Agent
-from edge.config import LogSettings
-from edge.controls import Controls
-from edge.dashboard import Dashboard
-from edge.enrolment import enrolment_of
-from edge.errors import OutOfReachError
+from edge.cab.agent import Agent
+from edge.cab.controls import Controls
+from edge.cab.dashboard import Dashboard
+from edge.cab.live import Live
+from edge.cab.recorder import Recorder
+from edge.core.errors import OutOfReachError
+from edge.core.measures import iso_time
+from edge.core.readings import Columns
+from edge.core.settings import LogSettings
+from edge.core.vehicle import Specs
 from edge.inference.bundle import DEMAND
-from edge.inference.shelf import Shelf
-from edge.live import Live
-from edge.readings import Columns
-from edge.recorder import Recorder
 from edge.sensors.ecu import CarFacts
+from edge.store.enrolment_file import enrolment_of
 from edge.store.folder import sole_agent, sole_sync, with_store
+from edge.store.installed_bundles import InstalledBundles
 from edge.store.store import FILE_NAME, Store
 from edge.sync import link
 from edge.sync.join import join
 from edge.sync.session import Session
-from edge.units import iso_time
-from edge.vehicle import Specs
 from trainer.archive.catalogue import Catalogue
+from trainer.archive.keys import keys_of
 from trainer.archive.samples import read_samples
-from trainer.bundles import Exported, factory_parts
+from trainer.exporting.parts import Exported, factory_parts
 from trainer.hub.endpoint import endpoint
-from trainer.hub.keys import keys_of
-from trainer.hub.publishing import publish
-from trainer.hub.units import enrol_unit
-from trainer.importing import Importer
+from trainer.hub.enrolment import enrol_unit
+from trainer.releases.publishing import publish
+from trainer.services.importing import Importer
 
 KILLS, START, PATIENCE_S = 1000, 1_730_000_000, 60
 METHOD = """\
@@ -108,9 +108,9 @@ def drive(data: Path, trips: Iterable[range], saved: Callable[[Iterable[int]], o
     obd = SimpleNamespace(status="ok", facts=CarFacts("6"), take=lambda: values)
     clock = SimpleNamespace(boot=secrets.token_hex(4), monotonic=lambda: now, wall=lambda: START + now)
     with sole_agent(data):
-        recorder = Recorder(data, shelf := Shelf(data))
+        recorder = Recorder(data, bundles := InstalledBundles(data))
         memory = recorder.recall()
-        live = Live(Specs(), shelf, memory.profiles, memory.trips, lambda: secrets.token_hex(6))
+        live = Live(Specs(), bundles, memory.profiles, memory.trips, lambda: secrets.token_hex(6))
         agent = Agent(clock, obd, None, live, recorder, Dashboard("off"), lambda _: None, Controls((), str, None))
         for trip in trips:
             for now in range(trip.start, trip.stop + 15):
@@ -294,11 +294,13 @@ class Updating(Syncing):
             publish(catalogue, van)
 
     def faults(self, copy: Path, finished: bool) -> Faults:
-        shelf = Shelf(copy / "data")
-        sequence, before = shelf.models.manifest.sequence, max(self.acknowledged(), default=2)
+        bundles = InstalledBundles(copy / "data")
+        sequence, before = bundles.models.manifest.sequence, max(self.acknowledged(), default=2)
         self.acknowledge([sequence])
         sound = (
-            sequence >= before and not shelf.failure() and shelf.models.bundle.graphs[DEMAND] == self.graph(sequence)
+            sequence >= before
+            and not bundles.failure()
+            and bundles.models.bundle.graphs[DEMAND] == self.graph(sequence)
         )
         return Counter(bundle=not sound, stuck=finished and sequence != 3)
 

@@ -6,11 +6,11 @@ import numpy as np
 import pymap3d
 from numpy.random import Generator
 
+from edge.core.measures import GRAVITY_MS2, KMH_PER_MS
+from edge.core.readings import ENGINE_CHANNELS, Array, Columns, join, length, take
 from edge.logs.drives import drives_of
 from edge.logs.log import Log
-from edge.readings import ENGINE_CHANNELS, Array, Columns, join, length, take
 from edge.signals.history import Last, hold, or_else
-from edge.units import GRAVITY_MS2, KMH_PER_MS
 
 KMH_PER_S_PER_G = GRAVITY_MS2 * KMH_PER_MS
 GENTLE_KMH_PER_S = 3.0

@@ -10,8 +10,8 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from benchmarks.common import print_table
-from trainer.fleet.notes.sorter import sort_notes
-from trainer.fleet.systems import SYSTEMS
+from trainer.repair_notes.sorter import sort_notes
+from trainer.repair_notes.systems import SYSTEMS
 
 MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 LABELS = tomllib.loads(Path(__file__).with_name("notes_labels.toml").read_text(encoding="utf-8"))

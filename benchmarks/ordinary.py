@@ -5,7 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.common import print_table
-from edge.readings import Array, Columns, join, take
+from edge.core.readings import Array, Columns, join, take
+from edge.core.vehicle import Vehicle
 from edge.signals.derive import SignalState, step
 from edge.signals.gear import start
 from edge.simulator.car import CARS
@@ -13,8 +14,7 @@ from edge.simulator.drive import drive
 from edge.simulator.driver import Driver
 from edge.simulator.route import Road, make_route
 from edge.simulator.sense import sense
-from edge.vehicle import Vehicle
-from trainer.public_drives import signals_by_car
+from trainer.training.public_drives import signals_by_car
 
 PERCENTILES = (1, 5, 25, 50, 75, 95, 99)
 # About the public drives' shares of time on each kind of road.

@@ -6,9 +6,9 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.common import measured, print_table, trainer
 from benchmarks.training import write_logs
-from edge.units import DAY_S
+from edge.core.measures import DAY_S
 from trainer.archive.catalogue import Catalogue, TripRow
-from trainer.history import newest
+from trainer.training.history import newest
 
 VEHICLES, DAY_HOURS = 100, 3
 METHOD = (

@@ -2,7 +2,7 @@
 
 import random
 
-from edge.readings import Columns
+from edge.core.readings import Columns
 from edge.simulator.car import Car
 from edge.simulator.choices import FuelSignal
 from edge.simulator.drive import drive

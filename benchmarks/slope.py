@@ -9,11 +9,11 @@ from scipy.spatial import KDTree
 
 from benchmarks.common import print_table
 from benchmarks.simulated import trip
-from edge.readings import Array, Columns
+from edge.core.readings import Array, Columns
 from edge.signals import derive, slope
 from edge.signals.track import north_east_m
 from edge.simulator.car import CARS
-from trainer.public_drives import files_by_car, read_car
+from trainer.training.public_drives import files_by_car, read_car
 
 # Jitter and drift of the height in metres, the drift's memory in seconds, and how hilly the road is.
 RECEIVERS = {

@@ -13,18 +13,17 @@ import numpy as np
 
 from benchmarks.common import SOFTPEDAL, print_table
 from benchmarks.simulated import trip
-from edge.enrolment import Enrolment
-from edge.pipeline import Setup
-from edge.readings import Columns, join, length, take
+from edge.core.measures import iso_time
+from edge.core.readings import Columns, join, length, take
+from edge.core.trip import Setup, Trip
+from edge.protocol.enrolment import Enrolment
+from edge.protocol.messages import Health, Hello, decode, encode
+from edge.protocol.packing import Upload, pack, unpack
 from edge.simulator.car import CARS
 from edge.sync.link import reach
-from edge.sync.messages import Health, Hello, decode, encode
-from edge.sync.packing import Upload, pack, unpack
-from edge.trip import Trip
-from edge.units import iso_time
 from trainer.archive.catalogue import Catalogue
-from trainer.hub.units import enrol_unit
-from trainer.public_drives import files_by_car, read_car
+from trainer.hub.enrolment import enrol_unit
+from trainer.training.public_drives import files_by_car, read_car
 
 UNITS, TRIPS_A_DAY, START = 200, 8, 1_730_000_000
 METHOD = """\

@@ -1,3 +1,3 @@
-from edge.cli import main
+from edge.commands.main import main
 
 main(prog_name="softpedal")

@@ -1,9 +1,9 @@
 import pytest
 
 from edge.inference.runtime import load_models
-from tests.depot import Depot
-from tests.helpers import Cli
-from trainer.cli import main as trainer_main
+from tests.support.depot import Depot
+from tests.support.helpers import Cli
+from trainer.commands.main import main as trainer_main
 
 
 @pytest.fixture(autouse=True)

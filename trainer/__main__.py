@@ -1,3 +1,3 @@
-from trainer.cli import main
+from trainer.commands.main import main
 
 main(prog_name="softpedal-trainer")

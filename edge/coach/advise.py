@@ -8,10 +8,10 @@ from edge.coach.cues import CueState
 from edge.coach.events import EventState
 from edge.coach.grade import GradeState
 from edge.coach.losses import LossState
+from edge.core.readings import Columns
+from edge.core.vehicle import Vehicle
 from edge.inference import anomaly
 from edge.inference.runtime import Models
-from edge.readings import Columns
-from edge.vehicle import Vehicle
 
 
 class CoachState(NamedTuple):

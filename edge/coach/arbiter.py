@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edge.coach.cues import CUES, Wanted
-from edge.readings import Array
+from edge.core.readings import Array
 
 SHOW_S = 5
 # Drivers prefer advice now and then to advice all the time.

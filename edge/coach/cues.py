@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from edge.coach import shifting
-from edge.readings import Array, Columns, Mask
+from edge.core.readings import Array, Columns, Mask
+from edge.core.vehicle import Vehicle
 from edge.signals import style
 from edge.signals.history import Last, Windows, empty_tails, hold, running_sum
-from edge.vehicle import Vehicle
 
 
 class Cue(NamedTuple):

@@ -2,16 +2,16 @@
 
 from typing import NamedTuple
 
-import msgspec
 import numpy as np
 
+from edge.core.readings import Array, Columns
+from edge.core.trip import Event
+from edge.core.vehicle import Vehicle
 from edge.inference.runtime import Model
 from edge.inference.shapley import shapley_values
-from edge.readings import Array, Columns
 from edge.signals import style
 from edge.signals.history import Last, hold
 from edge.signals.road import ROADS
-from edge.vehicle import Vehicle
 
 
 class Kind(NamedTuple):
@@ -40,23 +40,6 @@ EMERGENCY_MS2 = 5.2
 EXCUSED_S = 30
 LEAD_UP_S = 4
 _READINGS = {"excess_kmh": "speed_kmh", "excess_rpm": "rpm", "excess_load_pct": "load_pct"}
-
-
-class Event(msgspec.Struct, frozen=True):
-    second: int
-    kind: str
-    severity: float
-    """The peak, as a multiple of the kind's floor."""
-    speed_kmh: float
-    duration_s: int = 1
-    lat: float | None = None
-    lon: float | None = None
-    road: str | None = None
-    emergency: bool = False
-    figures: dict[str, float] = {}
-    """For each feature that was not calm at the peak, the reading that a person would quote."""
-    attributions: dict[str, float] = {}
-    """The Shapley value of each, against calm driving on the same kind of road."""
 
 
 class EventState(NamedTuple):

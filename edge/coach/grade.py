@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from edge.coach.events import EXCUSED_S
+from edge.core.readings import Array, Columns
 from edge.inference.bundle import ModelEntry
-from edge.readings import Array, Columns
 
 # Goes up whenever the same trip and model would get another grade.
 FORMULA = 1

@@ -6,13 +6,13 @@ import numpy as np
 
 from edge.coach.events import emergency_ms2
 from edge.coach.shifting import may_shift_up
+from edge.core.readings import Array, Columns
+from edge.core.vehicle import Vehicle
 from edge.inference.fuel import demand_lph
 from edge.inference.runtime import Models
-from edge.readings import Array, Columns
 from edge.signals import style
 from edge.signals.history import empty_tail, or_else, trailing
 from edge.signals.power import body_of, engine_drag_kw, usual_rpm
-from edge.vehicle import Vehicle
 
 HABITS = ("late_lift", "late_shift", "hard_pull", "uneven", "speed", "idling")
 # A shorter wait is a red light.

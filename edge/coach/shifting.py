@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from edge.readings import Columns, Mask
+from edge.core.readings import Columns, Mask
+from edge.core.vehicle import Vehicle
 from edge.signals.power import body_of
-from edge.vehicle import Vehicle
 
 # The revs that a higher gear must keep, and those below which pulling hard is lugging.
 SMOOTH_RPM, LUGGING_RPM = 1300.0, 1150.0

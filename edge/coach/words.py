@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
-from edge.coach.events import KINDS, Event
-from edge.units import GRAVITY_MS2, Units
+from edge.coach.events import KINDS
+from edge.core.measures import GRAVITY_MS2, Units
+from edge.core.trip import Event
 
 # A second cause is worth its words from this share of the attributions.
 CAUSE_SHARE = 0.2

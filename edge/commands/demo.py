@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from edge.commands.common import fast_option, speed_option, unit_options
-from edge.config import Config, NightMode
+from edge.commands.options import fast_option, speed_option, unit_options
+from edge.core.settings import Config, NightMode
 
 DEMO_SPEED = 12.0
 SEED = 4
@@ -20,23 +20,23 @@ def demo(speed: float | None, fast: bool, data: Path, config: Config) -> None:
 
     Example: softpedal demo --speed 5
     """
-    from edge import journal, playback
-    from edge.commands.listing import print_debrief
-    from edge.dashboard import parked
-    from edge.debrief import lines, terms_of
-    from edge.display.figures import sentence
-    from edge.display.screen import has_screen, open_display
+    from edge.cab import playback
+    from edge.cab.display.screen import has_screen, open_display
+    from edge.core.measures import UNITS
+    from edge.core.trip import Profile, Setup, Trip
+    from edge.core.vehicle import Vehicle
     from edge.inference.runtime import load_models
-    from edge.pipeline import Setup
     from edge.signals.derive import movement
     from edge.simulator.car import CARS
     from edge.simulator.drive import drive
     from edge.simulator.driver import tempered
     from edge.simulator.route import make_route
     from edge.simulator.sense import sense
-    from edge.trip import Profile, Trip, learn
-    from edge.units import UNITS
-    from edge.vehicle import Vehicle
+    from edge.terminal.listing import print_debrief
+    from edge.trips import journal
+    from edge.trips.debrief import lines, parked, terms_of
+    from edge.trips.figures import sentence
+    from edge.trips.summary import learn
 
     car, units = CARS["petrol"], UNITS[config.display.units]
     readings = sense(drive(car, tempered(0.6), make_route([("urban", 1), ("rural", 2.5)], SEED)), car, SEED)

@@ -6,8 +6,10 @@ from pathlib import Path
 
 import click
 
-from edge.commands.common import chosen, json_option, obd_port, print_json, sensor_options, unit_options
-from edge.config import Config
+from edge.commands.options import sensor_options, unit_options
+from edge.core.settings import Config
+from edge.terminal.options import chosen, json_option, obd_port
+from edge.terminal.output import print_json
 
 
 @click.command()
@@ -19,7 +21,7 @@ def doctor(obd: str | None, gps: str | None, as_json: bool, data: Path, config: 
 
     Example: softpedal doctor --obd /dev/rfcomm0 --gps 127.0.0.1:2947
     """
-    from edge.doctor import check_gps, check_models, check_obd, check_storage, check_trainer
+    from edge.health.doctor import check_gps, check_models, check_obd, check_storage, check_trainer
     from edge.sensors.gps import parse_address
 
     logging.disable(logging.INFO)

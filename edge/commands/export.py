@@ -7,9 +7,9 @@ from pathlib import Path
 
 import click
 
-from edge.commands.common import unit_options
-from edge.config import Config
-from edge.errors import SoftpedalError
+from edge.commands.options import unit_options
+from edge.core.errors import SoftpedalError
+from edge.core.settings import Config
 
 
 @click.command()
@@ -21,13 +21,13 @@ def export(trip_id: str | None, form: str, data: Path, config: Config) -> None:
 
     Example: softpedal export --format gpx > trips.gpx
     """
-    from edge import journal
-    from edge.export import write_csv, write_gpx
-    from edge.inference.shelf import Shelf
     from edge.store.folder import with_store
+    from edge.store.installed_bundles import InstalledBundles
     from edge.store.store import FILE_NAME, Store
+    from edge.trips import journal
+    from edge.trips.export import write_csv, write_gpx
 
-    shelf = Shelf(data)
+    bundles = InstalledBundles(data)
     stored = (data / FILE_NAME).exists()
     # Checked first, so that damage is dealt with before any output has gone.
     trips = with_store(data, partial(journal.sound_trips, trip_id=trip_id, placed=form == "gpx")) if stored else []
@@ -41,5 +41,5 @@ def export(trip_id: str | None, form: str, data: Path, config: Config) -> None:
         write([], sys.stdout)
         return
     with Store(data / FILE_NAME) as store:
-        write((found for trip in trips if (found := shelf.run(partial(journal.current, store, trip)))), sys.stdout)
+        write((found for trip in trips if (found := bundles.run(partial(journal.current, store, trip)))), sys.stdout)
     sys.stdout.flush()

@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from edge.commands.common import TypedNumber, json_option, print_json, print_table, unit_options
-from edge.config import Config
-from edge.errors import LogError, SoftpedalError
+from edge.commands.options import unit_options
+from edge.core.errors import LogError, SoftpedalError
+from edge.core.settings import Config
+from edge.terminal.options import TypedNumber, json_option
+from edge.terminal.output import print_json, print_table
 
 if TYPE_CHECKING:
-    from edge.calibration import Tank
+    from edge.core.calibration import Tank
     from edge.inference.runtime import Models
     from edge.store.store import FillRecord, Store
 
@@ -38,11 +40,12 @@ def fill(
 
     Example: softpedal fill 42.7 --price 1.79
     """
-    from edge import fills as ledger
-    from edge.logs.times import parse_times
     from edge.sensors.clock import boot_id
-    from edge.store.folder import with_models, with_store
+    from edge.store.folder import with_store
     from edge.store.store import FillRecord
+    from edge.tabular.times import parse_times
+    from edge.trips import fills as ledger
+    from edge.trips.journal import with_models
 
     try:
         moment = parse_times([when], config.logs)[0] if when else time.time()
@@ -68,10 +71,10 @@ def fills(remove: int | None, as_json: bool, data: Path, config: Config) -> None
     """
     from msgspec.structs import asdict
 
-    from edge import fills as ledger
-    from edge.store.folder import with_models
+    from edge.core.measures import iso_time, local_time
     from edge.store.store import FILE_NAME
-    from edge.units import iso_time, local_time
+    from edge.trips import fills as ledger
+    from edge.trips.journal import with_models
 
     def job(store: "Store", models: "Models") -> list[tuple["FillRecord", "Tank | None"]]:
         with store.transaction():

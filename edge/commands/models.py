@@ -4,8 +4,10 @@ from pathlib import Path
 
 import click
 
-from edge.commands.common import json_option, print_json, unit_options
-from edge.config import Config
+from edge.commands.options import unit_options
+from edge.core.settings import Config
+from edge.terminal.options import json_option
+from edge.terminal.output import print_json
 
 
 @click.command()
@@ -17,10 +19,10 @@ def models(as_json: bool, data: Path, config: Config) -> None:
     Example: softpedal models --json
     """
     from edge.inference.runtime import FACTORY_DIR
-    from edge.inference.shelf import Shelf
+    from edge.store.installed_bundles import InstalledBundles
 
-    shelf = Shelf(data)
-    loaded, path, failure = shelf.models, shelf.path or FACTORY_DIR, shelf.failure()
+    bundles = InstalledBundles(data)
+    loaded, path, failure = bundles.models, bundles.path or FACTORY_DIR, bundles.failure()
     manifest = loaded.manifest
     if as_json:
         entries = {

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import click
 
-from edge.commands.common import unit_options
-from edge.config import Config
-from edge.errors import SensorError
+from edge.commands.options import unit_options
+from edge.core.errors import SensorError
+from edge.core.settings import Config
 
 
 @click.command()

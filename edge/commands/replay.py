@@ -8,21 +8,19 @@ from pathlib import Path
 import click
 from msgspec.structs import replace
 
-from edge.commands.common import (
-    date_order_option,
-    driver_option,
-    exit_on_failures,
+from edge.commands.options import (
     fast_option,
     models_option,
     no_display_option,
-    restore_erased_option,
     settings_file,
     speed_option,
-    tell_of_erased,
     unit_options,
 )
-from edge.config import Config, DateOrder, load_config
-from edge.errors import ConfigError, LogError, SoftpedalError
+from edge.core.errors import ConfigError, LogError, SoftpedalError
+from edge.core.settings import Config, DateOrder
+from edge.store.enrolment_file import load_config
+from edge.terminal.options import date_order_option, driver_option, restore_erased_option
+from edge.terminal.output import exit_on_failures, tell_of_erased
 
 
 @click.command()
@@ -53,18 +51,19 @@ def replay(
 
     Example: softpedal replay trackLog.csv --speed 10
     """
-    from edge import journal, playback
-    from edge.commands.listing import headline, print_debrief
+    from edge.cab import playback
+    from edge.cab.display.screen import has_screen, open_display
     from edge.commands.trips import stored_trips
-    from edge.debrief import fleet_lines, lines
-    from edge.display.screen import has_screen, open_display
+    from edge.core.measures import UNITS
     from edge.inference.runtime import FACTORY_DIR
-    from edge.inference.shelf import Shelf
     from edge.logs.read import find_files, read_drives, without_collection
-    from edge.replay import Options, store_drives
     from edge.sensors.clock import boot_id
     from edge.store.folder import with_store
-    from edge.units import UNITS
+    from edge.store.installed_bundles import InstalledBundles
+    from edge.terminal.listing import headline, print_debrief
+    from edge.trips import journal
+    from edge.trips.debrief import fleet_lines, lines
+    from edge.trips.replay import Options, store_drives
 
     if fast and speed:
         raise click.UsageError("Give --speed or --fast, not both.")
@@ -73,8 +72,8 @@ def replay(
     if vehicle and _is_another(vehicle.strip(), data):
         # The enrolment's facts and models are those of the unit's own vehicle.
         bundle, config = bundle or FACTORY_DIR, replace(config, vehicle=load_config(settings_file()).vehicle)
-    shelf, units = Shelf(data, bundle), UNITS[config.display.units]
-    shelf.refresh()
+    bundles, units = InstalledBundles(data, bundle), UNITS[config.display.units]
+    bundles.refresh()
     files, failures = find_files(logs)
     settings, drives = replace(config.logs, date_order=date_order or config.logs.date_order), []
     with without_collection():
@@ -89,18 +88,18 @@ def replay(
         drives = [drive._replace(driver=driver) for drive in drives]
     options = Options(config.vehicle, boot_id(), time.monotonic(), restore_erased)
     job = partial(store_drives, drives=drives, options=options)
-    stored, erased = shelf.run(lambda models: with_store(data, partial(job, models=models))) if drives else ([], 0)
+    stored, erased = bundles.run(lambda models: with_store(data, partial(job, models=models))) if drives else ([], 0)
 
     playing = bool(stored) and not fast and bool(speed or (has_screen() and not no_display))
     if playing or len(stored) == 1:
         listed, terms = stored_trips(data, config)
         trends = {trip.id: trend for trip, _, trend in listed}
-        zone = shelf.run(partial(fleet_lines, [entry[0] for entry in listed]))
+        zone = bundles.run(partial(fleet_lines, [entry[0] for entry in listed]))
     if playing:
         with suppress(KeyboardInterrupt), ExitStack() as stack:
             show = (lambda _: None) if no_display else stack.enter_context(open_display(units))
             for trip, _ in stored:
-                if (values := with_store(data, partial(journal.all_values, trip=trip, models=shelf.models))) is None:
+                if (values := with_store(data, partial(journal.all_values, trip=trip, models=bundles.models))) is None:
                     continue
                 frames = playback.frames(
                     trip, values, config.display.night, lines(trip, trends.get(trip.id), terms) + zone
@@ -118,10 +117,11 @@ def replay(
 
 def _is_another(vehicle: str, data: Path) -> bool:
     """Whether `--vehicle` names another than the one that the unit is enrolled for."""
-    from edge.enrolment import Whereabouts, enrolment_of
-    from edge.names import id_key
+    from edge.core.names import id_key
+    from edge.store.enrolment_file import enrolment_of
+    from edge.store.vin_check import VinCheck
 
     with suppress(ConfigError):
         if enrolment := enrolment_of(data):
-            return id_key(vehicle) != id_key(enrolment.vehicle) and not Whereabouts(data).is_home(vehicle)
+            return id_key(vehicle) != id_key(enrolment.vehicle) and not VinCheck(data).is_home(vehicle)
     return False

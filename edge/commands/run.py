@@ -8,9 +8,10 @@ from pathlib import Path
 
 import click
 
-from edge.commands.common import chosen, models_option, no_display_option, obd_port, sensor_options, unit_options
-from edge.config import Config
-from edge.errors import SoftpedalError
+from edge.commands.options import models_option, no_display_option, sensor_options, unit_options
+from edge.core.errors import SoftpedalError
+from edge.core.settings import Config
+from edge.terminal.options import chosen, obd_port
 
 
 @click.command()
@@ -32,11 +33,11 @@ def run(
 
     Example: softpedal run --obd /dev/ttyUSB0 --gps 127.0.0.1:2947
     """
-    from edge.display.keys import open_keys
-    from edge.display.screen import Show, has_screen, open_display
-    from edge.display.views import Frame, Waiting
+    from edge.cab.display.keys import open_keys
+    from edge.cab.display.screen import Show, has_screen, open_display
+    from edge.core.measures import UNITS
     from edge.sensors.gps import parse_address
-    from edge.units import UNITS
+    from edge.trips.views import Frame, Waiting
 
     port, address = obd_port(obd, config), chosen(gps, config.sensors.gps)
     if port is None and address is None:
@@ -52,9 +53,9 @@ def run(
             logging.disable()
         # Drawn before the slow imports, and dim because the time of day is not known yet.
         show(Frame(Waiting("STARTING"), night=config.display.night != "off"))
-        from edge.controls import Controls
-        from edge.display.voice import Voice
-        from edge.unit import run_unit
+        from edge.cab.controls import Controls
+        from edge.cab.display.voice import Voice
+        from edge.cab.wiring import run_unit
 
         controls = Controls(config.coach.drivers, stack.enter_context(open_keys()), Voice().say if speaks else None)
         run_unit(data, config, bundle, port, gps_address, show, controls)

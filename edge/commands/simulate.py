@@ -11,9 +11,9 @@ from typing import get_args
 
 import click
 
-from edge.commands.common import unit_options
-from edge.config import Config
-from edge.errors import SoftpedalError
+from edge.commands.options import unit_options
+from edge.core.errors import SoftpedalError
+from edge.core.settings import Config
 from edge.simulator.car import CARS
 from edge.simulator.choices import BENCH_FAULTS, PROTOCOLS, FuelSignal
 

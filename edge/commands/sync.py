@@ -5,10 +5,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from edge.commands.common import exit_on_failures, json_option, print_json, unit_options
-from edge.config import Config
-from edge.errors import SoftpedalError
-from edge.units import counted
+from edge.commands.options import unit_options
+from edge.core.errors import SoftpedalError
+from edge.core.measures import counted
+from edge.core.settings import Config
+from edge.terminal.options import json_option
+from edge.terminal.output import exit_on_failures, print_json
 
 if TYPE_CHECKING:
     from edge.store.store import Store
@@ -44,9 +46,9 @@ def sync(stick: Path | None, as_json: bool, data: Path, config: Config) -> None:
 
     Example: softpedal sync
     """
-    from edge.enrolment import enrolment_of
+    from edge.health.verdict import note_sync
+    from edge.store.enrolment_file import enrolment_of
     from edge.sync.link import reach
-    from edge.verdict import note_sync
 
     if (enrolment := enrolment_of(data)) is None:
         raise SoftpedalError("This unit has no trainer. Join one with `softpedal enrol FILE`.")

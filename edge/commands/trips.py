@@ -5,21 +5,23 @@ from typing import TYPE_CHECKING
 
 import click
 
-from edge.commands.common import json_option, print_json, unit_options
-from edge.config import Config
-from edge.errors import SoftpedalError
+from edge.commands.options import unit_options
+from edge.core.errors import SoftpedalError
+from edge.core.settings import Config
+from edge.terminal.options import json_option
+from edge.terminal.output import print_json
 
 if TYPE_CHECKING:
-    from edge.debrief import Terms, Trend
-    from edge.trip import Trip
+    from edge.core.trip import Trip
+    from edge.trips.debrief import Terms, Trend
 
 
 def stored_trips(data: Path, config: Config) -> tuple[list[tuple["Trip", bool, "Trend | None"]], "Terms"]:
     """Each trip, whether it is open, and its trend."""
-    from edge import journal
-    from edge.debrief import terms_of, trends
-    from edge.store.folder import with_models
     from edge.store.store import FILE_NAME
+    from edge.trips import journal
+    from edge.trips.debrief import terms_of, trends
+    from edge.trips.journal import with_models
 
     if not (data / FILE_NAME).exists():
         return [], terms_of(config)
@@ -36,8 +38,8 @@ def trips(as_json: bool, data: Path, config: Config) -> None:
 
     Example: softpedal trips --json
     """
-    from edge.commands.listing import print_trips
-    from edge.export import describe
+    from edge.terminal.listing import print_trips
+    from edge.trips.export import describe
 
     listed, terms = stored_trips(data, config)
     if as_json:
@@ -58,9 +60,9 @@ def trip(trip_id: str | None, data: Path, config: Config) -> None:
 
     Example: softpedal trip
     """
-    from edge.commands.listing import headline, print_debrief
-    from edge.debrief import fleet_lines
-    from edge.inference.shelf import Shelf
+    from edge.store.installed_bundles import InstalledBundles
+    from edge.terminal.listing import headline, print_debrief
+    from edge.trips.debrief import fleet_lines
 
     listed, terms = stored_trips(data, config)
     found = [entry for entry in listed if trip_id is None or entry[0].id == trip_id.strip().lower()]
@@ -69,4 +71,4 @@ def trip(trip_id: str | None, data: Path, config: Config) -> None:
     chosen, _, trend = found[-1]
     click.echo(headline(chosen, terms.units, config.logs.zone()))
     so_far = [entry[0] for entry in listed if entry[0].start <= chosen.start]
-    print_debrief(chosen, trend, terms, Shelf(data).run(lambda models: fleet_lines(so_far, models)))
+    print_debrief(chosen, trend, terms, InstalledBundles(data).run(lambda models: fleet_lines(so_far, models)))

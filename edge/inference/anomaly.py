@@ -4,8 +4,8 @@ from functools import lru_cache
 
 import numpy as np
 
+from edge.core.readings import Array, Columns, length
 from edge.inference.runtime import Model
-from edge.readings import Array, Columns, length
 from edge.signals.road import ROADS
 from edge.signals.style import FEATURES
 

@@ -6,10 +6,10 @@ from typing import Annotated, Literal, NamedTuple
 
 import msgspec
 
-from edge.calibration import StatedCalibration
-from edge.errors import BundleError
+from edge.core.calibration import StatedCalibration
+from edge.core.errors import BundleError
+from edge.core.vehicle import Specs
 from edge.signals.gear_table import EVIDENCE_SIZE
-from edge.vehicle import Specs
 
 FORMAT = 2
 MANIFEST_NAME = "manifest.json"

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from edge.core.readings import Array, Columns, Mask
+from edge.core.vehicle import FUELS, Vehicle
 from edge.inference.runtime import Model, Models
-from edge.readings import Array, Columns, Mask
 from edge.signals.history import or_else
 from edge.signals.power import body_of, engine_terms, usual_rpm
-from edge.vehicle import FUELS, Vehicle
 
 PER_DISTANCE = "L/100 km"
 # A model of fuel per distance has nothing to say of a vehicle that hardly moves.

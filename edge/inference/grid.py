@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from edge.errors import BundleError
-from edge.readings import Array
+from edge.core.errors import BundleError
+from edge.core.readings import Array
 
 if TYPE_CHECKING:
     from edge.inference.runtime import Model

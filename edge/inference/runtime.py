@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 
-from edge.errors import BundleError
-from edge.files import read_at_most
+from edge.core.errors import BundleError
+from edge.core.files import read_at_most
+from edge.core.readings import Array, Columns, Mask
 from edge.inference.bundle import ANOMALY, DEMAND, FUEL_RATE_PREFIX, GRID, Bundle, ModelEntry, verify
-from edge.readings import Array, Columns, Mask
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 # Inside an installed wheel, or beside the package in a checkout.

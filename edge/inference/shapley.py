@@ -5,7 +5,7 @@ from math import comb
 
 import numpy as np
 
-from edge.readings import Array
+from edge.core.readings import Array
 
 
 def shapley_values(predict: Callable[[Array], Array], row: Array, reference: Array) -> Array:

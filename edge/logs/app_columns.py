@@ -6,10 +6,10 @@ from functools import lru_cache
 
 import numpy as np
 
-from edge.errors import LogError
-from edge.logs.cells import fold, numbers
-from edge.readings import FUEL_SOURCES, Array, Columns
-from edge.units import KM_PER_MILE, KMH_PER_KNOT, KMH_PER_MS, LITRES_PER_US_GALLON
+from edge.core.errors import LogError
+from edge.core.measures import KM_PER_MILE, KMH_PER_KNOT, KMH_PER_MS, LITRES_PER_US_GALLON
+from edge.core.readings import FUEL_SOURCES, Array, Columns
+from edge.tabular.cells import fold, numbers
 
 # Spellings of a unit -> (factor, offset) to the channel's own unit.
 Units = dict[str, tuple[float, float]]

@@ -5,13 +5,13 @@ from collections import defaultdict
 
 import numpy as np
 
+from edge.core.readings import take
 from edge.logs import app_columns
 from edge.logs.by_unit import Pid, by_units, in_thousands
-from edge.logs.cells import numbers, squash
-from edge.logs.log import Log, Source
-from edge.logs.table import Row, Section
-from edge.logs.times import date_by_name
-from edge.readings import take
+from edge.logs.log import Log
+from edge.tabular.cells import numbers, squash
+from edge.tabular.table import Row, Section
+from edge.tabular.times import Source, date_by_name
 
 _HEADINGS = ("seconds", "pid", "value", "units")
 # Most lines are the app's own running totals. Their units give them away before they are even split.

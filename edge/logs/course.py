@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from edge.readings import Array
+from edge.core.measures import KMH_PER_MS
+from edge.core.readings import Array
 from edge.signals.history import steps
 from edge.signals.track import moves_m
-from edge.units import KMH_PER_MS
 
 TRACK_SPEED = "track_speed_kmh"
 # Each fix is compared with those at least this long before and after it.

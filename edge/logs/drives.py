@@ -7,14 +7,14 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.errors import LogError
+from edge.core.errors import LogError
+from edge.core.measures import DAY_S
+from edge.core.readings import Columns, length, take
 from edge.logs import positions, resample
 from edge.logs.log import MAX_PARTS, Drive, Log, limit_parts
 from edge.logs.repair import garbage, repair
-from edge.logs.times import LATEST
-from edge.readings import Columns, length, take
 from edge.signals import cuts
-from edge.units import DAY_S
+from edge.tabular.times import LATEST
 
 MAX_HOURS = 1000
 MAX_USUAL_SPACING_S = 120

@@ -5,11 +5,11 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from edge.errors import LogError
-from edge.logs.cells import numbers
-from edge.logs.log import Log, Source
-from edge.logs.times import parse_times
-from edge.vehicle import FuelType, Specs
+from edge.core.errors import LogError
+from edge.core.vehicle import FuelType, Specs
+from edge.logs.log import Log
+from edge.tabular.cells import numbers
+from edge.tabular.times import Source, parse_times
 
 # MAF is labelled l/s and is g/s. "Consumption" and "Calculated MAF" are left out: the app works them
 # out from the values below, with no cut on overrun.

@@ -2,14 +2,14 @@
 
 from xml.etree import ElementTree
 
-from edge.config import LogSettings
-from edge.errors import LogError
-from edge.logs.cells import numbers, squash
-from edge.logs.log import Log, Source, limit_parts
+from edge.core.errors import LogError
+from edge.core.measures import KMH_PER_MS
+from edge.core.readings import CHANNELS
+from edge.core.settings import LogSettings
+from edge.logs.log import Log, limit_parts
 from edge.logs.plain import exported_trip
-from edge.logs.times import parse_times
-from edge.readings import CHANNELS
-from edge.units import KMH_PER_MS
+from edge.tabular.cells import numbers, squash
+from edge.tabular.times import Source, parse_times
 
 NAMESPACE = "urn:softpedal:gpx:1"
 MAX_ELEMENTS = 10_000_000

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edge.core.readings import CHANNELS, ENGINE_CHANNELS, GPS_CHANNELS, Array, Columns, length, take, to_matrix
 from edge.logs.log import Drive
-from edge.readings import CHANNELS, ENGINE_CHANNELS, GPS_CHANNELS, Array, Columns, length, take, to_matrix
 from edge.signals import cuts
 from edge.signals.history import or_else
 

@@ -1,14 +1,12 @@
 """What a reader makes of a file, and what that becomes once it is on the one-second grid."""
 
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import NamedTuple
 
-from edge.calibration import Calibration
-from edge.config import LogSettings
-from edge.errors import LogError
-from edge.readings import Array, Columns
-from edge.vehicle import Specs
+from edge.core.calibration import Calibration
+from edge.core.errors import LogError
+from edge.core.readings import Array, Columns
+from edge.core.vehicle import Specs
 
 MAX_PARTS = 20_000
 
@@ -17,11 +15,6 @@ def limit_parts(count: int) -> None:
     """Each part costs time and memory, however few its rows."""
     if count > MAX_PARTS:
         raise LogError(f"it falls into more than {MAX_PARTS:,} trips, tracks or tables; split it")
-
-
-class Source(NamedTuple):
-    path: Path
-    settings: LogSettings
 
 
 @dataclass

@@ -9,10 +9,10 @@ from operator import xor
 
 import numpy as np
 
-from edge.logs.log import Log, Source
-from edge.logs.times import date_by_name
+from edge.core.measures import DAY_S, KMH_PER_KNOT
+from edge.logs.log import Log
 from edge.signals.history import Last, hold, or_else
-from edge.units import DAY_S, KMH_PER_KNOT
+from edge.tabular.times import Source, date_by_name
 
 # Any talker but P, which marks a vendor's own sentences.
 SENTENCE = re.compile(r"\$([A-OQ-Z][A-Z](?:RMC|GGA),[^*$\r\n]*)(?:\*([0-9A-Fa-f]{2})|(?=[\r\n]))")

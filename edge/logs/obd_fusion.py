@@ -5,10 +5,10 @@ import re
 import numpy as np
 
 from edge.logs.app_columns import channel_of, read_columns, split_unit
-from edge.logs.cells import numbers, squash
-from edge.logs.log import Log, Source
-from edge.logs.table import Row, Section
-from edge.logs.times import EARLIEST, date_by_name, parse_times
+from edge.logs.log import Log
+from edge.tabular.cells import numbers, squash
+from edge.tabular.table import Row, Section
+from edge.tabular.times import EARLIEST, Source, date_by_name, parse_times
 
 _ELAPSED = "timesec"
 _NOT_ZERO = re.compile(r"^\W*[0.,]*[1-9]")

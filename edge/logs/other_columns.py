@@ -2,7 +2,8 @@
 
 import re
 
-from edge.errors import LogError
+from edge.core.errors import LogError
+from edge.core.readings import ENGINE_CHANNELS, Columns
 from edge.logs.app_columns import (
     KMH,
     MPH,
@@ -17,9 +18,8 @@ from edge.logs.app_columns import (
     split_unit,
 )
 from edge.logs.by_unit import by_units
-from edge.logs.cells import fold
-from edge.logs.table import Section
-from edge.readings import ENGINE_CHANNELS, Columns
+from edge.tabular.cells import fold
+from edge.tabular.table import Section
 
 
 def with_units_row(section: Section) -> Section:

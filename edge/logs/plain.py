@@ -6,17 +6,18 @@ from collections.abc import Sequence
 import msgspec
 import numpy as np
 
-from edge.calibration import StatedCalibration, key_of
-from edge.config import driver_name
-from edge.errors import LogError
+from edge.core.calibration import StatedCalibration, key_of
+from edge.core.errors import LogError
+from edge.core.readings import CHANNELS, FUEL_SOURCES, Array, Columns, take
+from edge.core.settings import driver_name
+from edge.core.vehicle import Specs, resolve_vehicle
 from edge.logs import app_columns, other_columns, time_column
-from edge.logs.cells import from_text_cell, numbers, squash
-from edge.logs.log import Log, Source, limit_parts
-from edge.logs.table import Row, Section
-from edge.readings import CHANNELS, FUEL_SOURCES, Array, Columns, take
+from edge.logs.log import Log, limit_parts
 from edge.signals.fuel import MAF, MAP, MODEL
 from edge.signals.history import or_else
-from edge.vehicle import Specs, resolve_vehicle
+from edge.tabular.cells import from_text_cell, numbers, squash
+from edge.tabular.table import Row, Section
+from edge.tabular.times import Source
 
 # Columns of `export` that describe the vehicle, and the fields of Specs that they fill.
 SPEC_COLUMNS = {

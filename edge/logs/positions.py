@@ -3,12 +3,12 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from edge.core.measures import KMH_PER_MS
+from edge.core.readings import Array, Columns, Mask
 from edge.logs.course import TRACK_SPEED
-from edge.readings import Array, Columns, Mask
 from edge.signals import cuts, derive, gaps, speed_check
 from edge.signals.history import or_else, steps
 from edge.signals.track import moves_m
-from edge.units import KMH_PER_MS
 
 # Straight lines between fixes that are further apart cut too many corners to measure a speed by.
 MAX_MEASURING_S = 15.0

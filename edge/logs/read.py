@@ -9,13 +9,14 @@ from pathlib import Path
 
 import numpy as np
 
-from edge.config import LogSettings
-from edge.errors import LogError
-from edge.files import decoded, read_at_most
-from edge.logs import car_scanner, envirocar, gpx, nmea, obd_fusion, plain, positions, table, torque
+from edge.core.errors import LogError
+from edge.core.files import decoded, read_at_most
+from edge.core.settings import LogSettings
+from edge.logs import car_scanner, envirocar, gpx, nmea, obd_fusion, plain, positions, torque
 from edge.logs.drives import drives_of
-from edge.logs.log import Drive, Log, Source, limit_parts
-from edge.logs.times import NAME_STAMP
+from edge.logs.log import Drive, Log, limit_parts
+from edge.tabular import table
+from edge.tabular.times import NAME_STAMP, Source
 
 logger = logging.getLogger(__name__)
 

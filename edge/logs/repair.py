@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from edge.core.readings import ENGINE_CHANNELS, Array, Columns, Mask, believable_given, with_every_channel
 from edge.logs.course import TRACK_SPEED, course_and_speed
 from edge.logs.log import Log
 from edge.logs.positions import in_wrong_unit
-from edge.readings import ENGINE_CHANNELS, Array, Columns, Mask, believable_given, with_every_channel
 from edge.signals.history import steps
 from edge.signals.motion import out_of_reach
 from edge.signals.track import north_east_m

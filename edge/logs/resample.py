@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from edge.core.readings import Array, Columns, Mask, believable_given, with_every_channel
 from edge.logs import positions
 from edge.logs.course import TRACK_SPEED, running_median
-from edge.readings import Array, Columns, Mask, believable_given, with_every_channel
 from edge.signals.history import or_else
 
 MAX_INTERVAL_S = 150.0

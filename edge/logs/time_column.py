@@ -8,12 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from edge.errors import LogError
-from edge.logs.cells import fold, numbers
-from edge.logs.log import Source
-from edge.logs.table import Section
-from edge.logs.times import EARLIEST, clock_s, date_by_clock, date_by_name, parse_times
-from edge.readings import Array
+from edge.core.errors import LogError
+from edge.core.readings import Array
+from edge.tabular.cells import fold, numbers
+from edge.tabular.table import Section
+from edge.tabular.times import EARLIEST, Source, clock_s, date_by_clock, date_by_name, parse_times
 
 _UNITS_S = {"s|sec|secs|seconds": 1.0, "ms|msec|millis|milliseconds": 1e-3, "us|μs": 1e-6, "ns": 1e-9, "min": 60.0}
 _SECONDS_IN = {spelling: seconds for spellings, seconds in _UNITS_S.items() for spelling in spellings.split("|")}

@@ -3,13 +3,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from edge.core.readings import Array
 from edge.logs.app_columns import read_columns
-from edge.logs.cells import squash
-from edge.logs.log import Log, Source
-from edge.logs.table import Row, Section
-from edge.logs.times import clock_s, parse_times
-from edge.readings import Array
+from edge.logs.log import Log
 from edge.signals.history import or_else
+from edge.tabular.cells import squash
+from edge.tabular.table import Row, Section
+from edge.tabular.times import Source, clock_s, parse_times
 
 _CLOCKS = ("gpstime", "devicetime")
 # Within this, the clocks differ only by the age of the fix.

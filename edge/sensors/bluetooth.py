@@ -9,7 +9,7 @@ from typing import Any
 from jeepney import DBusAddress, HeaderFields, Message, MessageType, new_error, new_method_call, new_method_return
 from jeepney.io.blocking import DBusConnection
 
-from edge.errors import SensorError
+from edge.core.errors import SensorError
 
 log = logging.getLogger(__name__)
 

@@ -6,10 +6,10 @@ from typing import Protocol
 
 import msgspec
 
-from edge.errors import NoReplyError
-from edge.readings import CHANNELS
+from edge.core.errors import NoReplyError
+from edge.core.readings import CHANNELS
+from edge.core.vehicle import FuelType
 from edge.sensors import pids
-from edge.vehicle import FuelType
 
 CAN_PROTOCOLS = ("6", "7", "8", "9")
 BATCH = 6

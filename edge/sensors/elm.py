@@ -12,7 +12,7 @@ from pathlib import Path
 
 import serial
 
-from edge.errors import NoReplyError, SensorError
+from edge.core.errors import NoReplyError, SensorError
 
 # python-obd redefines some of pint's units as it loads, and pint warns of each.
 logging.getLogger("pint").setLevel(logging.ERROR)

@@ -11,8 +11,8 @@ from typing import Literal, NamedTuple
 
 import gpsd
 
-from edge.errors import ConfigError, SensorError
-from edge.units import KMH_PER_MS
+from edge.core.errors import ConfigError, SensorError
+from edge.core.measures import KMH_PER_MS
 
 log = logging.getLogger(__name__)
 logging.getLogger("gpsd").setLevel(logging.ERROR)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from threading import Lock
 from typing import Literal, Protocol
 
-from edge.errors import SensorError
+from edge.core.errors import SensorError
 from edge.sensors import pids
 from edge.sensors.ecu import CarFacts, Ecu, Link, list_supported
 from edge.sensors.wake import WakeSchedule

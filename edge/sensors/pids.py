@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from edge.vehicle import FuelType
+from edge.core.vehicle import FuelType
 
 
 class Pid(NamedTuple):

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge.readings import Columns, Mask
+from edge.core.measures import KMH_PER_MS
+from edge.core.readings import Columns, Mask
 from edge.signals.track import moves_m
-from edge.units import KMH_PER_MS
 
 # Longer than any red light or level crossing with the engine stopped.
 PARKED_AFTER_S = 300

@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from edge.readings import Columns
+from edge.core.readings import Columns
+from edge.core.vehicle import Vehicle
 from edge.signals import engine, fuel, fuel_type, gear, motion, power, road, slope, style, track
 from edge.signals.engine import EngineState
 from edge.signals.fuel import FuelState
@@ -12,7 +13,6 @@ from edge.signals.road import RoadState
 from edge.signals.slope import SlopeState
 from edge.signals.style import StyleState
 from edge.signals.track import TrackState
-from edge.vehicle import Vehicle
 
 
 class SignalState(NamedTuple):

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge.readings import Array, Columns
+from edge.core.readings import Array, Columns
 from edge.signals.power import Body, wheel_kw
 
 # An adapter reads these a moment apart, so how they are changing tells what they were when fuel was read.

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge.readings import FUEL_SOURCES, Array, Columns, Mask
+from edge.core.readings import FUEL_SOURCES, Array, Columns, Mask
+from edge.core.vehicle import FUELS, Vehicle
 from edge.signals.history import or_else
-from edge.vehicle import FUELS, Vehicle
 
 ECU, APP, MAF, MAP, MODEL = (float(code) for code in range(len(FUEL_SOURCES)))
 MEASURED_SOURCES = (ECU, APP, MAF)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from edge.readings import Array, Columns
+from edge.core.readings import Array, Columns
+from edge.core.vehicle import FUELS, FuelType
 from edge.signals.history import or_else
-from edge.vehicle import FUELS, FuelType
 
 MIN_VOTES = 12
 MAJORITY = 0.8

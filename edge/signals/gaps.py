@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge.readings import Array, Columns, Mask
+from edge.core.measures import KMH_PER_MS
+from edge.core.readings import Array, Columns, Mask
 from edge.signals.history import Held, Last, hold, or_else, running_sum
-from edge.units import KMH_PER_MS
 
 # Across a longer gap, the speeds at its ends say too little about the distance.
 MAX_BRIDGE_S = 60

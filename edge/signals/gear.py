@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.readings import Array, Columns, take
+from edge.core.readings import Array, Columns, take
+from edge.core.vehicle import Vehicle
 from edge.signals.gear_table import EVIDENCE_SIZE, GearTable, combine, fit_table, gather, has_numbered_gears, steady_s
 from edge.signals.history import or_else, steps
 from edge.signals.power import Body, wheel_kw
-from edge.vehicle import Vehicle
 
 # A young table changes with every minute of driving, and a settled one hardly at all.
 REFIT_S, SETTLED_REFIT_S, SETTLED_AFTER_S = 15, 120, 2000

@@ -12,7 +12,7 @@ from math import log
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.readings import Array
+from edge.core.readings import Array
 
 # Share of vehicles, km/h per 1000 rpm in first gear, and the natural log of each step up.
 _FAMILIES = (

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.readings import Array, Mask
+from edge.core.readings import Array, Mask
+from edge.core.vehicle import Vehicle
 from edge.signals.gear_numbers import number_gears
-from edge.vehicle import Vehicle
 
 # Bins of ln(km/h per 1000 rpm), one percent wide, from a lorry's first gear to a tall overdrive.
 LOWEST, BIN_WIDTH, BINS = 1.2, 0.01, 350

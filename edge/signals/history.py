@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge.readings import Array, Columns, Mask
+from edge.core.readings import Array, Columns, Mask
 
 
 class Last(NamedTuple):

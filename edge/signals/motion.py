@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge.readings import Array, Columns, Mask
+from edge.core.measures import KMH_PER_MS
+from edge.core.readings import Array, Columns, Mask
 from edge.signals import gaps, speed_check
 from edge.signals.gaps import GapState
 from edge.signals.history import Last, empty_tail, hold, or_else, running_sum, trailing
 from edge.signals.speed_check import DISBELIEVED_FROM, GPS_STILL_KMH, CheckState
-from edge.units import KMH_PER_MS
 
 # About 0.8 g and 1.2 g: more than road tyres give.
 MAX_GAIN_KMH_PER_S = 28.0

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge.readings import Array, Columns
+from edge.core.measures import GRAVITY_MS2, KMH_PER_MS
+from edge.core.readings import Array, Columns
+from edge.core.vehicle import Vehicle
 from edge.signals.history import or_else
-from edge.units import GRAVITY_MS2, KMH_PER_MS
-from edge.vehicle import Vehicle
 
 AIR_KG_M3 = 1.2
 ROTATING_MASS = 1.05

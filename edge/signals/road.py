@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge.readings import Columns
+from edge.core.readings import Columns
 from edge.signals.history import Last, Windows, empty_tails, hold
 
 ROADS = ("urban", "rural", "motorway")

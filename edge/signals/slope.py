@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge.readings import Array, Columns, Mask
+from edge.core.readings import Array, Columns, Mask
 from edge.signals.history import Last, hold, running_sum
 
 MOVING_KMH = 5.0

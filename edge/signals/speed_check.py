@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge.readings import Array, Mask
+from edge.core.readings import Array, Mask
 from edge.signals.history import Last, hold
 
 WINDOW_S = 120

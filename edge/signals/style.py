@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge.readings import Array, Columns
+from edge.core.measures import KMH_PER_MS
+from edge.core.readings import Array, Columns
+from edge.core.vehicle import WEIGHT_CLASSES, Vehicle, weight_class
 from edge.signals.history import Last, Windows, empty_tails, hold, or_else
-from edge.units import KMH_PER_MS
-from edge.vehicle import WEIGHT_CLASSES, Vehicle, weight_class
 
 FEATURES = {
     "launch_ms2": "m/s2",

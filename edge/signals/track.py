@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pymap3d
 
-from edge.readings import Array, Columns
+from edge.core.readings import Array, Columns
 from edge.signals.history import Last, hold
 
 

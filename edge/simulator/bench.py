@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import count
 from math import isnan
 
-from edge.readings import ENGINE_CHANNELS, Columns, length
+from edge.core.readings import ENGINE_CHANNELS, Columns, length
 from edge.simulator.adapter import FakeElm
 from edge.simulator.choices import BAD_REPLIES, LINK_FAULTS
 from edge.simulator.receiver import sentences

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from math import pi, radians, sin
 from typing import NamedTuple
 
-from edge.units import GRAVITY_MS2, KMH_PER_MS
-from edge.vehicle import FUELS, FuelType, Gearbox
+from edge.core.measures import GRAVITY_MS2, KMH_PER_MS
+from edge.core.vehicle import FUELS, FuelType, Gearbox
 
 IDLE_RPM = 800.0
 AMBIENT_KPA, INTAKE_C = 101.0, 25.0

@@ -4,11 +4,11 @@ from math import cos, degrees, exp, inf, radians, sin
 
 import numpy as np
 
-from edge.readings import Columns
+from edge.core.measures import KMH_PER_MS
+from edge.core.readings import Columns
 from edge.simulator.car import IDLE_RPM, ROTATING_MASS, WARM_C, Car, run_engine
 from edge.simulator.driver import Driver
 from edge.simulator.route import Route
-from edge.units import KMH_PER_MS
 
 STEPS_PER_S = 5
 SHIFT_S = 0.6

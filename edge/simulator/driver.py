@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 from math import exp, inf, sin, sqrt
 
+from edge.core.measures import KMH_PER_MS
 from edge.simulator.car import Car
 from edge.simulator.route import Route
-from edge.units import KMH_PER_MS
 
 _STRETCHES_IN_SIGHT = 4
 # An early shifter takes the next gear once it would run this fast, with this much of its torque in use at most.

@@ -6,7 +6,7 @@ from functools import reduce
 from math import isnan
 from operator import xor
 
-from edge.units import KMH_PER_KNOT
+from edge.core.measures import KMH_PER_KNOT
 
 
 def sentences(values: Mapping[str, float], utc_s: int) -> bytes:

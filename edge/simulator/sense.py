@@ -5,7 +5,7 @@ from itertools import accumulate
 import numpy as np
 import pymap3d
 
-from edge.readings import Array, Columns, believable, length
+from edge.core.readings import Array, Columns, believable, length
 from edge.simulator.car import AMBIENT_KPA, INTAKE_C, Car
 from edge.simulator.choices import FuelSignal
 

@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 
 from edge.coach.cues import CUES
-from edge.readings import Columns
+from edge.core.readings import Columns
 
 DECIMALS = {
     "speed_kmh": 2,

@@ -6,9 +6,7 @@ from contextlib import AbstractContextManager, ExitStack, closing, contextmanage
 from pathlib import Path
 from typing import TypeVar
 
-from edge.errors import DamagedStoreError, StoreError
-from edge.inference.runtime import Models
-from edge.inference.shelf import Shelf
+from edge.core.errors import DamagedStoreError, StoreError
 from edge.store.rescue import salvage, set_aside
 from edge.store.store import FILE_NAME, Store
 
@@ -43,11 +41,6 @@ def _lock(folder: Path, name: str, command: str, wait_s: float) -> Iterator[None
             if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY:
                 raise StoreError(f"`softpedal {command}` is using {folder}. Stop it first.") from error
         yield
-
-
-def with_models(folder: Path, job: Callable[[Store, Models], T]) -> T:
-    """`with_store`, on the active bundle."""
-    return Shelf(folder).run(lambda models: with_store(folder, lambda store: job(store, models)))
 
 
 def with_store(folder: Path, job: Callable[[Store], T]) -> T:

@@ -10,15 +10,14 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from edge.calibration import Calibration
-from edge.pipeline import Setup
-from edge.readings import CHANNELS, Array, length
+from edge.core.calibration import Calibration
+from edge.core.readings import CHANNELS, Array, length
+from edge.core.trip import Profile, Setup, Summary, Trip
 from edge.signals.cuts import MAX_TRIP_S
 from edge.store import derived
 from edge.store.damaged import DamagedFile, Row
 from edge.store.sqlite import plain_errors
 from edge.store.store import PLACES, Custody, FillRecord, Store
-from edge.trip import Profile, Summary, Trip
 
 log = logging.getLogger(__name__)
 

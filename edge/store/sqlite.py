@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Self
 
 import msgspec
 
-from edge.errors import DamagedStoreError, StoreError
+from edge.core.errors import DamagedStoreError, StoreError
 
 # sqlite-utils imports pandas wherever that is installed, at over a second and 70 MB, only to name a type.
 if not TYPE_CHECKING and "pandas" not in sys.modules:

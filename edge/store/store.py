@@ -8,14 +8,13 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from edge.calibration import Calibration
-from edge.errors import DamagedStoreError
-from edge.pipeline import Setup
-from edge.readings import CHANNELS, Array, Columns, from_matrix
+from edge.core.calibration import Calibration
+from edge.core.errors import DamagedStoreError
+from edge.core.readings import CHANNELS, Array, Columns, from_matrix
+from edge.core.trip import Anchor, Profile, Setup, Summary, Trip
 from edge.store import derived
 from edge.store.schema import MIGRATIONS
 from edge.store.sqlite import Sqlite, as_json
-from edge.trip import Anchor, Profile, Summary, Trip
 
 FILE_NAME = "softpedal.db"
 CAR_NOTE = "car"

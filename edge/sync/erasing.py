@@ -4,14 +4,16 @@ from pathlib import Path
 
 import msgspec
 
-from edge.enrolment import FILE_NAME, Enrolment, Whereabouts
-from edge.files import write_whole
-from edge.inference.shelf import Shelf
-from edge.names import id_key, owner_of
+from edge.core.files import write_whole
+from edge.core.names import id_key, owner_of
+from edge.protocol.enrolment import Enrolment
+from edge.protocol.messages import Answer
 from edge.store import erasure
+from edge.store.enrolment_file import FILE_NAME
+from edge.store.installed_bundles import InstalledBundles
 from edge.store.sqlite import as_json
 from edge.store.store import Store
-from edge.sync.messages import Answer
+from edge.store.vin_check import VinCheck
 
 _VEHICLE_ERASURE_NOTE = "vehicle erasure"
 
@@ -23,21 +25,21 @@ def vehicle_was_erased(store: Store, answer: Answer) -> bool:
 
 def carry_out(data: Path, store: Store, enrolment: Enrolment, answer: Answer) -> int:
     """Gives the number of trips erased. Files go before the transaction ends, so a power cut only repeats the work."""
-    whereabouts = Whereabouts(data)
+    vin_check = VinCheck(data)
     count = erasure.erase(store, answer.erased)
     if count:
-        whereabouts.hide_vins()
+        vin_check.hide_vins()
     if vehicle_was_erased(store, answer):
-        Shelf(data).clear()
-        whereabouts.hide_vins()
+        InstalledBundles(data).clear()
+        vin_check.hide_vins()
         if enrolment.vin:
             write_whole(data / FILE_NAME, msgspec.json.encode(msgspec.structs.replace(enrolment, vin=None)))
         known = {*store.profiles(), *store.calibrations(), store.last_vin()}
-        erasure.forget_vehicles(store, {label for label in known if _is_enrolled(label, enrolment, whereabouts)})
+        erasure.forget_vehicles(store, {label for label in known if _is_enrolled(label, enrolment, vin_check)})
         store.save_note(_VEHICLE_ERASURE_NOTE, answer.vehicle_erasure)
     return count
 
 
-def _is_enrolled(label: str, enrolment: Enrolment, whereabouts: Whereabouts) -> bool:
+def _is_enrolled(label: str, enrolment: Enrolment, vin_check: VinCheck) -> bool:
     owner = owner_of(label, None, enrolment.vehicle)
-    return whereabouts.is_home(owner.vin) if owner.vin else id_key(owner.name) == id_key(enrolment.vehicle)
+    return vin_check.is_home(owner.vin) if owner.vin else id_key(owner.name) == id_key(enrolment.vehicle)

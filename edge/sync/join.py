@@ -5,15 +5,16 @@ from pathlib import Path
 
 import msgspec
 
-from edge.config import config_from
-from edge.enrolment import FILE_NAME, Enrolment, Whereabouts, enrolment_of, read_enrolment
-from edge.errors import ConfigError
-from edge.files import write_whole
-from edge.inference.shelf import Shelf
+from edge.core.errors import ConfigError
+from edge.core.files import write_whole
+from edge.core.settings import config_from
+from edge.protocol.enrolment import Enrolment
 from edge.store import outbox
+from edge.store.enrolment_file import FILE_NAME, TRAINER_NOTE, enrolment_of, read_enrolment
 from edge.store.folder import sole_sync, with_store
+from edge.store.installed_bundles import InstalledBundles
 from edge.store.store import Store
-from edge.verdict import TRAINER_NOTE
+from edge.store.vin_check import VinCheck
 
 # In the database too, so that it outlives a damaged enrolment.
 _NO_POSITIONS_NOTE = "no positions"
@@ -21,7 +22,7 @@ _NO_POSITIONS_NOTE = "no positions"
 
 def join(file: Path, data: Path) -> Enrolment:
     """The enrolment is written last, so that one which is cut short can be run again."""
-    new, old, whereabouts = read_enrolment(file), None, Whereabouts(data)
+    new, old, vin_check = read_enrolment(file), None, VinCheck(data)
     config_from(new.settings, file)
     with suppress(ConfigError):
         old = enrolment_of(data)
@@ -32,7 +33,7 @@ def join(file: Path, data: Path) -> Enrolment:
 
     def hand_over(store: Store) -> None:
         with store.transaction():
-            outbox.set_apart(store, whereabouts.is_elsewhere)
+            outbox.set_apart(store, vin_check.is_elsewhere)
             if old and old.vehicle != new.vehicle:
                 outbox.hand_over(store, old.vehicle)
             if old and not same_trainer:
@@ -46,10 +47,10 @@ def join(file: Path, data: Path) -> Enrolment:
     with sole_sync(data):
         with_store(data, hand_over)
         if old is None or old.vehicle != new.vehicle or not same_trainer:
-            Shelf(data).clear()
-            whereabouts.forget()
+            InstalledBundles(data).clear()
+            vin_check.forget()
         if new.vin:
-            whereabouts.belong_to(new.vin)
+            vin_check.belong_to(new.vin)
         new = msgspec.structs.replace(new, settings=settings, vin=None)
         if new != old:
             (data / TRAINER_NOTE).unlink(missing_ok=True)

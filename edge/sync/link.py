@@ -7,9 +7,9 @@ from urllib.parse import urlsplit
 
 import urllib3
 
-from edge.enrolment import Enrolment
-from edge.errors import OutOfReachError, RefusedError, SyncError
-from edge.sync.messages import MAX_MESSAGE_BYTES, PIECE_BYTES, Answer, Hello, Receipt, as_text, decode, encode
+from edge.core.errors import OutOfReachError, RefusedError, SyncError
+from edge.protocol.enrolment import Enrolment
+from edge.protocol.messages import MAX_MESSAGE_BYTES, PIECE_BYTES, Answer, Hello, Receipt, as_text, decode, encode
 
 CONNECT_S, REPLY_S = 4.0, 60.0
 

@@ -7,14 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge.config import Positions
-from edge.live import MOVED_KM
-from edge.readings import Columns, Mask, length
+from edge.core.measures import KMH_PER_MS
+from edge.core.readings import Columns, Mask, length
+from edge.core.settings import Positions
+from edge.core.trip import MOVED_KM, Trip
 from edge.signals.cuts import GPS_MOVING_KMH
 from edge.store.store import Store
 from edge.sync.trip_ends import End, Place, ends_of, latest_marked
-from edge.trip import Trip
-from edge.units import KMH_PER_MS
 
 PRIVATE_M = 250.0
 # The fix at the door is itself a little off.

@@ -8,25 +8,26 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from edge import journal
-from edge.config import Positions
-from edge.enrolment import Enrolment, Whereabouts
-from edge.errors import BundleError, RefusedError, StoreError
-from edge.files import recall
+from edge.core.errors import BundleError, RefusedError, StoreError
+from edge.core.files import recall
+from edge.core.measures import EARLIEST_S
+from edge.core.settings import Positions
+from edge.core.trip import Anchor
 from edge.inference.bundle import MANIFEST_NAME, Manifest
-from edge.inference.shelf import READY, Shelf
+from edge.protocol.enrolment import Enrolment
+from edge.protocol.messages import Answer, Health, Hello, Holding, as_text
+from edge.protocol.packing import pack
 from edge.sensors.clock import boot_id, is_synchronised
 from edge.sensors.ecu import CarFacts
 from edge.store import outbox
 from edge.store.folder import agent_runs
+from edge.store.installed_bundles import READY, InstalledBundles
 from edge.store.store import CAR_NOTE, Store
+from edge.store.vin_check import VinCheck
 from edge.sync import erasing, update
 from edge.sync.link import Link
-from edge.sync.messages import Answer, Health, Hello, Holding, as_text
-from edge.sync.packing import pack
 from edge.sync.privacy import readings_to_share
-from edge.trip import Anchor
-from edge.units import EARLIEST_S
+from edge.trips import journal
 
 HEALTH_TRIPS = 5
 
@@ -45,31 +46,31 @@ class Outcome(msgspec.Struct):
 class Session:
     def __init__(self, data: Path, store: Store, enrolment: Enrolment, positions: Positions) -> None:
         self._data, self._store, self.enrolment, self._positions = data, store, enrolment, positions
-        self._shelf = Shelf(data)
+        self._bundles = InstalledBundles(data)
         self._refusal: str | None = None
         self.outcome = Outcome()
         with store.transaction():
-            outbox.set_apart(store, Whereabouts(data).is_elsewhere)
+            outbox.set_apart(store, VinCheck(data).is_elsewhere)
             newest = store.position()[0]
         # With no agent, an open trip is one that a power cut ended. One that starts from now on has a later number.
         if not agent_runs(data):
-            while self._shelf.run(lambda models: journal.close_one(store, models, up_to=newest)):
+            while self._bundles.run(lambda models: journal.close_one(store, models, up_to=newest)):
                 pass
 
     def hello(self) -> Hello:
-        store, shelf = self._store, self._shelf
-        shelf.refresh()
+        store, bundles = self._store, self._bundles
+        bundles.refresh()
         with store.transaction(write=False):
             car = msgspec.json.decode(store.note(CAR_NOTE) or "{}", type=CarFacts)
             obd_pct, gps_pct = store.dropouts_pct(HEALTH_TRIPS)
-            problem = self._refusal or shelf.failure()
+            problem = self._refusal or bundles.failure()
             health = Health(
                 version=version("softpedal"),
-                sequence=shelf.models.manifest.sequence,
-                bundle=shelf.models.id,
+                sequence=bundles.models.manifest.sequence,
+                bundle=bundles.models.id,
                 update_problem=problem and as_text(problem),
                 vin=car.vin and as_text(car.vin),
-                moved=shelf.moved,
+                moved=bundles.moved,
                 check_engine=car.check_engine,
                 fault_codes=list(car.fault_codes or ())[:100],
                 obd_dropout_pct=obd_pct,
@@ -90,7 +91,7 @@ class Session:
                 monotonic_s=time.monotonic(),
                 stored_s=outbox.stored_during(store, boot_id()),
             )
-        if not (entries := shelf.entries()):
+        if not (entries := bundles.entries()):
             return hello
         highest = recall(entries[-1].path / MANIFEST_NAME, Manifest)
         return replace(hello, highest=entries[-1].sequence, highest_published=highest.published if highest else 0.0)
@@ -100,7 +101,7 @@ class Session:
             outbox.reconcile(self._store, set(answer.safe))
             self.outcome.erased += erasing.carry_out(self._data, self._store, self.enrolment, answer)
         if answer.vin:
-            Whereabouts(self._data).belong_to(answer.vin)
+            VinCheck(self._data).belong_to(answer.vin)
 
     def uploads(self) -> Iterator[tuple[str, bytes]]:
         store = self._store
@@ -118,8 +119,8 @@ class Session:
     def take_release(self, answer: Answer, fetch: update.Fetch) -> None:
         try:
             if answer.release:
-                update.take(answer.release, self.enrolment, self._shelf, fetch)
-                if failure := self._shelf.failure():
+                update.take(answer.release, self.enrolment, self._bundles, fetch)
+                if failure := self._bundles.failure():
                     self.outcome.problems.append(f"The models in use stay, as {failure}.")
         except BundleError as error:
             self._refusal = f"a release was refused: {error}"
@@ -127,7 +128,7 @@ class Session:
         with self._store.transaction(write=False):
             under_way = self._store.trips("summary IS NULL")
         if not under_way:
-            self._shelf.promote()
+            self._bundles.promote()
 
     def finish(self) -> Outcome:
         while outbox.prune_one(self._store):
@@ -139,7 +140,7 @@ class Session:
         health = self.hello().health
         self.outcome.sequence, self.outcome.waiting = health.sequence, health.unsent_trips
         self.outcome.dropped = health.dropped_trips
-        self.outcome.staged = max((e.sequence for e in self._shelf.entries() if e.state == READY), default=None)
+        self.outcome.staged = max((e.sequence for e in self._bundles.entries() if e.state == READY), default=None)
         return self.outcome
 
     def over(self, link: Link) -> Outcome:

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.readings import Array, Columns, Mask
+from edge.core.measures import KMH_PER_MS
+from edge.core.readings import Array, Columns, Mask
 from edge.signals.cuts import STOPPING_KMH
 from edge.signals.track import moves_m, north_east_m
-from edge.units import KMH_PER_MS
 
 Rows = NDArray[np.intp]
 

@@ -8,18 +8,18 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from edge.calibration import Calibration
-from edge.errors import DamagedStoreError, ErasedError, SoftpedalError
+from edge.core.calibration import Calibration
+from edge.core.errors import DamagedStoreError, ErasedError, SoftpedalError
+from edge.core.measures import DAY_S
+from edge.core.names import id_key as id_key
+from edge.core.names import name_hash
+from edge.core.trip import Summary
+from edge.core.vehicle import Specs
 from edge.inference.bundle import Manifest, ModelEntry
-from edge.names import id_key as id_key
-from edge.names import name_hash
 from edge.store.sqlite import Sqlite, as_json
-from edge.trip import Summary
-from edge.units import DAY_S
-from edge.vehicle import Specs
 from trainer.archive.plates import Plates
 from trainer.archive.schema import MIGRATIONS
-from trainer.bundles import BLANK, Exported, Parts
+from trainer.exporting.parts import BLANK, Exported, Parts
 
 FILE_NAME = "catalogue.db"
 MAX_ID_LENGTH = 200

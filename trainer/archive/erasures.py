@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from edge.names import Owner, name_hash
+from edge.core.names import Owner, name_hash
 from edge.sensors.clock import unbroken_run
 from trainer.archive.catalogue import Catalogue, VehicleRow
 

@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
-from edge.errors import UnreadableTripError
-from edge.files import write_whole
+from edge.core.errors import UnreadableTripError
+from edge.core.files import write_whole
+from edge.core.readings import Columns, length
+from edge.core.trip import Summary
 from edge.logs.identity import Recorded, content_id, exported_id, fingerprint, fit_in
 from edge.logs.log import Drive
-from edge.readings import Columns, length
 from edge.signals import cuts, derive, fuel_type
-from edge.trip import Summary
 from trainer.archive.catalogue import Catalogue, TripRow, VehicleRow
 from trainer.archive.samples import read_samples, to_parquet
 

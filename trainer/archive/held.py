@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from edge.sync.messages import decode, encode
-from edge.sync.packing import Upload
+from edge.protocol.messages import decode, encode
+from edge.protocol.packing import Upload
 from trainer.archive.catalogue import Catalogue, VehicleRow
 
 

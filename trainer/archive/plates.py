@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from itertools import accumulate
 from typing import NamedTuple
 
-from edge.names import id_key
+from edge.core.names import id_key
 
 _GAP = r"[\s._/·\-\u2010-\u2015]+"
 

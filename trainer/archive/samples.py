@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from edge.errors import UnreadableTripError
-from edge.readings import CHANNELS, Array, Columns
+from edge.core.errors import UnreadableTripError
+from edge.core.readings import CHANNELS, Array, Columns
 
 
 def to_parquet(readings: Columns) -> bytes:

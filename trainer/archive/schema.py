@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Callable
 from functools import partial
 
-from edge.names import name_hash
+from edge.core.names import name_hash
 from edge.store.sqlite import Database, Migration
 from trainer.archive import record_tables
 

@@ -8,8 +8,8 @@ import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
 
-from edge.errors import SoftpedalError
-from edge.files import write_whole
+from edge.core.errors import SoftpedalError
+from edge.core.files import write_whole
 from trainer.card.own_wheel import files_under, shipped
 
 KIT, ENROLMENT, INSTALLER = "softpedal-setup", "softpedal-enrolment.json", "install.sh"

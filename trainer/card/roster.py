@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from edge.commands.common import obd_port
-from edge.config import config_from, tidy_settings
-from edge.errors import LogError, SoftpedalError
-from edge.files import decoded
-from edge.logs.cells import numbers, squash
+from edge.core.errors import LogError, SoftpedalError
+from edge.core.files import decoded
+from edge.core.settings import config_from, tidy_settings
 from edge.logs.read import WORKBOOK_STARTS, file_bytes, read_table
+from edge.tabular.cells import numbers, squash
+from edge.terminal.options import obd_port
 from trainer.archive.catalogue import checked_id, id_key
 
 Settings = dict[str, Any]

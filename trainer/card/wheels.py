@@ -17,7 +17,7 @@ from typing import NamedTuple
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from edge.errors import SoftpedalError
+from edge.core.errors import SoftpedalError
 from trainer.card.own_wheel import pack_own_wheel, shipped
 
 # Those of Bookworm and Trixie.

@@ -3,7 +3,7 @@
 import re
 import uuid
 
-from edge.errors import SoftpedalError
+from edge.core.errors import SoftpedalError
 
 _NAMESPACE = uuid.UUID("6f1d0c0e-53a7-4a0b-9d57-1c5b7e6a2f44")
 

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import click
 
-from edge.commands.common import Command, TypedNumber, json_option, print_json
-from edge.errors import SoftpedalError
-from trainer.commands.common import home_option, open_existing
+from edge.core.errors import SoftpedalError
+from edge.terminal.options import Command, TypedNumber, json_option
+from edge.terminal.output import print_json
+from trainer.commands.options import home_option, open_existing
 
 
 def _seconds(ctx: click.Context, option: click.Parameter, day: datetime | None) -> int | None:
@@ -38,10 +39,10 @@ def analyse(as_json: bool, home: Path, **scope: object) -> None:
     """
     import msgspec
 
+    from trainer.archive.settings import settings_of
     from trainer.commands.fleet_report import print_analysis
-    from trainer.fleet.current import analysis_of
-    from trainer.fleet.results import Options
-    from trainer.settings import settings_of
+    from trainer.grid.results import Options
+    from trainer.training.analysis import analysis_of
 
     with open_existing(home) as catalogue:
         found = analysis_of(catalogue, msgspec.convert(scope, Options))
@@ -67,12 +68,12 @@ def whatif(vehicle_id: str, changes: tuple[str, ...], group: str, as_json: bool,
     """
     import msgspec
 
-    from edge.logs.cells import squash
+    from edge.tabular.cells import squash
+    from trainer.archive.settings import settings_of
     from trainer.commands.fleet_report import print_what_if
-    from trainer.fleet.current import analysis_of
-    from trainer.fleet.results import Options
-    from trainer.fleet.what_if import what_if
-    from trainer.settings import settings_of
+    from trainer.grid.results import Options
+    from trainer.grid.what_if import what_if
+    from trainer.training.analysis import analysis_of
 
     with open_existing(home) as catalogue:
         with catalogue.transaction(write=False):

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
-from edge.commands.common import exit_on_failures
-from edge.units import counted
-from trainer.commands.common import home_option
+from edge.core.measures import counted
+from edge.terminal.output import exit_on_failures
+from trainer.commands.options import home_option
 
 
 @click.command()
@@ -20,7 +20,7 @@ def backup(out: Path, home: Path) -> None:
 
     Example: softpedal-trainer backup --out /media/disk/softpedal.tar.gz
     """
-    from trainer.backup import back_up
+    from trainer.archive.backup import back_up
 
     path, trips, problems = back_up(home, out)
     click.echo(f"Wrote {path}, with {counted(trips, 'trip')}. Keep it private, as it holds the keys and the routes.")

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from trainer.commands.common import home_option, open_existing, vehicle_option
+from trainer.commands.options import home_option, open_existing, vehicle_option
 
 
 @click.command()
@@ -22,8 +22,8 @@ def bundle(vehicle_id: str, out: Path, paper_model: str | None, home: Path) -> N
     Example: softpedal-trainer bundle --vehicle "Van 7" --out van7
     """
     from edge.inference.runtime import load_models
-    from trainer.bundles import write_folder
-    from trainer.releases import bundle_files
+    from trainer.exporting.parts import write_folder
+    from trainer.releases.contents import bundle_files
 
     with open_existing(home) as catalogue:
         with catalogue.transaction(write=False):

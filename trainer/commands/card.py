@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from edge.errors import SoftpedalError
-from trainer.commands.common import home_option, settings_option
+from edge.core.errors import SoftpedalError
+from trainer.commands.options import home_option, settings_option
 
 if TYPE_CHECKING:
     from trainer.archive.catalogue import Catalogue
@@ -57,7 +57,7 @@ def card(
     from trainer.card import partition
     from trainer.card.wheels import gather
     from trainer.card.wifi import wifi_files
-    from trainer.hub.units import only_local_names
+    from trainer.hub.enrolment import only_local_names
 
     if software_only and (vehicle_id or roster or urls or adapter or settings):
         raise click.UsageError("--software-only leaves the vehicle, its addresses and its settings as they are.")
@@ -94,8 +94,8 @@ def _vehicles(
     vehicle_id: str | None, roster: Path | None, adapter: str | None, settings: Path | None
 ) -> dict[str, dict[str, Any]]:
     """All of a list is checked before its first card is written."""
-    from edge.config import read_settings
-    from edge.names import id_key
+    from edge.core.names import id_key
+    from edge.core.settings import read_settings
     from trainer.card.roster import read_roster, settings_for
 
     rows = read_roster(roster) if roster else {vehicle_id or "": {}}
@@ -108,7 +108,7 @@ def _vehicles(
 def _write_cards(
     catalogue: "Catalogue", boot: Path, files: "Files", urls: tuple[str, ...], vehicles: dict[str, dict[str, Any]]
 ) -> None:
-    from edge.names import id_key
+    from edge.core.names import id_key
     from trainer.card import partition
 
     fitted = {id_key(row.id) for row in catalogue.vehicles("key IN (SELECT vehicle FROM units WHERE NOT revoked)")}
@@ -132,9 +132,9 @@ def _write_cards(
 def _write_card(
     catalogue: "Catalogue", boot: Path, files: "Files", urls: tuple[str, ...], name: str, settings: dict[str, Any]
 ) -> None:
-    from edge.files import write_whole
+    from edge.core.files import write_whole
     from trainer.card import partition
-    from trainer.hub.units import enrol_unit
+    from trainer.hub.enrolment import enrol_unit
 
     # Copying takes a while, and must not hold the catalogue's lock against `serve`.
     password = partition.new_password()

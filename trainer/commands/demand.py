@@ -4,8 +4,9 @@ from pathlib import Path
 
 import click
 
-from edge.commands.common import TypedNumber, json_option, print_json, print_table
-from trainer.commands.common import home_option, open_existing, vehicle_option
+from edge.terminal.options import TypedNumber, json_option
+from edge.terminal.output import print_json, print_table
+from trainer.commands.options import home_option, open_existing, vehicle_option
 
 
 @click.command()
@@ -23,12 +24,12 @@ def demand(
 
     Example: softpedal-trainer demand --vehicle "Van 7" --speed 70 --gear 4 --accel 0.5
     """
-    from edge.pipeline import dense, fuel_keys
+    from edge.core.vehicle import resolve_vehicle
     from edge.signals.gear_table import table_for
-    from edge.vehicle import resolve_vehicle
-    from trainer.bundles import runnable
+    from edge.trips.pipeline import dense, fuel_keys
+    from trainer.exporting.parts import runnable
     from trainer.fuel.what_if import answers
-    from trainer.releases import in_service
+    from trainer.releases.contents import in_service
 
     with open_existing(home) as catalogue, catalogue.transaction(write=False):
         row = catalogue.vehicle(vehicle_id)

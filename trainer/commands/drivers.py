@@ -7,9 +7,10 @@ from pathlib import Path
 
 import click
 
-from edge.commands.common import checked_driver, driver_option, json_option, print_json, print_table
-from edge.units import counted, epoch_s
-from trainer.commands.common import home_option, log_settings, open_existing, vehicle_option
+from edge.core.measures import counted, epoch_s
+from edge.terminal.options import checked_driver, driver_option, json_option
+from edge.terminal.output import print_json, print_table
+from trainer.commands.options import home_option, log_settings, open_existing, vehicle_option
 
 _MOMENT = click.DateTime(["%Y-%m-%d", "%Y-%m-%dT%H:%M", "%Y-%m-%d %H:%M"])
 
@@ -29,11 +30,11 @@ def trips(vehicle_id: str | None, driver: str | None, as_json: bool, home: Path)
 
     Example: softpedal-trainer trips --vehicle "Van 7"
     """
-    from edge.commands.listing import print_trips
-    from edge.debrief import Terms, trends
-    from edge.export import describe
-    from edge.names import id_key
-    from trainer.graded import graded_trips
+    from edge.core.names import id_key
+    from edge.terminal.listing import print_trips
+    from edge.trips.debrief import Terms, trends
+    from edge.trips.export import describe
+    from trainer.training.grading import graded_trips
 
     with open_existing(home) as catalogue:
         with catalogue.transaction(write=False):
@@ -64,9 +65,9 @@ def drivers(as_json: bool, home: Path) -> None:
     Example: softpedal-trainer drivers --json
     """
     from edge.coach.words import HABIT_WORDS
-    from edge.display.figures import grade
-    from trainer.graded import graded_trips
+    from edge.trips.figures import grade
     from trainer.style.drivers import records
+    from trainer.training.grading import graded_trips
 
     with open_existing(home) as catalogue:
         with catalogue.transaction(write=False):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from trainer.commands.common import home_option
+from trainer.commands.options import home_option
 
 
 @click.command()
@@ -16,7 +16,7 @@ def factory(drives: Path, out: Path, home: Path) -> None:
 
     Example: softpedal-trainer factory drives --out models
     """
-    from trainer.factory import CARD_NAME, build
+    from trainer.training.factory import CARD_NAME, build
 
     build(drives, out)
     click.echo(f"Wrote the bundle to {out}. Its scores are in {out / CARD_NAME}.")

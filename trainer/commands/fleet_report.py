@@ -5,13 +5,13 @@ from collections import Counter
 
 import click
 
-from edge.commands.common import print_table
+from edge.core.measures import counted
 from edge.inference.grid import LEVELS
-from edge.units import counted
-from trainer.fleet import words
-from trainer.fleet.results import Analysis, Comparison, Grid
-from trainer.fleet.systems import SYSTEMS
-from trainer.fleet.what_if import WhatIf
+from edge.terminal.output import print_table
+from trainer.grid import words
+from trainer.grid.results import Analysis, Comparison, Grid
+from trainer.grid.what_if import WhatIf
+from trainer.repair_notes.systems import SYSTEMS
 
 SHOWN, YEARS_SHOWN = 8, 6
 

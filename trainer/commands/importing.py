@@ -8,12 +8,13 @@ from typing import Any, TypeVar, get_args
 import click
 import msgspec
 
-from edge.commands.common import TypedNumber, driver_option, exit_on_failures, restore_erased_option, tell_of_erased
-from edge.config import DateOrder
-from edge.errors import LogError, SoftpedalError
-from edge.units import counted
-from edge.vehicle import FuelType, Gearbox, Specs
-from trainer.commands.common import date_options, home_option, log_settings, vehicle_option
+from edge.core.errors import LogError, SoftpedalError
+from edge.core.measures import counted
+from edge.core.settings import DateOrder
+from edge.core.vehicle import FuelType, Gearbox, Specs
+from edge.terminal.options import TypedNumber, driver_option, restore_erased_option
+from edge.terminal.output import exit_on_failures, tell_of_erased
+from trainer.commands.options import date_options, home_option, log_settings, vehicle_option
 
 T = TypeVar("T")
 
@@ -45,7 +46,7 @@ def import_logs(
     """
     from edge.logs.read import find_files
     from trainer.archive.catalogue import Catalogue
-    from trainer.importing import Importer
+    from trainer.services.importing import Importer
 
     stated = {name: value for name, value in facts.items() if value is not None}
     if not logs and not stated:

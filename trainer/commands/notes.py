@@ -6,11 +6,12 @@ from typing import BinaryIO
 
 import click
 
-from edge.commands.common import json_option, print_json, print_table
-from edge.errors import SoftpedalError
-from edge.files import decoded
-from trainer.commands.common import home_option
-from trainer.fleet.systems import SYSTEMS
+from edge.core.errors import SoftpedalError
+from edge.core.files import decoded
+from edge.terminal.options import json_option
+from edge.terminal.output import print_json, print_table
+from trainer.commands.options import home_option
+from trainer.repair_notes.systems import SYSTEMS
 
 
 @click.command()
@@ -21,8 +22,8 @@ def categorise(file: BinaryIO, home: Path) -> None:
 
     Example: softpedal-trainer fleet categorise notes.txt
     """
-    from trainer.fleet.notes.sorter import sort_notes
-    from trainer.settings import settings_of
+    from trainer.archive.settings import settings_of
+    from trainer.repair_notes.sorter import sort_notes
 
     text = decoded(file.read())
     if "\0" in text:
@@ -43,8 +44,8 @@ def review(list_corrections: bool, as_json: bool, home: Path) -> None:
     Example: softpedal-trainer fleet review --json
     """
     from trainer.archive.catalogue import FILE_NAME, Catalogue
-    from trainer.fleet.notes.review import to_review
-    from trainer.settings import settings_of
+    from trainer.archive.settings import settings_of
+    from trainer.repair_notes.review import to_review
 
     if list_corrections:
         _print_corrections(_corrections(home), as_json)
@@ -74,7 +75,7 @@ def correct(note: str, system: str | None, remove: bool, home: Path) -> None:
     Example: softpedal-trainer fleet correct "tail lift ram" body
     """
     from trainer.archive.catalogue import Catalogue
-    from trainer.fleet.notes import review
+    from trainer.repair_notes import review
 
     if remove == (system is not None):
         raise click.UsageError(f"Give either --remove or a system: {', '.join(SYSTEMS)}.")
@@ -88,7 +89,7 @@ def correct(note: str, system: str | None, remove: bool, home: Path) -> None:
 
 def _corrections(home: Path) -> dict[str, str]:
     from trainer.archive.catalogue import FILE_NAME, Catalogue
-    from trainer.fleet.notes.review import corrections
+    from trainer.repair_notes.review import corrections
 
     if not (home / FILE_NAME).exists():
         return {}

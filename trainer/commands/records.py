@@ -5,15 +5,16 @@ from typing import TYPE_CHECKING
 
 import click
 
-from edge.commands.common import Command, exit_on_failures, json_option, print_json, print_table
-from edge.config import DateOrder
-from edge.errors import SoftpedalError
-from edge.units import counted, iso_time, local_time
-from trainer.commands.common import date_options, home_option, log_settings, open_existing
-from trainer.fleet.records.model import Distance, Fact, Fill, Kind, Options, Reading, Repair, Volume
+from edge.core.errors import SoftpedalError
+from edge.core.measures import counted, iso_time, local_time
+from edge.core.settings import DateOrder
+from edge.terminal.options import Command, json_option
+from edge.terminal.output import exit_on_failures, print_json, print_table
+from trainer.commands.options import date_options, home_option, log_settings, open_existing
+from trainer.records.model import Distance, Fact, Fill, Kind, Options, Reading, Repair, Volume
 
 if TYPE_CHECKING:
-    from trainer.fleet.records.storing import Stored
+    from trainer.records.storing import Stored
 
 MAX_REPLACED_SHOWN = 10
 
@@ -26,7 +27,7 @@ def _file_options(command: Command) -> Command:
 
 
 def _columns(ctx: click.Context, option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
-    from trainer.fleet.records.headers import FIELDS
+    from trainer.records.headers import FIELDS
 
     known = dict.fromkeys(name for names in FIELDS.values() for name in names)
     columns = {}
@@ -66,8 +67,8 @@ def import_records(
     """
     from edge.logs.read import file_bytes
     from trainer.archive.catalogue import Catalogue
-    from trainer.fleet.records.reading import read_records
-    from trainer.fleet.records.storing import store_records
+    from trainer.records.reading import read_records
+    from trainer.records.storing import store_records
 
     files: dict[Kind, tuple[Path, ...]] = {"vehicles": vehicles, "repairs": repairs, "fills": fills}
     if not any(files.values()):
@@ -92,7 +93,7 @@ def imports(as_json: bool, home: Path) -> None:
 
     Example: softpedal-trainer fleet imports
     """
-    from trainer.fleet.records.history import list_imports
+    from trainer.records.history import list_imports
 
     with open_existing(home) as catalogue, catalogue.transaction(write=False):
         found = list_imports(catalogue)
@@ -114,7 +115,7 @@ def undo(number: int | None, home: Path) -> None:
 
     Example: softpedal-trainer fleet undo 3
     """
-    from trainer.fleet.records.history import undo_import
+    from trainer.records.history import undo_import
 
     with open_existing(home) as catalogue, catalogue.transaction():
         undone = undo_import(catalogue, number)
@@ -125,7 +126,7 @@ def undo(number: int | None, home: Path) -> None:
 
 
 def _refuse_unknown_headers(columns: dict[str, str], readings: list[Reading]) -> None:
-    from edge.logs.cells import squash
+    from edge.tabular.cells import squash
 
     headers = dict.fromkeys(header for reading in readings for table in reading.tables for header in table.headers)
     for name, header in columns.items():
@@ -135,7 +136,7 @@ def _refuse_unknown_headers(columns: dict[str, str], readings: list[Reading]) ->
 
 
 def _report(reading: Reading, stored: "Stored") -> None:
-    from trainer.fleet.records.columns import some
+    from trainer.records.columns import some
 
     what = "vehicles" if reading.kind == "vehicles" else f"{reading.kind} of {counted(stored.vehicles, 'vehicle')}"
     taken = (zip(table.headers, table.fields, strict=True) for table in reading.tables)

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from edge.commands.common import exit_on_failures
-from edge.errors import SoftpedalError
-from trainer.commands.common import home_option, open_existing
+from edge.core.errors import SoftpedalError
+from edge.terminal.output import exit_on_failures
+from trainer.commands.options import home_option, open_existing
 
 if TYPE_CHECKING:
     from trainer.archive.catalogue import Catalogue, VehicleRow
@@ -24,7 +24,7 @@ def publish(vehicle_id: str | None, home: Path) -> None:
 
     Example: softpedal-trainer publish --vehicle "Van 7"
     """
-    from trainer.hub import publishing
+    from trainer.releases import publishing
 
     _for_each(home, vehicle_id, "1", lambda catalogue, row: f"published release {publishing.publish(catalogue, row)}")
 
@@ -37,7 +37,7 @@ def rollback(vehicle_id: str | None, home: Path) -> None:
 
     Example: softpedal-trainer rollback --vehicle "Van 7"
     """
-    from trainer.hub.publishing import roll_back
+    from trainer.releases.publishing import roll_back
 
     def job(catalogue: "Catalogue", row: "VehicleRow") -> str:
         sequence, earlier = roll_back(catalogue, row)

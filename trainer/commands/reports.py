@@ -5,13 +5,13 @@ from typing import Any
 
 import click
 
-from edge.commands.common import print_table
-from edge.units import counted
-from trainer.fleet.words import SIGNIFICANT
+from edge.core.measures import counted
+from edge.terminal.output import print_table
 from trainer.fuel.inputs import STUDY_NAMES
-from trainer.regrid import GridReport
-from trainer.restyle import StyleReport
-from trainer.train import Report
+from trainer.grid.words import SIGNIFICANT
+from trainer.training.grid_model import GridReport
+from trainer.training.style_model import StyleReport
+from trainer.training.vehicle import Report
 
 
 def print_report(report: Report, study_wanted: bool) -> None:

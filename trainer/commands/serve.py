@@ -7,9 +7,9 @@ from pathlib import Path
 import click
 from click.core import ParameterSource
 
-from edge.commands.common import TypedNumber
-from edge.errors import SoftpedalError
-from trainer.commands.common import home_option, open_existing
+from edge.core.errors import SoftpedalError
+from edge.terminal.options import TypedNumber
+from trainer.commands.options import home_option, open_existing
 
 PORT = click.IntRange(0, 65535)
 console_port_option = click.option(
@@ -31,8 +31,8 @@ def serve(host: str, port: int, console_port: int, hours: float | None, auto_pub
 
     Example: softpedal-trainer serve --retrain-every 24
     """
-    from trainer.hub.schedule import schedule
-    from trainer.serving import Listeners, serve_forever
+    from trainer.console.serving import Listeners, serve_forever
+    from trainer.services.schedule import schedule
 
     if auto_publish and not hours:
         raise click.UsageError("--auto-publish needs --retrain-every.")
@@ -52,10 +52,10 @@ def demo(ctx: click.Context, port: int, console_port: int, home: Path) -> None:
 
     Example: softpedal-trainer demo
     """
-    from trainer import demo as fleet
     from trainer.archive.catalogue import Catalogue
-    from trainer.serving import Listeners, serve_forever
-    from trainer.settings import settings_of
+    from trainer.archive.settings import settings_of
+    from trainer.console.serving import Listeners, serve_forever
+    from trainer.services import demo as fleet
 
     listeners = Listeners.on("127.0.0.1", port, console_port)
     with ExitStack() as stack:

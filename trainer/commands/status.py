@@ -4,8 +4,9 @@ from pathlib import Path
 
 import click
 
-from edge.commands.common import json_option, print_json, print_table
-from trainer.commands.common import home_option
+from edge.terminal.options import json_option
+from edge.terminal.output import print_json, print_table
+from trainer.commands.options import home_option
 
 
 @click.command()
@@ -17,7 +18,7 @@ def status(as_json: bool, home: Path) -> None:
     Example: softpedal-trainer status --json
     """
     from trainer.archive.catalogue import FILE_NAME, Catalogue
-    from trainer.overview import overview
+    from trainer.services.overview import overview
 
     vehicles, cost = [], 0
     if (home / FILE_NAME).exists():

@@ -4,8 +4,9 @@ from pathlib import Path
 
 import click
 
-from edge.commands.common import json_option, print_json
-from trainer.commands.common import home_option, open_existing
+from edge.terminal.options import json_option
+from edge.terminal.output import print_json
+from trainer.commands.options import home_option, open_existing
 
 
 @click.command()
@@ -23,8 +24,8 @@ def train(vehicle_id: str | None, study: bool, cluster: str | None, as_json: boo
         with catalogue.transaction(write=False):
             only = None if vehicle_id is None else catalogue.vehicle(vehicle_id)
         from trainer.commands.reports import print_fleet, print_report
-        from trainer.fleet_training import train_fleet
-        from trainer.train import Report
+        from trainer.training.fleet import train_fleet
+        from trainer.training.vehicle import Report
 
         def told(done: int, count: int, report: Report) -> None:
             click.echo(f"[{done}/{count}] {report.id}", err=True)

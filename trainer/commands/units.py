@@ -4,10 +4,11 @@ from pathlib import Path
 
 import click
 
-from edge.commands.common import driver_option, exit_on_failures
-from edge.errors import SoftpedalError
-from edge.units import counted, local_time
-from trainer.commands.common import home_option, open_existing, settings_option, urls_option, vehicle_option
+from edge.core.errors import SoftpedalError
+from edge.core.measures import counted, local_time
+from edge.terminal.options import driver_option
+from edge.terminal.output import exit_on_failures
+from trainer.commands.options import home_option, open_existing, settings_option, urls_option, vehicle_option
 
 
 @click.command()
@@ -21,10 +22,10 @@ def enrol(vehicle_id: str, urls: tuple[str, ...], out: Path, settings: Path | No
 
     Example: softpedal-trainer enrol "Van 7" --url https://192.168.1.20:8443 --out van7.json
     """
-    from edge.config import read_settings
-    from edge.files import write_whole
+    from edge.core.files import write_whole
+    from edge.core.settings import read_settings
     from trainer.archive.catalogue import Catalogue
-    from trainer.hub.units import enrol_unit, only_local_names
+    from trainer.hub.enrolment import enrol_unit, only_local_names
 
     table = read_settings(settings) if settings else {}
     with Catalogue(home) as catalogue, catalogue.transaction():
@@ -43,11 +44,11 @@ def revoke(vehicle_id: str, unit_id: str | None, home: Path) -> None:
 
     Example: softpedal-trainer revoke "Van 7"
     """
-    from trainer.hub import units
+    from trainer.hub import enrolment
 
     with open_existing(home) as catalogue, catalogue.transaction():
         vehicle = catalogue.vehicle(vehicle_id)
-        count = units.revoke(catalogue, vehicle, unit_id)
+        count = enrolment.revoke(catalogue, vehicle, unit_id)
     click.echo(f"Revoked {counted(count, 'unit')} of {vehicle.id}.")
 
 

@@ -11,11 +11,11 @@ from fastapi.responses import FileResponse, HTMLResponse, PlainTextResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
-from edge.errors import SoftpedalError
+from edge.core.errors import SoftpedalError
+from trainer.archive.settings import settings_of
 from trainer.console.jobs import Jobs
 from trainer.console.pages import data, exports, fleet, grid, models, trip, uploads, vehicle
 from trainer.console.view import TEMPLATES
-from trainer.settings import settings_of
 
 STATIC = Path(__file__).with_name("static")
 OWN_HOSTS = ("127.0.0.1", "localhost", "::1")

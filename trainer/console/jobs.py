@@ -12,9 +12,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Thread
 
-from edge.errors import SoftpedalError
+from edge.core.errors import SoftpedalError
 from trainer.archive.catalogue import Catalogue
-from trainer.graded import catch_up
+from trainer.training.grading import catch_up
 
 log = logging.getLogger(__name__)
 

@@ -4,14 +4,14 @@ import time
 
 from markupsafe import Markup
 
-from trainer import rollups
+from trainer.archive import rollups
 from trainer.archive.catalogue import Catalogue
 from trainer.console.app import STATIC, plotly_script
 from trainer.console.pages import fleet, grid
 from trainer.console.view import View
-from trainer.fleet.current import analysis_of
-from trainer.fleet.results import Analysis, NoRecordsError
-from trainer.graded import catch_up
+from trainer.grid.results import Analysis, NoRecordsError
+from trainer.training.analysis import analysis_of
+from trainer.training.grading import catch_up
 
 
 def report(catalogue: Catalogue) -> str:

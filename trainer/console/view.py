@@ -13,17 +13,17 @@ from starlette.exceptions import HTTPException
 
 from edge.coach.words import FEATURE_NAMES, HABIT_WORDS, reason
 from edge.inference.grid import LEVELS
-from trainer import rollups
+from trainer.archive import rollups
 from trainer.archive.catalogue import Catalogue, VehicleRow
+from trainer.archive.settings import settings_of
 from trainer.console.charts.base import ranking
 from trainer.console.jobs import Jobs
 from trainer.console.words import Words
-from trainer.fleet import words as fleet_words
-from trainer.fleet.current import kept_analysis
-from trainer.fleet.results import Analysis, Axis, Options
-from trainer.fleet.systems import SYSTEMS
 from trainer.fuel.inputs import STUDY_NAMES
-from trainer.settings import settings_of
+from trainer.grid import words as fleet_words
+from trainer.grid.results import Analysis, Axis, Options
+from trainer.repair_notes.systems import SYSTEMS
+from trainer.training.analysis import kept_analysis
 
 TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("trainer.console"),

@@ -2,13 +2,13 @@
 
 from datetime import UTC, date, datetime
 
-from edge.debrief import Terms
-from edge.display import figures
-from edge.habits import label
-from edge.units import UNITS, counted
-from trainer.fleet.words import amount
-from trainer.rollups import Totals
-from trainer.settings import Display
+from edge.core.measures import UNITS, counted
+from edge.trips import figures
+from edge.trips.debrief import Terms
+from edge.trips.habits import label
+from trainer.archive.rollups import Totals
+from trainer.archive.settings import Display
+from trainer.grid.words import amount
 
 UNKNOWN = "–"
 

@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from scipy.optimize import lsq_linear, minimize
 from sklearn.linear_model import LinearRegression
 
-from edge.readings import Array, Columns
+from edge.core.measures import KMH_PER_MS
+from edge.core.readings import Array, Columns
+from edge.core.vehicle import Vehicle
 from edge.signals.power import Body, body_of, engine_terms
-from edge.units import KMH_PER_MS
-from edge.vehicle import Vehicle
-from trainer.export import Fitted, from_sklearn
+from trainer.exporting.onnx_export import Fitted, from_sklearn
 from trainer.fuel.inputs import matrix, thinned
 
 TERMS = {"fired_share": "share", "fired_lps": "L/s", "fired_lps_krpm": "L/s x 1000 rpm", "work_kw": "kW"}

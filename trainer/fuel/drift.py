@@ -15,9 +15,9 @@ import msgspec
 import numpy as np
 from scipy.optimize import least_squares
 
-from edge.readings import Array, Columns, Mask, take
-from edge.units import counted
-from edge.vehicle import Vehicle
+from edge.core.measures import counted
+from edge.core.readings import Array, Columns, Mask, take
+from edge.core.vehicle import Vehicle
 from trainer.fuel import demand
 from trainer.fuel.inputs import thinned
 

@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.linear_model import LinearRegression
 
-from edge.readings import Array, Columns
+from edge.core.readings import Array, Columns
+from edge.core.vehicle import Vehicle
 from edge.signals.fuel import MEASURED_SOURCES
 from edge.signals.power import body_of, engine_terms
-from edge.vehicle import Vehicle
-from trainer.export import Fitted, from_sklearn
+from trainer.exporting.onnx_export import Fitted, from_sklearn
 
 FEATURES = {
     "petrol_fired_lps": "L/s",

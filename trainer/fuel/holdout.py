@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from edge.readings import Columns, length, take
+from edge.core.readings import Columns, length, take
 
 HELD_SHARE = 0.25
 MAX_HELD_S = 10 * 3600

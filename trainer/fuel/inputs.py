@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from edge.core.readings import FUEL_SOURCES, Array, Columns, Mask, take
 from edge.inference.bundle import TrainedOn
-from edge.readings import FUEL_SOURCES, Array, Columns, Mask, take
 from edge.signals import engine
 from edge.signals.fuel import MAP, MEASURED_SOURCES
 

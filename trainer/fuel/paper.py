@@ -12,8 +12,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeRegressor
 
+from edge.core.readings import Array, Columns, Mask
 from edge.inference.fuel import PER_DISTANCE_KMH
-from edge.readings import Array, Columns, Mask
 from trainer.fuel.inputs import matrix
 
 INPUTS = ("nearest_gear", "slope_deg", "load_pct", "rpm", "speed_kmh", "accel_ms2")

@@ -13,11 +13,11 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 from sklearn.linear_model import Ridge
 
+from edge.core.readings import Array, Columns, take
+from edge.core.vehicle import Vehicle
 from edge.inference.bundle import FUEL_RATE_PREFIX, TrainedOn
-from edge.readings import Array, Columns, take
 from edge.signals import engine
-from edge.vehicle import Vehicle
-from trainer.export import OPSETS, Fitted, trees_graph
+from trainer.exporting.onnx_export import OPSETS, Fitted, trees_graph
 from trainer.fuel.inputs import UNITS, matrix
 
 LOAD_SIGNALS = ("load_pct", "map_kpa", "throttle_pct", "pedal_pct", "air_per_krpm")

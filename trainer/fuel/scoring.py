@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edge.core.readings import Array, Columns
 from edge.inference.fuel import PER_DISTANCE_KMH
-from edge.readings import Array, Columns
 
 # A trip that burns less than this has no total to speak of.
 MIN_TRIP_L = 0.05

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
+from edge.core.readings import Columns, length
+from edge.core.vehicle import Vehicle
 from edge.inference.bundle import DEMAND, FUEL_RATE_PREFIX, TrainedOn
 from edge.inference.fuel import MOTION, PER_DISTANCE_KMH, demand_lph, model_lph
-from edge.readings import Columns, length
-from edge.vehicle import Vehicle
-from trainer.bundles import Parts, runnable
-from trainer.export import Fitted, export
+from trainer.exporting.onnx_export import Fitted, export
+from trainer.exporting.parts import Parts, runnable
 from trainer.fuel import demand, rate
 from trainer.fuel.holdout import split_newest
 from trainer.fuel.scoring import Score, score

@@ -10,7 +10,7 @@ from statsmodels.regression.linear_model import OLS
 from statsmodels.stats.diagnostic import het_white, linear_reset
 from statsmodels.stats.stattools import durbin_watson
 
-from edge.readings import Array
+from edge.core.readings import Array
 
 # SciPy's p-value for Shapiro-Wilk is reliable up to this many values.
 SHAPIRO_ROWS = 5000

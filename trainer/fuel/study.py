@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from edge.core.readings import Array, Columns, length, take
 from edge.inference.fuel import PER_DISTANCE
-from edge.readings import Array, Columns, length, take
-from trainer.export import Fitted, from_sklearn
+from trainer.exporting.onnx_export import Fitted, from_sklearn
 from trainer.fuel import paper, statistics
 from trainer.fuel.holdout import split_newest
 from trainer.fuel.inputs import UNITS, matrix, thinned

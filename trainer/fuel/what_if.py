@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge.errors import SoftpedalError
+from edge.core.errors import SoftpedalError
+from edge.core.vehicle import Vehicle
 from edge.inference.fuel import demand_lph, knows
 from edge.inference.runtime import Models
 from edge.signals.gear_table import GearTable
 from edge.signals.power import body_of, usual_rpm, wheel_kw
-from edge.vehicle import Vehicle
 
 SLOWER_KMH = 10.0
 GENTLER = 0.5

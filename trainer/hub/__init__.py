@@ -1,1 +1,1 @@
-"""Enrolment, uploads and releases."""
+"""The trainer's side of its units: enrolment, uploads and erasure."""

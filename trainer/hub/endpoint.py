@@ -12,14 +12,15 @@ from fastapi.responses import PlainTextResponse
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from edge.errors import SoftpedalError, SyncError
-from edge.sync.messages import MAX_MESSAGE_BYTES, PIECE_BYTES, Hello, decode, encode
-from edge.sync.packing import MAX_UPLOAD_BYTES
+from edge.core.errors import SoftpedalError, SyncError
+from edge.protocol.messages import MAX_MESSAGE_BYTES, PIECE_BYTES, Hello, decode, encode
+from edge.protocol.packing import MAX_UPLOAD_BYTES
 from trainer.archive.catalogue import Catalogue
-from trainer.hub import desk
-from trainer.hub.allowance import Allowance
-from trainer.hub.publishing import released_file
-from trainer.hub.units import Unit, identify
+from trainer.archive.units import Unit
+from trainer.hub import unit_requests
+from trainer.hub.enrolment import identify
+from trainer.hub.rate_limit import RateLimit
+from trainer.releases.publishing import released_file
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -30,7 +31,7 @@ Offset = Annotated[int, Query(ge=0, le=2**31)]
 
 
 def endpoint(catalogue: Catalogue, clock: Callable[[], float] = time.monotonic) -> FastAPI:
-    app, allowance = FastAPI(openapi_url=None), Allowance(clock)
+    app, rate_limit = FastAPI(openapi_url=None), RateLimit(clock)
     # SQLite has one writer, and a queue is fairer than many threads that wait on its lock.
     clerk = ThreadPoolExecutor(1)
 
@@ -39,14 +40,14 @@ def endpoint(catalogue: Catalogue, clock: Callable[[], float] = time.monotonic) 
 
     async def caller(request: Request) -> Unit:
         token = request.headers.get("authorization", "").removeprefix("Bearer ")
-        if wait_s := allowance.spend(token, request.client.host if request.client else ""):
+        if wait_s := rate_limit.spend(token, request.client.host if request.client else ""):
             raise HTTPException(429, f"Too many requests. Try again in {wait_s} s.", {"Retry-After": str(wait_s)})
         unit = await ask(_known, token)
         if unit is None or unit.revoked:
             raise HTTPException(
                 401, f"This unit is {'revoked' if unit else 'not known'}. Enrol it again; it keeps its trips."
             )
-        allowance.know(token)
+        rate_limit.know(token)
         return unit
 
     known = Depends(caller)
@@ -57,14 +58,16 @@ def endpoint(catalogue: Catalogue, clock: Callable[[], float] = time.monotonic) 
 
     @app.post("/v1/hello")
     async def hello(request: Request, unit: Unit = known) -> Response:
-        return Response(encode(await ask(desk.greet, unit, decode(await _body(request, MAX_MESSAGE_BYTES), Hello))))
+        return Response(
+            encode(await ask(unit_requests.greet, unit, decode(await _body(request, MAX_MESSAGE_BYTES), Hello)))
+        )
 
     @app.put("/v1/uploads/{digest}")
     async def upload(request: Request, digest: Digest, size: int, offset: Offset, unit: Unit = known) -> Response:
         if not 0 < size <= MAX_UPLOAD_BYTES:
             raise HTTPException(413, f"A trip may take {MAX_UPLOAD_BYTES:,} bytes at most.")
         return Response(
-            encode(await ask(desk.take_piece, unit, digest, size, offset, await _body(request, PIECE_BYTES)))
+            encode(await ask(unit_requests.take_piece, unit, digest, size, offset, await _body(request, PIECE_BYTES)))
         )
 
     @app.get("/v1/files/{digest}")

@@ -6,11 +6,11 @@ from contextlib import contextmanager, suppress
 from itertools import product
 from typing import NamedTuple
 
-from edge.errors import StoreError, SyncError
+from edge.core.errors import StoreError, SyncError
+from edge.core.names import id_key, name_hash
 from edge.inference.bundle import parse_manifest
 from edge.logs.identity import fingerprint
-from edge.names import id_key, name_hash
-from edge.sync.packing import unpack
+from edge.protocol.packing import unpack
 from trainer.archive import erasures, held
 from trainer.archive.catalogue import Catalogue, VehicleRow
 from trainer.archive.held import HeldTrip

@@ -2,14 +2,14 @@
 
 import time
 
-from edge.names import name_hash, owner_of
+from edge.core.names import name_hash, owner_of
+from edge.protocol.messages import Hello, Holding
 from edge.sensors.clock import boot_id, unbroken_run
-from edge.sync.messages import Hello, Holding
 from trainer.archive import erasures, held
 from trainer.archive.catalogue import Catalogue, VehicleRow
 from trainer.archive.erasures import Sighting
+from trainer.archive.units import Unit
 from trainer.hub.erasure import erase_trips, trips_of_driver
-from trainer.hub.units import Unit
 
 
 def note_holdings(catalogue: Catalogue, unit: Unit, hello: Hello, by_stick: bool) -> None:

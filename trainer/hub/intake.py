@@ -4,12 +4,12 @@ import time
 from collections import Counter
 from typing import Literal
 
-from edge.errors import SoftpedalError, SyncError, UnreadableTripError
+from edge.core.errors import SoftpedalError, SyncError, UnreadableTripError
+from edge.core.measures import DAY_S, EARLIEST_S
+from edge.core.names import Owner, id_key, name_hash, owner_of
+from edge.core.readings import Columns
 from edge.logs.log import Drive
-from edge.names import Owner, id_key, name_hash, owner_of
-from edge.readings import Columns
-from edge.sync.packing import MAX_SECONDS, Upload, unpack
-from edge.units import DAY_S, EARLIEST_S
+from edge.protocol.packing import MAX_SECONDS, Upload, unpack
 from trainer.archive import erasures, held
 from trainer.archive.catalogue import Catalogue, VehicleRow
 from trainer.archive.filing import add_recording

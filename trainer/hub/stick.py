@@ -7,18 +7,18 @@ from pathlib import Path
 
 import msgspec
 
-from edge.errors import SyncError
+from edge.core.errors import SyncError
 from edge.inference.bundle import parse_manifest
-from edge.sync.messages import Answer, Hello, decode, encode
-from edge.sync.stick import ANSWER, FILES, FOLDER, HELLO, TRIP_SUFFIX, UNFINISHED_SUFFIX, Pouch
+from edge.protocol.messages import Answer, Hello, decode, encode
+from edge.sync.stick_files import ANSWER, FILES, FOLDER, HELLO, TRIP_SUFFIX, UNFINISHED_SUFFIX, UnitFolder
 from trainer.archive import erasures
 from trainer.archive.catalogue import Catalogue
-from trainer.hub.desk import greet
+from trainer.archive.units import Unit, list_units
 from trainer.hub.holdings import note_holdings
 from trainer.hub.intake import receive
-from trainer.hub.publishing import released_file
 from trainer.hub.stick_models import StickModels
-from trainer.hub.units import Unit, list_units
+from trainer.hub.unit_requests import greet
+from trainer.releases.publishing import released_file
 
 log = logging.getLogger(__name__)
 
@@ -39,22 +39,22 @@ def exchange(catalogue: Catalogue, stick: Path) -> Exchanged:
     done, folder = Exchanged(), stick / FOLDER
     (folder / FILES).mkdir(parents=True, exist_ok=True)
     models = StickModels(catalogue, stick, {unit.id for unit in units})
-    served = [(unit, Pouch(stick, unit.id, unit.key)) for unit in units if not unit.revoked]
+    served = [(unit, UnitFolder(stick, unit.id, unit.key)) for unit in units if not unit.revoked]
     answers = []
-    for unit, pouch in served:
-        hello = _take_hello(catalogue, unit, pouch, done)
-        _take_trips(catalogue, unit, pouch, done)
+    for unit, unit_folder in served:
+        hello = _take_hello(catalogue, unit, unit_folder, done)
+        _take_trips(catalogue, unit, unit_folder, done)
         answers.append(greet(catalogue, unit, hello, by_stick=True))
     by_id = {unit.id: unit for unit in units}
     for unit_id in models.own_units:
         with _reporting(unit_id, done):
             _remove_leftovers(catalogue, by_id.get(unit_id), folder / unit_id)
     models.remove_unneeded({digest for answer in answers for digest in _digests(answer)})
-    for (unit, pouch), answer in zip(served, answers, strict=True):
+    for (unit, unit_folder), answer in zip(served, answers, strict=True):
         with _reporting(unit.id, done, "It has no new answer on the stick."):
             models.put(unit.id, _model_files(catalogue, unit, answer))
-            pouch.put(ANSWER, encode(answer))
-            (pouch.folder / HELLO).unlink(missing_ok=True)
+            unit_folder.put(ANSWER, encode(answer))
+            (unit_folder.path / HELLO).unlink(missing_ok=True)
             done.releases += bool(answer.release)
 
     unread = {path.parent.name for path in folder.glob(f"*/{_TRIPS}")} - {unit.id for unit, _ in served}
@@ -77,23 +77,23 @@ def _reporting(unit_id: str, done: Exchanged, outcome: str = "") -> Iterator[Non
         done.problems.append(f"Unit {unit_id}: {error.filename or 'the stick'}: {error.strerror}. {outcome}".strip())
 
 
-def _take_hello(catalogue: Catalogue, unit: Unit, pouch: Pouch, done: Exchanged) -> Hello | None:
+def _take_hello(catalogue: Catalogue, unit: Unit, unit_folder: UnitFolder, done: Exchanged) -> Hello | None:
     """Before the trips, as it tells which of them are younger than an erasure."""
     with _reporting(unit.id, done):
-        if pouch.has(HELLO):
-            hello = decode(pouch.get(HELLO), Hello)
+        if unit_folder.has(HELLO):
+            hello = decode(unit_folder.get(HELLO), Hello)
             with catalogue.transaction():
                 note_holdings(catalogue, unit, hello, by_stick=True)
             return hello
     return None
 
 
-def _take_trips(catalogue: Catalogue, unit: Unit, pouch: Pouch, done: Exchanged) -> None:
+def _take_trips(catalogue: Catalogue, unit: Unit, unit_folder: UnitFolder, done: Exchanged) -> None:
     with _reporting(unit.id, done):
-        for path in sorted(pouch.folder.glob(_TRIPS), key=lambda path: path.stat().st_mtime_ns):
+        for path in sorted(unit_folder.path.glob(_TRIPS), key=lambda path: path.stat().st_mtime_ns):
             with _reporting(unit.id, done, "The unit still has that trip, and will write it again."):
                 try:
-                    done.trips += receive(catalogue, unit.vehicle, pouch.get(path.name)) != "known"
+                    done.trips += receive(catalogue, unit.vehicle, unit_folder.get(path.name)) != "known"
                 except SyncError:
                     # A spoilt copy of a trip that has come another way, or was erased, is never written again.
                     if not (_was_received(catalogue, unit, path.stem) or _is_erased(catalogue, unit, path.stem)):

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import msgspec
 
-from edge.files import recall
-from edge.sync.stick import ANSWER, FILES, FOLDER, UNFINISHED_SUFFIX, write_to_stick
+from edge.core.files import recall
+from edge.sync.stick_files import ANSWER, FILES, FOLDER, UNFINISHED_SUFFIX, write_to_stick
 from trainer.archive.catalogue import Catalogue
-from trainer.bundles import factory_parts
+from trainer.exporting.parts import factory_parts
 
 CLAIM = "models.json"
 _MODEL_FILE = re.compile(rf"[0-9a-f]{{64}}({re.escape(UNFINISHED_SUFFIX)})?")

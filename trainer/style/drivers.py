@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 import msgspec
 
-from edge.coach.events import Event
-from edge.debrief import TREND_TRIPS, Loss, losses, mean_grade, tip, usual
-from edge.trip import Summary, Trip
+from edge.core.trip import Event, Summary, Trip
+from edge.trips.debrief import TREND_TRIPS, Loss, losses, mean_grade, tip, usual
 
 
 class DriverRecord(msgspec.Struct):

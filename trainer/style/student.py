@@ -7,10 +7,10 @@ import lightgbm
 import numpy as np
 from scipy.stats import spearmanr
 
-from edge.readings import Array, Columns
+from edge.core.readings import Array, Columns
 from edge.signals.road import ROADS
 from edge.signals.style import CONTEXT, FEATURES
-from trainer.export import Fitted, trees_graph
+from trainer.exporting.onnx_export import Fitted, trees_graph
 from trainer.style import teacher
 
 INPUTS = FEATURES | CONTEXT

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.ensemble import IsolationForest
 
-from edge.readings import Array, Mask
+from edge.core.readings import Array, Mask
 from edge.signals.style import FEATURES
 
 # Rows for each tree, and the share of the features that it sees. No labels could choose among these, so all vote.

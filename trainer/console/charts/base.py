@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from edge.habits import label
-from edge.readings import Array
+from edge.core.readings import Array
+from edge.trips.habits import label
 
 Figure = dict[str, Any]
 

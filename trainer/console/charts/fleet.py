@@ -1,8 +1,8 @@
 """The fleet's analysis: thresholds, costs, clusters and survival."""
 
 from trainer.console.charts.base import AMBER, GREY, SERIES, TEAL, Figure, axis, bars, dots, figure, line, text
-from trainer.fleet.results import Analysis, Clustering, Grid, Survival, Thresholding
-from trainer.fleet.systems import SYSTEMS
+from trainer.grid.results import Analysis, Clustering, Grid, Survival, Thresholding
+from trainer.repair_notes.systems import SYSTEMS
 
 MOST_POINTS = 1200
 

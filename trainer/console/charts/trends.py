@@ -5,12 +5,12 @@ from datetime import date
 
 import numpy as np
 
-from edge.readings import Columns
+from edge.core.measures import DAY_S
+from edge.core.readings import Columns
 from edge.signals.fuel import MODEL
-from edge.units import DAY_S
+from trainer.archive.rollups import Timeline
 from trainer.console.charts.base import AMBER, BLUE, GREY, SERIES, TEAL, Figure, axis, bars, dots, figure, line, listed
 from trainer.console.words import Words
-from trainer.rollups import Timeline
 
 MOST_POINTS = 3000
 _STEP_DAYS = {"day": 1, "week": 7, "month": 30}

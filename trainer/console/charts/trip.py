@@ -4,9 +4,9 @@ import numpy as np
 
 from edge.coach.events import KINDS
 from edge.coach.words import reason
-from edge.display.figures import EVENT_NAMES
-from edge.readings import Array, Columns, length, take
-from edge.trip import Summary
+from edge.core.readings import Array, Columns, length, take
+from edge.core.trip import Summary
+from edge.trips.figures import EVENT_NAMES
 from trainer.console.charts.base import (
     AMBER,
     BLUE,

@@ -6,15 +6,16 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Query, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
-from edge.config import Positions, driver_name
-from edge.errors import SoftpedalError
-from edge.logs.cells import squash
-from edge.units import epoch_s
+from edge.core.errors import SoftpedalError
+from edge.core.measures import epoch_s
+from edge.core.settings import Positions, driver_name
+from edge.tabular.cells import squash
+from trainer.archive.units import list_units
 from trainer.console.pages.exports import TABLES, download
 from trainer.console.view import Open
-from trainer.fleet.notes import review
-from trainer.fleet.records.history import list_imports, undo_import
-from trainer.hub import units
+from trainer.hub import enrolment
+from trainer.records.history import list_imports, undo_import
+from trainer.repair_notes import review
 
 router = APIRouter()
 Text = Annotated[str, Form()]
@@ -24,7 +25,7 @@ SHOWN_NOTES, SHOWN_UNITS = 50, 20
 @router.get("/data")
 def data(view: Open, request: Request, q: str = "", page: Annotated[int, Query(ge=1)] = 1) -> HTMLResponse:
     with view.reading():
-        imports, enrolled = list_imports(view.catalogue), units.list_units(view.catalogue, "NOT revoked")
+        imports, enrolled = list_imports(view.catalogue), list_units(view.catalogue, "NOT revoked")
     names = {key: name for name, key in view.keys.items()}
     enrolled = [unit for unit in reversed(enrolled) if squash(q) in squash(names[unit.vehicle])][
         (page - 1) * SHOWN_UNITS :
@@ -89,7 +90,7 @@ def assign(
 def enrol(view: Open, vehicle: Text, urls: Text, positions: Annotated[Positions, Form()] = "trimmed") -> Response:
     addresses = urls.replace(",", " ").split() or [""]
     with view.catalogue.transaction():
-        joining = units.enrol_unit(view.catalogue, vehicle, addresses, {"privacy": {"positions": positions}})
+        joining = enrolment.enrol_unit(view.catalogue, vehicle, addresses, {"privacy": {"positions": positions}})
     return download(joining.decode(), "enrolment.json")
 
 
@@ -97,5 +98,5 @@ def enrol(view: Open, vehicle: Text, urls: Text, positions: Annotated[Positions,
 def revoke(view: Open, key: Annotated[int, Form()], unit: Text) -> HTMLResponse:
     row = view.vehicle(key)
     with view.catalogue.transaction():
-        units.revoke(view.catalogue, row, unit)
+        enrolment.revoke(view.catalogue, row, unit)
     return view.done("Unit revoked", [f"Unit {unit} of {row.id} is shut out. The vehicle's trips stay."], "/data")

@@ -7,13 +7,13 @@ from collections.abc import Iterable, Sequence
 from fastapi import APIRouter, Response
 from starlette.exceptions import HTTPException
 
-from edge.logs.cells import as_text_cell
-from edge.units import iso_time
-from trainer import rollups
+from edge.core.measures import iso_time
+from edge.tabular.cells import as_text_cell
+from trainer.archive import rollups
+from trainer.archive.rollups import Totals
 from trainer.console.view import Open, View
-from trainer.fleet.repairs import Line, all_repairs
-from trainer.fleet.results import Analysis
-from trainer.rollups import Totals
+from trainer.grid.repairs import Line, all_repairs
+from trainer.grid.results import Analysis
 
 router = APIRouter()
 TABLES = ("vehicles", "drivers", "trips", "repairs")

@@ -5,12 +5,12 @@ from typing import Annotated, Any, NamedTuple
 from fastapi import APIRouter, Query
 from fastapi.responses import HTMLResponse
 
-from edge.logs.cells import squash
-from trainer import rollups
+from edge.tabular.cells import squash
+from trainer.archive import rollups
 from trainer.console.charts import trends
 from trainer.console.view import Open, View
-from trainer.fleet.results import Analysis
-from trainer.overview import overview
+from trainer.grid.results import Analysis
+from trainer.services.overview import overview
 
 router = APIRouter()
 PAGE_ROWS = 50

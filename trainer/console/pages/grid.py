@@ -6,11 +6,11 @@ from typing import Any, Literal
 from fastapi import APIRouter, Request
 from fastapi.responses import HTMLResponse
 
-from edge.errors import SoftpedalError
+from edge.core.errors import SoftpedalError
 from trainer.console.charts import fleet as charts
 from trainer.console.view import Open, View
-from trainer.fleet.results import Analysis, Axis
-from trainer.fleet.what_if import what_if
+from trainer.grid.results import Analysis, Axis
+from trainer.grid.what_if import what_if
 
 router = APIRouter()
 Group = Literal["all", "small", "midsize", "large"]

@@ -6,10 +6,10 @@ from fastapi import APIRouter, Form, Query, Response
 from fastapi.responses import HTMLResponse
 from starlette.exceptions import HTTPException
 
-from edge.logs.cells import squash
+from edge.tabular.cells import squash
 from trainer.console.view import Open
-from trainer.hub.publishing import history, unpublished
-from trainer.overview import overview
+from trainer.releases.publishing import history, unpublished
+from trainer.services.overview import overview
 
 router = APIRouter()
 PAGE_ROWS = 50

@@ -6,22 +6,22 @@ from fastapi import APIRouter, Response
 from fastapi.responses import HTMLResponse
 from starlette.exceptions import HTTPException
 
-from edge import debrief
-from edge.export import write_csv, write_gpx
-from edge.readings import Columns
-from edge.trip import Trip
+from edge.core.readings import Columns
+from edge.core.trip import Trip
+from edge.trips import debrief
+from edge.trips.export import write_csv, write_gpx
 from trainer.console.charts import trip as charts
 from trainer.console.pages.exports import download
 from trainer.console.view import Open, View
-from trainer.graded import Grader, dossier_of
+from trainer.training.grading import Grader, history_of
 
 router = APIRouter()
 MOST_EVENTS = 100
 
 
 def _load(view: View, key: int, trip_id: str) -> tuple[Trip, Columns]:
-    grader = Grader(dossier_of(view.catalogue, view.vehicle(key)))
-    if (row := next((row for row in grader.dossier.trips if row.id == trip_id), None)) is None:
+    grader = Grader(history_of(view.catalogue, view.vehicle(key)))
+    if (row := next((row for row in grader.history.trips if row.id == trip_id), None)) is None:
         raise HTTPException(404, "There is no such trip. It may have been erased, or joined with another record of it.")
     return grader.in_full(row)
 

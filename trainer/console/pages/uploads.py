@@ -12,13 +12,13 @@ from fastapi import APIRouter, Depends, Form, Request, Response, UploadFile
 from fastapi.responses import HTMLResponse, RedirectResponse
 from starlette.exceptions import HTTPException
 
-from edge.config import DateOrder, LogSettings
-from edge.errors import SoftpedalError
+from edge.core.errors import SoftpedalError
+from edge.core.settings import DateOrder, LogSettings
 from trainer.console.view import Open
-from trainer.fleet.records.headers import FIELDS
-from trainer.fleet.records.model import Distance, Kind, Options, Reading, Volume
-from trainer.fleet.records.reading import read_records
-from trainer.fleet.records.storing import store_records
+from trainer.records.headers import FIELDS
+from trainer.records.model import Distance, Kind, Options, Reading, Volume
+from trainer.records.reading import read_records
+from trainer.records.storing import store_records
 
 router = APIRouter()
 KEPT_PREVIEWS, SHOWN_REJECTS = 4, 30

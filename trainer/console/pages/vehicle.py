@@ -6,16 +6,16 @@ from fastapi import APIRouter, Query
 from fastapi.responses import HTMLResponse
 from starlette.exceptions import HTTPException
 
-from edge.readings import join
-from trainer import rollups
+from edge.core.readings import join
+from trainer.archive import rollups
+from trainer.archive.rollups import Scope
 from trainer.console.charts import trends
 from trainer.console.view import Open, View
-from trainer.fleet.repairs import newest_repairs
-from trainer.fleet.results import Analysis
-from trainer.graded import Grader, dossier_of
-from trainer.overview import overview
-from trainer.rollups import Scope
+from trainer.grid.repairs import newest_repairs
+from trainer.grid.results import Analysis
+from trainer.services.overview import overview
 from trainer.style.drivers import coaching
+from trainer.training.grading import Grader, history_of
 
 router = APIRouter()
 PAGE_ROWS, ENGINE_TRIPS, SHEET_TRIPS = 20, 3, 30
@@ -52,8 +52,8 @@ def vehicle(view: Open, key: int, page: Page = 1) -> HTMLResponse:
 @router.get("/vehicles/{key}/engine")
 def engine(view: Open, key: int) -> HTMLResponse:
     """Apart from the page, as it runs the vehicle's models."""
-    grader = Grader(dossier_of(view.catalogue, view.vehicle(key)))
-    parts = [grader.in_full(row)[1] for row in grader.dossier.trips[-ENGINE_TRIPS:]]
+    grader = Grader(history_of(view.catalogue, view.vehicle(key)))
+    parts = [grader.in_full(row)[1] for row in grader.history.trips[-ENGINE_TRIPS:]]
     names = ("speed_kmh", "rpm", "gear", "fuel_source", "fuel_lph", "fuel_model_lph")
     values = join([{name: part[name] for name in names} for part in parts]) if parts else None
     gears, fuel = (values and chart(values, view.words) for chart in (trends.gears, trends.measured_and_predicted))

@@ -1,0 +1,1 @@
+"""The 1 Hz loop, its wiring to devices, the screen and the keys."""

@@ -1,0 +1,158 @@
+"""The 1 Hz loop that ties sensors, pipeline, store and screen together."""
+
+import logging
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Protocol
+
+from msgspec.structs import replace
+
+from edge.cab.controls import Controls
+from edge.cab.dashboard import LOST_AFTER_S, Dashboard, lost_signs
+from edge.cab.live import Live
+from edge.cab.recorder import Recorder
+from edge.core.readings import Columns, believable
+from edge.core.trip import Anchor, ClockSource
+from edge.health.verdict import NO_ECU, Check, faults, in_a_line, of_gps, of_obd
+from edge.sensors.ecu import CarFacts
+from edge.sensors.gps import GpsSource
+from edge.sensors.obd import ObdSource
+from edge.signals.cuts import PARKED_AFTER_S, STOPPING_KMH
+from edge.trips.views import Driving, Frame, View, Waiting
+
+log = logging.getLogger(__name__)
+
+CLOCK_JUMP_S = 3.0
+# Any faster, and the driver's eyes belong on the driving screen.
+UNDER_WAY_KMH = 3.0
+
+
+class Clock(Protocol):
+    boot: str
+
+    def monotonic(self) -> float: ...
+    def wall(self) -> float: ...
+
+    def wait(self, seconds: float) -> bool:
+        """False once the agent is to stop."""
+
+
+class Agent:
+    def __init__(
+        self,
+        clock: Clock,
+        obd: ObdSource | None,
+        gps: GpsSource | None,
+        live: Live,
+        recorder: Recorder,
+        dashboard: Dashboard,
+        show: Callable[[Frame], None],
+        controls: Controls,
+    ) -> None:
+        self._clock, self._obd, self._gps = clock, obd, gps
+        self._live, self._recorder, self._dashboard, self._show = live, recorder, dashboard, show
+        self._controls = controls
+        self._obd_quiet_s = self._gps_quiet_s = LOST_AFTER_S
+        self._moved = self._has_driven = self._obd_disbelieved = False
+
+    def run(self, alive: Callable[[], None] = lambda: None) -> None:
+        """Ticks on the whole seconds of the monotonic clock, so that no delay ever adds up."""
+        due = math.floor(self._clock.monotonic()) + 1
+        while self._clock.wait(due - self._clock.monotonic()):
+            missed = int(self._clock.monotonic() - due)
+            # Seconds lost to a stall are recorded as missing. That many of them end any trip.
+            for second in range(due, due + min(missed, PARKED_AFTER_S)):
+                self._advance(believable({}, 1), second)
+            due += max(missed, 0)
+            self.tick(due)
+            alive()
+            due += 1
+        self._live.finish()
+
+    def tick(self, monotonic_s: float) -> None:
+        from_obd = self._obd.take() if self._obd else {}
+        from_gps = self._gps.take() if self._gps else {}
+        readings = believable(from_obd | from_gps, 1)
+        self._obd_quiet_s = 0 if from_obd.keys() & {"obd_speed_kmh", "rpm"} else self._obd_quiet_s + 1
+        self._gps_quiet_s = 0 if from_gps else self._gps_quiet_s + 1
+        if self._obd:
+            if from_gps or self._gps_quiet_s >= LOST_AFTER_S:
+                self._obd.moving = from_gps.get("gps_speed_kmh", 0) > STOPPING_KMH if from_gps else None
+            if self._obd.status == "ok":
+                self._recorder.car = self._obd.facts
+        anchor = self._recorder.anchor = self._anchor()
+        values = self._advance(readings, monotonic_s)
+        disbelieved = values is not None and bool(values["obd_disbelieved"][-1])
+        if disbelieved and not self._obd_disbelieved:
+            log.warning("GPS contradicts the OBD speed, so GPS is used. Check the adapter.")
+        self._obd_disbelieved = disbelieved
+        checks = self._checks()
+        self._recorder.nudge()
+        now = {name: column.item() for name, column in (values or readings).items()}
+        night = self._dashboard.night(now, anchor.utc_at(monotonic_s))
+        view, standing = self._view(now, checks), values is None or now["speed_kmh"] < 1
+        self._controls.step(self._live, standing, view.cue if isinstance(view, Driving) else None)
+        prompt = self._controls.prompt(self._live.driver) if standing else ()
+        self._show(Frame(view, self._signs(), night, prompt, int(monotonic_s)))
+
+    def _advance(self, readings: Columns, monotonic_s: float) -> Columns | None:
+        before, self._live.calibrations = self._live.open, self._recorder.calibrations
+        values = self._live.step(readings, self._car(), monotonic_s)
+        if self._live.open is not before:
+            self._moved = False
+            if self._live.open:
+                self._recorder.track(self._live.open)
+            log.info("A trip has %s.", "started" if self._live.open else "ended")
+        return values
+
+    def _car(self) -> CarFacts:
+        """Until a car has answered, the unit is taken to be in the one that it was in last time."""
+        remembered = self._recorder.car
+        return remembered if self._obd and self._obd.facts.protocol else replace(remembered, fuel=None)
+
+    def _anchor(self) -> Anchor:
+        """GPS time once there is any; until then the system clock, anchored again whenever it jumps."""
+        old, fix = self._recorder.anchor, self._gps.trusted if self._gps else None
+        source: ClockSource = "gps" if fix else "system"
+        monotonic_s, utc_s = (fix.received, fix.utc_s) if fix else (self._clock.monotonic(), self._clock.wall())
+        if old and old.source == source and abs(old.utc_at(monotonic_s) - utc_s) < CLOCK_JUMP_S:
+            return old
+        return Anchor(self._clock.boot, monotonic_s, utc_s, source)
+
+    def _checks(self) -> list[Check]:
+        obd, gps = self._obd, self._gps
+        self._recorder.sensor_checks = of_obd(obd.status if obd else None)
+        receiver = of_gps(gps.status, gps.problem) if gps else of_gps(None, "")
+        return [*self._recorder.sensor_checks, receiver, *self._recorder.own_checks]
+
+    def _view(self, values: dict[str, float], checks: list[Check]) -> View:
+        current, trips = self._live.open, self._live.trips
+        if current:
+            driving = self._dashboard.driving(values, current.trip.setup.vehicle, len(current.rows))
+            self._moved = self._moved or values["speed_kmh"] >= UNDER_WAY_KMH
+            self._has_driven = self._has_driven or self._moved
+            if self._moved or driving.cue:
+                return driving
+            # A new unit is with its fitter, who needs the verdict with the engine running too.
+            if not trips:
+                return driving._replace(notes=faults(checks))
+        if not trips:
+            return Waiting(notes=tuple(map(in_a_line, checks)))
+        title = "TRIP ENDED" if self._has_driven and not current else "LAST TRIP"
+        summary = self._live.bundles.run(
+            partial(self._dashboard.debriefed, trips, self._controls.shared, self._recorder.price)
+        )
+        # A car that has been switched off does not answer, and that is no fault.
+        notes = faults([check for check in checks if check != NO_ECU]) + summary.notes
+        return summary._replace(title=title, fault_codes=self._recorder.car.fault_codes or (), notes=notes)
+
+    def _signs(self) -> tuple[str, ...]:
+        obd = self._obd
+        car_off = obd is not None and obd.status == "no car" and self._live.open is None
+        signs = lost_signs(self._obd_quiet_s if obd else 0, self._gps_quiet_s if self._gps else 0, car_off)
+        if self._obd_disbelieved and self._obd_quiet_s < LOST_AFTER_S:
+            signs += ("BAD OBD",)
+        if obd and obd.status == "ok" and obd.facts.check_engine:
+            signs += ("CHECK ENGINE",)
+        return signs + ("NOT SAVING",) * bool(self._recorder.problem) + ("MUTED",) * self._controls.muted

@@ -1,0 +1,75 @@
+"""From the pipeline's values to what the screen shows."""
+
+from collections import deque
+from collections.abc import Mapping, Sequence
+from math import isnan
+
+from edge.cab.display.night import is_night
+from edge.coach.cues import CUES
+from edge.core.settings import NightMode
+from edge.core.trip import Trip
+from edge.core.vehicle import Vehicle
+from edge.inference.runtime import Models
+from edge.signals.fuel import MAP
+from edge.trips import debrief
+from edge.trips.debrief import Terms, parked
+from edge.trips.summary import is_estimate, total_fuel_l
+from edge.trips.views import Driving, Parked
+
+# An unsmoothed figure changes faster than a glance can read it.
+SMOOTH_S = 3
+# A sensor that is quiet for less than this is between two readings, and needs no sign.
+LOST_AFTER_S = 3
+
+
+class Dashboard:
+    def __init__(self, night: NightMode, terms: Terms = Terms()) -> None:  # noqa: B008 - immutable
+        self._night, self._terms = night, terms
+        self._debriefed: tuple[object, Parked] | None = None
+        self._recent: deque[tuple[float, float]] = deque(maxlen=SMOOTH_S)
+        self._place: tuple[float, float] | None = None
+
+    def night(self, values: Mapping[str, float], utc_s: float) -> bool:
+        if not isnan(values["lat"]):
+            self._place = values["lat"], values["lon"]
+        return is_night(utc_s, self._place) if self._night == "auto" else self._night == "on"
+
+    def driving(self, values: Mapping[str, float], vehicle: Vehicle, seconds: int) -> Driving:
+        speed, rate = values["speed_kmh"], values["fuel_lph"]
+        if isnan(speed + rate):
+            self._recent.clear()
+        else:
+            self._recent.append((speed, rate))
+        count = len(self._recent)
+        km, burnt = values["trip_km"], values["trip_fuel_l"]
+        return Driving(
+            speed_kmh=None if isnan(speed) else speed,
+            recent=(sum(s for s, _ in self._recent) / count, sum(r for _, r in self._recent) / count)
+            if count
+            else None,
+            # Manifold pressure gives air flow only through an assumed efficiency.
+            estimate=values["fuel_source"] >= MAP,
+            trip_km=km,
+            trip_l=total_fuel_l(burnt, km, values["trip_fuelled_km"]),
+            trip_estimate=is_estimate(burnt, values["trip_estimated_l"]),
+            trip_s=seconds,
+            petrol_assumed=vehicle.fuel_basis == "assumed",
+            gear=None if isnan(values["gear"]) else int(values["gear"]),
+            shift=int(values["shift"]),
+            cue=None if isnan(values["cue"]) else CUES[int(values["cue"])].words,
+            grade=None if isnan(values["grade"]) else round(values["grade"]),
+        )
+
+    def debriefed(self, trips: Sequence[Trip], shared: bool, price: float | None, models: Models) -> Parked:
+        """The newest trip's summary, worked out once."""
+        trip = trips[-1]
+        if self._debriefed is None or self._debriefed[0] != (trip.id, price, models.id):
+            terms = self._terms._replace(price=self._terms.price or price)
+            notes = debrief.lines(trip, debrief.trends(trips, shared)[-1], terms)
+            self._debriefed = (trip.id, price, models.id), parked(trip, "", notes + debrief.fleet_lines(trips, models))
+        return self._debriefed[1]
+
+
+def lost_signs(obd_quiet_s: float, gps_quiet_s: float, car_off: bool = False) -> tuple[str, ...]:
+    quiet = {"CAR OFF" if car_off else "NO OBD": obd_quiet_s, "NO GPS": gps_quiet_s}
+    return tuple(sign for sign, seconds in quiet.items() if seconds >= LOST_AFTER_S)

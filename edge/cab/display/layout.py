@@ -1,0 +1,196 @@
+"""Where everything goes. Each figure has a fixed place, so that a glance need not search."""
+
+import textwrap
+from typing import Literal, NamedTuple
+
+from edge.cab.display.font import HEIGHT, big
+from edge.core.measures import Units
+from edge.trips import figures
+from edge.trips.views import Driving, Frame, Parked, Waiting
+
+Ink = Literal["figure", "label", "advice", "banner", "sign"]
+MIN_WIDTH, MIN_HEIGHT = 60, 20
+# The screen is a grid this many big pixels wide, with three bands of big characters.
+_PIXELS, _BANDS, _TEXT_ROWS = 30, 3, 5
+_FIGURE_PIXELS, _SIDE_PIXEL, _ARROW_PIXEL = 13, 19, 24
+PAGE_S = 10
+
+
+class Piece(NamedTuple):
+    row: int
+    column: int
+    text: str
+    ink: Ink
+
+
+class _Grid:
+    """Collects pieces, scaled to the screen and centred on it."""
+
+    def __init__(self, width: int, height: int) -> None:
+        self.tall = (height - _TEXT_ROWS) // (_BANDS * HEIGHT)
+        self.wide = min(width // _PIXELS, 3 * self.tall)
+        self.tall = min(self.tall, self.wide - 1)
+        self.width = self.wide * _PIXELS
+        self.left = (width - self.width) // 2
+        spare = height - _TEXT_ROWS - _BANDS * HEIGHT * self.tall
+        self.gap = min(spare // 4, self.tall + 1)
+        self.top = (spare - 4 * self.gap) // 2
+        self.pieces: list[Piece] = []
+
+    def band(self, number: int) -> int:
+        """The row of a band's label. Its big characters start on the next."""
+        return self.top + 1 + self.gap + number * (1 + HEIGHT * self.tall + self.gap) + min(number, 1)
+
+    def text(self, row: int, pixel: int, text: str, ink: Ink = "label") -> None:
+        self.pieces.append(Piece(row, self.left + pixel * self.wide, text, ink))
+
+    def figure(self, band: int, pixel: int, text: str, ink: Ink = "figure", right_at: int = 0) -> None:
+        for offset, line in enumerate(big(text, self.wide, self.tall), 1):
+            self.text(self.band(band) + offset, pixel, line.rjust(right_at * self.wide), ink)
+
+    def words(self, band: int, text: str, ink: Ink) -> None:
+        for offset, line in enumerate(big(text, self.wide // 2, self.tall), 1):
+            self.text(self.band(band) + offset, 0, line.center(self.width), ink)
+
+    def lines(self, band: int, pixel: int, lines: list[str], ink: Ink = "figure") -> None:
+        for number, line in enumerate(lines):
+            self.text(self.band(band) + 1 + number * self.tall, pixel, line, ink)
+
+
+def lay_out(frame: Frame, units: Units, width: int, height: int) -> list[Piece]:
+    if width < MIN_WIDTH or height < MIN_HEIGHT:
+        lines = _small(frame, units, width, height)[:height]
+        return [Piece(row, 0, text[:width], ink) for row, (text, ink) in enumerate(lines)]
+    grid = _Grid(width, height)
+    column = grid.left + grid.wide
+    for sign in frame.signs:
+        grid.pieces.append(Piece(grid.top, column, f" {sign} ", "sign"))
+        column += len(sign) + 3
+    room = grid.width - 2 * grid.wide
+    prompt = [] if isinstance(frame.view, Driving) and frame.view.cue else _prompt(frame, room)
+    bottom = height - grid.top - len(prompt)
+    for row, line in enumerate(prompt, bottom):
+        grid.text(row, 1, line, "advice")
+    match frame.view:
+        case Driving() as view:
+            _driving(grid, view, units)
+            entries, first = list(view.notes), grid.band(2)
+        case Parked() as view:
+            _parked(grid, view, units)
+            entries, first = [*_details(view, units), *view.notes], grid.band(1) + 1
+        case Waiting(words, notes):
+            grid.text(grid.band(0), 0, "Softpedal".center(grid.width))
+            grid.words(0, words, "figure")
+            entries, first = list(notes), grid.band(1)
+    for row, (line, ink) in enumerate(_page(frame, entries, room, bottom - first), first):
+        grid.text(row, 1, line, ink)
+    return grid.pieces
+
+
+def _driving(grid: _Grid, view: Driving, units: Units) -> None:
+    now, unit = figures.instant(view, units)
+    _labelled(grid, 0, f"NOW {unit}", now, view.estimate)
+    grid.text(grid.band(0), _SIDE_PIXEL, "GEAR")
+    gear = figures.gear(view.gear)
+    # A tenth gear takes the arrow's place, and has no gear above it.
+    grid.figure(0, _SIDE_PIXEL, gear)
+    if view.shift and len(gear) == 1:
+        grid.figure(0, _ARROW_PIXEL, "↑" if view.shift > 0 else "↓", "advice")
+    trip = figures.economy(view.trip_l, view.trip_km, units)
+    _labelled(grid, 1, f"TRIP {units.economy}", trip, view.trip_estimate)
+    grid.text(grid.band(1), _SIDE_PIXEL, f"GRADE {figures.grade(view.grade)}")
+    side = [_speed(view, units), figures.distance(view.trip_km, units), figures.volume(view.trip_l, units)]
+    grid.lines(
+        1,
+        _SIDE_PIXEL,
+        [*side, figures.duration(view.trip_s), "petrol assumed" * view.petrol_assumed],
+        "label",
+    )
+    if view.cue:
+        grid.text(grid.band(2), 0, view.cue.center(grid.width), "banner")
+        grid.words(2, view.cue, "advice")
+
+
+def _parked(grid: _Grid, view: Parked, units: Units) -> None:
+    _labelled(grid, 0, f"TRIP {units.economy}", figures.economy(view.litres, view.km, units), view.estimate)
+    grid.text(grid.band(0), _SIDE_PIXEL - 1, "GRADE of 100")
+    grid.figure(0, _SIDE_PIXEL - 1, figures.grade(view.grade))
+    grid.text(grid.band(1), 0, view.title.center(grid.width), "banner")
+
+
+def _page(frame: Frame, entries: list[str], width: int, rows: int) -> list[tuple[str, Ink]]:
+    """What does not fit takes turns, and no entry is split between pages."""
+    pages: list[list[tuple[str, Ink]]] = [[]]
+    for entry in entries:
+        ink: Ink = "advice" if entry.startswith("Try") or " FAULT: " in entry else "figure"
+        wrapped = [(line, ink) for line in textwrap.wrap(entry, width, subsequent_indent="  ")][:rows]
+        if len(pages[-1]) + len(wrapped) > rows:
+            pages.append([])
+        pages[-1] += wrapped
+    return pages[frame.second // PAGE_S % len(pages)]
+
+
+def _prompt(frame: Frame, width: int) -> list[str]:
+    """A name stays with its key."""
+    lines = textwrap.wrap("  ".join(choice.replace(" ", "\0") for choice in frame.prompt), width)
+    return [line.replace("\0", " ") for line in lines]
+
+
+def _labelled(grid: _Grid, band: int, label: str, figure: str, estimate: bool) -> None:
+    grid.text(grid.band(band), 1, label)
+    if estimate and figure != figures.UNKNOWN:
+        grid.pieces.append(
+            Piece(grid.band(band), grid.left + grid.wide * (1 + _FIGURE_PIXELS) - 8, "ESTIMATE", "advice")
+        )
+    # Right-aligned, so that the decimal point stays where it is.
+    grid.figure(band, 1, figure, right_at=_FIGURE_PIXELS)
+
+
+def _speed(view: Driving, units: Units) -> str:
+    speed = figures.UNKNOWN if view.speed_kmh is None else f"{view.speed_kmh / units.km_per_unit:.0f}"
+    return f"{speed} {units.speed}"
+
+
+def _details(view: Parked, units: Units) -> list[str]:
+    idling = f", {figures.duration(view.idle_s)} idling" * bool(view.idle_s)
+    lines = [figures.totals(view, units) + idling, figures.fuel(view, units), ", ".join(figures.events(view))]
+    if view.fault_codes:
+        more = f" and {len(view.fault_codes) - 5} more" if len(view.fault_codes) > 5 else ""
+        lines.append(f"fault codes {' '.join(view.fault_codes[:5])}{more}")
+    return lines
+
+
+def _small(frame: Frame, units: Units, width: int, height: int) -> list[tuple[str, Ink]]:
+    """Plain lines, for a screen with no room for big digits."""
+    signs: tuple[str, Ink] = ("  ".join(frame.signs), "sign")
+    prompt: list[tuple[str, Ink]] = [(line, "advice") for line in _prompt(frame, width)]
+    match frame.view:
+        case Driving() as view:
+            now, unit = figures.instant(view, units)
+            trip = figures.economy(view.trip_l, view.trip_km, units)
+            return [
+                (view.cue or "", "banner"),
+                (f"NOW  {now:>4} {unit}{' EST' * view.estimate}", "figure"),
+                (f"TRIP {trip:>4} {units.economy}{' EST' * view.trip_estimate}", "figure"),
+                (f"GEAR {figures.gear(view.gear):>4} {('', 'UP', 'DOWN')[view.shift]}", "figure"),
+                signs,
+                (f"grade {figures.grade(view.grade)}{', petrol assumed' * view.petrol_assumed}", "label"),
+                *prompt,
+            ]
+        case Parked() as view:
+            figure = f"{figures.economy(view.litres, view.km, units)} {units.economy}{' EST' * view.estimate}"
+            text = _page(frame, [*_details(view, units), *view.notes], width, max(height - 3 - len(prompt), 1))
+            return [
+                (view.title, "banner"),
+                signs,
+                (f"{figure}, grade {figures.grade(view.grade)}", "figure"),
+                *text,
+                *prompt,
+            ]
+        case Waiting(words, notes):
+            return [
+                (words, "figure"),
+                signs,
+                *_page(frame, list(notes), width, max(height - 2 - len(prompt), 1)),
+                *prompt,
+            ]

@@ -1,0 +1,117 @@
+"""Drawing frames on a terminal with rich, or telling their news in lines where there is none."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+from rich.console import Console
+from rich.control import Control
+from rich.segment import Segment, Segments
+from rich.style import Style
+
+from edge.cab.display.font import BLOCK
+from edge.cab.display.layout import Ink, Piece, lay_out
+from edge.core.measures import Units
+from edge.trips import figures
+from edge.trips.views import Driving, Frame, Parked
+
+Show = Callable[[Frame], None]
+
+# Only the Linux console's sixteen colours. At night nothing is bright, and no field is lit.
+_DAY: dict[Ink, str] = {
+    "figure": "bold bright_white on black",
+    "label": "white on black",
+    "advice": "bold bright_yellow on black",
+    "banner": "black on white",
+    "sign": "bold bright_white on red",
+}
+_NIGHT: dict[Ink, str] = {
+    "figure": "yellow on black",
+    "label": "yellow on black",
+    "advice": "green on black",
+    "banner": "green on black",
+    "sign": "red on black",
+}
+_STYLES = [{ink: Style.parse(style) for ink, style in palette.items()} for palette in (_DAY, _NIGHT)]
+# Kernel messages can scribble on the console, so now and then every row is drawn again.
+_REPAINT_EVERY = 30
+
+
+class Screen:
+    """Writes only the rows that have changed."""
+
+    def __init__(self, console: Console, units: Units) -> None:
+        self._console, self._units = console, units
+        self._block = BLOCK if BLOCK.encode(console.encoding, "ignore") else "#"
+        self._drawn: list[list[Piece] | None] = []
+        self._look = (0, 0, False)
+        self._frames = 0
+
+    def show(self, frame: Frame) -> None:
+        width, height = self._console.size
+        self._frames += 1
+        if self._look != (width, height, frame.night) or self._frames % _REPAINT_EVERY == 0:
+            self._look, self._drawn = (width, height, frame.night), [None] * height
+        rows: list[list[Piece]] = [[] for _ in range(height)]
+        for piece in sorted(lay_out(frame, self._units, width, height)):
+            rows[piece.row].append(piece)
+        segments: list[Segment] = []
+        for number, pieces in enumerate(rows):
+            if pieces != self._drawn[number]:
+                segments.append(Control.move_to(0, number).segment)
+                # Writing the very last cell makes some terminals scroll.
+                segments += self._row(pieces, width - (number == height - 1), _STYLES[frame.night])
+        self._drawn = list(rows)
+        if segments:
+            # A screen that has been unplugged must not end the recording.
+            with suppress(OSError):
+                self._console.print(Segments(segments), end="", crop=False)
+
+    def _row(self, pieces: list[Piece], width: int, styles: dict[Ink, Style]) -> Iterator[Segment]:
+        column = 0
+        for piece in pieces:
+            text = (
+                " " * (piece.column - column),
+                piece.text[: width - piece.column].replace(BLOCK, self._block),
+            )
+            yield from (Segment(text[0], styles["label"]), Segment(text[1], styles[piece.ink]))
+            column += len(text[0]) + len(text[1])
+        yield Segment(" " * (width - column), styles["label"])
+
+
+class Lines:
+    """A line whenever the advice or a sign changes, and one for each summary."""
+
+    def __init__(self, console: Console, units: Units) -> None:
+        self._console, self._units = console, units
+        self._news: tuple[object, ...] = ()
+
+    def show(self, frame: Frame) -> None:
+        view, units = frame.view, self._units
+        news = (frame.signs, view.cue if isinstance(view, Driving) else view)
+        changed, self._news = news != self._news, news
+        if isinstance(view, Parked) and changed:
+            words = f"{view.title}: {figures.sentence(view, units)}"
+            words += "".join(f"\n  {note}" for note in view.notes)
+        elif isinstance(view, Driving) and ((changed and (view.cue or frame.signs)) or view.trip_s % 60 == 0):
+            now, unit = figures.instant(view, units)
+            clock = f"{view.trip_s // 60:3}:{view.trip_s % 60:02}"
+            words = f"{clock}  gear {figures.gear(view.gear)}  {now:>4} {unit}{' (estimate)' * view.estimate}"
+            words += f"  {view.cue}" if view.cue else ""
+        else:
+            return
+        self._console.out("  ".join((words, *frame.signs)), highlight=False)
+
+
+def has_screen() -> bool:
+    console = Console()
+    return console.is_terminal and not console.is_dumb_terminal
+
+
+@contextmanager
+def open_display(units: Units) -> Iterator[Show]:
+    if not has_screen():
+        yield Lines(Console(stderr=True), units).show
+        return
+    console = Console()
+    with console.screen(hide_cursor=True):
+        yield Screen(console, units).show

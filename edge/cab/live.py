@@ -1,0 +1,128 @@
+"""The trip under way: one second of readings at a time. Deterministic, with no clock or I/O of its own."""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+from msgspec.structs import replace
+
+from edge.core.calibration import Calibration
+from edge.core.readings import Array, Columns, from_matrix, take, to_matrix
+from edge.core.trip import MOVED_KM, Profile, Setup, Trip
+from edge.core.vehicle import FuelType, Specs, resolve_vehicle
+from edge.inference.runtime import Models
+from edge.sensors.ecu import CarFacts
+from edge.signals import cuts, fuel_type
+from edge.store.installed_bundles import InstalledBundles
+from edge.trips import journal, pipeline
+from edge.trips.summary import learn, seeded
+
+# Enough for the trends of nine drivers.
+REMEMBERED_TRIPS = 150
+# A name that is picked and not followed by a trip says nothing of who drives later.
+NAME_KEPT_S = 600
+
+
+@dataclass
+class OpenTrip:
+    """Shared with the recorder's thread, which only reads it."""
+
+    trip: Trip
+    rows: list[Array] = field(default_factory=list)
+    ended: bool = False
+
+
+class Live:
+    def __init__(
+        self,
+        settings: Specs,
+        bundles: InstalledBundles,
+        profiles: dict[str, Profile],
+        trips: list[Trip],
+        new_id: Callable[[], str],
+    ) -> None:
+        self._settings, self.bundles, self._profiles, self._new_id = settings, bundles, profiles, new_id
+        self._derived_by: Models | None = None
+        self.trips = deque(trips, REMEMBERED_TRIPS)
+        """The finished trips in which the vehicle moved, oldest first."""
+        self._next_driver: str | None = None
+        self._named_for_s = 0
+        self._km = 0.0
+        self.open: OpenTrip | None = None
+        self.calibrations: dict[str, Calibration] = {}
+        self._cut = cuts.CutState()
+        self._state = pipeline.start(Setup())
+        self._votes = [0, 0]
+        self._by_signals: FuelType | None = None
+
+    @property
+    def driver(self) -> str | None:
+        """Of the trip under way, or else of the next."""
+        return self.open.trip.driver if self.open else self._next_driver
+
+    def name_driver(self, name: str | None) -> None:
+        """A change of drivers with the engine running starts a new trip."""
+        if name and self.driver not in (None, name) and self._km >= MOVED_KM:
+            self.finish()
+        if self.open:
+            self.open.trip = replace(self.open.trip, driver=name)
+        else:
+            self._next_driver, self._named_for_s = name, 0
+
+    def step(self, readings: Columns, car: CarFacts, monotonic_s: float) -> Columns | None:
+        """This second's values, or None between trips."""
+        self._cut, cut = cuts.step(self._cut, readings)
+        if not cut["trip_s"][0]:
+            self.finish()
+            self._named_for_s += 1
+            if self._named_for_s > NAME_KEPT_S:
+                self._next_driver = None
+            return None
+        if self.open is None:
+            self._votes, self._by_signals = [0, 0], None
+            trip = Trip(self._new_id(), "live", "", Setup(), monotonic_s=monotonic_s, driver=self._next_driver)
+            self.open, self._next_driver = OpenTrip(trip), None
+        self.open.rows.append(to_matrix(readings)[0])
+        values = self.bundles.run(partial(self._derive, self.open, readings, car))
+        self._km = values["trip_km"][-1]
+        if vote := values["diesel_vote"][-1]:
+            self._votes[int(vote < 0)] += 1
+            self._by_signals = fuel_type.verdict(*self._votes) or self._by_signals
+        return values if len(values["rpm"]) == 1 else take(values, slice(-1, None))
+
+    def finish(self) -> None:
+        current, self.open = self.open, None
+        if current is None:
+            return
+        current.ended = True
+        if closed := self.bundles.run(partial(journal.as_if_closed, current.trip, from_matrix(np.array(current.rows)))):
+            trip, values = closed
+            profile = seeded(self._profiles.get(trip.vehicle_id, Profile()), self.bundles.models)
+            self._profiles[trip.vehicle_id] = learn(profile, values, trip.setup.vehicle)
+            if values["trip_km"][-1] >= MOVED_KM:
+                self.trips.append(trip)
+
+    def _derive(self, current: OpenTrip, readings: Columns, car: CarFacts, models: Models) -> Columns:
+        trip = self._with_latest_facts(current.trip, car, models)
+        if trip != current.trip or len(current.rows) == 1 or models is not self._derived_by:
+            # A VIN, a fuel type or the bundle to fall back on holds for the trip's earlier seconds as well.
+            current.trip, self._state, self._derived_by = trip, pipeline.start(trip.setup), models
+            readings = from_matrix(np.array(current.rows))
+        self._state, values = pipeline.step(self._state, readings, trip.setup, models)
+        return values
+
+    def _with_latest_facts(self, trip: Trip, car: CarFacts, models: Models) -> Trip:
+        vehicle_id = car.vin or trip.vehicle_id
+        profile, manifest = seeded(self._profiles.get(vehicle_id, Profile()), models), models.manifest
+        settings = Specs() if self.bundles.moved else self._settings
+        vehicle = resolve_vehicle(
+            settings, bundle=manifest.specs, ecu=car.fuel, signals=self._by_signals, remembered=profile.fuel
+        )
+        before = trip.setup.vehicle
+        # An adapter that reconnects forgets the ECU's word for a moment; the trip does not.
+        if before.fuel_basis == "ecu" and car.fuel is None:
+            vehicle = before
+        calibration = manifest.calibration | self.calibrations.get(vehicle_id, {})
+        return replace(trip, vehicle_id=vehicle_id, setup=Setup(vehicle, profile.gear_evidence, calibration))

@@ -1,0 +1,230 @@
+"""Writing the live trip to the store, off the tick's thread. No failure of the disk reaches the coach."""
+
+import logging
+from collections import deque
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from threading import Event, Thread
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+from msgspec.structs import replace
+
+from edge.cab.live import REMEMBERED_TRIPS, OpenTrip
+from edge.core.calibration import Calibration
+from edge.core.errors import DamagedStoreError, StoreError
+from edge.core.files import remember
+from edge.core.trip import MOVED_KM, Anchor, Profile, Trip
+from edge.health import verdict
+from edge.sensors.ecu import CarFacts
+from edge.store import outbox
+from edge.store.enrolment_file import SENSORS_NOTE
+from edge.store.installed_bundles import InstalledBundles
+from edge.store.rescue import salvage, set_aside
+from edge.store.store import CAR_NOTE, FILE_NAME, Store
+from edge.trips import journal
+
+log = logging.getLogger(__name__)
+
+# While the disk is full, trips wait in memory. Two days of them take about 60 MB.
+MAX_WAITING_S = 48 * 3600
+LOOK_AROUND_S = 3
+
+
+class Memory(NamedTuple):
+    profiles: dict[str, Profile]
+    trips: list[Trip]
+    car: CarFacts
+
+
+@dataclass(eq=False)
+class _Tracked:
+    source: OpenTrip
+    saved: Trip | None = None
+    rows_saved: int = 0
+
+
+class Recorder:
+    """The tick says what should be on disk, and `flush` makes it so, however often it has to try."""
+
+    def __init__(self, folder: Path, bundles: InstalledBundles) -> None:
+        self._folder, self._path, self._bundles = folder, folder / FILE_NAME, bundles
+        self.problem: str | None = None
+        self.anchor: Anchor | None = None
+        self.car = CarFacts()
+        self.calibrations: dict[str, Calibration] = {}
+        self.price: float | None = None
+        self.sensor_checks: list[verdict.Check] = []
+        self.own_checks: list[verdict.Check] = []
+        """Of storage, models and trainer."""
+        self._dropped = self._flushes = 0
+        self._store: Store | None = None
+        self._trips: deque[_Tracked] = deque()
+        self._saved_anchor: Anchor | None = None
+        self._saved_car = self.car
+        self._vin: str | None = None
+        self._untidy = True
+        self._wake = Event()
+        self._stopping = False
+        self._thread = Thread(target=self._work, daemon=True, name="Recorder")
+
+    def recall(self) -> Memory:
+        """Closes the trips that a power cut left open, and reads what the unit remembers."""
+        try:
+            store = self._open()
+            while self._bundles.run(partial(journal.close_one, store)):
+                pass
+            # Before the next trip can start, as a unit that runs on the ignition is never parked for long.
+            self._bundles.promote()
+            self._bundles.refresh()
+        except StoreError as error:
+            self._fail(error)
+        try:
+            store = self._open()
+            with store.transaction(write=False):
+                moved = "origin = 'live' AND json_extract(summary, '$.distance_km') >= ?"
+                newest = store.trips(moved, [MOVED_KM], order=f"seq DESC LIMIT {REMEMBERED_TRIPS}")
+                self.car = self._saved_car = msgspec.json.decode(store.note(CAR_NOTE) or "{}", type=CarFacts)
+                self.calibrations = store.calibrations()
+                return Memory(store.profiles(), newest[::-1], self.car)
+        except StoreError as error:
+            self._fail(error)
+            return Memory({}, [], CarFacts())
+
+    def track(self, trip: OpenTrip) -> None:
+        self._trips.append(_Tracked(trip))
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def nudge(self) -> None:
+        self._wake.set()
+
+    def stop(self) -> None:
+        self._stopping = True
+        if self._thread.is_alive():
+            self._wake.set()
+            self._thread.join()
+        self.flush()
+        self._close()
+
+    def flush(self) -> None:
+        if self.car.vin and (self.car.vin != self._vin):
+            self._vin = self.car.vin
+            self._bundles.see(self._vin)
+        self._save()
+        if self._flushes % LOOK_AROUND_S == 0:
+            self._look_around()
+        self._flushes += 1
+
+    def _look_around(self) -> None:
+        bundles = self._bundles
+        if not self._trips and not self._untidy:
+            bundles.promote()
+            bundles.refresh()
+        remember(self._folder / SENSORS_NOTE, self.sensor_checks)
+        self.own_checks = [
+            verdict.of_storage(self.problem, self._dropped),
+            verdict.of_models(bundles.models.manifest.sequence, bundles.failure(), bundles.moved),
+            verdict.of_trainer(self._folder),
+        ]
+
+    def _save(self) -> None:
+        """Twice at most: damage found on the first try leaves a new database for the second."""
+        for _ in range(2):
+            try:
+                store = self._open()
+                # Room first, or a full card would fail each write before any was made.
+                if (self._untidy or self.problem or self._flushes % 60 == 0) and outbox.prune_one(store):
+                    self._untidy = True
+                self._write(store)
+                if self._untidy:
+                    salvage(store)
+                    self.price = journal.fuel_price(store)
+                    self._untidy = self._tidy(store)
+            except StoreError as error:
+                self._fail(error)
+                if not isinstance(error, DamagedStoreError):
+                    return
+            else:
+                if self.problem:
+                    log.info("Trips are being saved again.")
+                self.problem = None
+                return
+
+    def _work(self) -> None:
+        while self._wake.wait() and not self._stopping:
+            self._wake.clear()
+            self.flush()
+
+    def _open(self) -> Store:
+        self._store = self._store or Store(self._path)
+        return self._store
+
+    def _close(self) -> None:
+        store, self._store = self._store, None
+        if store:
+            store.close()
+
+    def _write(self, store: Store) -> None:
+        anchor, car = self.anchor, self.car
+        # `ended` is read before the rows, so that no row can arrive after it unseen.
+        due = [(t, t.source.ended, t.source.trip, t.source.rows[t.rows_saved :]) for t in list(self._trips)]
+        if anchor is None or not (due or anchor != self._saved_anchor or car != self._saved_car):
+            return
+        with store.transaction():
+            # `softpedal fill` may have run since the last second.
+            self.calibrations = store.calibrations()
+            if anchor != self._saved_anchor:
+                store.add_anchor(anchor)
+            if car != self._saved_car:
+                store.save_note(CAR_NOTE, car)
+            for tracked, _, trip, rows in due:
+                if trip != tracked.saved:
+                    store.save_trip(_dated(trip, store.trip(trip.id), anchor))
+                if rows:
+                    store.add_readings(trip.id, tracked.rows_saved, np.array(rows))
+        self._saved_anchor, self._saved_car = anchor, car
+        for tracked, ended, trip, rows in due:
+            tracked.saved = trip
+            tracked.rows_saved += len(rows)
+            if ended:
+                self._trips.remove(tracked)
+                self._untidy = True
+
+    def _tidy(self, store: Store) -> bool:
+        """One trip's worth at a time, so that the next second is never kept waiting for long."""
+        under_way = next((tracked.source.trip.id for tracked in list(self._trips) if tracked.saved), None)
+        pruned = outbox.prune_one(store)
+        with store.transaction(write=False):
+            self._dropped = outbox.dropped(store)
+        return (
+            self._bundles.run(lambda m: journal.close_one(store, m, under_way) or journal.correct_one(store, m))
+            or pruned
+        )
+
+    def _fail(self, error: StoreError) -> None:
+        if str(error) != self.problem:
+            log.warning("%s", error)
+        self.problem = str(error)
+        self._close()
+        if isinstance(error, DamagedStoreError):
+            try:
+                set_aside(self._path)
+            except StoreError as second_error:
+                self.problem = str(second_error)
+                return
+            self._saved_anchor, self._saved_car, self._untidy = None, CarFacts(), True
+            for tracked in list(self._trips):
+                tracked.saved, tracked.rows_saved = None, 0
+        while len(self._trips) > 1 and sum(len(t.source.rows) for t in list(self._trips)) > MAX_WAITING_S:
+            log.error("Trip %s could not be saved, and is dropped.", self._trips.popleft().source.trip.id)
+
+
+def _dated(trip: Trip, stored: Trip | None, anchor: Anchor) -> Trip:
+    """Once a trip is stored, only anchors change its date."""
+    if stored:
+        return replace(trip, boot=stored.boot, start=stored.start, clock=stored.clock)
+    return replace(trip, boot=anchor.boot, start=int(anchor.utc_at(trip.monotonic_s or 0)), clock=anchor.source)

@@ -1,0 +1,81 @@
+"""Putting the live agent together from the real clock, ports and disk."""
+
+import os
+import secrets
+import signal
+import socket
+import time
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from threading import Event
+
+from edge.cab.agent import Agent
+from edge.cab.controls import Controls
+from edge.cab.dashboard import Dashboard
+from edge.cab.display.screen import Show
+from edge.cab.live import Live
+from edge.cab.recorder import Recorder
+from edge.core.settings import Config
+from edge.sensors.clock import SystemClock
+from edge.sensors.gps import GpsSource
+from edge.sensors.obd import ObdSource, open_elm
+from edge.sensors.worker import start_polling
+from edge.store.folder import sole_agent
+from edge.store.installed_bundles import InstalledBundles
+from edge.trips.debrief import terms_of
+
+# Time enough for a CAN round, or for speed and rpm on K-line, before the tick takes them.
+OBD_LEAD_S = 0.55
+GPS_PERIOD_S, GPS_LEAD_S = 0.5, 0.05
+
+
+def tell_systemd(news: bytes) -> None:
+    """sd_notify's protocol. It never waits, and does nothing outside a service."""
+    if address := os.environ.get("NOTIFY_SOCKET"):
+        with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+            systemd.sendto(news, socket.MSG_DONTWAIT, "\0" + address[1:] if address[0] == "@" else address)
+
+
+def run_unit(
+    data: Path,
+    config: Config,
+    bundle: Path | None,
+    obd_port: str | None,
+    gps_address: tuple[str, int] | None,
+    show: Show,
+    controls: Controls,
+) -> None:
+    """Returns on SIGINT or SIGTERM, with the trip closed."""
+    stop = Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())
+    with sole_agent(data):
+        bundles = InstalledBundles(data, bundle)
+        bundles.refresh()
+        recorder = Recorder(data, bundles)
+        memory = recorder.recall()
+        obd = gps = None
+        if obd_port:
+            obd = ObdSource(partial(open_elm, obd_port, config.sensors.baud), time.monotonic)
+            obd.protocol = memory.car.protocol
+            start_polling(obd, 1.0, OBD_LEAD_S, stop)
+        if gps_address:
+            gps = GpsSource(gps_address, time.monotonic)
+            start_polling(gps, GPS_PERIOD_S, GPS_LEAD_S, stop)
+        live = Live(config.vehicle, bundles, memory.profiles, memory.trips, lambda: secrets.token_hex(6))
+        recorder.start()
+        try:
+            Agent(
+                SystemClock(stop),
+                obd,
+                gps,
+                live,
+                recorder,
+                Dashboard(config.display.night, terms_of(config)),
+                show,
+                controls,
+            ).run(partial(tell_systemd, b"READY=1\nWATCHDOG=1"))
+        finally:
+            stop.set()
+            recorder.stop()

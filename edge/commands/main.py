@@ -1,0 +1,30 @@
+"""The `softpedal` command."""
+
+import click
+
+from edge.commands import demo, doctor, export, fill, models, pair, replay, run, simulate, sync, trips
+from edge.terminal.output import PlainGroup
+
+
+@click.group(
+    cls=PlainGroup,
+    commands=[
+        demo.demo,
+        run.run,
+        replay.replay,
+        trips.trips,
+        trips.trip,
+        export.export,
+        fill.fill,
+        fill.fills,
+        doctor.doctor,
+        simulate.simulate,
+        models.models,
+        sync.enrol,
+        sync.sync,
+        pair.pair,
+    ],
+)
+@click.version_option(package_name="softpedal")
+def main() -> None:
+    """An eco-driving coach for the cab. Start with `softpedal demo`."""

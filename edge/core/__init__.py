@@ -1,0 +1,1 @@
+"""What all other packages share: channels, vehicle facts, trips' records, measures, settings and errors."""

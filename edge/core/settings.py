@@ -1,0 +1,154 @@
+"""The TOML settings file."""
+
+import re
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar, get_args
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+import msgspec
+
+from edge.core.errors import ConfigError
+from edge.core.files import decoded, read_at_most
+from edge.core.measures import UnitsName
+from edge.core.vehicle import FuelType, Gearbox, Specs
+
+NightMode = Literal["auto", "on", "off"]
+DateOrder = Literal["dmy", "mdy"]
+Positions = Literal["trimmed", "full", "none"]
+Currency = Annotated[str, msgspec.Meta(pattern=r"^[^\x00-\x1f]{0,8}\Z")]
+MAX_NAME = 24
+MAX_BYTES = 100_000
+# A dotted key takes memory by the square of its length.
+MAX_DOTS = 2000
+T = TypeVar("T")
+
+
+class SensorSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    obd: str | None = None
+    baud: Annotated[int, msgspec.Meta(ge=1200, le=2_000_000)] | None = None
+    gps: str | None = None
+    bluetooth: Annotated[str, msgspec.Meta(pattern=r"^[0-9A-Fa-f]{2}([:-][0-9A-Fa-f]{2}){5}\Z")] | None = None
+    bluetooth_pin: Annotated[str, msgspec.Meta(pattern=r"^[0-9A-Za-z]{1,16}\Z")] = "1234"
+
+
+class PrivacySettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    positions: Positions = "trimmed"
+
+
+class DisplaySettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    units: UnitsName = "l/100km"
+    night: NightMode = "auto"
+
+
+def driver_name(typed: str) -> str:
+    name = " ".join(typed.split())
+    if not name or not name.isprintable() or len(name) > MAX_NAME:
+        raise ValueError(f"A driver's name must be printable text of 1 to {MAX_NAME} characters")
+    return name
+
+
+class CoachSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    # One for each digit key.
+    drivers: Annotated[tuple[str, ...], msgspec.Meta(max_length=9)] = ()
+    speech: bool = False
+    fuel_price: Annotated[float, msgspec.Meta(gt=0, le=1e6)] | None = None
+    currency: Currency = ""
+
+    def __post_init__(self) -> None:
+        msgspec.structs.force_setattr(self, "drivers", tuple(map(driver_name, self.drivers)))
+        if len({name.casefold() for name in self.drivers}) < len(self.drivers):
+            raise ValueError("Two drivers have the same name")
+
+
+class LogSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    timezone: str | None = None
+    date_order: DateOrder | None = None
+
+    def __post_init__(self) -> None:
+        try:
+            self.zone()
+        except (ZoneInfoNotFoundError, ValueError, OSError) as error:
+            raise ValueError(f"Unknown time zone {self.timezone!r}; use a name like Europe/Berlin") from error
+
+    def zone(self) -> ZoneInfo | None:
+        """The zone of times that name none. None is this computer's."""
+        return ZoneInfo(self.timezone) if self.timezone else None
+
+
+class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    vehicle: Specs = Specs()
+    sensors: SensorSettings = SensorSettings()
+    display: DisplaySettings = DisplaySettings()
+    coach: CoachSettings = CoachSettings()
+    privacy: PrivacySettings = PrivacySettings()
+    logs: LogSettings = LogSettings()
+
+
+_CHOICES: dict[str, tuple[str, ...]] = {
+    "fuel": get_args(FuelType),
+    "gearbox": get_args(Gearbox),
+    "units": get_args(UnitsName),
+    "night": get_args(NightMode),
+    "positions": get_args(Positions),
+    "date_order": get_args(DateOrder),
+}
+_OTHER_SPELLINGS = {"gasoline": "petrol", "usmpg": "mpg-us", "ukmpg": "mpg-uk"}
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    """The file's sections, checked, with only the keys that it has."""
+    table = read_toml(path)
+    config_from(table, path)
+    return table
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        if len(data := read_at_most(path, MAX_BYTES + 1)) > MAX_BYTES:
+            raise ConfigError(f"{path} is larger than {MAX_BYTES // 1000} kB, so it is no settings file.")
+        if data.count(b".") > MAX_DOTS:
+            raise ConfigError(f"{path} has more than {MAX_DOTS:,} dots, so it is no settings file.")
+        return tidy_settings(tomllib.loads(decoded(data)))
+    except RecursionError as error:
+        raise ConfigError(f"{path} is nested too deeply. Write each setting as `key = value`.") from error
+    except OSError as error:
+        raise ConfigError(f"Cannot read the settings in {path}: {error.strerror}.") from error
+    except ValueError as error:
+        raise ConfigError(f"{path}: {error}. Correct that setting.") from error
+
+
+def config_from(table: dict[str, Any], source: object) -> Config:
+    return checked(table, source, Config)
+
+
+def checked(table: dict[str, Any], source: object, kind: type[T]) -> T:
+    try:
+        return msgspec.convert(table, kind, strict=False)
+    except ValueError as error:
+        what, _, where = str(error).replace("$.", "").partition(" - at ")
+        what = what.replace("Object contains unknown field", "There is no setting")
+        what = re.sub(r"`(float|int)\b[^`]*`", "a number", re.sub(r"`str\b[^`]*`", "text", what))
+        raise ConfigError(f"{source}: {what}{f' in {where}' * bool(where)}. Correct that setting.") from error
+
+
+def tidy_settings(table: dict[str, Any]) -> dict[str, Any]:
+    """Ignore letter case in keys and in fixed choices."""
+    tidy: dict[str, Any] = {}
+    for typed_key, value in table.items():
+        key = typed_key.lower()
+        if isinstance(value, dict):
+            value = tidy_settings(value)
+        elif key == "bluetooth_pin":
+            value = f"{value:04}" if isinstance(value, int) else value
+        elif key in _CHOICES:
+            spellings = {_squash(choice): choice for choice in _CHOICES[key]} | _OTHER_SPELLINGS
+            typed, value = value, spellings.get(_squash(str(value)))
+            if value not in _CHOICES[key]:
+                raise ValueError(f"{key} is {typed!r}, and must be one of {', '.join(_CHOICES[key])}")
+        tidy[key] = value
+    return tidy
+
+
+def _squash(text: str) -> str:
+    return re.sub(r"[\W_]", "", text.lower())

@@ -1,0 +1,107 @@
+"""What is recorded of a trip: its setup, its summary and events, and what the unit remembers between trips."""
+
+from typing import Literal
+
+import msgspec
+
+from edge.core.calibration import Calibration
+from edge.core.vehicle import FuelType, Vehicle
+
+
+class Event(msgspec.Struct, frozen=True):
+    second: int
+    kind: str
+    severity: float
+    """The peak, as a multiple of the kind's floor."""
+    speed_kmh: float
+    duration_s: int = 1
+    lat: float | None = None
+    lon: float | None = None
+    road: str | None = None
+    emergency: bool = False
+    figures: dict[str, float] = {}
+    """For each feature that was not calm at the peak, the reading that a person would quote."""
+    attributions: dict[str, float] = {}
+    """The Shapley value of each, against calm driving on the same kind of road."""
+
+
+class Setup(msgspec.Struct, frozen=True):
+    """All that a trip's values rest on, beside its readings and the models."""
+
+    vehicle: Vehicle = Vehicle()
+    gear_evidence: dict[int, float] = {}
+    """The evidence on gears at the start, without its zeros."""
+    calibration: Calibration = {}
+    studied: bool = False
+    """The evidence has this trip in it already, as a log can be read to its end first."""
+
+
+ClockSource = Literal["gps", "trainer", "system", "log", "file"]
+
+
+class Band(msgspec.Struct, frozen=True):
+    from_kmh: int
+    seconds: int
+    events: dict[str, int]
+
+
+class Summary(msgspec.Struct, frozen=True):
+    duration_s: int
+    distance_km: float
+    fuel_l: float | None
+    fuel_source: str | None
+    fuel_estimated: bool
+    co2_kg: float | None
+    idle_s: int
+    gap_s: int
+    grade: int | None
+    events: list[Event]
+    raw_fuel_l: float | None = None
+    """Before calibration."""
+    fuel_key: str | None = None
+    grade_version: str | None = None
+    grade_axes: dict[str, float] = {}
+    lost_l: dict[str, float] = {}
+    """By habit, largest first."""
+    bands: list[Band] = []
+    road_s: dict[str, int] = {}
+    obd_disbelieved_s: int = 0
+    """Seconds in which GPS contradicted the car's speed, and was used in its place."""
+
+
+class Trip(msgspec.Struct, frozen=True):
+    id: str
+    origin: Literal["live", "log"]
+    vehicle_id: str
+    setup: Setup
+    start: int = 0
+    clock: ClockSource = "system"
+    boot: str | None = None
+    monotonic_s: float | None = None
+    bundle: str | None = None
+    summary: Summary | None = None
+    """None until the trip is closed."""
+    driver: str | None = None
+
+
+class Profile(msgspec.Struct, frozen=True):
+    """What is remembered of a vehicle between trips."""
+
+    fuel: FuelType | None = None
+    gear_evidence: dict[int, float] = {}
+
+
+class Anchor(msgspec.Struct, frozen=True):
+    """Ties one boot's monotonic clock to the calendar."""
+
+    boot: str
+    monotonic_s: float
+    utc_s: float
+    source: ClockSource
+
+    def utc_at(self, monotonic_s: float) -> float:
+        return self.utc_s + monotonic_s - self.monotonic_s
+
+
+# A trip shorter than this does not replace the summary of the one before.
+MOVED_KM = 0.05

@@ -1,0 +1,142 @@
+"""Checks of each part of a unit, apart, with what to do about a fault."""
+
+import time
+from collections.abc import Iterator
+from contextlib import closing, nullcontext
+from pathlib import Path
+
+from serial.tools.list_ports import comports
+
+from edge.core.errors import BundleError, ConfigError, SensorError, StoreError, SyncError
+from edge.core.files import recall
+from edge.core.measures import counted
+from edge.health.verdict import (
+    ECU_UNASKED,
+    NO_ADAPTER,
+    NO_ECU,
+    NOT_ENROLLED,
+    Check,
+    note_sync,
+    of_gps,
+    of_models,
+    of_storage,
+)
+from edge.sensors import pids
+from edge.sensors.ecu import Ecu
+from edge.sensors.gps import GpsSource
+from edge.sensors.obd import connect_car, open_elm
+from edge.store import outbox
+from edge.store.enrolment_file import SENSORS_NOTE, enrolment_of
+from edge.store.folder import sole_agent, with_store
+from edge.store.installed_bundles import InstalledBundles
+from edge.store.store import Store
+from edge.sync.link import reach
+
+GPS_WAIT_S = 6.0
+_FUEL_SIGNALS = {
+    pids.FUEL_GS: "fuel from the ECU",
+    pids.FUEL_LPH: "fuel from the ECU",
+    pids.MAF: "air flow",
+    pids.MAP: "manifold pressure",
+}
+
+
+def check_obd(port: str | None, baud: int | None, folder: Path) -> list[Check]:
+    try:
+        # Two programs on one adapter would take each other's replies.
+        with sole_agent(folder) if port else nullcontext():
+            return list(_check_obd(port, baud))
+    except StoreError as error:
+        unasked = [Check(name, "skipped", str(error)) for name in ("adapter", "ecu")]
+        return recall(folder / SENSORS_NOTE, list[Check]) or unasked
+
+
+def _check_obd(port: str | None, baud: int | None) -> Iterator[Check]:
+    ports = ", ".join(candidate.device for candidate in comports()) or "none"
+    if port is None:
+        yield Check("adapter", "skipped", "none is named", f"Name it with --obd. Serial ports here: {ports}.")
+        yield ECU_UNASKED
+        return
+    try:
+        adapter = open_elm(port, baud)
+    except SensorError as error:
+        yield NO_ADAPTER._replace(detail=str(error), advice=f"{NO_ADAPTER.advice} Serial ports here: {ports}.")
+        yield ECU_UNASKED
+        return
+    with closing(adapter):
+        yield Check("adapter", "ok", f"an ELM327 answers on {port}")
+        try:
+            ecu = connect_car(adapter, None)
+            adapter.leave_bus()
+        except SensorError as error:
+            yield Check("ecu", "fail", str(error), "Try again with the engine running, or try another adapter.")
+            return
+    yield _describe(ecu) if ecu else NO_ECU
+
+
+def _describe(ecu: Ecu) -> Check:
+    facts = ecu.facts
+    codes = "not read" if facts.fault_codes is None else " ".join(facts.fault_codes) or "none"
+    light = {True: "on", False: "off", None: "not read"}[facts.check_engine]
+    signal = next((words for pid, words in _FUEL_SIGNALS.items() if pid in ecu.offered), "no fuel signal")
+    return Check(
+        "ecu",
+        "ok",
+        f"protocol {facts.protocol}, VIN {facts.vin or 'not given'}, {facts.fuel or 'fuel type not given'}, "
+        f"{signal}, check-engine light {light}, fault codes {codes}",
+        "Set displacement_l under [vehicle] for a better fuel figure."
+        * (signal in ("manifold pressure", "no fuel signal")),
+    )
+
+
+def check_gps(address: tuple[str, int] | None) -> Check:
+    if address is None:
+        return Check("gps", "skipped", "none is named", "Name gpsd with --gps, usually 127.0.0.1:2947.")
+    deadline = time.monotonic() + GPS_WAIT_S
+    with closing(GpsSource(address, time.monotonic)) as gps:
+        gps.poll()
+        while gps.status == "no fix" and time.monotonic() < deadline:
+            time.sleep(0.25)
+            gps.poll()
+    return of_gps(gps.status, gps.problem)
+
+
+def _exercise(store: Store) -> tuple[int, int, int]:
+    with store.transaction(write=False):
+        store.check()
+    with store.transaction():
+        store.save_note("checked", time.time())
+        return store.db.table("trips").count, outbox.room_bytes(store), outbox.dropped(store)
+
+
+def check_storage(folder: Path) -> Check:
+    set_aside_before = set(folder.glob("damaged-*"))
+    try:
+        count, free, dropped = with_store(folder, _exercise)
+    except StoreError as error:
+        return Check("storage", "fail", str(error))
+    if set(folder.glob("damaged-*")) - set_aside_before:
+        detail = f"the database was damaged and is set aside; the new one has {counted(count, 'trip')} from it"
+        return Check("storage", "fail", detail, "Replace the card if this happens again.")
+    detail = f"{counted(count, 'trip')} in {folder}, {free / 1e9:.1f} GB free"
+    if free < outbox.LOW_BYTES / 2 and not dropped:
+        return Check("storage", "fail", detail, "Sync, or free some space.")
+    return of_storage(None, dropped, detail)
+
+
+def check_models(folder: Path) -> Check:
+    bundles = InstalledBundles(folder)
+    try:
+        return of_models(bundles.models.manifest.sequence, bundles.failure(), bundles.moved)
+    except BundleError as error:
+        return Check("models", "fail", str(error))
+
+
+def check_trainer(folder: Path) -> Check:
+    try:
+        if (enrolment := enrolment_of(folder)) is None:
+            return NOT_ENROLLED
+        return Check("trainer", "ok", f"{reach(enrolment).url} knows this unit as {enrolment.vehicle}")
+    except (SyncError, ConfigError) as error:
+        note_sync(folder, error)
+        return Check("trainer", "fail", str(error))

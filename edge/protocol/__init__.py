@@ -1,0 +1,1 @@
+"""What unit and trainer say to each other. No I/O happens here."""

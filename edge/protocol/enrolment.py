@@ -1,0 +1,29 @@
+"""What joins a unit to one trainer, as one vehicle."""
+
+import hashlib
+from typing import Annotated, Any, Literal
+
+import msgspec
+
+Hex32 = Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{64}\Z")]
+ShortId = Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{12}\Z")]
+URL_PATTERN = r"^https://([A-Za-z0-9._-]+|\[[0-9A-Fa-f:.]+\]):[0-9]{1,5}\Z"
+
+
+class Enrolment(msgspec.Struct, frozen=True):
+    format: Literal[1]
+    vehicle: str
+    unit: ShortId
+    credential: Hex32
+    urls: Annotated[list[Annotated[str, msgspec.Meta(pattern=URL_PATTERN)]], msgspec.Meta(min_length=1)]
+    fingerprint: Hex32
+    """The SHA-256 of the trainer's certificate."""
+    signing_keys: Annotated[list[Hex32], msgspec.Meta(min_length=1)]
+    vin: str | None = None
+    settings: dict[str, dict[str, Any]] = {}
+    """As in the settings file, which overrides them."""
+
+
+def shared_key(credential: str) -> bytes:
+    """All that the trainer keeps of a credential. It also seals the files on a USB stick."""
+    return hashlib.sha256(credential.encode()).digest()

@@ -1,0 +1,123 @@
+"""What unit and trainer say to each other, in MessagePack."""
+
+import secrets
+from typing import Annotated, TypeVar
+
+import msgspec
+
+from edge.core.errors import SyncError
+from edge.protocol.enrolment import Hex32, ShortId
+
+T = TypeVar("T")
+
+# A second's worth of a poor Wi-Fi link.
+PIECE_BYTES = 32_768
+MAX_MESSAGE_BYTES = 4_000_000
+MAX_SEQUENCE = 2**31 - 1
+_NONCE_BYTES = 12
+
+Count = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
+Percent = Annotated[float, msgspec.Meta(ge=0, le=100)]
+Sequence = Annotated[int, msgspec.Meta(ge=0, le=MAX_SEQUENCE)]
+Text = Annotated[str, msgspec.Meta(max_length=500, pattern=r"^[^\x00-\x1f\x7f-\x9f]*\Z")]
+Texts = Annotated[list[Text], msgspec.Meta(max_length=100)]
+
+
+class Health(msgspec.Struct, frozen=True):
+    version: Text = ""
+    sequence: Sequence = 0
+    """Of the bundle in use."""
+    bundle: Text = ""
+    update_problem: Text | None = None
+    vin: Text | None = None
+    moved: bool = False
+    check_engine: bool | None = None
+    fault_codes: Texts = []
+    obd_dropout_pct: Percent | None = None
+    gps_dropout_pct: Percent | None = None
+    free_bytes: Count = 0
+    unsent_trips: Count = 0
+    dropped_trips: Count = 0
+
+
+class Holding(msgspec.Struct, frozen=True):
+    """The ids of a unit's trips and fills that have the same vehicle and driver."""
+
+    ids: list[ShortId]
+    vehicle_id: Text = ""
+    recorded_for: Text | None = None
+    driver: Text | None = None
+
+
+class Hello(msgspec.Struct, frozen=True):
+    health: Health
+    trips: list[ShortId]
+    highest: Sequence = 0
+    """The highest release that the unit has taken, whether or not it runs."""
+    highest_published: float = 0.0
+    holdings: list[Holding] = []
+    """All that the unit stores, so that erasures can reach it."""
+    renames: Count = 0
+    """How often a stored trip has been given another driver. It shows when a stick's hello is out of date."""
+    boot: Text = ""
+    monotonic_s: float = 0.0
+    stored_s: dict[ShortId, float] = {}
+    """When each fill and unsent trip of this boot began, on the same clock."""
+    earlier: list[tuple[ShortId, str, str | None, int]] = []
+    """In place of `holdings`, version 0.1.0 names the trips of its earlier vehicles: id, vehicle, driver and start."""
+
+
+class Release(msgspec.Struct, frozen=True):
+    manifest: bytes
+    signature: bytes
+
+
+class Answer(msgspec.Struct, frozen=True):
+    time: Annotated[float, msgspec.Meta(ge=0, le=2**33)]
+    safe: list[ShortId]
+    """The unit's trips that are on the trainer's disk."""
+    erased: list[ShortId] = []
+    received: dict[Hex32, Count] = {}
+    """Bytes so far of an upload that was cut short, by its hash."""
+    vin: Text | None = None
+    release: Release | None = None
+    vehicle_erasure: Text | None = None
+    """Changes each time that the unit's vehicle is erased."""
+
+
+class Receipt(msgspec.Struct, frozen=True):
+    received: Count
+    stored: bool = False
+
+
+def as_text(words: str) -> str:
+    return "".join(filter(str.isprintable, " ".join(words.split())))[:500]
+
+
+def encode(message: object) -> bytes:
+    return msgspec.msgpack.encode(message)
+
+
+def decode(data: bytes, kind: type[T]) -> T:
+    try:
+        return msgspec.msgpack.decode(data, type=kind)
+    except (ValueError, RecursionError) as error:
+        raise SyncError(f"This is no {kind.__name__.lower()} that Softpedal can read ({error}).") from error
+
+
+def seal(data: bytes, key: bytes, label: str) -> bytes:
+    """For a stick, which can be lost or written to by anyone. The label keeps one file from passing as another."""
+    from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
+
+    nonce = secrets.token_bytes(_NONCE_BYTES)
+    return nonce + ChaCha20Poly1305(key).encrypt(nonce, data, label.encode())
+
+
+def unseal(data: bytes, key: bytes, label: str) -> bytes:
+    from cryptography.exceptions import InvalidTag
+    from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
+
+    try:
+        return ChaCha20Poly1305(key).decrypt(data[:_NONCE_BYTES], data[_NONCE_BYTES:], label.encode())
+    except (InvalidTag, ValueError) as error:
+        raise SyncError(f"{label} on the stick is cut short or altered.") from error

@@ -1,0 +1,181 @@
+"""Finding the header, and the rows under it, in CSV text or a workbook."""
+
+import _csv
+import csv
+import re
+import subprocess
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain, filterfalse, islice, pairwise
+from typing import NamedTuple
+
+import msgspec
+
+from edge.core.errors import LogError
+from edge.tabular import workbook
+from edge.tabular.number_columns import regular_columns
+
+MAX_TITLE_ROWS = 50
+MAX_LINES = 5_000_000
+MAX_CELLS = 50_000_000
+MAX_UNZIPPED_BYTES = 1_000_000_000
+SEPARATORS = ",;\t|"
+# All that `splitlines` splits at, beside the usual two.
+_RARE_LINE_ENDS = "\v\f\x1c\x1d\x1e\x85\u2028\u2029"
+_DIGIT = re.compile(r"\d")
+
+Row = list[str]
+IsHeader = Callable[[Row], bool]
+
+
+@dataclass
+class Section:
+    """One header and its cells, column by column. Apps start another when the logged set changes."""
+
+    header: Row
+    columns: list[Sequence[str]]
+
+
+@dataclass
+class Table:
+    title: str
+    """All that stands above the first header."""
+    sections: list[Section]
+
+
+class Worksheet(NamedTuple):
+    name: str
+    first_row: int
+    """The number that a spreadsheet shows beside the first of `rows`."""
+    rows: list[Row]
+
+
+def from_text(
+    text: str, is_header: IsHeader, unused: Callable[[Row], re.Pattern[str] | None], logged: bool
+) -> Table | None:
+    """`unused` gives, for a header, a pattern of the lines that need not be read. `logged` rows were not typed."""
+    if len(text) > MAX_LINES and _lines_in(text) > MAX_LINES:
+        raise LogError(f"it has more than {MAX_LINES:,} lines; split it")
+    whole = text.replace("\0", "").splitlines(keepends=True)
+    lines = iter(whole)
+    top = list(islice(lines, MAX_TITLE_ROWS))
+    try:
+        for number, line in enumerate(top):
+            for separator in sorted(SEPARATORS, key=line.count, reverse=True):
+                if is_header(header := next(split([line[:50_000]], separator), [])):
+                    limit_cells(_cells_in(text, separator))
+                    title, skip = "".join(top[:number]), unused(header)
+                    if not skip and (columns := regular_columns(whole[number + 1 :], separator, len(header))):
+                        return Table(title, [Section(header, columns)])
+                    wanted = filterfalse(skip.search, lines) if skip else lines
+                    reader = split(chain(top[number:], wanted), separator)
+                    rows = list(reader)
+                    if reader.line_num > len(rows):
+                        refuse_swallowed_rows(rows, separator)
+                    # Power was lost mid-write, so the last cell may be half a number.
+                    if logged and rows[1:] and not text.endswith(("\n", "\r")) and len(rows[-1]) < len(rows[-2]):
+                        rows.pop()
+                    rows = _without_broken_rows(rows, is_header) if logged else rows
+                    return Table(title, _sections(rows, is_header, logged))
+    except csv.Error as error:
+        raise LogError(f"its CSV is broken ({error}); look for a quotation mark that is never closed") from error
+    return None
+
+
+def worksheets(data: bytes, max_unzipped: int = MAX_UNZIPPED_BYTES) -> list[Worksheet]:
+    command = [sys.executable, "-P", workbook.__file__, str(max_unzipped), str(MAX_CELLS)]
+    done = subprocess.run(command, input=data, capture_output=True, check=False)
+    if done.returncode == workbook.REFUSED:
+        raise LogError(done.stdout.decode())
+    if done.returncode:
+        raise LogError(
+            f"it is damaged, or takes more than {workbook.MAX_MEMORY_BYTES // 10**9} GB of memory to open; "
+            "delete stray cells far out, or save it as CSV"
+        )
+    return msgspec.msgpack.decode(done.stdout, type=list[Worksheet])
+
+
+def limit_cells(count: int) -> None:
+    if count > MAX_CELLS:
+        raise LogError(f"it has more than {MAX_CELLS:,} cells; split it")
+
+
+def from_workbook(data: bytes, is_header: IsHeader) -> Table | None:
+    tables = []
+    for _, _, rows in worksheets(data):
+        first = next((n for n, row in enumerate(rows[:MAX_TITLE_ROWS]) if is_header(row)), None)
+        if first is not None:
+            title = "\n".join(" ".join(row) for row in rows[:first])
+            tables.append(Table(title, _sections(rows[first:], is_header)))
+    if not tables:
+        return None
+    return Table(tables[0].title, [section for table in tables for section in table.sections])
+
+
+def count_lines(text: str) -> int:
+    return text.count("\n") + text.count("\r") - text.count("\r\n")
+
+
+def _lines_in(text: str) -> int:
+    unended = not text.endswith(("\n", "\r", *_RARE_LINE_ENDS))
+    return count_lines(text) + sum(map(text.count, _RARE_LINE_ENDS)) + unended
+
+
+def _cells_in(text: str, separator: str) -> int:
+    """A line has one cell more than it has separators. Those within quotation marks are text."""
+    count = text.count(separator) + _lines_in(text)
+    if count > MAX_CELLS:
+        count -= sum(quoted[0].count(separator) for quoted in re.finditer(r'"[^"\n]*"', text))
+    return count
+
+
+def refuse_swallowed_rows(rows: list[Row], separator: str) -> None:
+    for row in rows:
+        for first, *swallowed in (cell.splitlines() or [""] for cell in row):
+            if any(line.count(separator) >= len(rows[0]) - 1 for line in swallowed):
+                raise LogError(f"a quotation mark before {first[:40]!r} is never closed; remove it")
+
+
+def split(lines: Iterable[str], separator: str) -> "_csv.Reader":
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def _without_broken_rows(rows: list[Row], is_header: IsHeader) -> list[Row]:
+    """A lone short row ends in half a number, or has values under the wrong headings. Many are the logger's way."""
+    if len(set(map(len, rows))) == 1:
+        return rows
+    rows = list(filter(any, rows))
+    short = {n for n in range(1, len(rows) - 1) if len(rows[n - 1]) > len(rows[n]) < len(rows[n + 1])}
+    if len(short) > 0.05 * len(rows):
+        return rows
+    return [row for n, row in enumerate(rows) if n not in short or is_header(row)]
+
+
+def _sections(rows: list[Row], is_header: IsHeader, logged: bool = False) -> list[Section]:
+    rows = list(filter(any, rows))
+    # Nearly every data row starts with a number or a time, which spares it the slower tests.
+    wordy = [n for n, row in enumerate(rows) if not row[0][-1:].isdigit() and not _DIGIT.search("".join(row[:2]))]
+    starts = [0, *(n for n in wordy if n and is_header(rows[n])), len(rows)]
+    # Short rows are filled out to their header's width.
+    limit_cells(sum(len(rows[start]) * (stop - start) for start, stop in pairwise(starts)))
+    return [
+        _section(rows[start], rows[start + 1 : stop], logged) for start, stop in pairwise(starts) if stop > start + 1
+    ]
+
+
+def _section(header: Row, body: list[Row], logged: bool) -> Section:
+    width = len(header)
+    if set(map(len, body)) != {width}:
+        # Two rows run together, or a decimal comma that splits a cell, shift every value after it.
+        fitting = [row + [""] * (width - len(row)) for row in body if not "".join(row[width:]).strip()]
+        if not logged and len(fitting) < len(body):
+            long = next(row for row in body if "".join(row[width:]).strip())
+            raise LogError(f"the row of {long[0][:40]!r} has more cells than the header; quote any cell with a comma")
+        if len(fitting) < 0.8 * len(body):
+            raise LogError(
+                f"its rows have more cells than the header's {width}; "
+                "if it uses decimal commas, save it with semicolons between the cells"
+            )
+        body = fitting
+    return Section(header, [[row[column] for row in body] for column in range(width)])

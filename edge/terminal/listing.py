@@ -1,0 +1,51 @@
+"""Trips as text, for the unit's commands and the trainer's."""
+
+from collections.abc import Sequence
+from datetime import tzinfo
+
+import click
+
+from edge.core.measures import Units, local_time
+from edge.core.trip import Trip
+from edge.terminal.output import print_table
+from edge.trips import debrief, figures
+from edge.trips.debrief import Terms, Trend, parked
+
+
+def print_trips(listed: list[tuple[Trip, bool]], units: Units, zone: tzinfo | None) -> None:
+    """Each trip comes with whether it is still open."""
+    rows = [("trip", "start", "time", "distance", "fuel", units.economy, "source", "grade", "events", "")]
+    for trip, is_open in listed:
+        view = parked(trip, "")
+        notes = {
+            trip.driver or "": bool(trip.driver),
+            "open": is_open,
+            "petrol assumed": view.petrol_assumed,
+            "date unsure": trip.clock in ("system", "file"),
+        }
+        rows.append(
+            (
+                trip.id,
+                local_time(trip.start, zone),
+                figures.duration(view.seconds),
+                figures.distance(view.km, units),
+                figures.volume(view.litres, units),
+                "~" * view.estimate + figures.economy(view.litres, view.km, units),
+                (trip.summary and trip.summary.fuel_source) or figures.UNKNOWN,
+                figures.grade(view.grade),
+                str(sum(count for _, count in view.events)),
+                ", ".join(note for note, applies in notes.items() if applies),
+            )
+        )
+    print_table(rows, "<<>>>><>><")
+    if any(row[5].startswith("~") for row in rows):
+        click.echo("~ is an estimate")
+
+
+def headline(trip: Trip, units: Units, zone: tzinfo | None) -> str:
+    return f"{trip.id}  {local_time(trip.start, zone)}  {figures.sentence(parked(trip, ''), units)}"
+
+
+def print_debrief(trip: Trip, trend: Trend | None, terms: Terms, more: Sequence[str] = ()) -> None:
+    for line in (*debrief.lines(trip, trend, terms), *more):
+        click.echo(f"  {line}")

@@ -1,0 +1,57 @@
+"""The options that the unit's commands and the trainer's share."""
+
+import math
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, TypeVar
+
+import click
+
+from edge.core.errors import SoftpedalError
+from edge.core.settings import Config, driver_name
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+class TypedNumber(click.FloatRange):
+    """Takes a decimal comma too."""
+
+    def convert(self, value: object, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        number = math.nan
+        with suppress(ValueError):
+            number = float(str(value).replace(",", "."))
+        if not math.isfinite(number):
+            self.fail(f"{value!r} is not a number.", param, ctx)
+        return float(super().convert(number, param, ctx))
+
+
+def checked_driver(ctx: click.Context, option: click.Parameter, typed: str | None) -> str | None:
+    try:
+        return None if typed is None else driver_name(typed)
+    except ValueError as error:
+        raise click.BadParameter(f"{error}.") from error
+
+
+driver_option = click.option("--driver", metavar="NAME", callback=checked_driver, help="Who drove.")
+date_order_option = click.option(
+    "--date-order", type=click.Choice(["dmy", "mdy"], case_sensitive=False), help="For dates like 02/03/2025."
+)
+restore_erased_option = click.option("--restore-erased", is_flag=True, help="Take trips that were erased, too.")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON alone.")
+
+
+def chosen(option: str | None, setting: str | None) -> str | None:
+    """A sensor's address. Nothing is ever opened that the user did not name."""
+    address = (option or setting or "off").strip()
+    return None if address.lower() == "off" else address
+
+
+def obd_port(option: str | None, config: Config) -> str | None:
+    port = chosen(option, config.sensors.obd)
+    host, _, number = (port or "").removeprefix("socket://").rpartition(":")
+    wifi = (
+        port is not None and port.startswith("socket://") and bool(host) and number.isdecimal() and int(number) < 65536
+    )
+    if port and not wifi and ("://" in port or (number.isdecimal() and "/" not in port and host)):
+        raise SoftpedalError(f"The adapter's address is {port!r}. Give a serial port, or socket://HOST:PORT for Wi-Fi.")
+    return port

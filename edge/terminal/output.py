@@ -1,0 +1,61 @@
+"""Printing results and failures, for the unit's commands and the trainer's."""
+
+import io
+import logging
+import sqlite3
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+from edge.core.errors import SoftpedalError
+from edge.core.measures import counted
+
+
+class PlainGroup(click.Group):
+    """Prints a failure as one message, with no traceback."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        logging.basicConfig(level=logging.INFO, format="%(message)s")
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="replace")
+        try:
+            return super().invoke(ctx)
+        except SoftpedalError as error:
+            click.echo(f"Error: {error}", err=True)
+            ctx.exit(error.exit_code)
+        except MemoryError:
+            raise click.ClickException("There is not enough memory. Give fewer or smaller files at a time.") from None
+        except sqlite3.OperationalError as error:
+            raise click.ClickException(f"The database cannot be used: {error}.") from error
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            raise click.ClickException(f"{error.filename or 'Output'}: {error.strerror}.") from error
+
+
+def exit_on_failures(failures: Sequence[str]) -> None:
+    for failure in failures:
+        click.echo(f"Error: {failure}", err=True)
+    if failures:
+        raise SystemExit(1)
+
+
+def tell_of_erased(count: int) -> None:
+    if count:
+        advice = "To bring erased trips back, add --restore-erased."
+        click.echo(f"Left out {counted(count, 'trip')} that had been erased. {advice}", err=True)
+
+
+def print_table(rows: Sequence[Sequence[str]], sides: str) -> None:
+    """`sides` has a `<` or `>` for each column."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ("  ".join(f"{c:{side}{w}}" for c, side, w in zip(row, sides, widths, strict=True)) for row in rows)
+    click.echo("\n".join(line.rstrip() for line in lines))
+
+
+def print_json(value: object) -> None:
+    import msgspec
+
+    click.echo(msgspec.json.format(msgspec.json.encode(value), indent=2))

@@ -1,0 +1,125 @@
+"""Stored trips as CSV, GPX and JSON."""
+
+import csv
+import html
+from collections.abc import Iterable, Sequence
+from itertools import repeat
+from typing import Any, TextIO
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from edge.coach.cues import CUES
+from edge.coach.words import reason
+from edge.core.measures import iso_time
+from edge.core.readings import CHANNELS, FUEL_SOURCES, Array, Columns, length, take
+from edge.core.trip import Trip
+from edge.logs.gpx import NAMESPACE
+from edge.logs.plain import SPEC_COLUMNS
+from edge.signals.road import ROADS
+from edge.store.derived import DECIMALS
+from edge.tabular.cells import as_text_cell
+from edge.trips.debrief import Terms, Trend, losses, tip
+
+_LABELS: dict[str, Sequence[str]] = {
+    "road": ROADS,
+    "fuel_source": FUEL_SOURCES,
+    "cue": [cue.key for cue in CUES],
+}
+_DECIMALS = {name: channel.decimals for name, channel in CHANNELS.items()} | DECIMALS
+_PLAIN = (
+    *("speed_kmh", "obd_speed_kmh", "gps_speed_kmh", "rpm", "load_pct", "maf_gs", "map_kpa", "iat_c"),
+    *("coolant_c", "throttle_pct", "fuel_lph", "lat", "lon", "alt_m", "heading_deg"),
+)
+_DERIVED = tuple(name for name in DECIMALS if name not in _PLAIN)
+# `fuel_lph` and `fuel_source` carry the reported rates.
+_IN_FUEL_COLUMNS = ("ecu_fuel_lph", "logged_fuel_lph", "logged_fuel_source")
+_MORE = tuple(name for name in CHANNELS if name not in (*_PLAIN, *_IN_FUEL_COLUMNS))
+CSV_COLUMNS = ("time", *_PLAIN, "trip", *_DERIVED, *_MORE, "vehicle", *SPEC_COLUMNS, "calibration", "driver")
+
+
+def describe(trip: Trip, is_open: bool, trend: Trend | None, terms: Terms) -> dict[str, Any]:
+    """One entry of `trips --json`."""
+    assert trip.summary is not None
+    summary = msgspec.to_builtins(trip.summary)
+    key, _, _ = map(summary.pop, ("fuel_key", "raw_fuel_l", "lost_l"))
+    events = [
+        {"time": iso_time(trip.start + fields.pop("second")), "reason": reason(event, terms.units), **fields}
+        for event, fields in zip(trip.summary.events, summary["events"], strict=True)
+    ]
+    vehicle = trip.setup.vehicle
+    return {
+        "id": trip.id,
+        "start": iso_time(trip.start),
+        **summary,
+        "events": events,
+        "losses": [loss._asdict() for loss in losses(trip.summary, terms.price)],
+        "tip": tip(trip.summary),
+        "trend": trend and trend._asdict(),
+        "driver": trip.driver,
+        "fuel_factor": trip.setup.calibration.get(key, 1.0),
+        "fuel_type": vehicle.fuel,
+        "fuel_type_basis": vehicle.fuel_basis,
+        "vehicle": trip.vehicle_id or None,
+        "origin": trip.origin,
+        "clock": trip.clock,
+        "bundle": trip.bundle,
+        "open": is_open,
+    }
+
+
+def write_csv(trips: Iterable[tuple[Trip, Columns]], out: TextIO) -> None:
+    writer = csv.writer(out, lineterminator="\n")
+    writer.writerow(CSV_COLUMNS)
+    for trip, values in trips:
+        cells: dict[str, Iterable[str]] = {name: repeat(as_text_cell(text)) for name, text in _facts(trip).items()}
+        cells |= {name: _cells(name, values[name]) for name in (*_PLAIN, *_DERIVED, *_MORE)}
+        cells["time"] = _times(trip, np.arange(length(values)))
+        writer.writerows(zip(*(cells[name] for name in CSV_COLUMNS), strict=False))
+
+
+def write_gpx(trips: Iterable[tuple[Trip, Columns]], out: TextIO) -> None:
+    """Seconds with a position. The other readings ride along as extensions, so that it replays."""
+    out.write('<?xml version="1.0" encoding="UTF-8"?>\n')
+    out.write(
+        f'<gpx version="1.1" creator="Softpedal" xmlns="http://www.topografix.com/GPX/1/1" xmlns:sp="{NAMESPACE}">\n'
+    )
+    for trip, values in trips:
+        seconds = np.flatnonzero(~np.isnan(values["lat"]))
+        if not len(seconds):
+            continue
+        facts = " ".join(f'{name}="{html.escape(text)}"' for name, text in _facts(trip).items())
+        out.write(f"<trk><name>{trip.id}</name><extensions><sp:trip {facts}/></extensions><trkseg>\n")
+        placed = take(values, seconds)
+        for time, *row in zip(_times(trip, seconds), *(_cells(n, placed[n]) for n in CHANNELS), strict=True):
+            point = dict(zip(CHANNELS, row, strict=True))
+            lat, lon, alt = point.pop("lat"), point.pop("lon"), point.pop("alt_m")
+            more = "".join(f"<sp:{name}>{cell}</sp:{name}>" for name, cell in point.items() if cell)
+            height = f"<ele>{alt}</ele>" if alt else ""
+            out.write(
+                f'<trkpt lat="{lat}" lon="{lon}">{height}<time>{time}</time><extensions>{more}</extensions></trkpt>\n'
+            )
+        out.write("</trkseg></trk>\n")
+    out.write("</gpx>\n")
+
+
+def _facts(trip: Trip) -> dict[str, str]:
+    vehicle = trip.setup.vehicle
+    facts = {column: str(getattr(vehicle, field) or "") for column, field in SPEC_COLUMNS.items()}
+    if vehicle.fuel_basis == "assumed":
+        facts["fuel_type"] = ""
+    facts["calibration"] = " ".join(f"{key}={factor}" for key, factor in trip.setup.calibration.items())
+    return {"trip": trip.id, "vehicle": trip.vehicle_id, "driver": trip.driver or ""} | facts
+
+
+def _times(trip: Trip, seconds: NDArray[np.intp]) -> list[str]:
+    stamps = (trip.start + seconds).astype("datetime64[s]")
+    return list(np.datetime_as_string(stamps, timezone="UTC").tolist())
+
+
+def _cells(name: str, values: Array) -> list[str]:
+    distinct, places = np.unique(np.round(values, _DECIMALS[name]) + 0.0, return_inverse=True)
+    labels = _LABELS.get(name)
+    spelt = ["" if v != v else labels[int(v)] if labels else f"{v:.10g}" for v in distinct.tolist()]
+    return list(np.array(spelt, dtype=object)[places].tolist())

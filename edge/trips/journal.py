@@ -1,0 +1,115 @@
+"""Closing stored trips, and correcting them when more is known."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from edge.core.readings import Columns, take
+from edge.core.trip import Profile, Trip
+from edge.inference.runtime import Models
+from edge.signals import cuts
+from edge.store.folder import with_store
+from edge.store.installed_bundles import InstalledBundles
+from edge.store.store import Store
+from edge.trips import pipeline
+from edge.trips.summary import learn, seeded, summarise
+
+T = TypeVar("T")
+
+
+def derive(trip: Trip, readings: Columns, models: Models) -> tuple[Trip, Columns]:
+    """The trip with its summary, and its values."""
+    values = pipeline.whole_trip(readings, trip.setup, models)
+    return replace(trip, bundle=models.id, summary=summarise(values, trip.setup.vehicle, models)), values
+
+
+def as_if_closed(trip: Trip, readings: Columns, models: Models) -> tuple[Trip, Columns] | None:
+    """An open trip without its closing wait. None if it was never really a trip."""
+    driven = take(readings, slice(cuts.without_wait(readings)))
+    return derive(trip, driven, models) if cuts.worth_keeping(driven) else None
+
+
+def close_one(store: Store, models: Models, under_way: str | None = None, up_to: int = 2**62) -> bool:
+    """Closes the oldest open trip, whether the driver or a power cut ended it. False if there is none."""
+    with store.transaction():
+        found = store.trips("summary IS NULL AND id IS NOT ? AND seq <= ?", [under_way, up_to], order="seq LIMIT 1")
+        if not found:
+            return False
+        closed = as_if_closed(found[0], store.readings(found[0].id), models)
+        if closed is None:
+            store.delete_trip(found[0].id)
+            return True
+        trip, values = closed
+        store.trim_readings(trip.id, len(values["rpm"]))
+        store.save_trip(trip)
+        store.save_derived(trip.id, values)
+        profile = seeded(store.profiles().get(trip.vehicle_id, Profile()), models)
+        store.save_profile(trip.vehicle_id, learn(profile, values, trip.setup.vehicle))
+    return True
+
+
+def correct_one(store: Store, models: Models) -> bool:
+    """Redoes one trip that took petrol for granted, now that its vehicle's fuel is known."""
+    with store.transaction():
+        for vehicle_id, profile in store.profiles().items():
+            where = "fuel_assumed AND vehicle_id = ? AND summary IS NOT NULL"
+            if profile.fuel and (found := store.trips(where, [vehicle_id], order="seq DESC LIMIT 1")):
+                vehicle = replace(found[0].setup.vehicle, fuel=profile.fuel, fuel_basis="remembered")
+                trip = replace(found[0], setup=replace(found[0].setup, vehicle=vehicle))
+                # Where the guess was right, the trip keeps the values of the models that ran it.
+                if profile.fuel != found[0].setup.vehicle.fuel:
+                    trip, values = derive(trip, store.readings(trip.id), models)
+                    store.save_derived(trip.id, values)
+                store.save_trip(trip)
+                return True
+    return False
+
+
+def current(store: Store, trip: Trip, models: Models) -> tuple[Trip, Columns] | None:
+    """A trip with its readings and values. An open one is derived here, and left open. None for a pruned one."""
+    with store.transaction(write=False):
+        readings, shown = store.readings(trip.id), store.derived(trip.id)
+    if trip.summary is None or not len(readings["rpm"]):
+        return as_if_closed(trip, readings, models)
+    return (trip, readings | shown) if shown else derive(trip, readings, models)
+
+
+def all_values(store: Store, trip: Trip, models: Models) -> Columns | None:
+    with store.transaction(write=False):
+        readings = store.readings(trip.id)
+    return pipeline.whole_trip(readings, trip.setup, models) if len(readings["rpm"]) else None
+
+
+def listing(store: Store, models: Models) -> list[tuple[Trip, bool]]:
+    """Every trip with its summary, and whether it is still open."""
+    with store.transaction(write=False):
+        trips = store.trips()
+    listed = []
+    for trip in trips:
+        if trip.summary:
+            listed.append((trip, False))
+        elif found := current(store, trip, models):
+            listed.append((found[0], True))
+    return listed
+
+
+def fuel_price(store: Store) -> float | None:
+    """Of a litre, at the newest fill that has one."""
+    with store.transaction(write=False):
+        return next((fill.price for fill in reversed(store.fills()) if fill.price), None)
+
+
+def sound_trips(store: Store, trip_id: str | None, placed: bool) -> list[Trip]:
+    """All trips or one, after reading through their samples. `placed` keeps those with a position."""
+    with store.transaction(write=False):
+        trips = store.trips() if trip_id is None else store.trips("id = ?", [trip_id.strip().lower()])
+        for trip in trips:
+            store.derived(trip.id)
+        return [trip for trip in trips if store.count_positions(trip.id) or not placed]
+
+
+def with_models(folder: Path, job: Callable[[Store, Models], T]) -> T:
+    """`with_store`, on the active bundle."""
+    return InstalledBundles(folder).run(lambda models: with_store(folder, lambda store: job(store, models)))

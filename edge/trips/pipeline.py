@@ -1,0 +1,83 @@
+"""Readings in; signals, model outputs and advice out. One step serves a second or a whole trip."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from edge.coach import advise
+from edge.coach.advise import CoachState
+from edge.core.calibration import key_of
+from edge.core.readings import FUEL_SOURCES, Array, Columns
+from edge.core.trip import Setup
+from edge.core.vehicle import Vehicle
+from edge.inference.fuel import model_lph
+from edge.inference.runtime import Models
+from edge.signals import derive, gear
+from edge.signals.derive import SignalState
+from edge.signals.fuel import MAP, MODEL
+from edge.signals.gear_table import EVIDENCE_SIZE
+from edge.signals.history import Last, hold, or_else, running_sum
+
+
+class PipelineState(NamedTuple):
+    signals: SignalState
+    coach: CoachState = CoachState()
+    source: Last = Last()
+    totals: tuple[float, ...] = (0.0,) * 5
+
+
+def dense(counts: dict[int, float]) -> Array:
+    histogram = np.zeros(EVIDENCE_SIZE)
+    histogram[list(counts)] = list(counts.values())
+    return histogram
+
+
+def sparse(histogram: Array) -> dict[int, float]:
+    return {index: count for index, count in enumerate(histogram.tolist()) if count}
+
+
+def fuel_keys(vehicle: Vehicle, models: Models) -> list[str]:
+    """The calibration key of each of FUEL_SOURCES. A model shares the error of the source that it learnt from."""
+    taught_by = [*models.fuel_rates, models.demand][0].entry.trained_on or "model"
+    return [key_of(taught_by if source == "model" else source, vehicle) for source in FUEL_SOURCES]
+
+
+def start(setup: Setup) -> PipelineState:
+    return PipelineState(SignalState(gear.start(dense(setup.gear_evidence), learning=not setup.studied)))
+
+
+def step(
+    state: PipelineState, readings: Columns, setup: Setup, models: Models, for_summary: bool = False
+) -> tuple[PipelineState, Columns]:
+    """`for_summary` leaves out the cues, and `fuel_model_lph` in the seconds whose fuel is measured."""
+    vehicle = setup.vehicle
+    signals, values = derive.step(state.signals, readings, vehicle)
+    modelled = model_lph(models, values, vehicle, np.isnan(values["sensed_lph"]) | (not for_summary))
+
+    # With the engine stopped there is no air flow to read, and zero fuel is no estimate.
+    last_source, sensed_by = hold(state.source, values["sensed_source"])
+    stopped = values["rpm"] == 0
+    raw = or_else(values["sensed_lph"], np.where(stopped, 0.0, modelled))
+    source = or_else(values["sensed_source"], np.where(stopped, or_else(sensed_by.values[1:], MODEL), MODEL))
+    factors = np.array([setup.calibration.get(key, 1.0) for key in fuel_keys(vehicle, models)])
+    fuel = raw * factors[source.astype(int)]
+    values |= {"fuel_lph": fuel, "fuel_source": source + 0 * fuel, "fuel_model_lph": modelled * factors[int(MODEL)]}
+
+    litres = or_else(fuel, 0.0) / 3600
+    increments = {
+        "trip_km": (values["driven_m"] + values["bridged_m"]) / 1000,
+        "trip_fuel_l": litres,
+        "trip_raw_fuel_l": or_else(raw, 0.0) / 3600,
+        "trip_estimated_l": litres * (values["fuel_source"] >= MAP),
+        "trip_fuelled_km": values["driven_m"] / 1000 * ~np.isnan(fuel),
+    }
+    for (name, increment), before in zip(increments.items(), state.totals, strict=True):
+        values[name] = running_sum(before, increment)
+
+    coach, values = advise.step(state.coach, values, vehicle, models, cued=not for_summary)
+    totals = tuple(values[name][-1] for name in increments)
+    return PipelineState(signals, coach, last_source, totals), values
+
+
+def whole_trip(readings: Columns, setup: Setup, models: Models) -> Columns:
+    return step(start(setup), readings, setup, models)[1]

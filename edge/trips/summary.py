@@ -1,0 +1,89 @@
+"""A trip: its record, its summary, and what it teaches about the vehicle."""
+
+from collections import Counter
+from itertools import pairwise
+
+import numpy as np
+
+from edge.coach import grade
+from edge.coach.events import list_events
+from edge.coach.losses import litres_lost
+from edge.core.readings import FUEL_SOURCES, Array, Columns, length
+from edge.core.trip import Band, Event, Profile, Summary
+from edge.core.vehicle import FUELS, Vehicle
+from edge.inference.runtime import Models
+from edge.signals import gear
+from edge.signals.road import ROADS
+from edge.trips.pipeline import dense, fuel_keys, sparse
+
+# With fuel known for less of the distance than this, a total would be a guess.
+MIN_FUEL_COVER = 0.8
+# A few seconds filled in by the model do not make a trip's fuel an estimate.
+ESTIMATED_SHARE = 0.1
+# Beyond this many seconds the oldest gear evidence fades, so that new tyres are learnt.
+GEAR_MEMORY_S = 50_000
+# The fleet paper's speed bands start at these.
+BANDS_KMH = (10, 60, 110)
+
+
+def is_estimate(fuel_l: float, estimated_l: float) -> bool:
+    return estimated_l > ESTIMATED_SHARE * fuel_l
+
+
+def total_fuel_l(fuel_l: float, km: float, fuelled_km: float) -> float | None:
+    """Short gaps in the record are filled at the trip's own economy."""
+    if fuel_l == 0 or fuelled_km < MIN_FUEL_COVER * km:
+        return None
+    return fuel_l * km / fuelled_km if fuelled_km else fuel_l
+
+
+def summarise(values: Columns, vehicle: Vehicle, models: Models) -> Summary:
+    km, burnt, estimated, fuelled_km = (
+        float(values[name][-1]) for name in ("trip_km", "trip_fuel_l", "trip_estimated_l", "trip_fuelled_km")
+    )
+    litres = total_fuel_l(burnt, km, fuelled_km)
+    known = ~np.isnan(values["fuel_lph"])
+    by_source = np.bincount(values["fuel_source"][known].astype(int), values["fuel_lph"][known], minlength=1)
+    fuel = FUELS.get(vehicle.fuel)
+    events, mark = list_events(values, models.anomaly), float(values["grade"][-1])
+    return Summary(
+        duration_s=length(values),
+        distance_km=round(km, 3),
+        fuel_l=None if litres is None else round(litres, 4),
+        fuel_source=None if litres is None else FUEL_SOURCES[by_source.argmax()],
+        fuel_estimated=litres is not None and is_estimate(burnt, estimated),
+        co2_kg=None if litres is None or fuel is None else round(litres * fuel.co2_kg_per_litre, 4),
+        idle_s=int((values["idle_s"] > 0).sum()),
+        gap_s=int(np.isnan(values["speed_kmh"]).sum()),
+        grade=None if np.isnan(mark) else round(mark),
+        events=events,
+        raw_fuel_l=litres and round(litres * float(values["trip_raw_fuel_l"][-1]) / burnt, 4),
+        fuel_key=None if litres is None else fuel_keys(vehicle, models)[by_source.argmax()],
+        grade_version=grade.version(models.anomaly.entry),
+        grade_axes={} if np.isnan(mark) else {axis: round(float(values[f"axis_{axis}"][-1]), 3) for axis in grade.AXES},
+        lost_l={} if litres is None else litres_lost(values),
+        bands=_bands(values["speed_kmh"], events),
+        road_s={road: int((values["road"] == number).sum()) for number, road in enumerate(ROADS)},
+        obd_disbelieved_s=int(values["obd_disbelieved"].sum()),
+    )
+
+
+def _bands(speeds: Array, events: list[Event]) -> list[Band]:
+    """A start from rest belongs to the lowest band. An emergency stop is no habit, and is left out."""
+    bands, events = [], [event for event in events if not event.emergency]
+    for low, high in pairwise((*BANDS_KMH, np.inf)):
+        kinds = Counter(event.kind for event in events if low <= max(event.speed_kmh, BANDS_KMH[0]) < high)
+        bands.append(Band(int(low), int(((speeds >= low) & (speeds < high)).sum()), dict(kinds)))
+    return bands
+
+
+def seeded(profile: Profile, models: Models) -> Profile:
+    """What the unit remembers, with the bundle's knowledge where it has none of its own."""
+    manifest = models.manifest
+    return Profile(profile.fuel or manifest.specs.fuel, profile.gear_evidence or manifest.gear_evidence)
+
+
+def learn(profile: Profile, values: Columns, vehicle: Vehicle) -> Profile:
+    counts = gear.study(dense(profile.gear_evidence), values)
+    counts = np.round(counts * min(1.0, GEAR_MEMORY_S / max(counts.sum(), 1)), 1)
+    return Profile(profile.fuel if vehicle.fuel_basis == "assumed" else vehicle.fuel, sparse(counts))

@@ -1,0 +1,3 @@
+"""What a fake adapter answers."""
+
+CAR = {"obd_speed_kmh": 50, "rpm": 2000, "load_pct": 40, "maf_gs": 12.5, "throttle_pct": 20, "coolant_c": 90}

@@ -1,0 +1,43 @@
+"""`train --cluster` with a real Dask scheduler and two workers on loopback."""
+
+import json
+import shutil
+import subprocess
+import sys
+import time
+
+import pytest
+from distributed import Client, LocalCluster
+
+from tests.support.helpers import Cli
+from tests.support.training import write_trips
+from trainer.commands.main import main
+
+VANS = ("a", "b", "c")
+
+
+@pytest.fixture
+def client():
+    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_port": 0}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **loopback) as cluster, Client(cluster) as client:
+        yield client
+
+
+def test_a_cluster_gives_the_same_results_though_a_worker_is_killed(client, tmp_path):
+    trainer, here, there = Cli(main), tmp_path / "here", tmp_path / "there"
+    for number, van in enumerate(VANS):
+        logs = write_trips(tmp_path / van, range(1, 4), scale=1 + number / 10)
+        trainer("import", logs, "--vehicle", van, "--home", here)
+    shutil.copytree(here, there)
+    command = ["-m", "trainer", "train", "--json", "--cluster", client.scheduler.address, "--home", there]
+    workers = {worker.worker_address: worker for worker in client.cluster.workers.values()}
+    with subprocess.Popen([sys.executable, *command], stdout=subprocess.PIPE) as training:
+        while not (busy := [address for address, jobs in client.processing().items() if "train_vehicle" in str(jobs)]):
+            assert training.poll() is None, "no job reached a worker"
+            time.sleep(0.05)
+        workers[busy[0]].process.process._process.kill()
+        on_cluster = json.load(training.stdout)
+    assert training.returncode == 0 and busy[0] not in client.nthreads()
+    assert on_cluster == json.loads(trainer("train", "--json", "--home", here).stdout)
+    assert [van["changed"] for van in on_cluster["vehicles"]] == [True] * len(VANS)
+    assert trainer("trips", "--json", "--home", there).stdout == trainer("trips", "--json", "--home", here).stdout

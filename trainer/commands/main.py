@@ -1,0 +1,58 @@
+"""The `softpedal-trainer` command."""
+
+from importlib.util import find_spec
+
+import click
+
+from edge.core.errors import SoftpedalError
+from edge.terminal.output import PlainGroup
+from trainer.commands import (
+    backup,
+    bundle,
+    card,
+    demand,
+    drivers,
+    factory,
+    fleet,
+    importing,
+    releases,
+    serve,
+    status,
+    train,
+    units,
+)
+
+
+@click.group(
+    cls=PlainGroup,
+    commands=[
+        importing.import_logs,
+        train.train,
+        bundle.bundle,
+        demand.demand,
+        status.status,
+        drivers.trips,
+        drivers.drivers,
+        drivers.assign,
+        releases.publish,
+        releases.rollback,
+        units.enrol,
+        card.card,
+        units.revoke,
+        units.usb,
+        units.reassign,
+        units.erase,
+        units.doubted,
+        backup.backup,
+        serve.serve,
+        serve.demo,
+        serve.report,
+        fleet.fleet,
+        factory.factory,
+    ],
+)
+@click.version_option(package_name="softpedal")
+def main() -> None:
+    """Collect trips, and fit the models that Softpedal runs in the cab."""
+    if not all(map(find_spec, ("skl2onnx", "lightgbm", "pyarrow", "fastapi"))):
+        raise SoftpedalError('The trainer is not installed. In the Softpedal folder, run: pip install ".[trainer]"')

@@ -1,0 +1,51 @@
+"""What the trainer's commands share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+import platformdirs
+
+from edge.core.errors import SoftpedalError
+from edge.core.settings import DateOrder, LogSettings
+from edge.terminal.options import Command, date_order_option
+
+if TYPE_CHECKING:
+    from trainer.archive.catalogue import Catalogue
+
+home_option = click.option(
+    "--home",
+    type=click.Path(file_okay=False, path_type=Path),
+    envvar="SOFTPEDAL_HOME",
+    default=lambda: platformdirs.user_data_path("softpedal-trainer", appauthor=False),
+    help="The trainer's folder.",
+)
+vehicle_option = click.option("--vehicle", "vehicle_id", required=True, metavar="ID")
+
+
+urls_option = click.option(
+    "--url", "urls", required=True, multiple=True, help="Where units reach `serve`. Repeat it for each network."
+)
+settings_option = click.option(
+    "--settings", type=click.Path(dir_okay=False, path_type=Path), metavar="FILE", help="The unit's settings, in TOML."
+)
+
+
+def date_options(command: Command) -> Command:
+    zone = click.option("--timezone", metavar="ZONE", help="For times that name none, such as Europe/Berlin.")
+    return zone(date_order_option(command))
+
+
+def log_settings(timezone: str | None, date_order: DateOrder | None) -> LogSettings:
+    try:
+        return LogSettings(timezone, date_order)
+    except ValueError as error:
+        raise SoftpedalError(f"{error}.") from error
+
+
+def open_existing(home: Path) -> "Catalogue":
+    from trainer.archive.catalogue import FILE_NAME, Catalogue
+
+    if not (home / FILE_NAME).exists():
+        raise SoftpedalError(f"{home} holds no trips yet. Add some with `softpedal-trainer import`.")
+    return Catalogue(home)

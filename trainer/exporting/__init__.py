@@ -1,0 +1,1 @@
+"""Fitted models as checked ONNX, and a bundle's files from them."""

@@ -1,0 +1,64 @@
+"""Putting exported models together as a bundle, in memory or in a folder."""
+
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from edge.core.errors import BundleError
+from edge.inference.bundle import FORMAT, MANIFEST_NAME, Manifest, ModelEntry, verify
+from edge.inference.runtime import Models, factory_bundle
+
+
+class Exported(NamedTuple):
+    entry: ModelEntry
+    graph: bytes
+
+
+Parts = dict[str, Exported]
+Files = dict[str, bytes]
+BLANK = Manifest(FORMAT, 0, "", {})
+
+
+_factory = cache(factory_bundle)
+
+
+def factory_parts() -> Parts:
+    bundle = _factory()
+    return {name: Exported(entry, bundle.graphs[name]) for name, entry in bundle.manifest.models.items()}
+
+
+def files_of(parts: Parts, about: Manifest = BLANK) -> Files:
+    """The manifest comes last, so that a folder that is cut short is no bundle."""
+    manifest = msgspec.structs.replace(about, format=FORMAT, models={name: part.entry for name, part in parts.items()})
+    return {part.entry.file: part.graph for part in parts.values()} | {MANIFEST_NAME: manifest_text(manifest)}
+
+
+def manifest_text(manifest: Manifest) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(manifest), indent=1) + b"\n"
+
+
+def runnable(parts: Parts) -> Models:
+    """As the cab would load them, so that a score is of the very code and graphs that run there."""
+    return opened(files_of(parts))
+
+
+def opened(files: Files) -> Models:
+    return Models(verify(lambda name, _: files[name]))
+
+
+def write_folder(folder: Path, files: Files) -> None:
+    """Replaces an earlier bundle there, and nothing else."""
+    folder.mkdir(parents=True, exist_ok=True)
+    earlier: set[str] = set()
+    if (folder / MANIFEST_NAME).exists():
+        try:
+            old = msgspec.json.decode((folder / MANIFEST_NAME).read_bytes(), type=Manifest)
+        except msgspec.DecodeError as error:
+            raise BundleError(f"{folder} holds a {MANIFEST_NAME} that is no bundle's. Choose another --out.") from error
+        earlier = {entry.file for entry in old.models.values()}
+    for name, content in files.items():
+        (folder / name).write_bytes(content)
+    for name in earlier - files.keys():
+        (folder / name).unlink(missing_ok=True)

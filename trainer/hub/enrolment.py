@@ -1,0 +1,81 @@
+"""Enrolling units, knowing them again, and shutting them out."""
+
+import hmac
+import re
+import secrets
+import time
+from collections.abc import Sequence
+from typing import Any
+from urllib.parse import urlsplit
+
+import msgspec
+
+from edge.core.errors import SoftpedalError
+from edge.core.settings import config_from
+from edge.protocol.enrolment import URL_PATTERN, Enrolment, shared_key
+from trainer.archive.catalogue import Catalogue, VehicleRow
+from trainer.archive.erasures import newest_number
+from trainer.archive.keys import keys_of
+from trainer.archive.units import Unit, list_units
+
+DEFAULT_PORT = 8443
+
+
+def tidy_url(typed: str) -> str:
+    """A bare host gets the scheme and the usual port."""
+    try:
+        parts = urlsplit(typed.strip() if "://" in typed else f"https://{typed.strip()}")
+        host = f"[{parts.hostname}]" if ":" in (parts.hostname or "") else parts.hostname
+        url = f"{parts.scheme}://{host or ''}:{parts.port or DEFAULT_PORT}{parts.path.rstrip('/')}"
+    except ValueError:
+        url = ""
+    if not re.match(URL_PATTERN, url) or urlsplit(url).hostname in ("0.0.0.0", "::"):
+        raise SoftpedalError(f"{typed!r} is no address for units. Give one like https://192.168.1.20:{DEFAULT_PORT}.")
+    return url
+
+
+def only_local_names(urls: Sequence[str]) -> bool:
+    """Each is checked."""
+    return {".local:" in tidy_url(url) for url in urls} == {True}
+
+
+def enrol_unit(catalogue: Catalogue, vehicle_id: str, urls: Sequence[str], settings: dict[str, Any]) -> bytes:
+    """The unit's joining file. Call it inside a writing transaction, and write the file before that ends."""
+    keys, vehicle = keys_of(catalogue), catalogue.ensure_vehicle(vehicle_id)
+    vehicle = vehicle._replace(specs=vehicle.specs.updated(config_from(settings, "The settings").vehicle))
+    catalogue.save_vehicle(vehicle)
+    # A fresh card knows nothing of the vehicle's earlier enrolments, and only a stated setting may loosen theirs.
+    if stated := settings.get("privacy", {}).get("positions"):
+        catalogue.db.execute("UPDATE vehicles SET no_positions = ? WHERE key = ?", [stated == "none", vehicle.key])
+    elif catalogue.db.execute("SELECT no_positions FROM vehicles WHERE key = ?", [vehicle.key]).fetchone()[0]:
+        settings = settings | {"privacy": {"positions": "none"}}
+    specs = {name: value for name, value in msgspec.structs.asdict(vehicle.specs).items() if value}
+    enrolment = Enrolment(
+        format=1,
+        vehicle=vehicle.id,
+        unit=secrets.token_hex(6),
+        credential=secrets.token_hex(32),
+        urls=list(dict.fromkeys(map(tidy_url, urls))),
+        fingerprint=keys.fingerprint,
+        signing_keys=[keys.signing.public_key().public_bytes_raw().hex()],
+        vin=vehicle.vin,
+        settings=settings | {"vehicle": specs},
+    )
+    row = [enrolment.unit, vehicle.key, shared_key(enrolment.credential), int(time.time()), newest_number(catalogue)]
+    query = "INSERT INTO units (id, vehicle, key, enrolled, erasures_heard, revoked) VALUES (?, ?, ?, ?, ?, 0)"
+    catalogue.db.execute(query, row)
+    return msgspec.json.format(msgspec.json.encode(enrolment), indent=2) + b"\n"
+
+
+def identify(catalogue: Catalogue, token: str) -> Unit | None:
+    unit_id, _, credential = token.partition(".")
+    found = list_units(catalogue, "id = ?", unit_id)
+    return next((unit for unit in found if hmac.compare_digest(unit.key, shared_key(credential))), None)
+
+
+def revoke(catalogue: Catalogue, vehicle: VehicleRow, unit_id: str | None = None) -> int:
+    query = "UPDATE units SET revoked = 1 WHERE vehicle = ? AND NOT revoked AND id = coalesce(?, id)"
+    if not (count := catalogue.db.execute(query, [vehicle.key, unit_id]).rowcount):
+        named = f" {unit_id!r}" * bool(unit_id)
+        raise SoftpedalError(f"{vehicle.id} has no unit{named} to revoke. See `softpedal-trainer status --json`.")
+    return count

@@ -1,0 +1,241 @@
+"""Adding what was read to the catalogue."""
+
+import time
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import reduce
+from itertools import count
+from operator import or_
+from pathlib import PureWindowsPath
+from typing import NamedTuple
+
+from edge.core.errors import SoftpedalError
+from edge.logs.read import without_collection
+from edge.tabular.cells import squash
+from trainer.archive.catalogue import Catalogue
+from trainer.archive.plates import Plates, plate_of
+from trainer.records import history
+from trainer.records.columns import some
+from trainer.records.history import Reach, Sheet, reach_of, size
+from trainer.records.model import Fact, Fill, Kind, Reading, Repair
+from trainer.records.rereading import Rereading
+from trainer.records.revisions import (
+    Row,
+    Rows,
+    applied,
+    corrected,
+    corrected_and_reread,
+    other_fills_that_day,
+    restated,
+)
+
+Shelf = list[tuple[Sheet, Reach | None]]
+
+
+class Earlier(NamedTuple):
+    """A stored file that a new one may replace rows of."""
+
+    sheet: Sheet
+    same_name: bool
+    reread: Rows
+    """Its rows from lines that the new file has too, and reads differently."""
+
+
+@dataclass
+class Stored:
+    added: int = 0
+    """Rows that are new, with those that take the place of others."""
+    unchanged: int = 0
+    replaced: list[Fact | Repair | Fill] = field(default_factory=list)
+    """The earlier rows that are no longer live."""
+    vehicles: int = 0
+    new_vehicles: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Outcome:
+    number: int | None
+    """For `undo_import`. None if nothing changed."""
+    files: list[Stored]
+
+
+def store_records(catalogue: Catalogue, readings: Sequence[Reading]) -> Outcome:
+    """Stores the files as one import. Call it inside a transaction."""
+    if problems := [f"{reading.name}: {reading.problem}." for reading in readings if reading.problem]:
+        raise SoftpedalError("\n".join([*problems, "Nothing is stored."]))
+    number = catalogue.db.execute("SELECT coalesce(max(key), 0) + 1 FROM imports").fetchone()[0]
+    with without_collection():
+        # The vehicles file goes first, so that its spellings are the ones kept.
+        in_order = sorted(readings, key=lambda reading: reading.kind != "vehicles")
+        shelves = {kind: _shelf(catalogue, kind) for kind in {reading.kind for reading in readings if reading.rows}}
+        files = [_store(catalogue, reading, number, shelves.get(reading.kind, [])) for reading in in_order]
+    added, replaced = sum(file.added for file in files), sum(len(file.replaced) for file in files)
+    if not added and not replaced:
+        return Outcome(None, files)
+    catalogue.db.execute("INSERT INTO imports VALUES (?, ?, ?, ?, 0)", [number, int(time.time()), added, replaced])
+    return Outcome(number, files)
+
+
+def _shelf(catalogue: Catalogue, kind: Kind) -> Shelf:
+    if not (sheets := history.sheets(catalogue, kind)) and (live := history.live_rows(catalogue, kind)):
+        sheets = [Sheet(0, "", None, live, Counter(), [], [])]
+        history.save_sheet(catalogue, kind, sheets[0])
+    return [(sheet, _reach(kind, sheet.rows)) for sheet in sheets]
+
+
+def _reach(kind: Kind, rows: Rows) -> Reach | None:
+    return None if kind == "vehicles" else reach_of(rows)
+
+
+def _store(catalogue: Catalogue, reading: Reading, number: int, shelf: Shelf) -> Stored:
+    """Adds its sheet to `shelf`."""
+    kind, stored = reading.kind, Stored()
+    if not reading.rows:
+        return stored
+    in_order, lines = _keyed(catalogue, reading, stored)
+    given, ids = Counter(in_order), catalogue.vehicle_ids()
+    name = PureWindowsPath(reading.name).name.encode(errors="replace").decode()
+    own, rereading = _reach(kind, given), Rereading(reading, given, ids)
+    # A file can correct only those that share a line, or a vehicle and a day, so the rest are not looked at.
+    earlier: list[Earlier] = []
+    reach = own
+    for sheet, other in shelf:
+        same_name, is_near = squash(sheet.name) == squash(name), not (own and other) or own.meets(other)
+        reread = rereading.earlier_rows(sheet, same_name, is_near) - given
+        if is_near or reread:
+            earlier.append(Earlier(sheet, same_name, reread))
+            reach = reach and other and reach.widened(other)
+    live = history.live_rows(catalogue, kind, reach)
+    withdrawn: Rows = reduce(or_, (one.reread & (live - given) for one in earlier if one.reread), Counter())
+    copies = restated(kind, live - withdrawn if withdrawn else live, given)
+    _merge_copies(in_order, lines, copies)
+    rows = Counter(in_order) if copies else given
+    withdrawn += Counter(old for old, _, _ in copies)
+    # An old export that is imported once more says nothing about the rows that came after it.
+    if earlier and (rows - live or all(one.sheet.rows != rows for one in earlier)):
+        withdrawn += _corrections(reading, earlier, live, in_order, lines, withdrawn, stored)
+    if kind == "fills":
+        in_order, moved = _beside_other_fills(in_order, live, withdrawn, earlier)
+        rows, withdrawn = Counter(in_order), withdrawn | moved
+    after = applied(kind, live, rows, withdrawn)
+    if foreign := [sheet for sheet, _ in shelf if reading.currency and sheet.currency not in (None, reading.currency)]:
+        staying = history.live_rows(catalogue, kind) - live + after
+        _check_currency(reading, [sheet for sheet in foreign if (sheet.rows & staying) - rows], stored)
+    stored.added = size(kind, after - live)
+    stored.unchanged = size(kind, rows) - stored.added
+    row_type = {"vehicles": Fact, "repairs": Repair, "fills": Fill}[kind]
+    stored.replaced = [row_type(ids[row[0]], *row[1:]) for row in (live - after).elements()]
+    if stored.added or stored.replaced:
+        shelf.append((Sheet(number, name, reading.currency, rows, withdrawn, in_order, lines), own))
+        history.save_sheet(catalogue, kind, shelf[-1][0])
+        history.write_live(catalogue, kind, live, after, reach)
+    return stored
+
+
+def _merge_copies(rows: list[Row], lines: list[int], copies: list[tuple[Row, Row, Row]]) -> None:
+    """Gives rows the details that only their stored copies have. They then rest on more than their own line."""
+    merged = defaultdict(list)
+    for _, new, both in copies:
+        if both != new:
+            merged[new].append(both)
+    for place, row in enumerate(rows if merged else ()):
+        if merged.get(row):
+            rows[place], lines[place] = merged[row].pop(), 0
+
+
+def _corrections(
+    reading: Reading,
+    earlier: list[Earlier],
+    live: Rows,
+    in_order: list[Row],
+    lines: list[int],
+    withdrawn: Rows,
+    stored: Stored,
+) -> Rows:
+    """The stored rows that the file corrects or drops, beyond those `withdrawn` already."""
+    found: Rows = Counter()
+    rows = Counter(in_order)
+    fresh = rows - live
+    for sheet, same_name, reread in earlier:
+        standing = (sheet.rows & live) - withdrawn
+        if 2 * (reread & live).total() >= sheet.rows.total() and reading.kind != "vehicles":
+            known = set(sheet.lines)
+            changed = Counter(row for row, line in zip(in_order, lines, strict=True) if line not in known) & fresh
+            gone, lacking = corrected_and_reread(reading.kind, standing - rows, changed), standing - rows
+            lacking -= gone
+        else:
+            gone, lacking = corrected(reading.kind, standing, rows, fresh, same_name, not reading.rejected)
+        found |= gone
+        if lacking and sheet.number:
+            stored.notes.append(
+                f"import {sheet.number} has {lacking.total():,} more that this file lacks, which stay. "
+                f"If they are wrong, run `fleet undo {sheet.number}` and import this file again"
+            )
+    return found
+
+
+def _beside_other_fills(rows: list[Row], live: Rows, withdrawn: Rows, earlier: list[Earlier]) -> tuple[list[Row], Rows]:
+    """Moves fills a second on where another file has a different one on that bare date, which they would replace.
+
+    Also gives the stored copies of those that are moved.
+    """
+    before = Counter(rows)
+    # Fills from before imports were listed cannot be told from an earlier reading of this file.
+    unlisted: Rows = next((one.sheet.rows for one in earlier if not one.sheet.number), Counter())
+    staying = live - withdrawn - before - unlisted
+    if not (shared := other_fills_that_day(staying, before - live)):
+        return rows, Counter()
+    taken = {row[:2] for row in staying}
+    moved = [
+        (row[0], next(at for at in count(row[1]) if (row[0], at) not in taken), *row[2:]) if row[:2] in shared else row
+        for row in rows
+    ]
+    return moved, (before - Counter(moved)) & live
+
+
+def _check_currency(reading: Reading, others: list[Sheet], stored: Stored) -> None:
+    for sheet in others[:1]:
+        clash = f"its costs are in {reading.currency!r} and those of import {sheet.number} in {sheet.currency!r}"
+        if reading.kind == "repairs":
+            raise SoftpedalError(f"{reading.name}: {clash}; convert one of them. Nothing is stored.")
+        stored.notes.append(f"{clash}; they are not converted")
+
+
+def _keyed(catalogue: Catalogue, reading: Reading, stored: Stored) -> tuple[list[Row], list[int]]:
+    """The rows as they are stored, and the fingerprints of their lines."""
+    keys, lines = _vehicle_keys(catalogue, reading, stored), list(reading.lines)
+    rows: list[Row] = [(keys[row.vehicle], *row[1:]) for row in reading.rows]
+    if reading.kind == "vehicles":
+        spelt = {row[1].casefold(): row[1] for row in history.live_rows(catalogue, "vehicles")}
+        facts = ((key, spelt.setdefault(name.casefold(), name), *rest) for key, name, *rest in rows)
+        last = {fact[:2]: (fact, line) for fact, line in zip(facts, lines, strict=True)}
+        rows, lines = [fact for fact, _ in last.values()], [line for _, line in last.values()]
+    elif reading.kind == "fills":
+        places: Rows = Counter()
+        for number, row in enumerate(rows):
+            rows[number] = (*row[:-1], places[row[:2]])
+            places[row[:2]] += 1
+    return rows, lines
+
+
+def _vehicle_keys(catalogue: Catalogue, reading: Reading, stored: Stored) -> dict[str, int]:
+    names = list(dict.fromkeys(row.vehicle for row in reading.rows))
+    plates, keys, unclear = Plates(catalogue.vehicle_ids()), {}, []
+    # 007 is a spreadsheet's 7, unless the file itself tells the two apart.
+    paddings = Counter(letters.lstrip("0") for letters in {plate_of(name).letters for name in names})
+    # The fullest spellings first, so that one which fits two of them is seen to.
+    for name in sorted(names, key=lambda name: -len(plate_of(name).breaks)):
+        found = plates.matching(name, ignore_zeros=paddings[plate_of(name).letters.lstrip("0")] == 1)
+        if len(found) == 1:
+            keys[name] = found[0]
+            continue
+        unclear += [repr(name)] if found else []
+        keys[name] = catalogue.add_vehicle(name, from_records=True)
+        plates.add(keys[name], name)
+        stored.new_vehicles.append(name)
+    if unclear:
+        stored.notes.append(f"kept apart, as each could be one of several vehicles: {some(unclear)}")
+    stored.vehicles = len(set(keys.values()))
+    return keys

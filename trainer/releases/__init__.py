@@ -1,0 +1,1 @@
+"""What a vehicle's bundle holds, and signing it."""

@@ -1,0 +1,115 @@
+"""Signed releases of a vehicle's bundle, under rising numbers."""
+
+import time
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from edge.core.errors import SoftpedalError
+from edge.inference.bundle import MANIFEST_NAME, Manifest, parse_manifest, verify
+from edge.protocol.messages import MAX_SEQUENCE, Hello, Release
+from edge.protocol.signing import PURPOSE
+from edge.trips.self_test import try_out
+from trainer.archive.catalogue import FLEET, Catalogue, VehicleRow
+from trainer.archive.keys import keys_of
+from trainer.archive.units import list_units
+from trainer.exporting.parts import BLANK, Files, factory_parts, files_of, manifest_text
+from trainer.releases.contents import PAPER_PREFIX, bundle_files
+
+FACTORY = 0
+
+
+class Published(NamedTuple):
+    sequence: int
+    before: int | None
+    """The release that a rollback returns to: FACTORY for the factory's models, and None if there is none."""
+    manifest: bytes
+    signature: bytes
+
+
+def release_of(catalogue: Catalogue, vehicle: VehicleRow, sequence: int | None = None) -> Published | None:
+    """By default the newest."""
+    query = (
+        f"SELECT {', '.join(Published._fields)} FROM releases WHERE vehicle = ? AND sequence = coalesce(?, sequence)"
+    )
+    row = catalogue.db.execute(f"{query} ORDER BY sequence DESC LIMIT 1", [vehicle.key, sequence]).fetchone()
+    return Published(*row) if row else None
+
+
+def history(catalogue: Catalogue, vehicle: VehicleRow, count: int = 8) -> list[Manifest]:
+    """Newest first."""
+    query = "SELECT manifest FROM releases WHERE vehicle = ? ORDER BY sequence DESC LIMIT ?"
+    return [parse_manifest(row[0]) for row in catalogue.db.execute(query, [vehicle.key, count])]
+
+
+def unpublished(catalogue: Catalogue, vehicle: VehicleRow) -> bool:
+    """Whether any trained model is missing from the newest release."""
+    query = "SELECT json_extract(entry, '$.sha256') FROM models WHERE vehicle IN (?, ?) AND name NOT LIKE ?"
+    trained = {row[0] for row in catalogue.db.execute(query, [vehicle.key, FLEET.key, f"{PAPER_PREFIX}%"])}
+    return bool(
+        trained - {entry.sha256 for newest in history(catalogue, vehicle, 1) for entry in newest.models.values()}
+    )
+
+
+def publish(catalogue: Catalogue, vehicle: VehicleRow) -> int:
+    files = bundle_files(catalogue, vehicle)
+    try_out(verify(lambda name, _: files[name]))
+    with catalogue.transaction():
+        manifest, newest = _keep(catalogue, files), release_of(catalogue, vehicle)
+        before: int | None = FACTORY
+        if newest:
+            # A rollback should change something, so it passes over repeats.
+            same = replace(parse_manifest(newest.manifest), sequence=0, published=0.0) == manifest
+            before = newest.before if same else newest.sequence
+        return _sign(catalogue, vehicle, manifest, before)
+
+
+def roll_back(catalogue: Catalogue, vehicle: VehicleRow) -> tuple[int, int]:
+    """The new release's number, and that of the one whose models it has."""
+    with catalogue.transaction():
+        newest = release_of(catalogue, vehicle)
+        if newest is None or newest.before is None:
+            raise SoftpedalError(f"{vehicle.id} has no earlier release to go back to.")
+        if earlier := release_of(catalogue, vehicle, newest.before):
+            return _sign(catalogue, vehicle, parse_manifest(earlier.manifest), earlier.before), earlier.sequence
+        factory = files_of(factory_parts(), replace(BLANK, vehicle=vehicle.id, description="Factory models"))
+        return _sign(catalogue, vehicle, _keep(catalogue, factory), None), FACTORY
+
+
+def release_for(catalogue: Catalogue, vehicle: VehicleRow, hello: Hello | None) -> Release | None:
+    """The newest, unless the unit has it. Call it inside a writing transaction."""
+    newest = release_of(catalogue, vehicle)
+    if newest and hello and hello.highest >= newest.sequence:
+        manifest = parse_manifest(newest.manifest)
+        if not 0 < hello.highest_published < manifest.published or hello.highest >= MAX_SEQUENCE // 2:
+            return None
+        # The unit had higher numbers before this trainer was restored, and the operator has published since.
+        _sign(catalogue, vehicle, manifest, newest.before, above=hello.highest)
+        newest = release_of(catalogue, vehicle)
+    return newest and Release(newest.manifest, newest.signature)
+
+
+def released_file(catalogue: Catalogue, vehicle: VehicleRow, digest: str) -> bytes | None:
+    """Only of that vehicle's newest release."""
+    newest = release_of(catalogue, vehicle)
+    if newest is None or digest not in {entry.sha256 for entry in parse_manifest(newest.manifest).models.values()}:
+        return None
+    return bytes(catalogue.db.execute("SELECT content FROM released_files WHERE digest = ?", [digest]).fetchone()[0])
+
+
+def _keep(catalogue: Catalogue, files: Files) -> Manifest:
+    manifest = parse_manifest(files[MANIFEST_NAME])
+    rows = [(entry.sha256, files[entry.file]) for entry in manifest.models.values()]
+    catalogue.db.conn.executemany("INSERT OR IGNORE INTO released_files VALUES (?, ?)", rows)
+    return manifest
+
+
+def _sign(catalogue: Catalogue, vehicle: VehicleRow, manifest: Manifest, before: int | None, above: int = 0) -> int:
+    catalogue.refuse_if_erased(vehicle)
+    newest, units = release_of(catalogue, vehicle), list_units(catalogue, "vehicle = ? AND NOT revoked", vehicle.key)
+    running = [unit.health.sequence for unit in units if unit.health and unit.health.sequence < MAX_SEQUENCE // 2]
+    sequence = 1 + max(above, newest.sequence if newest else 0, *running)
+    text = manifest_text(replace(manifest, sequence=sequence, published=time.time()))
+    row = [vehicle.key, sequence, before, text, keys_of(catalogue).signing.sign(PURPOSE + text)]
+    catalogue.db.execute("INSERT INTO releases VALUES (?, ?, ?, ?, ?)", row)
+    return sequence

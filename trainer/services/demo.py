@@ -1,0 +1,113 @@
+"""A simulated fleet with trips, units, repairs and models, for looking around."""
+
+import logging
+import time
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import cache
+
+import msgspec
+import numpy as np
+
+from edge.core.measures import DAY_S
+from edge.core.readings import Columns, believable, length
+from edge.core.vehicle import Specs
+from edge.logs.log import Drive
+from edge.protocol.enrolment import Enrolment
+from edge.protocol.messages import Health
+from edge.simulator.car import CARS
+from edge.simulator.drive import drive
+from edge.simulator.driver import tempered
+from edge.simulator.route import Road, make_route
+from edge.simulator.sense import sense
+from trainer.archive.catalogue import Catalogue
+from trainer.archive.filing import add_recording
+from trainer.archive.units import list_units, note_health
+from trainer.grid.simulated import HABITS, as_csv, make_fleet
+from trainer.hub import enrolment
+from trainer.records.model import Options
+from trainer.records.reading import read_records
+from trainer.records.storing import store_records
+from trainer.releases import publishing
+from trainer.training.fleet import save, work_for
+from trainer.training.grading import catch_up
+from trainer.training.grid_model import train_grid
+from trainer.training.vehicle import train_vehicle
+
+log = logging.getLogger(__name__)
+
+SETTINGS = '[display]\ncurrency = "EUR"\nfuel_price = 1.75\n\n[fleet]\nsimulated = true\n'
+VEHICLES, TRAINED = 91, 3
+TRIPS, SPAN_DAYS, TEMPERS, DRIVERS = 6, 75, 9, 30
+_CAR = replace(CARS["diesel"], mass_kg=1900, drag_area_m2=0.95, peak_nm=380)
+_ROUTES: tuple[list[tuple[Road, float]], ...] = (
+    [("urban", 3), ("rural", 11), ("urban", 2)],
+    [("urban", 2), ("motorway", 12), ("rural", 4)],
+    [("urban", 4), ("rural", 6), ("motorway", 6)],
+)
+_TROUBLES: dict[int, dict[str, object]] = {
+    3: {"fault_codes": ["P0401", "P2002"], "check_engine": True},
+    5: {"update_problem": "release 1 failed: fuel_demand.onnx does not match its hash in the manifest"},
+    8: {"gps_dropout_pct": 64.0},
+}
+
+
+@cache
+def _truth(temper: int, route: int) -> Columns:
+    """A few drives serve the whole fleet, each with its own sensor noise."""
+    return drive(
+        _CAR, tempered(0.1 + 0.8 * temper / (TEMPERS - 1)), make_route(_ROUTES[route], seed=route + 10 * temper)
+    )
+
+
+def build(catalogue: Catalogue) -> None:
+    (catalogue.home / "config.toml").write_text(SETTINGS)
+    now, rng = int(time.time()), np.random.default_rng(0)
+    listed, repairs, wear = make_fleet(3, "harsh_braking", VEHICLES, end=datetime.now(UTC).date())
+    log.info("Simulating %d vehicles, with three years of repairs and %d trips.", len(listed), TRIPS * len(listed))
+    # Their habits are to come from their trips.
+    facts = [{name: value for name, value in vehicle.items() if name not in HABITS} for vehicle in listed]
+    with catalogue.transaction():
+        files = (
+            read_records("vehicles.csv", as_csv(facts), "vehicles", Options()),
+            read_records("repairs.csv", as_csv(repairs), "repairs", Options()),
+        )
+        store_records(catalogue, files)
+        vehicles = [catalogue.vehicle(str(vehicle["vehicle"])) for vehicle in listed]
+        tempers = (wear + 1.8) / 4 * (TEMPERS - 1)
+        places = np.argsort(np.argsort(wear))
+        for row, vehicle, temper, place in zip(vehicles, listed, tempers.tolist(), places.tolist(), strict=True):
+            for number in range(TRIPS):
+                mood = int(np.clip(np.rint(temper + rng.normal()), 0, TEMPERS - 1))
+                readings = sense(_truth(mood, number % len(_ROUTES)), _CAR, int(rng.integers(2**31)), "ecu")
+                thirst = (float(str(vehicle["mass_kg"])) / _CAR.mass_kg) ** 0.55
+                readings = believable(readings | {"ecu_fuel_lph": readings["ecu_fuel_lph"] * thirst}, length(readings))
+                day = now // DAY_S - 1 - int((number + rng.random()) * SPAN_DAYS / TRIPS)
+                start, trip_id = day * DAY_S + int(rng.integers(7 * 3600, 17 * 3600)), rng.bytes(6).hex()
+                driver = f"Driver {1 + place * DRIVERS // len(listed):02}" if rng.random() < 0.9 else None
+                add_recording(
+                    catalogue,
+                    row,
+                    Drive(start, readings, Specs("diesel", "manual"), "", True, trip_id, {}, trip_id, driver),
+                )
+
+    log.info("Training a few vehicles' fuel models, grading the trips, and analysing the repairs.")
+    for number, row in enumerate(vehicles[:TRAINED]):
+        save(catalogue, train_vehicle(work_for(catalogue, row, study=number == 0)))
+    for row in vehicles:
+        catch_up(catalogue, row)
+    train_grid(catalogue)
+    for number, row in enumerate(vehicles[:12]):
+        sequence = publishing.publish(catalogue, row) if number != 1 else 0
+        with catalogue.transaction():
+            unit_id = msgspec.json.decode(
+                enrolment.enrol_unit(catalogue, row.id, ["localhost"], {}), type=Enrolment
+            ).unit
+            health = Health(sequence=0 if number in (2, 5) else sequence, free_bytes=20 * 10**9)
+            (unit,) = list_units(catalogue, "id = ?", unit_id)
+            note_health(
+                catalogue,
+                unit,
+                msgspec.structs.replace(health, **_TROUBLES.get(number, {})),
+                now - 20 * DAY_S * (number == 10),
+            )

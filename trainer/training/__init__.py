@@ -1,0 +1,1 @@
+"""Training runs: fitting models from the archive, and grading trips with them."""

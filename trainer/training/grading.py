@@ -1,0 +1,127 @@
+"""The archive's trips as the cab would sum them up with the newest models. Each is worked out once."""
+
+import hashlib
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+import msgspec
+
+from edge.coach import grade
+from edge.core.readings import Columns
+from edge.core.trip import Setup, Summary, Trip
+from edge.inference.bundle import ANOMALY, DEMAND
+from edge.inference.runtime import Models
+from edge.trips import journal, pipeline
+from edge.trips.pipeline import sparse
+from edge.trips.summary import summarise
+from trainer.archive.catalogue import FLEET, Catalogue, Learnt, TripRow, VehicleRow
+from trainer.exporting.parts import Parts, files_of, opened
+from trainer.releases.contents import in_service
+from trainer.training.history import Samples, newest, note_lost, samples_of, study_gears, vehicle_of
+
+# Until a vehicle is trained, its gears come from this much of its newest driving.
+GEAR_HOURS = 2
+
+
+class VehicleHistory(NamedTuple):
+    """All that the catalogue has on one vehicle's driving, as plain values that can go to another process."""
+
+    row: VehicleRow
+    trips: list[TripRow]
+    samples: Samples
+    learnt: Learnt
+    shared: Parts
+    bases: dict[str, str]
+    """What each trip's kept summary rests on."""
+
+
+def history_of(catalogue: Catalogue, row: VehicleRow) -> VehicleHistory:
+    with catalogue.transaction(write=False):
+        models = catalogue.learnt(row), catalogue.learnt(FLEET).parts
+        return VehicleHistory(
+            row, catalogue.trips(row), samples_of(catalogue, row), *models, catalogue.summary_bases(row)
+        )
+
+
+@lru_cache(maxsize=8)
+def _models(files: tuple[tuple[str, bytes], ...]) -> Models:
+    return opened(dict(files))
+
+
+class Grader:
+    def __init__(self, history: VehicleHistory) -> None:
+        self.history, self._parts = history, in_service(history.learnt.parts) | history.shared
+        self._vehicle, about = vehicle_of(history.row, history.trips), history.learnt.about
+        # A refit of the fuel models moves the litres too little to go through the whole archive again.
+        basis = (
+            grade.version(self._parts[ANOMALY].entry),
+            self._parts[DEMAND].entry.trained_on,
+            bool(about.gear_evidence),
+        )
+        self.basis = hashlib.sha256(msgspec.json.encode([basis, self._vehicle, about.calibration])).hexdigest()[:12]
+        self._start: pipeline.PipelineState | None = None
+
+    @cached_property
+    def models(self) -> Models:
+        return _models(tuple(files_of(self._parts).items()))
+
+    @cached_property
+    def _setup(self) -> Setup:
+        about, recent = self.history.learnt.about, self.history.samples.readable(newest(self.history.trips, GEAR_HOURS))
+        evidence = about.gear_evidence or sparse(study_gears(readings for _, readings in recent))
+        return Setup(self._vehicle, evidence, about.calibration, studied=True)
+
+    def learn_gears(self) -> pipeline.PipelineState:
+        """The state that each trip starts from. It is worked out on the first call."""
+        self._start = self._start or pipeline.start(self._setup)
+        return self._start
+
+    def lacking(self) -> dict[str, Summary]:
+        """The summaries that the catalogue does not have, or has from other models or facts."""
+        return {row.id: self.graded(readings)[1] for row, readings in self.history.samples.readable(self.due())}
+
+    def due(self) -> list[TripRow]:
+        return [row for row in self.history.trips if self.history.bases.get(row.id) != self.basis]
+
+    def in_full(self, row: TripRow) -> tuple[Trip, Columns]:
+        trip = msgspec.structs.replace(self.trip(row), setup=self._setup)
+        return journal.derive(trip, self.history.samples.of(row), self.models)
+
+    def trip(self, row: TripRow, summary: Summary | None = None) -> Trip:
+        setup = Setup(self._vehicle, calibration=self.history.learnt.about.calibration)
+        return Trip(
+            row.id,
+            "log",
+            self.history.row.id,
+            setup,
+            row.start,
+            "log" if row.dated else "system",
+            summary=summary,
+            driver=row.driver,
+        )
+
+    def graded(self, readings: Columns) -> tuple[Columns, Summary]:
+        values = pipeline.step(self.learn_gears(), readings, self._setup, self.models, for_summary=True)[1]
+        return values, summarise(values, self._vehicle, self.models)
+
+
+def catch_up(catalogue: Catalogue, row: VehicleRow) -> Grader:
+    grader = Grader(history_of(catalogue, row))
+    if (summaries := grader.lacking()) or grader.history.samples.lost:
+        with catalogue.transaction():
+            catalogue.save_summaries(row, grader.basis, summaries)
+            note_lost(catalogue, row, grader.history.samples.lost)
+    return grader
+
+
+def graded_trips(catalogue: Catalogue, vehicles: list[VehicleRow]) -> list[Trip]:
+    """Oldest first, without those that could never be read."""
+    trips = []
+    for vehicle in vehicles:
+        grader = catch_up(catalogue, vehicle)
+        with catalogue.transaction(write=False):
+            found = catalogue.summaries((vehicle.key, row.id) for row in grader.history.trips)
+        trips += [
+            grader.trip(row, summary) for row, summary in zip(grader.history.trips, found, strict=True) if summary
+        ]
+    return sorted(trips, key=lambda trip: trip.start)

@@ -1,0 +1,60 @@
+"""The catalogue's records, as tables for the analysis."""
+
+import numpy as np
+import pandas as pd
+
+from edge.core.measures import DAY_S
+from edge.trips.habits import habits
+from trainer.archive.catalogue import LOCAL_S, Catalogue
+from trainer.archive.settings import Settings
+from trainer.grid.ledger import YEAR_DAYS, Records
+from trainer.repair_notes.review import corrections
+from trainer.repair_notes.sorter import sort_notes
+from trainer.training.grading import graded_trips
+
+MIN_FUEL_DAYS = 28
+_DATES = ("in_service", "retired")
+
+
+def load_records(catalogue: Catalogue, settings: Settings) -> Records:
+    def table(query: str) -> pd.DataFrame:
+        return pd.read_sql(
+            f"SELECT vehicles.id AS vehicle, {query} JOIN vehicles ON vehicles.key = vehicle", catalogue.db.conn
+        )
+
+    with catalogue.transaction(write=False):
+        vehicles, totals = catalogue.vehicles(), catalogue.totals()
+        day = f"{LOCAL_S.format('time')} / {DAY_S}"
+        lines = table(f"{day} AS day, cost, downtime_h AS downtime, invoice, system, description FROM repairs")
+        facts = table(f"name, iif(name IN {_DATES}, {LOCAL_S.format('number')}, number) AS number FROM facts").dropna()
+        fills = table("time, litres, odometer_km, missed FROM fills")
+        corrected = corrections(catalogue)
+    notes = lines.description[lines.system.isna()].unique().tolist()
+    found = sort_notes(notes, corrected, settings.fleet.language_model)
+    guessed = lines.description.map({note: one.system for note, one in zip(notes, found, strict=True)})
+    lines = lines.astype({"cost": float, "downtime": float}).assign(system=lines.system.astype(object).fillna(guessed))
+
+    facts = facts.pivot(index="vehicle", columns="name", values="number").reindex([row.id for row in vehicles])
+    stated = pd.Series({row.id: row.specs.mass_kg for row in vehicles}, dtype=float)
+    facts["mass_kg"] = facts.get("mass_kg", stated).fillna(stated)
+
+    driving = {}
+    for row in vehicles:
+        trips = graded_trips(catalogue, [row]) if row.key in totals else []
+        if own := habits(trip.summary for trip in trips if trip.summary):
+            driving[row.id] = own | {"days": (trips[-1].start - trips[0].start) / DAY_S + 1}
+    return Records(lines, facts.astype(float), pd.DataFrame.from_dict(driving, orient="index"), _fuel(fills))
+
+
+def _fuel(fills: pd.DataFrame) -> pd.DataFrame:
+    """A fill pays for the driving since the one before, so the first is left out."""
+    fills = fills.astype({"time": float, "litres": float, "odometer_km": float}).sort_values("time")
+    steps = fills.groupby("vehicle")[["time", "odometer_km"]].diff().assign(vehicle=fills.vehicle, litres=fills.litres)
+    years = steps.groupby("vehicle").time.sum() / DAY_S / YEAR_DAYS
+    years = years.where(years * YEAR_DAYS >= MIN_FUEL_DAYS)
+    # A mistyped odometer makes one step negative and its neighbour huge.
+    sound = steps[(steps.odometer_km > steps.litres) & (steps.odometer_km < 50 * steps.litres) & (fills.missed == 0)]
+    sums = sound.groupby("vehicle")[["litres", "odometer_km"]].sum()
+    litres = steps.dropna(subset="time").groupby("vehicle").litres.sum() / years
+    found = pd.DataFrame({"litres_a_year": litres, "l_per_100km": 100 * sums.litres / sums.odometer_km})
+    return found.replace(np.inf, np.nan).round(2)
