@@ -1,10 +1,48 @@
-"""Failures that a user can act on. Each message says what is wrong and what to do."""
+"""Failures that a user can act on. Each says what is wrong, and its remedies say what to do.
+
+No message names a flag or a command: the command line and the console each put a remedy into their own words.
+"""
+
+from typing import Literal, NamedTuple, Self
+
+
+class Choose(NamedTuple):
+    """A remedy: set an option, which is a flag on the command line and a field in the console."""
+
+    option: str
+    """Such as `date_order`."""
+    values: tuple[str, ...] = ()
+    purpose: str = ""
+    """What it achieves, to follow the word "To"."""
+
+
+class Run(NamedTuple):
+    """A remedy: do something else, which is a command on the command line and a page in the console."""
+
+    side: Literal["unit", "trainer"]
+    action: str
+    """Such as `fleet undo 3`."""
+    purpose: str = ""
+
+
+Remedy = Choose | Run
 
 
 class SoftpedalError(Exception):
-    """Printed without a traceback."""
+    """Shown without a traceback. One can also be returned, as a note on something that went well otherwise."""
 
     exit_code = 1
+
+    def __init__(self, message: str, *remedies: Remedy) -> None:
+        super().__init__(message, *remedies)
+        self.message, self.remedies = message, remedies
+
+    def __str__(self) -> str:
+        return self.message
+
+    def about(self, subject: object) -> Self:
+        """The same failure, with the file or vehicle that it concerns in front."""
+        return type(self)(f"{subject}: {self.message}", *self.remedies)
 
 
 class ConfigError(SoftpedalError):
@@ -42,10 +80,9 @@ class ErasedError(SoftpedalError):
 class UnreadableTripError(StoreError):
     """A stored trip's samples cannot be read."""
 
-    def __init__(self, message: str, for_good: bool = False) -> None:
-        super().__init__(message)
-        self.for_good = for_good
-        """The file is gone or rotten, and not merely out of reach."""
+
+class LostTripError(UnreadableTripError):
+    """Its file is gone or rotten, and not merely out of reach."""
 
 
 class SyncError(SoftpedalError):

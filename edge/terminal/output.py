@@ -4,13 +4,27 @@ import io
 import logging
 import sqlite3
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import click
 
-from edge.core.errors import SoftpedalError
+from edge.core.errors import Choose, Remedy, SoftpedalError
 from edge.core.measures import counted
+
+
+def as_command(remedy: Remedy) -> str:
+    if isinstance(remedy, Choose):
+        return f"give --{remedy.option.replace('_', '-')} {' or '.join(remedy.values)}".rstrip()
+    return f"run `{'softpedal' if remedy.side == 'unit' else 'softpedal-trainer'} {remedy.action}`"
+
+
+def in_words(problem: SoftpedalError | str, step_of: Callable[[Remedy], str] = as_command) -> str:
+    """The message, and then a sentence for each remedy."""
+    if isinstance(problem, str) or not problem.remedies:
+        return str(problem)
+    steps = (f"to {one.purpose}, {step_of(one)}" if one.purpose else step_of(one) for one in problem.remedies)
+    return " ".join([f"{problem.message.rstrip('.')}.", *(f"{step[0].upper()}{step[1:]}." for step in steps)])
 
 
 class PlainGroup(click.Group):
@@ -23,7 +37,7 @@ class PlainGroup(click.Group):
         try:
             return super().invoke(ctx)
         except SoftpedalError as error:
-            click.echo(f"Error: {error}", err=True)
+            click.echo(f"Error: {in_words(error)}", err=True)
             ctx.exit(error.exit_code)
         except MemoryError:
             raise click.ClickException("There is not enough memory. Give fewer or smaller files at a time.") from None
@@ -35,9 +49,9 @@ class PlainGroup(click.Group):
             raise click.ClickException(f"{error.filename or 'Output'}: {error.strerror}.") from error
 
 
-def exit_on_failures(failures: Sequence[str]) -> None:
+def exit_on_failures(failures: Sequence[SoftpedalError | str]) -> None:
     for failure in failures:
-        click.echo(f"Error: {failure}", err=True)
+        click.echo(f"Error: {in_words(failure)}", err=True)
     if failures:
         raise SystemExit(1)
 

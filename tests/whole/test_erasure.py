@@ -101,6 +101,8 @@ def test_the_operator_decides_on_a_trip_that_may_be_older_than_an_erasure(depot,
     van = depot.unit().drive(0, options=ANA)
     depot.run("erase", *ANA, "--yes")
     monkeypatch.setattr("trainer.hub.holdings.unbroken_run", lambda: "the trainer has been restarted")
+    # A new enrolment says nothing of what is on the card.
+    depot.unit()
     van.sync()
     assert set(depot.status()["doubted_trips"]) == van.ids() == depot.trips().keys()
     assert "1 trip may be from before an erasure" in depot.run("status").stdout

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from edge.core.errors import UnreadableTripError
+from edge.core.errors import LostTripError, UnreadableTripError
 from edge.core.files import write_whole
 from edge.core.readings import Columns, length
 from edge.core.trip import Summary
@@ -59,9 +59,7 @@ def add_recording(catalogue: Catalogue, vehicle: VehicleRow, drive: Drive) -> No
         return
     try:
         read_samples(path)
-    except UnreadableTripError as error:
-        if not error.for_good:
-            raise
+    except LostTripError:
         write_whole(path, to_parquet(drive.readings))
 
 
@@ -74,7 +72,7 @@ def _fit_in(
         try:
             stored.append(Recorded(trip.id, trip.start, read_samples(catalogue.samples_path(vehicle, trip.id))))
         except UnreadableTripError as error:
-            if not error.for_good or ids.isdisjoint(catalogue.ids_of(vehicle, trip.id)):
+            if not isinstance(error, LostTripError) or ids.isdisjoint(catalogue.ids_of(vehicle, trip.id)):
                 raise UnreadableTripError(
                     f"it overlaps trip {trip.id}, and cannot be compared with it. {error}"
                 ) from error

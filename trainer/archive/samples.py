@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from edge.core.errors import UnreadableTripError
+from edge.core.errors import LostTripError, UnreadableTripError
 from edge.core.readings import CHANNELS, Array, Columns
 
 
@@ -25,15 +25,16 @@ def read_samples(source: Path | bytes) -> Columns:
     try:
         content = source.read_bytes() if isinstance(source, Path) else source
     except OSError as error:
-        gone = isinstance(error, FileNotFoundError)
-        advice = advice if gone else "Check its disk and permissions."
-        raise UnreadableTripError(f"Cannot read {source!s} ({error.strerror}). {advice}", gone) from error
+        problem = f"Cannot read {source!s} ({error.strerror})."
+        if isinstance(error, FileNotFoundError):
+            raise LostTripError(f"{problem} {advice}") from error
+        raise UnreadableTripError(f"{problem} Check its disk and permissions.") from error
     try:
         with pq.ParquetFile(pa.BufferReader(content), page_checksum_verification=True) as file:
             table = file.read(use_threads=False)
     except (OSError, pa.ArrowException) as error:
         name = source if isinstance(source, Path) else "a trip's samples"
-        raise UnreadableTripError(f"Cannot read {name} ({error}). {advice}", for_good=True) from error
+        raise LostTripError(f"Cannot read {name} ({error}). {advice}") from error
     present = {name: _values(table[name].combine_chunks()) for name in table.column_names}
     return {name: present[name] if name in present else np.full(table.num_rows, np.nan) for name in CHANNELS}
 

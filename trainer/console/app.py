@@ -15,6 +15,7 @@ from edge.core.errors import SoftpedalError
 from trainer.archive.settings import settings_of
 from trainer.console.jobs import Jobs
 from trainer.console.pages import data, exports, fleet, grid, models, trip, uploads, vehicle
+from trainer.console.remedies import in_words
 from trainer.console.view import TEMPLATES
 
 STATIC = Path(__file__).with_name("static")
@@ -78,7 +79,7 @@ def _refusal(request: Request) -> Response | None:
 
 
 def _in_words(request: Request, error: Exception) -> Response:
-    status, lines = 400, str(error).splitlines()
+    status, lines = 400, (in_words(error) if isinstance(error, SoftpedalError) else str(error)).splitlines()
     if isinstance(error, HTTPException):
         status, lines = error.status_code, ["There is no such page." if error.detail == "Not Found" else error.detail]
     elif isinstance(error, RequestValidationError):

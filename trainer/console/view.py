@@ -18,6 +18,7 @@ from trainer.archive.catalogue import Catalogue, VehicleRow
 from trainer.archive.settings import settings_of
 from trainer.console.charts.base import ranking
 from trainer.console.jobs import Jobs
+from trainer.console.remedies import in_words
 from trainer.console.words import Words
 from trainer.fuel.inputs import STUDY_NAMES
 from trainer.grid import words as fleet_words
@@ -38,6 +39,7 @@ TEMPLATES.globals |= {
     "say": fleet_words,
     "ranking": ranking,
     "reason": reason,
+    "in_words": in_words,
     "LEVELS": LEVELS,
     "SYSTEMS": SYSTEMS,
     "FEATURE_NAMES": FEATURE_NAMES,

@@ -14,7 +14,6 @@ from edge.core.errors import SoftpedalError
 from edge.core.settings import config_from
 from edge.protocol.enrolment import URL_PATTERN, Enrolment, shared_key
 from trainer.archive.catalogue import Catalogue, VehicleRow
-from trainer.archive.erasures import newest_number
 from trainer.archive.keys import keys_of
 from trainer.archive.units import Unit, list_units
 
@@ -61,8 +60,8 @@ def enrol_unit(catalogue: Catalogue, vehicle_id: str, urls: Sequence[str], setti
         vin=vehicle.vin,
         settings=settings | {"vehicle": specs},
     )
-    row = [enrolment.unit, vehicle.key, shared_key(enrolment.credential), int(time.time()), newest_number(catalogue)]
-    query = "INSERT INTO units (id, vehicle, key, enrolled, erasures_heard, revoked) VALUES (?, ?, ?, ?, ?, 0)"
+    row = [enrolment.unit, vehicle.key, shared_key(enrolment.credential), int(time.time())]
+    query = "INSERT INTO units (id, vehicle, key, enrolled, revoked) VALUES (?, ?, ?, ?, 0)"
     catalogue.db.execute(query, row)
     return msgspec.json.format(msgspec.json.encode(enrolment), indent=2) + b"\n"
 

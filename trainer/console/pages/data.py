@@ -87,10 +87,12 @@ def assign(
 
 
 @router.post("/data/enrol")
-def enrol(view: Open, vehicle: Text, urls: Text, positions: Annotated[Positions, Form()] = "trimmed") -> Response:
+def enrol(view: Open, vehicle: Text, urls: Text, positions: Annotated[Positions | None, Form()] = None) -> Response:
     addresses = urls.replace(",", " ").split() or [""]
     with view.catalogue.transaction():
-        joining = enrolment.enrol_unit(view.catalogue, vehicle, addresses, {"privacy": {"positions": positions}})
+        joining = enrolment.enrol_unit(
+            view.catalogue, vehicle, addresses, {"privacy": {"positions": positions}} if positions else {}
+        )
     return download(joining.decode(), "enrolment.json")
 
 
