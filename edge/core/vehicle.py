@@ -29,7 +29,7 @@ FUELS: dict[FuelType, Fuel] = {
 }
 
 
-class Specs(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class Specs(msgspec.Struct, frozen=True):
     """Facts about a vehicle from one source: the settings, or a log's metadata."""
 
     fuel: FuelType | None = None
