@@ -1,10 +1,10 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
-# The public drives, for `models` and `bench`. models/README.md lists them.
+# The public drives, for `models`, `references` and `bench`. models/README.md lists them.
 DRIVES ?= ../shared/data/drives
 
-.PHONY: demo test lint check-install check-pi check-language models bench install
+.PHONY: demo test lint check-install check-pi check-language models references bench install
 
 demo: install
 	$(BIN)/softpedal demo
@@ -35,6 +35,11 @@ check-language:
 
 models: install
 	$(BIN)/softpedal-trainer factory $(DRIVES) --out models
+
+# What the recorded drives are expected to give. Read the diff before you commit it.
+references: install
+	$(BIN)/python -m tests.support.references
+	$(if $(wildcard $(DRIVES)),$(BIN)/python -m benchmarks.references $(DRIVES),@echo "$(DRIVES) is missing, so the real drives' references stay as they are.")
 
 bench: install
 	$(BIN)/python -m benchmarks $(DRIVES)
