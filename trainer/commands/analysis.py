@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -32,20 +33,17 @@ def scope_options(command: Command) -> Command:
 @click.option("--compare", is_flag=True, help="Also run the fleet paper's fourteen classifiers.")
 @json_option
 @home_option
-def analyse(as_json: bool, home: Path, **scope: object) -> None:
+def analyse(as_json: bool, home: Path, **scope: Any) -> None:
     """Show which vehicles cost too much, what goes with that, and what there is to save.
 
     Example: softpedal-trainer fleet analyse --since 2024-01-01
     """
-    import msgspec
-
     from trainer.archive.settings import settings_of
     from trainer.commands.fleet_report import print_analysis
-    from trainer.grid.results import Options
-    from trainer.training.analysis import analysis_of
+    from trainer.services import analysis
 
     with open_existing(home) as catalogue:
-        found = analysis_of(catalogue, msgspec.convert(scope, Options))
+        found = analysis.analyse(catalogue, **scope)
     if as_json:
         print_json(found)
     else:
@@ -61,37 +59,25 @@ def analyse(as_json: bool, home: Path, **scope: object) -> None:
 @scope_options
 @json_option
 @home_option
-def whatif(vehicle_id: str, changes: tuple[str, ...], group: str, as_json: bool, home: Path, **scope: object) -> None:
+def whatif(vehicle_id: str, changes: tuple[str, ...], group: str, as_json: bool, home: Path, **scope: Any) -> None:
     """Show a vehicle's zone and yearly cost with other habits. A value like -30% is a change from the present one.
 
     Example: softpedal-trainer fleet whatif "Van 7" harsh_braking=4
     """
-    import msgspec
-
-    from edge.tabular.cells import squash
     from trainer.archive.settings import settings_of
     from trainer.commands.fleet_report import print_what_if
-    from trainer.grid.results import Options
-    from trainer.grid.what_if import what_if
-    from trainer.training.analysis import analysis_of
+    from trainer.services import analysis
 
     with open_existing(home) as catalogue:
-        with catalogue.transaction(write=False):
-            vehicle = catalogue.vehicle(vehicle_id).id
-        found = analysis_of(catalogue, msgspec.convert(scope, Options))
-    names, values = {squash(name): name for name in (*found.actionable, *found.fixed)}, {}
-    for change in changes:
-        typed, _, value = change.rpartition("=")
-        if (name := names.get(squash(typed))) is None:
-            raise SoftpedalError(
-                f"Write {change!r} as NAME=VALUE, with one of: {', '.join(names.values()) or 'none known'}."
-            )
-        values[name] = TypedNumber().convert(value.strip().removesuffix("%"), None, None)
-        if value.strip().endswith("%") and value.strip()[0] in "+-":
-            if vehicle not in found.vehicles or name not in found.vehicles[vehicle].predictors:
-                raise SoftpedalError(f"{vehicle} has no {name} on record to change from. Give a plain value.")
-            values[name] = round(found.vehicles[vehicle].predictors[name] * (1 + values[name] / 100), 4)
-    answer = what_if(found, vehicle, values, group)
+        found, wanted = analysis.analyse(catalogue, **scope), []
+        for change in changes:
+            name, _, value = (part.strip() for part in change.rpartition("="))
+            if not name:
+                names = ", ".join(found.actionable + found.fixed) or "none known"
+                raise SoftpedalError(f"Write {change!r} as NAME=VALUE, with one of: {names}.")
+            number = TypedNumber().convert(value.removesuffix("%"), None, None)
+            wanted.append(analysis.Change(name, number, is_percent=value.endswith("%") and value[0] in "+-"))
+        answer = analysis.what_if(catalogue, analysis=found, vehicle_id=vehicle_id, changes=wanted, group=group)
     if as_json:
         print_json(answer)
     else:

@@ -88,7 +88,7 @@ class View:
                 return " ".join(last.lines[-1:]).removeprefix("Error: ")
             self.jobs.start("Analysing the fleet", arguments, "/grid")
             self.working = "The repair records are being analysed."
-        return kept
+        return kept if isinstance(kept, Analysis) else in_words(kept)
 
     def render(self, template: str, **values: Any) -> str:
         about = {"w": self.words, "keys": self.keys, "live": self.jobs is not None, "working": self.working}

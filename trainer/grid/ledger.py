@@ -9,7 +9,7 @@ import pandas as pd
 from edge.core.measures import DAY_S, counted, iso_time
 from edge.core.readings import Mask
 from edge.core.vehicle import weight_class
-from trainer.grid.results import NoRecordsError, Options, Period
+from trainer.grid.results import ADD_REPAIRS, NoRecordsError, Options, Period
 from trainer.repair_notes.systems import MANDATORY
 
 INVOICE_DAYS = 60
@@ -67,7 +67,7 @@ def ledger_of(records: Records, options: Options, limits: list[str]) -> Ledger:
     end = lines.day.max() + 1 if options.until is None else options.until // DAY_S + 1
     lines = lines[(lines.day >= first) & (lines.day < end)]
     if lines.empty:
-        raise NoRecordsError("There are no repairs in that period. Add some with `fleet import --repairs`.")
+        raise NoRecordsError("There are no repairs in that period.", ADD_REPAIRS)
     service = _service(records.facts, lines, int(first), int(end), limits)
     own = service.reindex(lines.vehicle)
     outside = ~((lines.day.to_numpy() >= own["first"].to_numpy()) & (lines.day.to_numpy() < own["end"].to_numpy()))

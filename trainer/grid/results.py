@@ -4,11 +4,12 @@ from typing import Literal
 
 from msgspec import Struct
 
-from edge.core.errors import SoftpedalError
+from edge.core.errors import Run, SoftpedalError
 from trainer.grid.zone_model import ZoneModel
 
 Axis = Literal["cost", "downtime"]
 ASSOCIATIONS = "These are associations among your vehicles, and no proof of cause."
+ADD_REPAIRS = Run("trainer", "fleet import --repairs FILE", "add some")
 
 
 class NoRecordsError(SoftpedalError):

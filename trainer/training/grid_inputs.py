@@ -5,36 +5,26 @@ import pandas as pd
 
 from edge.core.measures import DAY_S
 from edge.trips.habits import habits
-from trainer.archive.catalogue import LOCAL_S, Catalogue
+from trainer.archive import corrections, records
+from trainer.archive.catalogue import Catalogue
 from trainer.archive.settings import Settings
 from trainer.grid.ledger import YEAR_DAYS, Records
-from trainer.repair_notes.review import corrections
 from trainer.repair_notes.sorter import sort_notes
 from trainer.training.grading import graded_trips
 
 MIN_FUEL_DAYS = 28
-_DATES = ("in_service", "retired")
 
 
 def load_records(catalogue: Catalogue, settings: Settings) -> Records:
-    def table(query: str) -> pd.DataFrame:
-        return pd.read_sql(
-            f"SELECT vehicles.id AS vehicle, {query} JOIN vehicles ON vehicles.key = vehicle", catalogue.db.conn
-        )
-
     with catalogue.transaction(write=False):
-        vehicles, totals = catalogue.vehicles(), catalogue.totals()
-        day = f"{LOCAL_S.format('time')} / {DAY_S}"
-        lines = table(f"{day} AS day, cost, downtime_h AS downtime, invoice, system, description FROM repairs")
-        facts = table(f"name, iif(name IN {_DATES}, {LOCAL_S.format('number')}, number) AS number FROM facts").dropna()
-        fills = table("time, litres, odometer_km, missed FROM fills")
-        corrected = corrections(catalogue)
+        vehicles, totals, corrected = catalogue.vehicles(), catalogue.totals(), corrections.by_note(catalogue)
+        lines, facts, fills = (pd.DataFrame(rows, columns=names) for rows, names in records.for_analysis(catalogue))
     notes = lines.description[lines.system.isna()].unique().tolist()
     found = sort_notes(notes, corrected, settings.fleet.language_model)
     guessed = lines.description.map({note: one.system for note, one in zip(notes, found, strict=True)})
     lines = lines.astype({"cost": float, "downtime": float}).assign(system=lines.system.astype(object).fillna(guessed))
 
-    facts = facts.pivot(index="vehicle", columns="name", values="number").reindex([row.id for row in vehicles])
+    facts = facts.dropna().pivot(index="vehicle", columns="name", values="number").reindex([row.id for row in vehicles])
     stated = pd.Series({row.id: row.specs.mass_kg for row in vehicles}, dtype=float)
     facts["mass_kg"] = facts.get("mass_kg", stated).fillna(stated)
 
@@ -47,7 +37,7 @@ def load_records(catalogue: Catalogue, settings: Settings) -> Records:
 
 
 def _fuel(fills: pd.DataFrame) -> pd.DataFrame:
-    """A fill pays for the driving since the one before, so the first is left out."""
+    """Each vehicle's litres a year and per 100 km. Its first fill paid for earlier driving, and is left out."""
     fills = fills.astype({"time": float, "litres": float, "odometer_km": float}).sort_values("time")
     steps = fills.groupby("vehicle")[["time", "odometer_km"]].diff().assign(vehicle=fills.vehicle, litres=fills.litres)
     years = steps.groupby("vehicle").time.sum() / DAY_S / YEAR_DAYS

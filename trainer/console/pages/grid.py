@@ -1,6 +1,7 @@
 """The grid with its what-if sliders, and the other tests."""
 
 import math
+from contextlib import suppress
 from typing import Any, Literal
 
 from fastapi import APIRouter, Request
@@ -10,7 +11,7 @@ from edge.core.errors import SoftpedalError
 from trainer.console.charts import fleet as charts
 from trainer.console.view import Open, View
 from trainer.grid.results import Analysis, Axis
-from trainer.grid.what_if import what_if
+from trainer.services.analysis import Change, what_if
 
 router = APIRouter()
 Group = Literal["all", "small", "midsize", "large"]
@@ -45,23 +46,23 @@ def grid(view: Open, group: Group = "all", axis: Axis = "cost", vehicle: str = "
     answer = None
     if isinstance(analysis, Analysis) and (own := analysis.grids[group]).levers:
         first = own.improvements[0].vehicle if own.improvements else next(iter(own.zones))
-        answer = what_if(analysis, vehicle if vehicle in own.zones else first, {}, group)
+        chosen = vehicle if vehicle in own.zones else first
+        answer = what_if(view.catalogue, analysis=analysis, vehicle_id=chosen, group=group)
     return view.page("grid", **found, axis=axis, answer=answer)
 
 
 @router.get("/grid/what-if")
 def slide(view: Open, request: Request, vehicle: str, group: Group = "all", axis: Axis = "cost") -> HTMLResponse:
-    """Each slider is named for its place among the levers."""
+    """The answer to the what-if sliders. Each is named by its lever's number."""
     if isinstance(analysis := view.analysis(axis), str):
         raise SoftpedalError(analysis)
-    own, changes = analysis.grids[group], {}
-    for number, lever in enumerate(own.levers):
-        try:
-            changes[lever] = float(request.query_params[str(number)])
-        except (KeyError, ValueError):
-            continue
-    changes = {lever: value for lever, value in changes.items() if math.isfinite(value)}
-    return view.page("what_if", analysis=analysis, answer=what_if(analysis, vehicle, changes, group))
+    changes = []
+    for number, lever in enumerate(analysis.grids[group].levers):
+        with suppress(KeyError, ValueError):
+            if math.isfinite(value := float(request.query_params[str(number)])):
+                changes.append(Change(lever, value))
+    answer = what_if(view.catalogue, analysis=analysis, vehicle_id=vehicle, changes=changes, group=group)
+    return view.page("what_if", analysis=analysis, answer=answer)
 
 
 @router.get("/patterns")
