@@ -118,6 +118,17 @@ class Catalogue(Sqlite):
         in_use = " OR ".join(f"EXISTS (SELECT 1 FROM {table} WHERE vehicle = vehicles.key)" for table in LIVE_TABLES)
         return self._vehicles(f"({where}) AND (NOT from_records OR specs != '{{}}' OR {in_use}) ORDER BY id")
 
+    def one_or_all(self, vehicle_id: str | None) -> list[VehicleRow]:
+        return self.vehicles() if vehicle_id is None else [self.vehicle(vehicle_id)]
+
+    def vehicles_to_train(self) -> list[VehicleRow]:
+        """All but those that are known only from the fleet's records."""
+        recorded = "SELECT vehicle FROM facts UNION SELECT vehicle FROM repairs EXCEPT SELECT vehicle FROM trips"
+        return self.vehicles(f"key NOT IN ({recorded})")
+
+    def vehicles_with_releases(self) -> list[VehicleRow]:
+        return self.vehicles("key IN (SELECT vehicle FROM releases)")
+
     def ungraded_vehicles(self) -> list[VehicleRow]:
         return self.vehicles("key IN (SELECT vehicle FROM trips WHERE day IS NULL)")
 

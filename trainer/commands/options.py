@@ -1,12 +1,13 @@
 """What the trainer's commands share."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 import platformdirs
 
-from edge.core.errors import SoftpedalError
+from edge.core.errors import Run, SoftpedalError
 from edge.core.settings import DateOrder, LogSettings
 from edge.terminal.options import Command, date_order_option
 
@@ -47,5 +48,10 @@ def open_existing(home: Path) -> "Catalogue":
     from trainer.archive.catalogue import FILE_NAME, Catalogue
 
     if not (home / FILE_NAME).exists():
-        raise SoftpedalError(f"{home} holds no trips yet. Add some with `softpedal-trainer import`.")
+        raise SoftpedalError(f"{home} holds no trips yet.", Run("trainer", "import", "add some"))
     return Catalogue(home)
+
+
+def print_lines(lines: Iterable[str]) -> None:
+    for line in lines:
+        click.echo(line)

@@ -1,17 +1,12 @@
 """`softpedal-trainer publish` and `rollback`"""
 
-from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
-from edge.core.errors import SoftpedalError
 from edge.terminal.output import exit_on_failures
 from trainer.commands.options import home_option, open_existing
-
-if TYPE_CHECKING:
-    from trainer.archive.catalogue import Catalogue, VehicleRow
+from trainer.services.progress import Progress
 
 one_or_all = click.option("--vehicle", "vehicle_id", metavar="ID", help="Only this one. By default all.")
 
@@ -24,9 +19,10 @@ def publish(vehicle_id: str | None, home: Path) -> None:
 
     Example: softpedal-trainer publish --vehicle "Van 7"
     """
-    from trainer.releases import publishing
+    from trainer.services import releases
 
-    _for_each(home, vehicle_id, "1", lambda catalogue, row: f"published release {publishing.publish(catalogue, row)}")
+    with open_existing(home) as catalogue:
+        exit_on_failures(releases.publish(catalogue, vehicle_id=vehicle_id, on_progress=_show).failures)
 
 
 @click.command()
@@ -37,23 +33,15 @@ def rollback(vehicle_id: str | None, home: Path) -> None:
 
     Example: softpedal-trainer rollback --vehicle "Van 7"
     """
-    from trainer.releases.publishing import roll_back
+    from trainer.services import releases
 
-    def job(catalogue: "Catalogue", row: "VehicleRow") -> str:
-        sequence, earlier = roll_back(catalogue, row)
-        return f"release {sequence} has {f'the models of release {earlier}' if earlier else 'the factory models'}"
-
-    _for_each(home, vehicle_id, "key IN (SELECT vehicle FROM releases)", job)
-
-
-def _for_each(home: Path, vehicle_id: str | None, among: str, job: Callable[["Catalogue", "VehicleRow"], str]) -> None:
-    failures = []
     with open_existing(home) as catalogue:
-        with catalogue.transaction(write=False):
-            vehicles = catalogue.vehicles(among) if vehicle_id is None else [catalogue.vehicle(vehicle_id)]
-        for row in vehicles:
-            try:
-                click.echo(f"{row.id}: {job(catalogue, row)}.")
-            except SoftpedalError as error:
-                failures.append(str(error) if row.id in str(error) else f"{row.id}: {error}")
-    exit_on_failures(failures if vehicles else ["There is no vehicle to do that for. See `softpedal-trainer status`."])
+        exit_on_failures(releases.rollback(catalogue, vehicle_id=vehicle_id, on_progress=_show).failures)
+
+
+def _show(progress: Progress) -> None:
+    from trainer.services.releases import Released
+    from trainer.wording.releases import line_of_release
+
+    if isinstance(progress.latest, Released):
+        click.echo(line_of_release(progress.latest))

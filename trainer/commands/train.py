@@ -6,7 +6,8 @@ import click
 
 from edge.terminal.options import json_option
 from edge.terminal.output import print_json
-from trainer.commands.options import home_option, open_existing
+from trainer.commands.options import home_option, open_existing, print_lines
+from trainer.services.progress import Progress
 
 
 @click.command()
@@ -21,21 +22,20 @@ def train(vehicle_id: str | None, study: bool, cluster: str | None, as_json: boo
     Example: softpedal-trainer train --vehicle "Van 7" --study
     """
     with open_existing(home) as catalogue:
-        with catalogue.transaction(write=False):
-            only = None if vehicle_id is None else catalogue.vehicle(vehicle_id)
-        from trainer.commands.reports import print_fleet, print_report
-        from trainer.training.fleet import train_fleet
+        from trainer.services import training
         from trainer.training.vehicle import Report
+        from trainer.wording.training import lines_of_fleet, lines_of_vehicle
 
-        def told(done: int, count: int, report: Report) -> None:
-            click.echo(f"[{done}/{count}] {report.id}", err=True)
+        def show(progress: Progress) -> None:
+            assert isinstance(progress.latest, Report)
+            click.echo(f"[{progress.done}/{progress.total}] {progress.latest.id}", err=True)
             if not as_json:
-                print_report(report, study)
+                print_lines(lines_of_vehicle(progress.latest, study))
 
-        found = train_fleet(catalogue, only, study, cluster, told)
+        result = training.train(catalogue, vehicle_id=vehicle_id, study=study, cluster=cluster, on_progress=show)
     if as_json:
-        print_json(found)
-    else:
-        print_fleet(found.style, found.grid)
-        if found.style.replaced or any(report.changed for report in found.vehicles):
-            click.echo("\nUnits get the new models once you run `softpedal-trainer publish`.")
+        print_json(result)
+        return
+    print_lines(lines_of_fleet(result))
+    if result.improved:
+        click.echo("\nUnits get the new models once you run `softpedal-trainer publish`.")

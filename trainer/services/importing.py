@@ -1,29 +1,77 @@
 """Log files into the archive. Each is read, derived and graded in one pass, on several cores where there are many."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from edge.core.errors import ErasedError, LogError, UnreadableTripError
+from edge.core.errors import ErasedError, LogError, SoftpedalError, UnreadableTripError
 from edge.core.settings import LogSettings
-from edge.logs.read import digest_of, file_bytes, read_drives, without_collection
+from edge.core.vehicle import Specs
+from edge.logs.read import digest_of, file_bytes, find_files, read_drives, without_collection
 from trainer.archive import erasures
 from trainer.archive.catalogue import Catalogue, TripRow, VehicleRow
 from trainer.archive.filing import Packed, add_packed, pack
 from trainer.services import workers
+from trainer.services.progress import OnProgress, Progress, unwatched
 from trainer.training.grading import GEAR_HOURS, Grader, catch_up, history_of
 
 # Below the first, starting processes costs more than they save. The second bounds memory.
 PARALLEL_FROM_BYTES, BATCH_BYTES = 3_000_000, 100_000_000
 
 
+class ImportedLogs(NamedTuple):
+    vehicle_id: str
+    trips: list[TripRow]
+    """The new ones."""
+    known_files: int
+    """How many files held nothing new."""
+    erased: int
+    """How many drives were left out because they have been erased."""
+    failures: list[SoftpedalError | str]
+
+
+def import_logs(
+    catalogue: Catalogue,
+    *,
+    vehicle_id: str,
+    paths: Sequence[Path],
+    specs: Specs | None = None,
+    settings: LogSettings | None = None,
+    driver: str | None = None,
+    restore_erased: bool = False,
+    on_progress: OnProgress = unwatched,
+) -> ImportedLogs:
+    """Adds log files, or folders of them, to a vehicle that may be new. `specs` are facts to keep about it."""
+    files, empty_folders = find_files(paths)
+    with catalogue.transaction():
+        vehicle = catalogue.ensure_vehicle(vehicle_id)
+        vehicle = vehicle._replace(specs=vehicle.specs.updated(specs or Specs()))
+        catalogue.save_vehicle(vehicle)
+    failures: list[SoftpedalError | str] = [*empty_folders]
+    read: list[Added] = []
+    importer = Importer(catalogue, vehicle, settings or LogSettings(), driver, restore_erased)
+    for done, outcome in enumerate(importer.outcomes(files), 1):
+        if isinstance(outcome, LogError):
+            failures.append(outcome)
+        else:
+            read.append(outcome)
+        on_progress(Progress(done, len(files), "file"))
+    new_ids = {trip.id for added in read for trip in added.trips}
+    # A later file may have been joined with an earlier one's trip.
+    with catalogue.transaction(write=False):
+        kept = [trip for trip in catalogue.trips(vehicle) if trip.id in new_ids]
+    known_files = sum(not added.trips and not added.erased for added in read)
+    return ImportedLogs(vehicle.id, kept, known_files, sum(added.erased for added in read), failures)
+
+
 class Added(NamedTuple):
+    """What one file added."""
+
     trips: list[TripRow]
     erased: int = 0
-    """How many drives were left out because they have been erased."""
 
 
 Outcome = Added | LogError
@@ -97,7 +145,7 @@ class Importer:
                     if packed is found[-1] and not erased:
                         catalogue.note_file(self.vehicle, self._mark(file))
             except UnreadableTripError as error:
-                return LogError(f"{file.path}: {error}")
+                return LogError(error.message, *error.remedies).about(file.path)
         return Added(added, erased)
 
     def _is_wanted(self, packed: Packed) -> bool:

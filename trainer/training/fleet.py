@@ -4,59 +4,23 @@ Jobs read samples and return results. Only this process writes, so a worker that
 """
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
-from itertools import islice
 
 import msgspec
 from joblib import Parallel, cpu_count, delayed, parallel_config
 
 from edge.core.errors import SoftpedalError
 from trainer.archive.catalogue import Catalogue, VehicleRow
-from trainer.training.grading import catch_up, history_of
-from trainer.training.grid_model import GridReport, train_grid
+from trainer.training.grading import history_of
 from trainer.training.history import note_lost
-from trainer.training.style_model import StyleReport, train_style
 from trainer.training.vehicle import Done, Report, Work, has_news, train_vehicle
 
-# Each holds a vehicle's models and trip list in memory until its turn.
-BATCH = 200
-# Each takes about 600 MB.
+# A process takes about 600 MB.
 MAX_PROCESSES = 6
 # Under this much new driving, starting processes costs more than they save.
 PARALLEL_FROM_S = 4 * 3600
-
-
-class FleetReport(msgspec.Struct):
-    vehicles: list[Report]
-    style: StyleReport
-    grid: GridReport
-
-
-def train_fleet(
-    catalogue: Catalogue,
-    only: VehicleRow | None,
-    study: bool,
-    cluster: str | None,
-    told: Callable[[int, int, Report], None],
-) -> FleetReport:
-    with catalogue.transaction(write=False):
-        # One that is known only from repair records has nothing of its own to train.
-        recorded = "SELECT vehicle FROM facts UNION SELECT vehicle FROM repairs EXCEPT SELECT vehicle FROM trips"
-        everyone = catalogue.vehicles(f"key NOT IN ({recorded})")
-    vehicles, reports = [only] if only else everyone, {}
-    with _backend(cluster, catalogue):
-        # First, as the jobs grade with it.
-        style, waiting = train_style(catalogue), iter(vehicles)
-        while works := [work_for(catalogue, row, study) for row in islice(waiting, BATCH)]:
-            for done in _run(works, bool(cluster)):
-                save(catalogue, done)
-                reports[done.row.key] = done.report
-                told(len(reports), len(vehicles), done.report)
-    for row in everyone if only and style.replaced else ():
-        catch_up(catalogue, row)
-    return FleetReport([reports[row.key] for row in vehicles], style, train_grid(catalogue, only))
 
 
 def work_for(catalogue: Catalogue, row: VehicleRow, study: bool = False) -> Work:
@@ -82,7 +46,7 @@ def save(catalogue: Catalogue, done: Done) -> None:
         note_lost(catalogue, done.row, done.lost)
 
 
-def _run(works: list[Work], on_cluster: bool) -> Iterator[Done]:
+def run_jobs(works: list[Work], on_cluster: bool) -> Iterator[Done]:
     busy = []
     for work in works:
         if has_news(work):
@@ -101,12 +65,13 @@ def _run(works: list[Work], on_cluster: bool) -> Iterator[Done]:
 
 
 @contextmanager
-def _backend(cluster: str | None, catalogue: Catalogue) -> Iterator[None]:
+def workers_of(cluster: str | None, catalogue: Catalogue) -> Iterator[None]:
+    """Sends the jobs to the Dask scheduler at this address, if there is one."""
     if cluster is None:
         yield
         return
     if not find_spec("distributed"):
-        raise SoftpedalError('--cluster needs Dask. In the Softpedal folder, run: pip install ".[trainer,cluster]"')
+        raise SoftpedalError('A cluster needs Dask. In the Softpedal folder, run: pip install ".[trainer,cluster]"')
     from distributed import Client, KilledWorker
 
     try:
@@ -114,7 +79,7 @@ def _backend(cluster: str | None, catalogue: Catalogue) -> Iterator[None]:
         client.wait_for_workers(1, timeout=30)
     except (OSError, ValueError) as error:
         raise SoftpedalError(
-            f"No Dask scheduler with a worker answers at {cluster}. Start them, or leave it out."
+            f"No Dask scheduler with a worker answers at {cluster}. Start them, or train without a cluster."
         ) from error
     with client, parallel_config("dask"):
         # Or each worker would report every trip as lost.
