@@ -39,15 +39,15 @@ def analyse(as_json: bool, home: Path, **scope: Any) -> None:
     Example: softpedal-trainer fleet analyse --since 2024-01-01
     """
     from trainer.archive.settings import settings_of
-    from trainer.commands.fleet_report import print_analysis
     from trainer.services import analysis
+    from trainer.wording.analysis import lines_of_analysis
 
     with open_existing(home) as catalogue:
         found = analysis.analyse(catalogue, **scope)
     if as_json:
         print_json(found)
     else:
-        print_analysis(found, settings_of(home).display.currency)
+        click.echo("\n".join(lines_of_analysis(found, settings_of(home).display.currency)))
 
 
 @click.command()
@@ -65,8 +65,8 @@ def whatif(vehicle_id: str, changes: tuple[str, ...], group: str, as_json: bool,
     Example: softpedal-trainer fleet whatif "Van 7" harsh_braking=4
     """
     from trainer.archive.settings import settings_of
-    from trainer.commands.fleet_report import print_what_if
     from trainer.services import analysis
+    from trainer.wording.analysis import lines_of_what_if
 
     with open_existing(home) as catalogue:
         found, wanted = analysis.analyse(catalogue, **scope), []
@@ -81,4 +81,4 @@ def whatif(vehicle_id: str, changes: tuple[str, ...], group: str, as_json: bool,
     if as_json:
         print_json(answer)
     else:
-        print_what_if(answer, settings_of(home).display.currency)
+        click.echo("\n".join(lines_of_what_if(answer, settings_of(home).display.currency)))

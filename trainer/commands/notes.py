@@ -9,7 +9,7 @@ import click
 from edge.core.errors import SoftpedalError
 from edge.core.files import decoded
 from edge.terminal.options import json_option
-from edge.terminal.output import print_json, print_table
+from edge.terminal.output import print_json
 from trainer.commands.options import home_option
 from trainer.repair_notes.systems import SYSTEMS
 
@@ -22,15 +22,13 @@ def categorise(file: BinaryIO, home: Path) -> None:
 
     Example: softpedal-trainer fleet categorise notes.txt
     """
-    from trainer.archive.settings import settings_of
-    from trainer.repair_notes.sorter import sort_notes
+    from trainer.services import notes
 
     text = decoded(file.read())
     if "\0" in text:
         raise SoftpedalError("That file is not text. Save the notes as UTF-8 text, one on each line.")
     # Unlike splitlines(), this ends a line only where an editor does.
-    notes = list(io.StringIO(text, newline=None))
-    results = sort_notes(notes, _corrections(home), settings_of(home).fleet.language_model)
+    results = notes.categorise(home, notes=list(io.StringIO(text, newline=None)))
     click.echo("".join(f"{result.system}\n" for result in results), nl=False)
 
 
@@ -44,24 +42,17 @@ def review(list_corrections: bool, as_json: bool, home: Path) -> None:
     Example: softpedal-trainer fleet review --json
     """
     from trainer.archive.catalogue import FILE_NAME, Catalogue
-    from trainer.archive.settings import settings_of
-    from trainer.repair_notes.review import to_review
+    from trainer.services import notes
+    from trainer.wording.notes import lines_of_corrections, lines_of_review
 
-    if list_corrections:
-        _print_corrections(_corrections(home), as_json)
-        return
-    unsure = []
+    corrections, unsure = {}, []
     if (home / FILE_NAME).exists():
-        with Catalogue(home) as catalogue, catalogue.transaction(write=False):
-            unsure = to_review(catalogue, settings_of(home))
+        with Catalogue(home) as catalogue:
+            corrections, unsure = notes.list_corrections(catalogue), [] if list_corrections else notes.review(catalogue)
     if as_json:
-        print_json({"notes": unsure})
-    elif not unsure:
-        click.echo("No repair notes need review.")
+        print_json({"corrections": corrections} if list_corrections else {"notes": unsure})
     else:
-        rows = [(f"{entry.cost:.2f}", str(entry.count), entry.guess, _one_line(entry.note)) for entry in unsure]
-        print_table([("cost", "count", "guess", "note"), *rows], ">><<")
-        click.echo("Settle one with `softpedal-trainer fleet correct NOTE SYSTEM`.")
+        click.echo("\n".join(lines_of_corrections(corrections) if list_corrections else lines_of_review(unsure)))
 
 
 @click.command(epilog=f"SYSTEM is one of {', '.join(SYSTEMS)}.")
@@ -75,34 +66,10 @@ def correct(note: str, system: str | None, remove: bool, home: Path) -> None:
     Example: softpedal-trainer fleet correct "tail lift ram" body
     """
     from trainer.archive.catalogue import Catalogue
-    from trainer.repair_notes import review
+    from trainer.services import notes
 
     if remove == (system is not None):
         raise click.UsageError(f"Give either --remove or a system: {', '.join(SYSTEMS)}.")
-    with Catalogue(home) as catalogue, catalogue.transaction():
-        if system is None:
-            review.remove_correction(catalogue, note)
-        else:
-            review.correct(catalogue, note, system)
+    with Catalogue(home) as catalogue:
+        notes.correct(catalogue, note=note, system=system)
     click.echo(f"{note!r} is now {system}." if system else f"The correction of {note!r} is removed.")
-
-
-def _corrections(home: Path) -> dict[str, str]:
-    from trainer.archive.catalogue import FILE_NAME, Catalogue
-    from trainer.repair_notes.review import corrections
-
-    if not (home / FILE_NAME).exists():
-        return {}
-    with Catalogue(home) as catalogue, catalogue.transaction(write=False):
-        return corrections(catalogue)
-
-
-def _print_corrections(corrections: dict[str, str], as_json: bool) -> None:
-    if as_json:
-        print_json({"corrections": corrections})
-    else:
-        print_table([("system", "note"), *((system, _one_line(note)) for note, system in corrections.items())], "<<")
-
-
-def _one_line(note: str) -> str:
-    return " ".join("".join(letter if letter.isprintable() else " " for letter in note).split())

@@ -21,10 +21,10 @@ from trainer.console.jobs import Jobs
 from trainer.console.remedies import in_words
 from trainer.console.words import Words
 from trainer.fuel.inputs import STUDY_NAMES
-from trainer.grid import words as fleet_words
 from trainer.grid.results import Analysis, Axis, Options
 from trainer.repair_notes.systems import SYSTEMS
 from trainer.training.analysis import kept_analysis
+from trainer.wording import grid as fleet_words
 
 TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("trainer.console"),

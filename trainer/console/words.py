@@ -8,7 +8,7 @@ from edge.trips.debrief import Terms
 from edge.trips.habits import label
 from trainer.archive.rollups import Totals
 from trainer.archive.settings import Display
-from trainer.grid.words import amount
+from trainer.wording.grid import amount
 
 UNKNOWN = "–"
 

@@ -15,8 +15,7 @@ from statsmodels.stats.multitest import multipletests
 
 from edge.core.readings import Array
 from edge.tabular.cells import fold
-from trainer.grid.results import Association, Clustering, Difference, Regression
-from trainer.grid.words import SIGNIFICANT
+from trainer.grid.results import SIGNIFICANT, Association, Clustering, Difference, Regression
 from trainer.repair_notes.systems import SYSTEMS
 
 MIN_VEHICLES, MAX_CLUSTERS = 8, 8

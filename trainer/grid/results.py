@@ -8,6 +8,7 @@ from edge.core.errors import Run, SoftpedalError
 from trainer.grid.zone_model import ZoneModel
 
 Axis = Literal["cost", "downtime"]
+SIGNIFICANT = 0.05
 ASSOCIATIONS = "These are associations among your vehicles, and no proof of cause."
 ADD_REPAIRS = Run("trainer", "fleet import --repairs FILE", "add some")
 

@@ -6,7 +6,7 @@ from typing import Any
 from edge.core.measures import counted
 from trainer.fuel.inputs import STUDY_NAMES
 from trainer.fuel.selection import FuelReport
-from trainer.grid.words import SIGNIFICANT
+from trainer.grid.results import SIGNIFICANT
 from trainer.services.training import FleetReport
 from trainer.training.vehicle import CalibrationReport, Report
 from trainer.wording.tables import table_lines

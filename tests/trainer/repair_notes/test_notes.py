@@ -9,10 +9,10 @@ from edge.core.errors import SoftpedalError
 from edge.terminal.output import PlainGroup
 from trainer.archive.catalogue import Catalogue
 from trainer.commands import notes as commands
-from trainer.repair_notes import review
 from trainer.repair_notes.lexicon import lexicon
 from trainer.repair_notes.sorter import Sorted, sort_notes
 from trainer.repair_notes.systems import SYSTEMS
+from trainer.services.notes import correct
 
 MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 NOTES = {
@@ -134,8 +134,8 @@ def test_mistakes_are_explained(fleet, words, message):
 
 
 def test_an_unknown_system_is_not_stored(tmp_path):
-    with Catalogue(tmp_path) as catalogue, catalogue.transaction(), pytest.raises(SoftpedalError, match="not a system"):
-        review.correct(catalogue, "x", "gears")
+    with Catalogue(tmp_path) as catalogue, pytest.raises(SoftpedalError, match="not a system"):
+        correct(catalogue, note="x", system="gears")
 
 
 def test_a_language_model_without_the_extra_says_what_to_install(fleet, tmp_path, monkeypatch):

@@ -15,7 +15,7 @@ from trainer.console.pages.exports import TABLES, download
 from trainer.console.view import Open
 from trainer.hub import enrolment
 from trainer.records.history import list_imports, undo_import
-from trainer.repair_notes import review
+from trainer.services import notes
 
 router = APIRouter()
 Text = Annotated[str, Form()]
@@ -46,16 +46,14 @@ def undo(view: Open, number: Annotated[int, Form(le=2**31)]) -> HTMLResponse:
 
 
 @router.get("/data/notes")
-def notes(view: Open) -> HTMLResponse:
-    with view.reading():
-        unsure = review.to_review(view.catalogue, view.settings)
+def review(view: Open) -> HTMLResponse:
+    unsure = notes.review(view.catalogue)
     return view.page("notes", unsure=unsure[:SHOWN_NOTES], count=len(unsure))
 
 
 @router.post("/data/notes")
 def correct(view: Open, note: Text, system: Text) -> Response:
-    with view.catalogue.transaction():
-        review.correct(view.catalogue, note, system)
+    notes.correct(view.catalogue, note=note, system=system)
     return RedirectResponse("/data/notes", 303)
 
 

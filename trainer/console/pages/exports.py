@@ -10,10 +10,11 @@ from starlette.exceptions import HTTPException
 from edge.core.measures import iso_time
 from edge.tabular.cells import as_text_cell
 from trainer.archive import rollups
+from trainer.archive.records import RepairLine
 from trainer.archive.rollups import Totals
 from trainer.console.view import Open, View
-from trainer.grid.repairs import Line, all_repairs
 from trainer.grid.results import Analysis
+from trainer.services.notes import list_repairs
 
 router = APIRouter()
 TABLES = ("vehicles", "drivers", "trips", "repairs")
@@ -33,18 +34,17 @@ def _figures(totals: Totals) -> list[float | None]:
 
 def _rows(view: View, table: str) -> Iterable[Sequence[object]]:
     catalogue, analysis = view.catalogue, view.analysis() if table == "vehicles" else ""
+    if table == "repairs":
+        return [
+            ("vehicle", "date", *RepairLine._fields[2:]),
+            *((one.vehicle, view.words.day(one.time), *one[2:]) for one in list_repairs(catalogue)),
+        ]
     with view.reading():
         if table == "trips":
             listed = rollups.trips(catalogue, rollups.Scope(), -1)
             return [
                 ("vehicle", *rollups.Listed._fields[2:]),
                 *((t.vehicle_id, t.id, iso_time(t.start), *t[4:]) for t in listed),
-            ]
-        if table == "repairs":
-            lines = all_repairs(catalogue, view.settings)
-            return [
-                ("vehicle", "date", *Line._fields[2:]),
-                *((one.vehicle, view.words.day(one.time), *one[2:]) for one in lines),
             ]
         if table == "drivers":
             return [

@@ -11,8 +11,8 @@ from trainer.archive import rollups
 from trainer.archive.rollups import Scope
 from trainer.console.charts import trends
 from trainer.console.view import Open, View
-from trainer.grid.repairs import newest_repairs
 from trainer.grid.results import Analysis
+from trainer.services.notes import list_repairs
 from trainer.services.overview import overview
 from trainer.style.drivers import coaching
 from trainer.training.grading import Grader, history_of
@@ -42,7 +42,8 @@ def _driving(view: View, scope: Scope, page: int) -> dict[str, Any]:
 def vehicle(view: Open, key: int, page: Page = 1) -> HTMLResponse:
     row, analysis = view.vehicle(key), view.analysis()
     with view.reading():
-        status, repairs = overview(view.catalogue, row)[0], newest_repairs(view.catalogue, row, view.settings)
+        status = overview(view.catalogue, row)[0]
+    repairs = list_repairs(view.catalogue, vehicle_key=key, limit=25)
     found = analysis if isinstance(analysis, Analysis) and row.id in analysis.vehicles else None
     return view.page(
         "vehicle", **_driving(view, Scope.of(key), page), vehicle=row, status=status, repairs=repairs, analysis=found

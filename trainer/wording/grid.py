@@ -1,16 +1,14 @@
-"""The analysis in plain words, for the terminal and the console alike."""
+"""Amounts and findings of the fleet's analysis as phrases, for the terminal and the console alike."""
 
-from trainer.grid.results import Analysis, Association, Grid, Improvement
+from trainer.grid.results import SIGNIFICANT, Analysis, Association, Grid, Improvement
 from trainer.grid.what_if import Estimate
 from trainer.repair_notes.systems import SYSTEMS
 
-SIGNIFICANT = 0.05
-
 
 def amount(axis: str, value: float, currency: str) -> str:
-    return {"frequency": f"{value:.1f} repairs", "downtime": f"{value:,.0f} h"}.get(
-        axis, f"{value:,.0f} {currency}".strip()
-    )
+    if axis == "frequency":
+        return f"{value:.1f} repairs"
+    return f"{value:,.0f} {'h' if axis == 'downtime' else currency}".strip()
 
 
 def estimate(axis: str, figure: Estimate, currency: str) -> str:

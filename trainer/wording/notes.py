@@ -1,0 +1,20 @@
+"""The review list and the corrections of repair notes, as text."""
+
+from trainer.services.notes import Unsure
+from trainer.wording.tables import table_lines
+
+
+def lines_of_review(unsure: list[Unsure]) -> list[str]:
+    if not unsure:
+        return ["No repair notes need review."]
+    rows = [(f"{entry.cost:.2f}", str(entry.count), entry.guess, _one_line(entry.note)) for entry in unsure]
+    table = table_lines([("cost", "count", "guess", "note"), *rows], ">><<")
+    return [*table, "Settle one with `softpedal-trainer fleet correct NOTE SYSTEM`."]
+
+
+def lines_of_corrections(corrections: dict[str, str]) -> list[str]:
+    return table_lines([("system", "note"), *((system, _one_line(note)) for note, system in corrections.items())], "<<")
+
+
+def _one_line(note: str) -> str:
+    return " ".join("".join(letter if letter.isprintable() else " " for letter in note).split())
