@@ -81,7 +81,7 @@ def replay(
             try:
                 drives += read_drives(file, settings)
             except LogError as error:
-                failures.append(str(error))
+                failures.append(error)
     if vehicle:
         drives = [drive._replace(vehicle_id=vehicle.strip()) for drive in drives]
     if driver:

@@ -27,13 +27,13 @@ _NOT_LOGS = ("license", "licence", "readme")
 _TABLE_FORMATS = (car_scanner, torque, obd_fusion, plain)
 
 
-def find_files(paths: Iterable[Path]) -> tuple[list[Path], list[str]]:
-    """The files named, and those in the folders named. Then a message for each folder that has none."""
+def find_files(paths: Iterable[Path]) -> tuple[list[Path], list[LogError]]:
+    """The files named, and those in the folders named. Then an error for each folder that has none."""
     files, failures = [], []
     for path in paths:
         inside = sorted(file for file in path.rglob("*") if _may_be_log(file)) if path.is_dir() else [path]
         files += inside
-        failures += [] if inside else [f"{path}: the folder holds no files."]
+        failures += [] if inside else [LogError(f"{path}: the folder holds no files.")]
     return files, failures
 
 
@@ -71,7 +71,7 @@ def read_drives(path: Path, settings: LogSettings, data: bytes | None = None, di
     try:
         drives = drives_of(_logs(data, Source(path, settings)))
     except LogError as error:
-        raise LogError(f"{path}: {error}.") from error
+        raise LogError(f"{path}: {error}.", *error.remedies) from error
     except MemoryError:
         raise LogError(f"{path}: there is not enough memory to read it; split it.") from None
     if any(positions.obd_disbelieved(drive.readings) for drive in drives):

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge.core.errors import LogError
+from edge.core.errors import Choose, LogError
 from edge.core.measures import DAY_S
 from edge.core.readings import Array
 from edge.core.settings import DateOrder, LogSettings
@@ -199,8 +199,8 @@ def _date_order(dates: set[str], configured: DateOrder | None, usual: DateOrder 
     order = configured or ("dmy" if not unclear or re.search(r"\d\.\d+\.\d", unclear[0]) else usual)
     if order is None:
         raise LogError(
-            f"the date {unclear[0].split(chr(10))[0].strip()!r} could be day first or month first; "
-            "add --date-order dmy or --date-order mdy"
+            f"the date {unclear[0].split(chr(10))[0].strip()!r} could be day first or month first",
+            Choose("date_order", ("dmy", "mdy")),
         )
     return order
 

@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
 
-from edge.core.errors import SoftpedalError
+from edge.core.errors import Choose, SoftpedalError
 from edge.core.files import write_whole
 from trainer.card.own_wheel import files_under, shipped
 
@@ -42,11 +42,14 @@ def software(wheels: Path, debs: Path | None) -> dict[str, bytes | Path]:
     files: dict[str, bytes | Path] = dict(files_under(shipped("trainer/card/systemd")))
     files |= {f"wheels/{name}": file for name, file in files_under(wheels).items() if name.endswith(".whl")}
     if sum(name.startswith("wheels/softpedal-") for name in files) != 1 or not any(wheels.glob("pip-*.whl")):
-        raise SoftpedalError(f"{wheels} must hold one wheel of softpedal, and pip's. Write it with --software-only.")
+        raise SoftpedalError(
+            f"{wheels} must hold one wheel of softpedal, and pip's.",
+            Choose("software_only", purpose="write such a folder"),
+        )
     # apt puts an epoch's colon in the name as %3a; a browser may not, and FAT has no colon.
     packages = {f"debs/{file.name.replace(':', '%3a')}": file for file in debs.glob("[!.]*.deb")} if debs else {}
     if debs and not packages:
-        raise SoftpedalError(f"{debs} holds no .deb file. Correct --debs.")
+        raise SoftpedalError(f"{debs} holds no .deb file.", Choose("debs", purpose="name another folder"))
     return files | packages
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from edge.core.errors import LogError, SoftpedalError
+from edge.core.errors import Choose, LogError, SoftpedalError
 from edge.core.files import decoded
 from edge.core.settings import config_from, tidy_settings
 from edge.logs.read import WORKBOOK_STARTS, file_bytes, read_table
@@ -63,7 +63,10 @@ def settings_for(name: str, cells: Cells, shared: Settings) -> Settings:
     if "bluetooth" in sensors:
         sensors.setdefault("obd", "/dev/rfcomm0")
     if "obd" not in sensors:
-        raise SoftpedalError(f"{name} has no adapter. Give --adapter, or an `adapter` column in the list.")
+        raise SoftpedalError(
+            f"{name} has no adapter. A list can have an `adapter` column.",
+            Choose("adapter", ("ADDRESS",), "name one here"),
+        )
     try:
         specs |= {key: float(numbers([cells[key]], key)[0]) for key in ("mass_kg", "displacement_l") if key in cells}
         settings = shared | {"sensors": sensors, "vehicle": shared.get("vehicle", {}) | tidy_settings(specs)}

@@ -17,7 +17,7 @@ from typing import NamedTuple
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from edge.core.errors import SoftpedalError
+from edge.core.errors import Choose, SoftpedalError
 from trainer.card.own_wheel import pack_own_wheel, shipped
 
 # Those of Bookworm and Trixie.
@@ -91,7 +91,10 @@ def _pip(arguments: list[str], names: list[str]) -> None:
         done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
         if done.returncode:
             said = " ".join(done.stderr.strip().splitlines()[-2:])
-            raise SoftpedalError(f"pip could not get the wheels ({said}). Connect to the internet, or give --wheels.")
+            raise SoftpedalError(
+                f"pip could not get the wheels ({said}). Connect to the internet.",
+                Choose("wheels", ("DIR",), "use wheels that you have"),
+            )
 
 
 def _name(wheel: Path) -> str:

@@ -3,7 +3,7 @@
 import re
 import uuid
 
-from edge.core.errors import SoftpedalError
+from edge.core.errors import Choose, SoftpedalError
 
 _NAMESPACE = uuid.UUID("6f1d0c0e-53a7-4a0b-9d57-1c5b7e6a2f44")
 
@@ -13,14 +13,16 @@ def wifi_files(networks: tuple[tuple[str, str], ...], country: str | None) -> di
         return {}
     code = (country or "").strip().upper().replace("UK", "GB")
     if not re.fullmatch("[A-Z]{2}", code):
-        raise SoftpedalError("A Pi keeps Wi-Fi off until it knows its country. Give two letters, like --country DE.")
+        raise SoftpedalError(
+            "A Pi keeps Wi-Fi off until it knows its country.", Choose("country", ("DE", "GB", "another two letters"))
+        )
     return {"wifi/country": code.encode()} | dict(_key_file(*network) for network in networks)
 
 
 def _key_file(ssid: str, password: str) -> tuple[str, bytes]:
     name = ssid.encode(errors="surrogateescape")
     if not 1 <= len(name) <= 32:
-        raise SoftpedalError(f"{ssid!r} is no Wi-Fi name, which has 1 to 32 bytes. Correct --wifi.")
+        raise SoftpedalError(f"{ssid!r} is no Wi-Fi name, which has 1 to 32 bytes.", Choose("wifi", ("NAME PASSWORD",)))
     fits = password.isprintable() and 8 <= len(password.encode()) <= 63
     if password and not fits and not re.fullmatch("[0-9A-Fa-f]{64}", password):
         raise SoftpedalError(f'The password of {ssid!r} must have 8 to 63 characters. For an open network give "".')

@@ -9,7 +9,7 @@ from edge.core.errors import SoftpedalError
 from edge.core.measures import counted, iso_time, local_time
 from edge.core.settings import DateOrder
 from edge.terminal.options import Command, json_option
-from edge.terminal.output import exit_on_failures, print_json, print_table
+from edge.terminal.output import exit_on_failures, in_words, print_json, print_table
 from trainer.commands.options import date_options, home_option, log_settings, open_existing
 from trainer.records.model import Distance, Fact, Fill, Kind, Options, Reading, Repair, Volume
 
@@ -82,7 +82,7 @@ def import_records(
         _report(reading, stored)
     number = outcome.number
     click.echo(f"This is import {number}; `fleet undo {number}` takes it back." if number else "Nothing has changed.")
-    exit_on_failures([f"{reading.name}, {rejected}." for reading in readings for rejected in reading.rejected])
+    exit_on_failures([row.as_error(f"{reading.name}, ") for reading in readings for row in reading.rejected])
 
 
 @click.command("imports")
@@ -145,7 +145,7 @@ def _report(reading: Reading, stored: "Stored") -> None:
     lines = [f"{reading.name}: {count:,} {what} are stored, {stored.added:,} of them new or changed."]
     lines += [f"  Columns: {', '.join(renamed)}"] if renamed else []
     lines += [f"  New vehicles: {some(stored.new_vehicles)}"] if stored.new_vehicles else []
-    lines += [f"  Note: {note}." for note in reading.notes + stored.notes]
+    lines += [f"  Note: {in_words(note).rstrip('.')}." for note in reading.notes + stored.notes]
     if stored.replaced:
         lines.append(f"  Replaced or dropped, {len(stored.replaced):,} in all:")
         lines += [f"    {_described(row)}" for row in stored.replaced[:MAX_REPLACED_SHOWN]]

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from typing import TypeVar
 
+from edge.core.errors import Remedy, SoftpedalError
 from edge.tabular.cells import fold, squash
 from edge.tabular.times import EARLIEST
 from trainer.archive.catalogue import MAX_ID_LENGTH
@@ -52,10 +53,10 @@ class Columns:
         for reason, places in layout.skipped.items():
             self.skip(places, reason)
 
-    def note(self, text: str) -> None:
+    def note(self, text: str, *remedies: Remedy) -> None:
         text = f"worksheet {self.table.worksheet!r}: {text}" if self.table.worksheet else text
-        if text not in self.reading.notes:
-            self.reading.notes.append(text)
+        if text not in map(str, self.reading.notes):
+            self.reading.notes.append(SoftpedalError(text, *remedies) if remedies else text)
 
     def skip(self, places: Iterable[int], reason: str) -> None:
         if new := sorted(set(places) - self.skipped):
@@ -83,7 +84,7 @@ class Columns:
                 self.faults.setdefault(place, cells[cell])
 
     def leave_out(self, name: str, cells: Iterable[str]) -> None:
-        """A detail that cannot be read does not cost its row."""
+        """Notes the cells of an optional column that cannot be read. Their rows are kept."""
         unread = {cell for cell in cells if not values.is_empty(cell)}
         rows = [
             f"{self.table.numbers[place]} ({cell[:30]!r})"
@@ -94,7 +95,7 @@ class Columns:
             self.note(f"{self.header(name)!r} cannot be used and is left empty in row {some(rows)}")
 
     def kept(self) -> list[int]:
-        """Call it last: it reports the rejected rows."""
+        """The places of the usable rows. Call it last, as it also reports the rejected ones."""
         numbers = self.table.numbers
         faults = sorted(fault for fault in self.faults.items() if fault[0] not in self.skipped)
         self.reading.rejected += [Rejected(self.table.worksheet, numbers[place], why) for place, why in faults]
@@ -146,7 +147,8 @@ class Columns:
                 marks = shown or (self._decimal_marks if whole is None or name == "cost" else set())
                 usual = self.table.decimal_mark if whole is None else other if whole else own
                 mark = usual if not marks else min(marks) if len(marks) == 1 else None if shown else usual
-                guessed += [cell] * (not marks and (name == "cost" or (whole is None and own == ",")))
+                if not marks and (name == "cost" or (whole is None and own == ",")):
+                    guessed.append(cell)
             if (value := amount.value(mark)) is not None:
                 found[cell] = value, amount.unit
         if guessed:
@@ -205,5 +207,5 @@ class Columns:
 
 
 def _plate(cell: str) -> str:
-    """Without the invisible marks of pasted text, and those that keep a spreadsheet from making it a number."""
+    """A vehicle's ID without the invisible marks of pasted text, or a spreadsheet's marks for text."""
     return " ".join(re.sub(r'^="(.*)"$', r"\1", re.sub("^'|[\u200b-\u200f\ufeff]", "", cell)).split())

@@ -5,6 +5,7 @@ from datetime import datetime, time
 from itertools import pairwise
 from statistics import median
 
+from edge.core.errors import Choose
 from edge.tabular.cells import squash
 from trainer.records import values
 from trainer.records.apps import NOT_FUEL
@@ -106,8 +107,9 @@ def _products(columns: Columns) -> list[tuple[str, ...]]:
 def _paid(columns: Columns, amounts: list[float | None]) -> Paid:
     if not columns.fields.keys() & {"cost", "unit_price"} and "price" in map(squash, columns.table.headers):
         columns.note(
-            "'price' is not read; add --column cost=price if it is of the whole fill, "
-            "or --column unit_price=price if it is of a litre or gallon"
+            "'price' is not read",
+            Choose("column", ("cost=price",), "read it as the cost of the whole fill"),
+            Choose("column", ("unit_price=price",), "read it as the price of a litre or gallon"),
         )
     totals = money(columns, "cost", required=False)
     if all(cost is not None for cost, _ in totals):

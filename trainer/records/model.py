@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from edge.core.errors import Remedy, SoftpedalError
 from edge.core.settings import LogSettings
 
 Kind = Literal["vehicles", "repairs", "fills"]
@@ -57,9 +58,13 @@ class Rejected(NamedTuple):
     worksheet: str
     row: int
     reason: str
+    remedies: tuple[Remedy, ...] = ()
 
     def __str__(self) -> str:
         return f"{f'worksheet {self.worksheet!r}, ' if self.worksheet else ''}row {self.row}: {self.reason}"
+
+    def as_error(self, prefix: str = "") -> SoftpedalError:
+        return SoftpedalError(f"{prefix}{self}.", *self.remedies)
 
 
 class Preview(NamedTuple):
@@ -77,7 +82,8 @@ class Reading:
     tables: list[Preview] = field(default_factory=list)
     rows: list[Fact | Repair | Fill] = field(default_factory=list)
     rejected: list[Rejected] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+    notes: list[str | SoftpedalError] = field(default_factory=list)
+    """What was assumed or left out. A note is an error value where an option would change it."""
     lines: list[int] = field(default_factory=list)
     """For each of `rows`, the fingerprint of the line that it was read from."""
     lines_seen: set[int] = field(default_factory=set)
@@ -87,5 +93,5 @@ class Reading:
     data: bytes = b""
     options: Options = field(default_factory=Options)
     currency: str | None = None
-    problem: str | None = None
+    problem: SoftpedalError | None = None
     """Why the file cannot be stored, and what to do."""

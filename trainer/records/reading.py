@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from edge.core.errors import LogError
+from edge.core.errors import Choose, LogError, SoftpedalError
 from edge.logs.read import without_collection
 from edge.tabular.cells import squash
 from trainer.records import mapping, rows, values
@@ -28,7 +28,7 @@ def read_records(name: str, data: bytes, kind: Kind, options: Options) -> Readin
         with without_collection():
             _read(tables_in(data, kind, options), options, reading)
     except LogError as error:
-        return Reading(name, kind, reading.tables, problem=str(error))
+        return Reading(name, kind, reading.tables, problem=error)
     return reading
 
 
@@ -64,7 +64,8 @@ def _usable(tables: list[Table], options: Options, reading: Reading) -> list[Col
             unused_previews.append(preview)
         elif table.rows:
             if own not in (kind, "vehicles"):
-                reading.notes.append(f"its headers look like those of {own}; if so, undo this and use --{own}")
+                remedy = Choose(own, purpose=f"read it as {own} once this import is undone")
+                reading.notes.append(SoftpedalError(f"its headers look like those of {own}", remedy))
             usable.append(Columns(table, layout, options, reading))
             reading.tables.append(preview)
         else:
@@ -72,17 +73,13 @@ def _usable(tables: list[Table], options: Options, reading: Reading) -> list[Col
     reading.tables += unused_previews
     # An app's export may well have no repairs yet.
     if not usable and (unread or not any(layout.in_sections for layout in layouts)):
-        nothing = f"it holds no {kind}" if skipped else "it has no rows under a header"
-        raise LogError(
-            next((problem for table, problem in unread if _looks_like_records(table, kind)), unread[0][1])
-            if unread
-            else nothing
-        )
+        if unread:
+            raise next((problem for table, problem in unread if _looks_like_records(table, kind)), unread[0][1])
+        raise LogError(f"it holds no {kind}" if skipped else "it has no rows under a header")
     for table, problem in unread:
         if _looks_like_records(table, kind):
-            reading.rejected.append(
-                Rejected(table.worksheet, table.numbers[0], f"it and all below are unread: {problem}")
-            )
+            reason = f"it and all below are unread: {problem}"
+            reading.rejected.append(Rejected(table.worksheet, table.numbers[0], reason, problem.remedies))
         elif table.rows:
             skipped.append(table)
     if skipped:
@@ -105,14 +102,14 @@ def _looks_like_records(table: Table, kind: Kind) -> bool:
     return 2 * len(dated_amounts) > len(top)
 
 
-def _problem(table: Table, missing: list[str], kind: Kind) -> str:
+def _problem(table: Table, missing: list[str], kind: Kind) -> LogError:
     if any(map(values.has_date, table.headers)) and _looks_like_records(table, kind):
-        return "it has no header; add a first row that names its columns"
+        return LogError("it has no header; add a first row that names its columns")
     listed = some((repr(header[:40]) for header in table.headers if header), 60)
-    problem = f"no column of {listed} is known as {' or '.join(missing)}; name it with --column {missing[0]}=HEADER"
+    remedies = [Choose("column", (f"{missing[0]}=HEADER",), "name it")]
     if missing[0] == "vehicle" and kind != "vehicles":
-        problem += ", or give --vehicle ID if all its rows are of one vehicle"
-    return problem
+        remedies.append(Choose("vehicle", ("ID",), "take all its rows for one vehicle"))
+    return LogError(f"no column of {listed} is known as {' or '.join(missing)}", *remedies)
 
 
 def _read(tables: list[Table], options: Options, reading: Reading) -> None:
@@ -123,7 +120,8 @@ def _read(tables: list[Table], options: Options, reading: Reading) -> None:
             reading.notes.append(f"it has no column {header!r} for {name}")
     if options.vehicle and kind != "vehicles" and any("vehicle" in columns.fields for columns in usable):
         raise LogError(
-            "it names its vehicles; leave out --vehicle, or add --column vehicle= if all its rows are of that one"
+            "it names its own vehicles, so give no vehicle beside it",
+            Choose("column", ("vehicle=",), "take all its rows for the given vehicle all the same"),
         )
     dates = (cell for columns in usable for name in ("date", "in_service", "retired") for cell in columns.cells(name))
     keep_midnight = kind == "fills" and not any("time" in columns.fields for columns in usable)

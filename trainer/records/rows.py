@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
+from edge.core.errors import Choose
 from edge.core.measures import KM_PER_MILE
 from edge.tabular.cells import squash
 from trainer.archive.plates import plate_of
@@ -91,8 +92,8 @@ def repairs(columns: Columns, times: Times) -> Priced:
                 costs[place], currencies[place] = round((costs[place] or 0) + cost, 6), currencies[place] or currency
     if not priced:
         columns.note(
-            "it has no cost column, so only how often repairs happen is known; "
-            "name the total of each repair with --column cost=HEADER"
+            "it has no cost column, so only how often repairs happen is known",
+            Choose("column", ("cost=HEADER",), "name the total of each repair"),
         )
     credits = {cell for cell in set(columns.cells("document")) if squash(cell) in _CREDIT_NOTES}
     for place, document in enumerate(columns.cells("document")):
@@ -153,7 +154,7 @@ def kilometres(columns: Columns, name: str, beside_gallons: bool = False) -> lis
     unit = columns.options.distance or ("mi" if beside_gallons or _points_to_miles(columns) else "km")
     in_doubt = unit == "mi" or "mileage" in words(columns.header(name))
     if in_doubt and not (columns.options.distance or columns.unit_in(name, _KM) or all(stated)):
-        columns.note(f"{columns.header(name)!r} is read as {unit}; if it is not, give --distance")
+        columns.note(f"{columns.header(name)!r} is read as {unit}", Choose("distance", ("km", "mi"), "change that"))
     found = columns.measures(name, _KM, _KM[unit], whole=True)
     if any(stated):
         factor, bare = columns.unit_in(name, _KM) or _KM[unit], columns.each(name, lambda cell: cell[-1:].isdigit())

@@ -64,7 +64,8 @@ class Outcome:
 def store_records(catalogue: Catalogue, readings: Sequence[Reading]) -> Outcome:
     """Stores the files as one import. Call it inside a transaction."""
     if problems := [f"{reading.name}: {reading.problem}." for reading in readings if reading.problem]:
-        raise SoftpedalError("\n".join([*problems, "Nothing is stored."]))
+        remedies = {remedy: None for reading in readings if reading.problem for remedy in reading.problem.remedies}
+        raise SoftpedalError("\n".join([*problems, "Nothing is stored."]), *remedies)
     number = catalogue.db.execute("SELECT coalesce(max(key), 0) + 1 FROM imports").fetchone()[0]
     with without_collection():
         # The vehicles file goes first, so that its spellings are the ones kept.

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from edge.core.errors import LogError
+from edge.core.errors import Choose, LogError
 from edge.core.measures import LITRES_PER_UK_GALLON, LITRES_PER_US_GALLON
 from edge.tabular.cells import squash
 from trainer.records import values
@@ -54,7 +54,7 @@ def litres_per_unit(columns: Columns, name: str, cells: list[str]) -> list[float
     chosen = columns.options.volume
     gallon = LITRES_PER_UK_GALLON if chosen == UK_GALLON else LITRES_PER_US_GALLON
     if GALLON in (usual, *volumes) and chosen not in (US_GALLON, UK_GALLON):
-        columns.note("gallons are read as US gallons; if they are imperial, give --volume uk-gal")
+        columns.note("gallons are read as US gallons", Choose("volume", ("uk-gal",), "read them as imperial"))
     litres = {LITRE: 1, GALLON: gallon, US_GALLON: LITRES_PER_US_GALLON, UK_GALLON: LITRES_PER_UK_GALLON, NO_VOLUME: 0}
     return [litres.get(units.get(cell, usual) or "") for cell in cells]
 
@@ -88,8 +88,8 @@ def _unit_of_table(columns: Columns, name: str, of_other_rows: list[str]) -> str
         or squash(header) in _UNITLESS_HEADERS
         or "quantity" in columns.options.columns
     ):
-        raise LogError(f"{header!r} names no unit; add --volume l, --volume us-gal or --volume uk-gal, whichever it is")
-    columns.note(f"{header!r} is read as litres; if it is not, give --volume")
+        raise LogError(f"{header!r} names no unit", Choose("volume", ("l", "us-gal", "uk-gal")))
+    columns.note(f"{header!r} is read as litres", Choose("volume", ("us-gal", "uk-gal"), "read it as gallons"))
     return LITRE
 
 

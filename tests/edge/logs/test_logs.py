@@ -7,7 +7,7 @@ import numpy as np
 import openpyxl
 import pytest
 
-from edge.core.errors import LogError
+from edge.core.errors import Choose, LogError
 from edge.core.settings import LogSettings
 from edge.logs import read
 from edge.logs.read import read_drives
@@ -264,8 +264,9 @@ def test_a_long_pause_splits_a_log_and_a_clock_set_back_does_not_shuffle_it(tmp_
 
 def test_an_ambiguous_date_is_refused_until_its_order_is_given(tmp_path):
     content = text(plain(lambda n: when(n, "03/04/%Y %H:%M:%S")))
-    with pytest.raises(LogError, match=r"03/04/2024.*--date-order"):
+    with pytest.raises(LogError, match="03/04/2024") as refusal:
         load(tmp_path, content)
+    assert refusal.value.remedies == (Choose("date_order", ("dmy", "mdy")),)
     (drive,) = load(tmp_path, content, settings=LogSettings("UTC", "mdy"))
     assert iso(drive.start) == "2024-03-04T13:57:30Z"
 

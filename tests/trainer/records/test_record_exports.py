@@ -9,6 +9,7 @@ import pytest
 from edge.core.files import decoded
 from edge.core.measures import KM_PER_MILE, LITRES_PER_UK_GALLON, LITRES_PER_US_GALLON, iso_time
 from edge.core.settings import LogSettings
+from edge.terminal.output import in_words
 from tests.support.records import HEADER, read
 from trainer.records import tables
 
@@ -132,9 +133,9 @@ def test_each_row_has_its_own_unit_and_an_unknown_one_is_no_guess():
 
 def test_following_the_advice_asks_for_the_unit_and_never_assumes_litres():
     text = "Vehicle,Date,Pumped\na,2025-03-14,10\n"
-    assert "--column quantity=" in read(text, "fills").problem
-    assert "--volume" in read(text, "fills", columns={"quantity": "Pumped"}).problem
-    assert "--volume" in read("Vehicle,Date,Qty,Cost\na,2025-03-14,10,$30\n", "fills").problem
+    assert "--column quantity=" in in_words(read(text, "fills").problem)
+    assert "--volume" in in_words(read(text, "fills", columns={"quantity": "Pumped"}).problem)
+    assert "--volume" in in_words(read("Vehicle,Date,Qty,Cost\na,2025-03-14,10,$30\n", "fills").problem)
 
 
 def test_columns_that_were_not_read_are_named():
@@ -170,7 +171,7 @@ def test_spritmonitor_fuelings(header):
     fills = rows_of("\n".join([header, *lines]), "fills", vehicle="a")
     assert [(fill.litres, fill.partial, fill.missed) for fill in fills] == [(45, 0, 0), (20, 1, 0), (41, 0, 1)]
     assert len(rows_of("\n".join([header, *lines, "Total;;;115"]), "fills", vehicle="a")) == 3
-    assert "no repairs" in read("\n".join([header, *lines]), vehicle="a").problem
+    assert "no repairs" in in_words(read("\n".join([header, *lines]), vehicle="a").problem)
 
 
 def test_spritmonitor_costs_without_insurance_and_tax():
@@ -219,7 +220,7 @@ def test_a_row_of_data_is_never_the_header():
     assert [row.cost for row in rows_of("Ref,When,What,Paid\n" + rows, "repairs")] == [310, 180]
     assert read("Aa,Bb,Cc,Dd\n" + rows).tables[0].headers == ["Aa", "Bb", "Cc", "Dd"]
     assert read("Aa,Bb\nVan,white\n", "vehicles").tables[0].headers == ["Aa", "Bb"]
-    assert "has no header" in read(rows).problem
+    assert "has no header" in in_words(read(rows).problem)
 
 
 def test_an_equipment_list():
@@ -251,7 +252,7 @@ def test_a_worksheet_of_notes_is_skipped(kind, name, notes):
 def test_the_limit_of_rows_is_exact(monkeypatch):
     monkeypatch.setattr(tables, "MAX_ROWS", 100)
     assert len(rows_of("Title\n" + HEADER + "a,2025-01-14,1,x\n" * 100, "repairs")) == 100
-    assert "more than 100 rows" in read(HEADER + "a,2025-01-14,1,x\n" * 101).problem
+    assert "more than 100 rows" in in_words(read(HEADER + "a,2025-01-14,1,x\n" * 101).problem)
 
 
 @pytest.mark.parametrize(

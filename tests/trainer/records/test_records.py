@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from edge.core.measures import iso_time
 from edge.core.settings import LogSettings
+from edge.terminal.output import in_words
 from tests.support.records import HEADER, read
 from trainer.archive.catalogue import Catalogue
 from trainer.records import tables
@@ -68,7 +69,7 @@ def test_every_row_is_stored_or_listed_by_its_number_in_the_file():
 
 def test_the_whole_column_settles_the_date_order_or_the_option_must():
     unclear = HEADER + "a,01/02/2025,1,x\n"
-    assert "--date-order" in read(unclear).problem
+    assert "--date-order" in in_words(read(unclear).problem)
     assert read(unclear + "a,01/14/2025,1,x").rows[0].time == NOON - 12 * 86_400
     assert read(unclear, dates=LogSettings("UTC", "dmy")).rows[0].time == NOON + 18 * 86_400
 
@@ -91,7 +92,7 @@ def test_currencies_are_never_added_up(load, stored):
 
 def test_unknown_headers_are_shown_and_can_be_named(load, stored):
     reading = read("Report\nWagen,Wann,Geld\na,2025-01-14,5\n")
-    assert "--column vehicle=" in reading.problem
+    assert "--column vehicle=" in in_words(reading.problem)
     assert reading.tables[0][1:] == (["Wagen", "Wann", "Geld"], [None] * 3, [["a", "2025-01-14", "5"]])
     named = ["--column", "vehicle=wagen", "--column", "date=Wann", "--column"]
     assert "'Gold'" in load(["a,2025-01-14,5"], *named, "cost=Gold", header="Wagen,Wann,Geld\n", code=1).stderr
@@ -156,8 +157,8 @@ def test_lubelogger_needs_its_vehicle_and_its_unit():
     text = (
         "Date,Odometer,FuelConsumed,Cost,FuelEconomy,IsFillToFull,MissedFuelUp\n1/14/2025,100,10,£60.00,0,False,False"
     )
-    assert "--vehicle" in read(text, "fills").problem
-    assert "--volume" in read(text, "fills", vehicle="a").problem
+    assert "--vehicle" in in_words(read(text, "fills").problem)
+    assert "--volume" in in_words(read(text, "fills", vehicle="a").problem)
     (fill,) = read(text, "fills", vehicle="a", volume="uk-gal").rows
     assert fill[:7] == ("a", NOON, 60, pytest.approx(45.4609), pytest.approx(160.9344), 1, 0)
 
@@ -291,9 +292,9 @@ def test_no_undo_brings_back_an_erased_vehicle(trainer, load, stored, tmp_path):
 def test_files_beyond_the_limits_are_refused(monkeypatch):
     monkeypatch.setattr(tables, "MAX_BYTES", 10_000)
     monkeypatch.setattr(tables, "MAX_ROWS", 100)
-    assert "MB; split it" in read(gzip.compress(b"a" * 20_000)).problem
-    assert "rows; split it" in read(HEADER + "a,2025-01-14,1,x\n" * 200).problem
-    assert "cannot be unpacked" in read(gzip.compress(HEADER.encode())[:-9]).problem
+    assert "MB; split it" in in_words(read(gzip.compress(b"a" * 20_000)).problem)
+    assert "rows; split it" in in_words(read(HEADER + "a,2025-01-14,1,x\n" * 200).problem)
+    assert "cannot be unpacked" in in_words(read(gzip.compress(HEADER.encode())[:-9]).problem)
 
 
 CELLS = (

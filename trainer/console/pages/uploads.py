@@ -14,6 +14,7 @@ from starlette.exceptions import HTTPException
 
 from edge.core.errors import SoftpedalError
 from edge.core.settings import DateOrder, LogSettings
+from trainer.console.remedies import in_words
 from trainer.console.view import Open
 from trainer.records.headers import FIELDS
 from trainer.records.model import Distance, Kind, Options, Reading, Volume
@@ -105,5 +106,5 @@ def store(view: Open, request: Request, token: str, reading: Read) -> HTMLRespon
     counts = {"New or changed": stored.added, "There already": stored.unchanged, "Replaced": len(stored.replaced)}
     counts["Left out"] = len(reading.rejected)
     lines = [f"{what}: {view.words.counted(count, 'row')}." for what, count in counts.items() if count]
-    lines += [f"Note: {note}." for note in reading.notes + stored.notes]
+    lines += [f"Note: {in_words(note).rstrip('.')}." for note in reading.notes + stored.notes]
     return view.done(f"{reading.name} is imported", lines, "/data")
