@@ -136,7 +136,7 @@ def _own(file: str, field: str) -> int:
 def _fill(data: Path, driven: Path, trips: int) -> None:
     """With copies of the last trip driven, readings and all, spread over a year."""
     with Store(driven / FILE_NAME) as source, Store(data / FILE_NAME) as store:
-        (trip,) = source.trips(order="seq DESC LIMIT 1")
+        trip = source.newest_trip()
         readings, values = to_matrix(source.readings(trip.id)), source.derived(trip.id)
         assert values is not None
         store.db.execute("PRAGMA synchronous = OFF")

@@ -90,10 +90,11 @@ def compare(trips: Iterable[Columns], promised: Iterable[float]) -> Faults:
     return Counter(lost=len(set(promised) - held.keys()), doubled=held.total() - len(held))
 
 
-def on_unit(data: Path, where: str = "1") -> list[Columns]:
+def on_unit(data: Path, only_open: bool = False, only_sent: bool = False) -> list[Columns]:
     with Store(data / FILE_NAME) as store:
         store.check()
-        return [store.readings(trip.id) for trip in store.trips(where)]
+        trips = [trip for trip in store.trips() if not (only_open and trip.summary)]
+        return [store.readings(trip.id) for trip in trips if not only_sent or store.custody(trip.id).sent]
 
 
 def on_trainer(home: Path) -> list[Columns]:
@@ -168,7 +169,7 @@ class Logging(Work):
         drive(self.data, [range(first, first + 12), range(first + 30, first + 42)], self.acknowledge)
 
     def faults(self, copy: Path, finished: bool) -> Faults:
-        stuck = finished and bool(on_unit(copy / "data", "summary IS NULL") or not self.acknowledged())
+        stuck = finished and bool(on_unit(copy / "data", only_open=True) or not self.acknowledged())
         return compare(on_unit(copy / "data"), map(rpm_of, self.acknowledged())) + Counter(stuck=stuck)
 
 
@@ -255,7 +256,7 @@ class Uploading(Syncing):
 
     def faults(self, copy: Path, finished: bool) -> Faults:
         driven = [rpm_of(second) for trip in self.TRIPS for second in trip]
-        sent = [rpm for trip in on_unit(copy / "data", "sent") for rpm in trip["rpm"].tolist()]
+        sent = [rpm for trip in on_unit(copy / "data", only_sent=True) for rpm in trip["rpm"].tolist()]
         faults = compare(on_unit(copy / "data"), driven) + compare(on_trainer(copy / "home"), sent)
         return faults + Counter(stuck=finished and sent != driven)
 

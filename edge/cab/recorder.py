@@ -16,7 +16,7 @@ from edge.cab.live import REMEMBERED_TRIPS, OpenTrip
 from edge.core.calibration import Calibration
 from edge.core.errors import DamagedStoreError, StoreError
 from edge.core.files import remember
-from edge.core.trip import MOVED_KM, Anchor, Profile, Trip
+from edge.core.trip import Anchor, Profile, Trip
 from edge.health import verdict
 from edge.sensors.ecu import CarFacts
 from edge.store import outbox
@@ -84,11 +84,9 @@ class Recorder:
         try:
             store = self._open()
             with store.transaction(write=False):
-                moved = "origin = 'live' AND json_extract(summary, '$.distance_km') >= ?"
-                newest = store.trips(moved, [MOVED_KM], order=f"seq DESC LIMIT {REMEMBERED_TRIPS}")
                 self.car = self._saved_car = msgspec.json.decode(store.note(CAR_NOTE) or "{}", type=CarFacts)
                 self.calibrations = store.calibrations()
-                return Memory(store.profiles(), newest[::-1], self.car)
+                return Memory(store.profiles(), store.recent_drives(REMEMBERED_TRIPS), self.car)
         except StoreError as error:
             self._fail(error)
             return Memory({}, [], CarFacts())

@@ -17,6 +17,7 @@ class Channel(NamedTuple):
     decimals: int
 
 
+# To add a channel, add its line to one of these two tables. Storage, uploads, plain CSV and exports follow.
 # Upper limits sit below the all-ones bytes (255 km/h, 655 g/s, 3277 L/h) that lying adapters send.
 # Air flow and pressure start above zero, which is what a missing sensor reads.
 ENGINE_CHANNELS = {
@@ -49,6 +50,12 @@ GPS_CHANNELS = {
 }
 # `ecu_silent` is 1 while the adapter works and the car does not answer it: the key is off.
 CHANNELS = ENGINE_CHANNELS | GPS_CHANNELS | {"ecu_silent": Channel(0, 1, 0)}
+# The channels of the first release, in their order. Stored trip ids are hashed from these, so never change the list.
+ORIGINAL_CHANNELS = (
+    *("obd_speed_kmh", "rpm", "load_pct", "maf_gs", "map_kpa", "iat_c", "coolant_c", "throttle_pct", "pedal_pct"),
+    *("baro_kpa", "short_trim_pct", "long_trim_pct", "lambda_ratio", "fuel_status", "ecu_fuel_gs", "ecu_fuel_lph"),
+    *("logged_fuel_lph", "logged_fuel_source", "gps_speed_kmh", "lat", "lon", "alt_m", "heading_deg", "ecu_silent"),
+)
 
 FUEL_SOURCES = ("ecu", "app", "maf", "map", "model")
 

@@ -59,7 +59,7 @@ class Summary(msgspec.Struct, frozen=True):
     raw_fuel_l: float | None = None
     """Before calibration."""
     fuel_key: str | None = None
-    grade_version: str | None = None
+    grade_version: str = ""
     grade_axes: dict[str, float] = {}
     lost_l: dict[str, float] = {}
     """By habit, largest first."""

@@ -106,7 +106,7 @@ def _exercise(store: Store) -> tuple[int, int, int]:
         store.check()
     with store.transaction():
         store.save_note("checked", time.time())
-        return store.db.table("trips").count, outbox.room_bytes(store), outbox.dropped(store)
+        return store.count_trips(), outbox.room_bytes(store), outbox.dropped(store)
 
 
 def check_storage(folder: Path) -> Check:

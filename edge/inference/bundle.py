@@ -1,4 +1,4 @@
-"""The bundle format: a manifest, and the ONNX files that it vouches for. No I/O happens here."""
+"""The bundle format: a manifest, and the ONNX models and data files that it lists. No I/O happens here."""
 
 import hashlib
 from collections.abc import Callable
@@ -11,11 +11,12 @@ from edge.core.errors import BundleError
 from edge.core.vehicle import Specs
 from edge.signals.gear_table import EVIDENCE_SIZE
 
-FORMAT = 2
+# Only a bundle with data files has the later format. A unit that cannot fetch them then refuses it until upgraded.
+FORMAT, FORMAT_WITH_DATA = 2, 3
 MANIFEST_NAME = "manifest.json"
 MAX_MANIFEST_BYTES = 1_000_000
-MAX_MODEL_BYTES = 50_000_000
-MAX_MODELS = 16
+MAX_FILE_BYTES = 50_000_000
+MAX_MODELS = MAX_DATA_FILES = 16
 DEMAND, ANOMALY, GRID = "fuel_demand", "anomaly", "grid"
 # Models named so are tried in the manifest's order, and the first that has its inputs answers.
 FUEL_RATE_PREFIX = "fuel_rate"
@@ -43,10 +44,16 @@ class SelfTest(msgspec.Struct, frozen=True):
     outputs: list[float]
 
 
-class ModelEntry(msgspec.Struct, frozen=True):
-    file: Annotated[str, msgspec.Meta(pattern=r"^[a-z0-9_-]+\.onnx\Z")]
-    size: Annotated[int, msgspec.Meta(gt=0, le=MAX_MODEL_BYTES)]
+class FileEntry(msgspec.Struct, frozen=True):
+    """One file of a bundle."""
+
+    file: Annotated[str, msgspec.Meta(pattern=r"^[a-z0-9_-]{1,64}\.[a-z0-9]{1,16}\Z")]
+    size: Annotated[int, msgspec.Meta(gt=0, le=MAX_FILE_BYTES)]
     sha256: Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{1,64}\Z")]
+
+
+class ModelEntry(FileEntry, frozen=True):
+    file: Annotated[str, msgspec.Meta(pattern=r"^[a-z0-9_-]+\.onnx\Z")]
     unit: str
     features: list[Feature]
     self_test: SelfTest
@@ -67,12 +74,21 @@ class Manifest(msgspec.Struct, frozen=True):
     calibration: StatedCalibration = {}
     published: float = 0.0
     """By the trainer's clock. A unit only hands it back, so that a restored trainer can tell which is newer."""
+    data_files: Annotated[list[FileEntry], msgspec.Meta(max_length=MAX_DATA_FILES)] = []
+    """The files that are not models."""
+
+    def all_files(self) -> list[FileEntry]:
+        """Every file of the bundle but the manifest itself."""
+        return [*self.models.values(), *self.data_files]
 
 
 class Bundle(NamedTuple):
     id: str
     manifest: Manifest
     graphs: dict[str, bytes]
+    """By the model's name."""
+    data: dict[str, bytes]
+    """The data files, by file name."""
 
 
 class _Versioned(msgspec.Struct):
@@ -83,8 +99,10 @@ def parse_manifest(text: bytes) -> Manifest:
     if len(text) > MAX_MANIFEST_BYTES:
         raise BundleError(f"its {MANIFEST_NAME} is larger than {MAX_MANIFEST_BYTES // 10**6} MB")
     try:
-        if (version := msgspec.json.decode(text, type=_Versioned).format) not in range(1, FORMAT + 1):
-            raise BundleError(f"it has format {version}, and this Softpedal reads up to {FORMAT}; upgrade Softpedal")
+        if (version := msgspec.json.decode(text, type=_Versioned).format) > FORMAT_WITH_DATA:
+            raise BundleError(f"it has format {version}, which is newer than this Softpedal; upgrade Softpedal")
+        if version < FORMAT:
+            raise BundleError(f"it has format {version}, which is older than any released Softpedal")
         manifest = msgspec.json.decode(text, type=Manifest)
     except (msgspec.DecodeError, RecursionError, UnicodeError) as error:
         raise BundleError(f"its {MANIFEST_NAME} is broken ({error})") from error
@@ -96,9 +114,11 @@ def parse_manifest(text: bytes) -> Manifest:
 def verify(read: Callable[[str, int], bytes]) -> Bundle:
     """Check a bundle whose files come from `read(name, at_most_bytes)`."""
     text = read(MANIFEST_NAME, MAX_MANIFEST_BYTES + 1)
-    manifest, graphs = parse_manifest(text), {}
-    for name, entry in manifest.models.items():
-        graphs[name] = read(entry.file, entry.size + 1)
-        if hashlib.sha256(graphs[name]).hexdigest() != entry.sha256:
+    manifest, contents = parse_manifest(text), {}
+    for entry in manifest.all_files():
+        contents[entry.file] = read(entry.file, entry.size + 1)
+        if hashlib.sha256(contents[entry.file]).hexdigest() != entry.sha256:
             raise BundleError(f"{entry.file} does not match its hash in the manifest")
-    return Bundle(hashlib.sha256(text).hexdigest()[:12], manifest, graphs)
+    graphs = {name: contents[entry.file] for name, entry in manifest.models.items()}
+    data = {entry.file: contents[entry.file] for entry in manifest.data_files}
+    return Bundle(hashlib.sha256(text).hexdigest()[:12], manifest, graphs, data)

@@ -77,17 +77,14 @@ class Models:
         self.manifest = bundle.manifest
         models = {name: Model(entry, bundle.graphs[name]) for name, entry in bundle.manifest.models.items()}
         self.demand, self.grid = models[DEMAND], models.get(GRID)
-        self.anomaly: Model = models[ANOMALY]
+        self.anomaly = models[ANOMALY]
         self.fuel_rates = [model for name, model in models.items() if name.startswith(FUEL_RATE_PREFIX)]
-        if self.manifest.format == 1:
-            # In format 1 that model was always the factory's, so today's factory model takes its place.
-            self.anomaly = load_models().anomaly
         if "threshold" not in self.anomaly.entry.parameters:
             raise BundleError("its anomaly model states no threshold")
 
 
 def factory_bundle() -> Bundle:
-    """Without running its models."""
+    """The factory's bundle, verified but with none of its models started."""
     with _blamed(None):
         return _read(FACTORY_DIR)
 

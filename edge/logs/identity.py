@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge.core.readings import CHANNELS, ENGINE_CHANNELS, GPS_CHANNELS, Array, Columns, length, take, to_matrix
+from edge.core.readings import CHANNELS, ENGINE_CHANNELS, GPS_CHANNELS, ORIGINAL_CHANNELS, Array, Columns, length, take
 from edge.logs.log import Drive
 from edge.signals import cuts
 from edge.signals.history import or_else
@@ -36,8 +36,8 @@ class Plan(NamedTuple):
 
 
 def content_id(drive: Drive) -> str:
-    """The same for the same file, wherever it is copied and whatever time zone it is read in."""
-    readings = or_else(to_matrix(drive.readings), -1.0).astype("<f8")
+    """A log's trip id: the same for the same file, in any folder or time zone, and after channels are added."""
+    readings = or_else(np.column_stack([drive.readings[name] for name in ORIGINAL_CHANNELS]), -1.0).astype("<f8")
     return hashlib.sha256(drive.file_digest.encode() + readings.tobytes()).hexdigest()[:12]
 
 

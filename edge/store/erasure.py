@@ -15,7 +15,7 @@ def erase(store: Store, ids: Collection[str]) -> int:
     if not wanted:
         return 0
     joined = {trip_id for alias, trip_id in store.aliases().items() if alias in wanted}
-    trips = [trip for trip in store.trips("summary IS NOT NULL") if trip.id in wanted or trip.id in joined]
+    trips = [trip for trip in store.trips() if trip.summary and (trip.id in wanted or trip.id in joined)]
     fills = [fill for fill in store.fills() if fill.id in wanted]
     for path in rescue.set_aside_files(store):
         if any(_mentions(file, wanted | joined) for file in path.parent.glob(f"{path.name}*")):
@@ -28,7 +28,7 @@ def erase(store: Store, ids: Collection[str]) -> int:
         store.delete_fill(fill.number)
     emptied = {trip.vehicle_id for trip in trips} | {fill.vehicle_id or "" for fill in fills}
     if emptied:
-        forget_vehicles(store, {label for label in emptied if not store.trips("vehicle_id = ?", [label], "1 LIMIT 1")})
+        forget_vehicles(store, {label for label in emptied if not store.has_trip_of(label)})
     return len(trips)
 
 
@@ -43,7 +43,7 @@ def forget_vehicles(store: Store, labels: Collection[str]) -> None:
 
 
 def _mentions(path: Path, ids: set[str]) -> bool:
-    """A damaged file cannot be asked, or edited, so its bytes are searched."""
+    """Whether the file's bytes hold any of these ids. A damaged database cannot be queried."""
     if not path.stat().st_size:
         return False
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:

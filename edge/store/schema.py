@@ -1,25 +1,23 @@
-"""The database's tables. A released migration never changes; a new one is added after it."""
+"""The unit's tables. A released migration never changes; a new one is added after it."""
 
-from edge.store.sqlite import Database, Migration
+from edge.core.readings import CHANNELS, ORIGINAL_CHANNELS
+from edge.store.sqlite import Database, Migrations
 
 
-def _version_1(db: Database) -> None:
+def _version_3(db: Database) -> None:
+    """Creates the tables of the first release."""
     trip_columns = {"seq": int, "id": str, "origin": str, "vehicle_id": str, "start": int, "clock": str}
     trip_columns |= {"boot": str, "monotonic_s": float, "bundle": str, "setup": str, "summary": str}
-    trips = db.table("trips").create(trip_columns | {"fuel_assumed": int}, pk="seq")
+    trip_columns |= {"fuel_assumed": int, "driver": str, "sent": int, "recorded_for": str}
+    trips = db.table("trips").create(trip_columns, pk="seq", not_null=["sent"], defaults={"sent": 0})
     trips.create_index(["id"], unique=True)
     trips.create_index(["start"])
     trips.create_index(["boot"])
     db.execute("CREATE INDEX open_trips ON trips (seq) WHERE summary IS NULL")
     db.execute("CREATE INDEX assumed_trips ON trips (vehicle_id) WHERE fuel_assumed")
-    channels = """obd_speed_kmh rpm load_pct maf_gs map_kpa iat_c coolant_c throttle_pct pedal_pct baro_kpa
-        short_trim_pct long_trim_pct lambda_ratio fuel_status ecu_fuel_gs ecu_fuel_lph logged_fuel_lph
-        logged_fuel_source gps_speed_kmh lat lon alt_m heading_deg ecu_silent"""
-    # Without a rowid there is no second tree, so a tick's commit writes one page.
-    db.execute(
-        f"CREATE TABLE samples (trip INTEGER, second INTEGER, {', '.join(f'{c} REAL' for c in channels.split())},"
-        " PRIMARY KEY (trip, second)) WITHOUT ROWID"
-    )
+    # With the rowid as its only key, a tick's commit writes one page.
+    sample_columns = {"place": int, "trip": int, "second": int} | dict.fromkeys(ORIGINAL_CHANNELS, float)
+    db.table("samples").create(sample_columns, pk="place")
     db.table("derived").create({"trip": int, "labels": str, "data": bytes}, pk="trip")
     db.table("anchors").create({"boot": str, "monotonic_s": float, "utc_s": float, "source": str})
     db.table("vehicles").create({"id": str, "profile": str}, pk="id")
@@ -28,30 +26,7 @@ def _version_1(db: Database) -> None:
     db.table("notes").create({"key": str, "value": str}, pk="key")
 
 
-def _version_2(db: Database) -> None:
-    db.table("trips").add_column("driver", str)
-    db.table("trips").add_column("sent", int, not_null_default=0)
-    db.table("trips").add_column("recorded_for", str)
-
-
-def _version_3(db: Database) -> None:
-    """A table with a rowid grows by one page, where one without shares its rows out again over several.
-
-    One that holds readings stays as it is: copying a year of them could outlast the start, or fill the card.
-    """
-    if not db.execute("SELECT 1 FROM samples LIMIT 1").fetchone():
-        columns = ", ".join(f"{column.name} {column.type}" for column in db.table("samples").columns)
-        db.execute("DROP TABLE samples")
-        db.execute(f"CREATE TABLE samples (place INTEGER PRIMARY KEY, {columns})")
-
-
 def _version_4(db: Database) -> None:
-    if "place" not in db.table("samples").columns_dict:
-        columns = ", ".join(f"{column.name} {column.type}" for column in db.table("samples").columns)
-        db.execute(f"CREATE TABLE placed (place INTEGER PRIMARY KEY, {columns})")
-        db.execute(f"INSERT INTO placed SELECT trip * {2**32} + second, * FROM samples")
-        db.execute("DROP TABLE samples")
-        db.execute("ALTER TABLE placed RENAME TO samples")
     db.table("trips").add_column("other_trainer", int, not_null_default=0)
     # Version 3 did not note which trainer these went to.
     db.execute("UPDATE trips SET other_trainer = 1 WHERE sent AND recorded_for IS NOT NULL")
@@ -68,4 +43,17 @@ def _version_4(db: Database) -> None:
     db.execute("CREATE TABLE scrubs_due (number INTEGER PRIMARY KEY)")
 
 
-MIGRATIONS: tuple[Migration, ...] = (_version_1, _version_2, _version_3, _version_4)
+MIGRATIONS: Migrations = {3: _version_3, 4: _version_4}
+
+
+def channels_without_column(db: Database) -> list[str]:
+    """The channels that were added since the file was last opened. If an original one is missing, that is damage."""
+    known = {*db.table("samples").columns_dict, *ORIGINAL_CHANNELS}
+    return [name for name in CHANNELS if name not in known]
+
+
+def has_unreleased_layout(db: Database) -> bool:
+    """Whether `samples` has no rowid, as before the first release. Such a file can still have version 3."""
+    return bool(
+        db.execute("SELECT 1 FROM sqlite_master WHERE name = 'samples' AND sql LIKE '%WITHOUT ROWID'").fetchone()
+    )

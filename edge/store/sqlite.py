@@ -3,7 +3,7 @@
 import sqlite3
 import sys
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -22,7 +22,8 @@ if not TYPE_CHECKING and "pandas" not in sys.modules:
 
 from sqlite_utils import Database as Database
 
-Migration = Callable[[Database], None]
+# Each by the version that it leads to. The first creates the oldest version that can be opened.
+Migrations = Mapping[int, Callable[[Database], None]]
 _BELIEVABLE_VERSIONS = range(1, 200)
 _COLUMNS = "SELECT t.name, c.name FROM sqlite_master t, pragma_table_info(t.name) c WHERE t.type = 'table'"
 
@@ -56,12 +57,12 @@ def as_json(value: object) -> str:
 
 
 class Sqlite:
-    """Use it inside `transaction()`, which also makes its errors plain."""
+    """An open database, brought up to the newest version. Use it inside `transaction()`, which makes errors plain."""
 
     PAGE_BYTES = 4096
-    """Of a new file."""
+    """The page size of a new file."""
 
-    def __init__(self, path: Path, migrations: Sequence[Migration]) -> None:
+    def __init__(self, path: Path, migrations: Migrations) -> None:
         self.path, self._migrations = path, migrations
         # This is there while the file is being made, which tells an unfinished one from one that was emptied.
         making = path.with_name(f"{path.name}.new")
@@ -105,14 +106,14 @@ class Sqlite:
                 self.db.rollback()
 
     def check(self) -> None:
-        """Reads every page, so it takes time in proportion to the file."""
+        """Raises if the file is damaged. It reads every page, so it takes time in proportion to the file."""
         if (verdict := self.db.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
             raise DamagedStoreError(f"{self.path} is damaged ({' '.join(verdict.split())}).")
         if self._schema_is_spoilt():
             raise DamagedStoreError(f"{self.path} is damaged (a table or column is missing).")
 
     def want_scrub(self) -> None:
-        """Call it in the transaction that erases something, so that `scrub` follows even after a power cut."""
+        """Notes that `scrub` is due. Call it in the transaction that erases, so that a power cut cannot lose it."""
         self.db.execute("INSERT INTO scrubs_due DEFAULT VALUES")
 
     def scrub(self) -> None:
@@ -128,19 +129,31 @@ class Sqlite:
     def _migrate(self, new: bool) -> None:
         if (version := self._version()) not in _BELIEVABLE_VERSIONS and not (new and version == 0):
             raise DamagedStoreError(f"{self.path} is damaged (its version reads {version}).")
-        if version > len(self._migrations):
+        if version > (newest := max(self._migrations)):
             raise StoreError(f"A newer Softpedal wrote {self.path} (version {version}); upgrade Softpedal.")
+        if version and self._is_too_old(version):
+            raise StoreError(
+                f"{self.path} is older than any released Softpedal, and has been left as it is."
+                " Use the Softpedal that wrote it, or move its folder away to start afresh."
+            )
         self.db.execute(f"PRAGMA page_size = {self.PAGE_BYTES}")
         self.db.enable_wal()
         self.db.execute("PRAGMA synchronous = FULL")
-        if version < len(self._migrations):
+        if version < newest:
             with self.transaction():
                 # Read again under the lock: another process may have been migrating too.
-                for migrate in self._migrations[self._version() :]:
-                    migrate(self.db)
-                self.db.execute(f"PRAGMA user_version = {len(self._migrations)}")
+                self._apply(self.db, after=self._version(), up_to=newest)
+                self.db.execute(f"PRAGMA user_version = {newest}")
         # Not before, as rebuilding a table would delete the rows that refer to it.
         self.db.execute("PRAGMA foreign_keys = ON")
+
+    def _apply(self, db: Database, after: int, up_to: int) -> None:
+        for version, migrate in self._migrations.items():
+            if after < version <= up_to:
+                migrate(db)
+
+    def _is_too_old(self, version: int) -> bool:
+        return version < min(self._migrations)
 
     def _version(self) -> int:
         return int(self.db.execute("PRAGMA user_version").fetchone()[0])
@@ -152,6 +165,5 @@ class Sqlite:
         except sqlite3.Error as error:
             return is_corruption(error) or error.sqlite_errorcode == sqlite3.SQLITE_ERROR
         with closing(Database(memory=True, execute_plugins=False)) as sound:
-            for migrate in self._migrations[:version]:
-                migrate(sound)
+            self._apply(sound, after=0, up_to=version)
             return not set(sound.execute(_COLUMNS)) <= found

@@ -11,15 +11,15 @@ import numpy as np
 from edge.core.calibration import Calibration
 from edge.core.errors import DamagedStoreError
 from edge.core.readings import CHANNELS, Array, Columns, from_matrix
-from edge.core.trip import Anchor, Profile, Setup, Summary, Trip
-from edge.store import derived
-from edge.store.schema import MIGRATIONS
+from edge.core.trip import MOVED_KM, Anchor, ClockSource, Profile, Setup, Summary, Trip
+from edge.store import derived, schema
 from edge.store.sqlite import Sqlite, as_json
 
 FILE_NAME = "softpedal.db"
 CAR_NOTE = "car"
 # A sample's place is its trip's number times this, plus its second.
 PLACES = 2**32
+_MOVED = f"json_extract(summary, '$.distance_km') >= {MOVED_KM}"
 _NESTED: dict[str, msgspec.json.Decoder[Any]] = {
     "setup": msgspec.json.Decoder(Setup),
     "summary": msgspec.json.Decoder(Summary | None),
@@ -60,23 +60,67 @@ class Store(Sqlite):
     PAGE_BYTES = 1024
 
     def __init__(self, path: Path) -> None:
-        super().__init__(path, MIGRATIONS)
+        super().__init__(path, schema.MIGRATIONS)
 
-    def trips(self, where: str = "1", arguments: Sequence[Any] = (), order: str = "start, seq") -> list[Trip]:
-        query = f"SELECT {', '.join(Trip.__struct_fields__)} FROM trips WHERE {where} ORDER BY {order}"
-        return [_trip(row) for row in self.db.query(query, arguments)]
+    def trips(self) -> list[Trip]:
+        """All trips, by their start."""
+        return self._trips("1", order="start, seq")
+
+    def count_trips(self) -> int:
+        return self.db.table("trips").count
 
     def trip(self, trip_id: str) -> Trip | None:
-        return next(iter(self.trips("id = ?", [trip_id])), None)
+        return self._first_trip("id = ?", trip_id)
+
+    def newest_trip(self, clock: ClockSource | None = None) -> Trip | None:
+        """The trip that was stored last, of all or of those dated by this clock."""
+        return self._first_trip("clock = coalesce(?, clock)", clock)
+
+    def oldest_open_trip(self, other_than: str | None = None, up_to_seq: int = 2**62) -> Trip | None:
+        return self._first_trip("summary IS NULL AND id IS NOT ? AND seq <= ?", other_than, up_to_seq, order="seq")
+
+    def newest_with_assumed_fuel(self, vehicle_id: str) -> Trip | None:
+        """The vehicle's last closed trip whose fuel type was a guess."""
+        return self._first_trip("fuel_assumed AND vehicle_id = ? AND summary IS NOT NULL", vehicle_id)
+
+    def has_trip_of(self, vehicle_id: str) -> bool:
+        return self._first_trip("vehicle_id = ?", vehicle_id) is not None
+
+    def has_trip_on_system_clock(self, boot: str) -> bool:
+        return self._first_trip("boot = ? AND clock = 'system'", boot) is not None
+
+    def recent_drives(self, count: int) -> list[Trip]:
+        """The last closed live trips in which the vehicle moved, oldest first."""
+        return self._trips(f"origin = 'live' AND {_MOVED}", order="seq DESC", limit=count)[::-1]
+
+    def trips_starting(self, earliest: int, latest: int, or_ids: Sequence[str | None]) -> list[Trip]:
+        """The trips that start in this span, and those with these ids, by their start."""
+        where = f"start BETWEEN ? AND ? OR id IN ({', '.join('?' * len(or_ids))})"
+        return self._trips(where, earliest, latest, *or_ids, order="start, seq")
+
+    def with_neighbours(self, trip: Trip, count: int) -> list[Trip]:
+        """The trip, between up to `count` earlier and later ones that moved or are open, in the order of driving.
+
+        For live trips that is the order of storing, as a unit's clock can be wrong.
+        """
+        if trip.origin == "live":
+            key, backwards, alike, arguments = "seq", "seq DESC", "origin = 'live'", [trip.id]
+        else:
+            key, backwards = "start, seq", "start DESC, seq DESC"
+            alike, arguments = "(vehicle_id IN (?2, '') OR ?2 = '')", [trip.id, trip.vehicle_id]
+        own = f"(SELECT {key} FROM trips WHERE id = ?1) AND {alike} AND coalesce({_MOVED}, 1)"
+        before = self._trips(f"({key}) < {own}", *arguments, order=backwards, limit=count)
+        return [*reversed(before), trip, *self._trips(f"({key}) > {own}", *arguments, order=key, limit=count)]
 
     def save_trip(self, trip: Trip, seq: int | None = None) -> None:
-        """`seq` keeps a trip's place among the others, which fills refer to."""
+        """Adds or updates a trip. `seq` keeps its place among the others, which fills refer to."""
         row = msgspec.structs.asdict(trip) | {
-            **({"seq": seq} if seq else {}),
             "setup": as_json(trip.setup),
             "summary": as_json(trip.summary) if trip.summary else None,
             "fuel_assumed": trip.setup.vehicle.fuel_basis == "assumed",
         }
+        if seq:
+            row["seq"] = seq
         self.db.execute(
             f"INSERT INTO trips ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
             f" ON CONFLICT (id) DO UPDATE SET {', '.join(f'{name} = excluded.{name}' for name in row)}",
@@ -145,7 +189,7 @@ class Store(Sqlite):
         return int(self.db.execute(f"SELECT count(lat) FROM {samples_of(self._seq(trip_id))}").fetchone()[0])
 
     def dropouts_pct(self, trips: int) -> tuple[float | None, float | None]:
-        """The seconds of the newest live trips that have no speed from the adapter, and no position."""
+        """The share of seconds without an OBD speed, and without a position, in the newest live trips."""
         query = (
             "SELECT round(100 * avg(obd_speed_kmh IS NULL), 1), round(100 * avg(lat IS NULL), 1)"
             " FROM (SELECT seq FROM trips WHERE origin = 'live' AND summary NOTNULL ORDER BY seq DESC LIMIT ?)"
@@ -211,7 +255,7 @@ class Store(Sqlite):
         self.save_note("calibrations", calibrations)
 
     def last_vin(self) -> str:
-        """That of the car which answered last, or nothing."""
+        """The VIN of the car that answered last, or an empty string."""
         return str(msgspec.json.decode(self.note(CAR_NOTE) or "{}").get("vin") or "")
 
     def note(self, key: str) -> str | None:
@@ -224,8 +268,26 @@ class Store(Sqlite):
     def delete_note(self, key: str) -> None:
         self.db.execute("DELETE FROM notes WHERE key = ?", [key])
 
+    def _migrate(self, new: bool) -> None:
+        super()._migrate(new)
+        if schema.channels_without_column(self.db):
+            with self.transaction():
+                # Asked again under the lock, as another process may be adding them too.
+                for name in schema.channels_without_column(self.db):
+                    self.db.table("samples").add_column(name, float)
+
+    def _is_too_old(self, version: int) -> bool:
+        return super()._is_too_old(version) or schema.has_unreleased_layout(self.db)
+
+    def _trips(self, where: str, *arguments: object, order: str, limit: int = -1) -> list[Trip]:
+        query = f"SELECT {', '.join(Trip.__struct_fields__)} FROM trips WHERE {where} ORDER BY {order} LIMIT {limit}"
+        return [_trip(row) for row in self.db.query(query, arguments)]
+
+    def _first_trip(self, where: str, *arguments: object, order: str = "seq DESC") -> Trip | None:
+        return next(iter(self._trips(where, *arguments, order=order, limit=1)), None)
+
     def _seq(self, trip_id: str) -> int:
-        """0, which has no readings, for a trip that another command has erased or replaced meanwhile."""
+        """The trip's number. It is 0, which has no readings, if another command has erased or replaced the trip."""
         return int((self.db.execute("SELECT seq FROM trips WHERE id = ?", [trip_id]).fetchone() or [0])[0])
 
 

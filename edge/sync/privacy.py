@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from edge.core.measures import KMH_PER_MS
-from edge.core.readings import Columns, Mask, length
+from edge.core.readings import GPS_CHANNELS, Columns, Mask, length
 from edge.core.settings import Positions
-from edge.core.trip import MOVED_KM, Trip
+from edge.core.trip import Trip
 from edge.signals.cuts import GPS_MOVING_KMH
 from edge.store.store import Store
 from edge.sync.trip_ends import End, Place, ends_of, latest_marked
@@ -19,7 +19,7 @@ PRIVATE_M = 250.0
 # The fix at the door is itself a little off.
 FIX_ERROR_M = 15.0
 # With speed, the heading leads to the door as surely as the position does, and the height tells which street.
-PLACING = ("lat", "lon", "alt_m", "heading_deg")
+PLACING = tuple(name for name in GPS_CHANNELS if name != "gps_speed_kmh")
 # On each side. Hiding every stop that a delivery van ever made would hide its whole town.
 NEIGHBOURS = 3
 # Driving that a recording missed, where nothing tells how long: a receiver's cold start, or the way into a garage.
@@ -71,7 +71,7 @@ def _private_seconds(readings: Columns, also_private: Iterable[Place]) -> Mask:
 
 def _private_places(store: Store, trip: Trip) -> list[Place]:
     """Both ends of this trip and of its neighbours."""
-    doors = [door for one in _with_neighbours(store, trip) for door in _doors(store, one)]
+    doors = [door for one in store.with_neighbours(trip, NEIGHBOURS) for door in _doors(store, one)]
     places = [door.end.outermost_fix for door in doors if door and door.end.outermost_fix]
     # Each stop is seen from two sides: as one trip's end, and as the next one's start.
     for arrival, departure in list(pairwise([None, *doors, None]))[::2]:
@@ -87,24 +87,6 @@ def _private_places(store: Store, trip: Trip) -> list[Place]:
 
 def _overlap(one: Place, other: Place) -> bool:
     return bool(one.metres_to(other.lat, other.lon) <= one.within_m + other.within_m + 2 * FIX_ERROR_M)
-
-
-def _with_neighbours(store: Store, trip: Trip) -> list[Trip]:
-    """In the order of driving. For live trips that is the order of storing, as a unit's clock can be wrong."""
-    if trip.origin == "live":
-        keys, alike = ["seq"], "origin = 'live'"
-    else:
-        keys, alike = ["start", "seq"], "(vehicle_id IN (?2, '') OR ?2 = '')"
-    key, moved = ", ".join(keys), "coalesce(json_extract(summary, '$.distance_km') >= ?3, 1)"
-    before, after = (
-        store.trips(
-            f"({key}) {side} (SELECT {key} FROM trips WHERE id = ?1) AND {alike} AND {moved}",
-            [trip.id, trip.vehicle_id, MOVED_KM],
-            order=f"{', '.join(f'{name} {direction}' for name in keys)} LIMIT {NEIGHBOURS}",
-        )
-        for side, direction in (("<", "DESC"), (">", "ASC"))
-    )
-    return [*reversed(before), trip, *after]
 
 
 def _doors(store: Store, trip: Trip) -> tuple[_Door | None, _Door | None]:

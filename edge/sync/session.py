@@ -126,7 +126,7 @@ class Session:
             self._refusal = f"a release was refused: {error}"
             self.outcome.problems.append(f"The models in use stay, as {self._refusal}.")
         with self._store.transaction(write=False):
-            under_way = self._store.trips("summary IS NULL")
+            under_way = self._store.oldest_open_trip()
         if not under_way:
             self._bundles.promote()
 
@@ -165,9 +165,9 @@ class Session:
     def _take_time(self, trainers_s: float) -> None:
         """Dates this boot's trips by the trainer's clock, unless that is behind what the unit knows."""
         with self._store.transaction():
-            newest = self._store.trips("clock = 'gps'", order="seq DESC LIMIT 1")
-            believable = trainers_s >= max([EARLIEST_S, *(trip.start for trip in newest)]) and not is_synchronised()
-            if believable and self._store.trips("boot = ? AND clock = 'system'", [boot_id()]):
+            newest = self._store.newest_trip(clock="gps")
+            believable = trainers_s >= max(EARLIEST_S, newest.start if newest else 0) and not is_synchronised()
+            if believable and self._store.has_trip_on_system_clock(boot_id()):
                 self._store.add_anchor(Anchor(boot_id(), time.monotonic(), trainers_s, "trainer"))
 
     def _upload(self, link: Link, answer: Answer) -> None:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from edge.core.errors import BundleError, SyncError
 from edge.core.files import read_at_most
-from edge.inference.bundle import MAX_MODEL_BYTES
+from edge.inference.bundle import MAX_FILE_BYTES
 from edge.protocol.enrolment import shared_key
 from edge.protocol.messages import Answer, decode, encode
 from edge.protocol.signing import authentic
@@ -30,7 +30,7 @@ def sync_with_stick(session: "Session", stick: Path) -> "Outcome":
 
     def fetch(digest: str, offset: int) -> bytes:
         try:
-            return read_at_most(stick / FOLDER / FILES / digest, MAX_MODEL_BYTES)[offset:]
+            return read_at_most(stick / FOLDER / FILES / digest, MAX_FILE_BYTES)[offset:]
         except OSError as error:
             raise BundleError("one of its files is not on the stick") from error
 

@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Callable
 
 from edge.core.errors import BundleError
-from edge.inference.bundle import MANIFEST_NAME, ModelEntry, verify
+from edge.inference.bundle import MANIFEST_NAME, FileEntry, verify
 from edge.inference.runtime import FACTORY_DIR
 from edge.protocol.enrolment import Enrolment
 from edge.protocol.messages import Release
@@ -18,13 +18,13 @@ Fetch = Callable[[str, int], bytes]
 
 
 def take(release: Release, enrolment: Enrolment, bundles: InstalledBundles, fetch: Fetch) -> None:
-    """One that fails its self-test is shelved as failed, so that it is reported and never fetched again."""
+    """Stages a release. One that fails its self-test is kept as failed, to be reported and never fetched again."""
     manifest = authentic(release, enrolment)
     if (entries := bundles.entries()) and manifest.sequence <= entries[-1].sequence:
         if hashlib.sha256(release.manifest).hexdigest().startswith(entries[-1].id):
             return
         raise BundleError(f"it is number {manifest.sequence}, and this unit has had {entries[-1].sequence}")
-    files = {entry.file: _obtain(entry, bundles, fetch) for entry in manifest.models.values()}
+    files = {entry.file: _obtain(entry, bundles, fetch) for entry in manifest.all_files()}
     files[MANIFEST_NAME] = release.manifest
     shutil.rmtree(bundles.root / "incoming", ignore_errors=True)
     bundle, failure = verify(lambda name, _: files[name]), None
@@ -35,8 +35,8 @@ def take(release: Release, enrolment: Enrolment, bundles: InstalledBundles, fetc
     bundles.stage(files, manifest.sequence, bundle.id, failure)
 
 
-def _obtain(entry: ModelEntry, bundles: InstalledBundles, fetch: Fetch) -> bytes:
-    """From a bundle that is here already, or else piece by piece, from where the last contact broke off."""
+def _obtain(entry: FileEntry, bundles: InstalledBundles, fetch: Fetch) -> bytes:
+    """A file's content: copied from an installed bundle, or else fetched from where the last contact broke off."""
     partial = bundles.root / "incoming" / entry.sha256
     for path in (*(folder / entry.file for folder in (FACTORY_DIR, *(e.path for e in bundles.entries()))), partial):
         if path.is_file() and hashlib.sha256(content := path.read_bytes()).hexdigest() == entry.sha256:

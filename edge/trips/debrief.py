@@ -84,7 +84,7 @@ def trends(trips: Sequence[Trip], shared: bool) -> list[Trend | None]:
     for trip in trips:
         summary = trip.summary
         unknown = not trip.driver and (shared or trip.vehicle_id in named)
-        if unknown or summary is None or summary.grade is None or summary.grade_version is None:
+        if unknown or summary is None or summary.grade is None:
             found.append(None)
             continue
         own = earlier.setdefault((summary.grade_version, trip.driver, None if trip.driver else trip.vehicle_id), [])

@@ -25,7 +25,7 @@ def record(store: Store, fill: FillRecord, vehicle_id: str | None, dated: bool, 
     False if it names a vehicle that has no trip here.
     """
     with store.transaction():
-        newest = next(iter(store.trips(order="seq DESC LIMIT 1")), None)
+        newest = store.newest_trip()
         # A Pi's clock may be behind its own trips.
         if fill.time > max(now, newest.start if newest else 0) + AHEAD_S:
             raise SoftpedalError("That time is in the future. Correct it, or leave --time out for a fill just made.")

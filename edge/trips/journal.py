@@ -34,12 +34,11 @@ def as_if_closed(trip: Trip, readings: Columns, models: Models) -> tuple[Trip, C
 def close_one(store: Store, models: Models, under_way: str | None = None, up_to: int = 2**62) -> bool:
     """Closes the oldest open trip, whether the driver or a power cut ended it. False if there is none."""
     with store.transaction():
-        found = store.trips("summary IS NULL AND id IS NOT ? AND seq <= ?", [under_way, up_to], order="seq LIMIT 1")
-        if not found:
+        if (found := store.oldest_open_trip(under_way, up_to)) is None:
             return False
-        closed = as_if_closed(found[0], store.readings(found[0].id), models)
+        closed = as_if_closed(found, store.readings(found.id), models)
         if closed is None:
-            store.delete_trip(found[0].id)
+            store.delete_trip(found.id)
             return True
         trip, values = closed
         store.trim_readings(trip.id, len(values["rpm"]))
@@ -54,12 +53,11 @@ def correct_one(store: Store, models: Models) -> bool:
     """Redoes one trip that took petrol for granted, now that its vehicle's fuel is known."""
     with store.transaction():
         for vehicle_id, profile in store.profiles().items():
-            where = "fuel_assumed AND vehicle_id = ? AND summary IS NOT NULL"
-            if profile.fuel and (found := store.trips(where, [vehicle_id], order="seq DESC LIMIT 1")):
-                vehicle = replace(found[0].setup.vehicle, fuel=profile.fuel, fuel_basis="remembered")
-                trip = replace(found[0], setup=replace(found[0].setup, vehicle=vehicle))
+            if profile.fuel and (found := store.newest_with_assumed_fuel(vehicle_id)):
+                vehicle = replace(found.setup.vehicle, fuel=profile.fuel, fuel_basis="remembered")
+                trip = replace(found, setup=replace(found.setup, vehicle=vehicle))
                 # Where the guess was right, the trip keeps the values of the models that ran it.
-                if profile.fuel != found[0].setup.vehicle.fuel:
+                if profile.fuel != found.setup.vehicle.fuel:
                     trip, values = derive(trip, store.readings(trip.id), models)
                     store.save_derived(trip.id, values)
                 store.save_trip(trip)
@@ -104,7 +102,7 @@ def fuel_price(store: Store) -> float | None:
 def sound_trips(store: Store, trip_id: str | None, placed: bool) -> list[Trip]:
     """All trips or one, after reading through their samples. `placed` keeps those with a position."""
     with store.transaction(write=False):
-        trips = store.trips() if trip_id is None else store.trips("id = ?", [trip_id.strip().lower()])
+        trips = store.trips() if trip_id is None else list(filter(None, [store.trip(trip_id.strip().lower())]))
         for trip in trips:
             store.derived(trip.id)
         return [trip for trip in trips if store.count_positions(trip.id) or not placed]

@@ -175,7 +175,7 @@ def _nearby(store: Store, drive: Drive) -> list[Trip]:
     own, end = [content_id(drive), exported_id(drive)], drive.start + length(drive.readings)
     return [
         trip
-        for trip in store.trips("id IN (?, ?) OR start BETWEEN ? AND ?", [*own, drive.start - cuts.MAX_TRIP_S, end])
+        for trip in store.trips_starting(drive.start - cuts.MAX_TRIP_S, end, or_ids=own)
         if trip.id in own
         or (
             (trip.summary is None or trip.start + trip.summary.duration_s > drive.start)

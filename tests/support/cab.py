@@ -65,4 +65,4 @@ class Unit:
         return [trip for trip, _ in with_store(self.folder, lambda store: journal.listing(store, self.models))]
 
     def open_trips(self):
-        return with_store(self.folder, lambda store: store.trips("summary IS NULL"))
+        return with_store(self.folder, lambda store: [trip for trip in store.trips() if not trip.summary])

@@ -2,15 +2,21 @@
 
 import json
 import shutil
+import sqlite3
 import subprocess
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from edge.inference.runtime import load_models
+from edge.store import schema as unit_schema
+from edge.store.sqlite import Database
 from edge.store.store import FILE_NAME
 from tests.support.helpers import table
+from trainer.archive import schema as home_schema
 from trainer.archive.catalogue import Catalogue
+from trainer.exporting.parts import manifest_text
 from trainer.hub.intake import receive
 
 FIGURES = ("id", "start", "duration_s", "distance_km", "driver", "clock")
@@ -99,3 +105,44 @@ def test_a_bundle_still_runs(cli, tmp_path):
     cli("replay", tmp_path / "trip.csv", "--models", tmp_path / "bundle", "--data", tmp_path / "other")
     rows = table(cli("export", "--data", tmp_path / "other").stdout)
     assert sum(float(row["fuel_model_lph"]) for row in rows) / 3600 == pytest.approx(0.92, rel=0.05)
+
+
+def test_a_manifest_without_data_files_keeps_its_bytes_and_so_its_id(tmp_path):
+    bundle = tmp_path / "bundle"
+    assert manifest_text(load_models(bundle).manifest) == (bundle / "manifest.json").read_bytes()
+
+
+def layout(db):
+    columns = {table.name: table.columns for table in db.tables}
+    return columns, {(i.name, i.unique, i.partial, *i.columns) for table in db.tables for i in table.indexes}
+
+
+@pytest.mark.parametrize(
+    ("file", "create"),
+    [(f"data/{FILE_NAME}", unit_schema.MIGRATIONS[3]), ("home/catalogue.db", home_schema.MIGRATIONS[4])],
+)
+def test_a_new_database_starts_with_the_released_tables(tmp_path, file, create):
+    with closing(Database(memory=True)) as new, closing(Database(tmp_path / file)) as released:
+        create(new)
+        assert layout(new) == layout(released)
+
+
+OTHER_LAYOUT = "DROP TABLE samples; CREATE TABLE samples (trip, second, rpm, PRIMARY KEY (trip, second)) WITHOUT ROWID"
+
+
+@pytest.mark.parametrize(
+    ("file", "change"),
+    [
+        (f"data/{FILE_NAME}", "PRAGMA user_version = 2"),
+        (f"data/{FILE_NAME}", OTHER_LAYOUT),
+        ("home/catalogue.db", "PRAGMA user_version = 3"),
+    ],
+)
+def test_a_database_from_before_the_release_is_refused_and_untouched(cli, trainer, tmp_path, file, change):
+    path = tmp_path / file
+    with closing(sqlite3.connect(path)) as db:
+        db.executescript(change)
+    before = path.read_bytes()
+    command = cli if path.name == FILE_NAME else trainer
+    assert "older than any released Softpedal" in command("trips", code=1).stderr
+    assert path.read_bytes() == before and not list(path.parent.glob("damaged*"))

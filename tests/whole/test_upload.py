@@ -370,7 +370,8 @@ def test_killing_the_unit_at_each_step_loses_doubles_and_breaks_nothing(depot, t
         command = [sys.executable, "-m", "tests.support.killed", str(step), "edge", "sync", "--data", van.data]
         code = subprocess.run(command, stdout=subprocess.DEVNULL, check=False).returncode
         with Store(van.data / FILE_NAME) as store:
-            assert {trip.id for trip in store.trips("sent")} <= depot.trips(van.data.name).keys()
+            sent = {trip.id for trip in store.trips() if store.custody(trip.id).sent}
+            assert sent <= depot.trips(van.data.name).keys()
         assert van.sequence() in (0, 1) and van.sync()["sequence"] == 1
         assert depot.trips(van.data.name).keys() == van.ids() and len(van.ids()) == 2
         if code != KILLED:
@@ -388,7 +389,8 @@ def test_killing_the_trainer_at_each_step_loses_and_doubles_nothing(depot, tmp_p
             [sys.executable, "-m", "edge", "sync", "--data", van.data], capture_output=True, check=False
         ).returncode
         with Store(van.data / FILE_NAME) as store:
-            assert {trip.id for trip in store.trips("sent")} <= depot.trips(van.data.name).keys()
+            sent = {trip.id for trip in store.trips() if store.custody(trip.id).sent}
+            assert sent <= depot.trips(van.data.name).keys()
         depot.start()
         assert van.sync()["waiting"] == 0 and depot.trips(van.data.name).keys() == van.ids()
         if code == 0:

@@ -1,72 +1,31 @@
 """The catalogue's tables. A released migration never changes; a new one is added after it."""
 
-import hashlib
 from collections.abc import Callable
 from functools import partial
 
 from edge.core.names import name_hash
-from edge.store.sqlite import Database, Migration
+from edge.store.sqlite import Database, Migrations
 from trainer.archive import record_tables
 
 
-def _version_1(db: Database) -> None:
-    db.table("vehicles").create({"key": int, "id": str, "specs": str, "drift_since": int}, pk="key")
-    db.table("vehicles").create_index(["id"], unique=True)
-    trip_columns = {"key": int, "vehicle": int, "id": str, "start": int, "duration_s": int, "distance_km": float}
-    trip_facts = {"specs": str, "calibration": str, "diesel_votes": int, "petrol_votes": int}
-    db.table("trips").create(trip_columns | trip_facts, pk="key")
-    db.table("trips").create_index(["vehicle", "id"], unique=True)
-    db.table("trips").create_index(["vehicle", "start"])
-    db.table("imported_files").create({"vehicle": int, "digest": str}, pk=("vehicle", "digest"))
-    fill_columns = {"vehicle": int, "time": int, "place": int, "litres": float, "cost": float, "odometer_km": float}
-    db.table("fills").create(fill_columns | {"partial": int, "missed": int}, pk=("vehicle", "time", "place"))
-    db.table("trainings").create({"key": int, "vehicle": int, "time": int, "report": str}, pk="key")
-    db.table("trainings").create_index(["vehicle", "key"])
-    # A vehicle's newest models, and the facts that go into its bundle with them.
-    db.table("models").create({"vehicle": int, "name": str, "entry": str, "graph": bytes}, pk=("vehicle", "name"))
-    learnt = {"vehicle": int, "about": str, "trained_until": int, "trained_s": int, "checked_until": int}
-    db.table("learnt").create(learnt, pk="vehicle")
+def _version_4(db: Database) -> None:
+    """Creates the tables of the first release."""
+    _create_trip_tables(db)
+    _create_model_tables(db)
+    _create_unit_tables(db)
+    record_tables.create(db)
 
 
-def _version_2(db: Database) -> None:
-    db.table("trips").add_column("driver", str)
-    # A cache. `basis` names all that the summary rests on.
-    db.table("summaries").create({"vehicle": int, "trip": str, "basis": str, "summary": str}, pk=("vehicle", "trip"))
-
-    db.table("vehicles").add_column("vin", str)
-    db.table("trips").add_column("dated", int, not_null_default=1)
-    unit = {"id": str, "vehicle": int, "key": bytes, "revoked": int, "enrolled": int, "last_seen": int, "health": str}
-    db.table("units").create(unit, pk="id")
-    db.table("receipts").create({"vehicle": int, "trip": str, "erased": int}, pk=("vehicle", "trip"))
-    db.table("receipts").create_index(["trip"])
-    db.table("pieces").create({"unit": str, "offset": int, "digest": str, "data": bytes}, pk=("unit", "offset"))
-    held = {"vehicle": int, "trip": str, "vin": str, "recorded_for": str, "driver": str, "data": bytes}
-    db.table("held").create(held, pk=("vehicle", "trip"))
-    db.table("erasures").create({"mark": str, "time": int}, pk="mark")
-    release = {"vehicle": int, "sequence": int, "before": int, "manifest": bytes, "signature": bytes}
-    db.table("releases").create(release, pk=("vehicle", "sequence"))
-    db.table("released_files").create({"digest": str, "content": bytes}, pk="digest")
-
-
-def _version_3(db: Database) -> None:
-    line = {"vehicle": int, "time": int, "cost": float, "description": str, "odometer_km": float, "downtime_h": float}
-    db.table("repairs").create(line | {"system": str, "invoice": str})
-    db.table("repairs").create_index(["vehicle", "time"])
-    db.table("facts").create({"vehicle": int, "name": str, "number": float, "text": str}, pk=("vehicle", "name"))
-    db.table("vehicles").add_column("from_records", int, not_null_default=0)
-    db.table("imports").create({"key": int, "time": int, "added": int, "replaced": int, "undone": int}, pk="key")
-    # Each imported file, and by vehicle the rows that it holds and those that it withdrew.
-    db.table("sheets").create({"key": int, "import": int, "kind": str, "name": str, "currency": str}, pk="key")
-    sheet_rows = {"sheet": int, "vehicle": int, "rows": bytes, "withdrawn": bytes}
-    db.table("sheet_rows").create(sheet_rows, pk=("sheet", "vehicle"))
-    db.table("corrections").create({"note": str, "system": str}, pk="note")
-    # A cache, as `summaries` is.
-    db.table("analyses").create({"scope": str, "basis": str, "analysis": bytes}, pk="scope")
-    db.table("repairs").create_index(["time", "cost"])
-    db.table("learnt").add_column("tried_s", int, not_null_default=0)
-    db.table("summaries").create_index(["vehicle", "trip", "basis"])
+def _create_trip_tables(db: Database) -> None:
+    vehicles = db.table("vehicles").create(
+        {"key": int, "id": str, "specs": str, "drift_since": int, "vin": str}, pk="key"
+    )
+    vehicles.add_column("from_records", int, not_null_default=0)
+    vehicles.create_index(["id"], unique=True)
+    trip = {"key": int, "vehicle": int, "id": str, "start": int, "duration_s": int, "distance_km": float}
+    trip |= {"specs": str, "calibration": str, "diesel_votes": int, "petrol_votes": int, "driver": str, "dated": int}
     # From each trip's summary, for sums that read nothing but an index. `day` is NULL until it is graded.
-    figures = {
+    trip |= {
         "day": int,
         "grade": int,
         "fuel_l": float,
@@ -75,28 +34,43 @@ def _version_3(db: Database) -> None:
         "events": int,
         "lost_l": float,
     }
-    for name, kind in figures.items():
-        db.table("trips").add_column(name, kind)
+    trips = db.table("trips").create(trip, pk="key", not_null=["dated"], defaults={"dated": 1})
+    trips.create_index(["vehicle", "id"], unique=True)
+    trips.create_index(["vehicle", "start"])
     summed = ["duration_s", "distance_km", "grade", "fuel_l", "co2_kg", "events", "lost_l"]
-    db.table("trips").create_index(["day", *summed], "trips_by_day")
-    db.table("trips").create_index(["vehicle", "day", "start", *summed], "trips_by_vehicle")
-    db.table("trips").create_index(["driver", "day", *summed], "trips_by_driver")
-
-
-def _version_4(db: Database) -> None:
+    trips.create_index(["day", *summed], "trips_by_day")
+    trips.create_index(["vehicle", "day", "start", *summed], "trips_by_vehicle")
+    trips.create_index(["driver", "day", *summed], "trips_by_driver")
+    db.table("imported_files").create({"vehicle": int, "digest": str}, pk=("vehicle", "digest"))
+    # A cache. `basis` names all that the summary rests on.
+    db.table("summaries").create({"vehicle": int, "trip": str, "basis": str, "summary": str}, pk=("vehicle", "trip"))
+    db.table("summaries").create_index(["vehicle", "trip", "basis"])
     # The ids under which a unit may know a trip that has been joined with another record of its drive.
     db.table("aliases").create({"vehicle": int, "alias": str, "trip": str}, pk=("vehicle", "alias"))
     db.table("aliases").create_index(["vehicle", "trip"])
-    # Repairs are now counted by the local day.
-    db.execute("DELETE FROM analyses")
-    # A file's mark ended in its driver's name, which erasing the driver left behind.
-    db.execute("PRAGMA secure_delete = ON")
-    for vehicle, mark in db.execute(
-        "SELECT vehicle, digest FROM imported_files WHERE digest LIKE '% % % %'"
-    ).fetchall():
-        *file, driver = mark.split(" ", 3)
-        hashed = " ".join([*file, hashlib.sha256(driver.encode()).hexdigest()])
-        db.execute("UPDATE imported_files SET digest = ? WHERE vehicle = ? AND digest = ?", [hashed, vehicle, mark])
+
+
+def _create_model_tables(db: Database) -> None:
+    db.table("trainings").create({"key": int, "vehicle": int, "time": int, "report": str}, pk="key")
+    db.table("trainings").create_index(["vehicle", "key"])
+    # A vehicle's newest models, and the facts that go into its bundle with them.
+    db.table("models").create({"vehicle": int, "name": str, "entry": str, "graph": bytes}, pk=("vehicle", "name"))
+    learnt = {"vehicle": int, "about": str, "trained_until": int, "trained_s": int, "checked_until": int}
+    db.table("learnt").create(learnt, pk="vehicle").add_column("tried_s", int, not_null_default=0)
+    release = {"vehicle": int, "sequence": int, "before": int, "manifest": bytes, "signature": bytes}
+    db.table("releases").create(release, pk=("vehicle", "sequence"))
+    db.table("released_files").create({"digest": str, "content": bytes}, pk="digest")
+
+
+def _create_unit_tables(db: Database) -> None:
+    unit = {"id": str, "vehicle": int, "key": bytes, "revoked": int, "enrolled": int, "last_seen": int, "health": str}
+    db.table("units").create(unit, pk="id")
+    db.table("receipts").create({"vehicle": int, "trip": str, "erased": int}, pk=("vehicle", "trip"))
+    db.table("receipts").create_index(["trip"])
+    db.table("pieces").create({"unit": str, "offset": int, "digest": str, "data": bytes}, pk=("unit", "offset"))
+    held = {"vehicle": int, "trip": str, "vin": str, "recorded_for": str, "driver": str, "data": bytes}
+    db.table("held").create(held, pk=("vehicle", "trip"))
+    db.table("erasures").create({"mark": str, "time": int}, pk="mark")
 
 
 def _version_5(db: Database) -> None:
@@ -104,6 +78,10 @@ def _version_5(db: Database) -> None:
     db.table("vehicles").add_column("erasure", int, not_null_default=0)
     db.table("vehicles").add_column("no_positions", int, not_null_default=0)
     db.execute("CREATE TABLE scrubs_due (number INTEGER PRIMARY KEY)")
+    # The files of a vehicle's bundle that are not models.
+    db.table("data_files").create(
+        {"vehicle": int, "name": str, "sha256": str, "content": bytes}, pk=("vehicle", "name")
+    )
     _number_erasures(db)
     _add_foreign_keys(db)
 
@@ -148,7 +126,7 @@ def _add_foreign_keys(db: Database) -> None:
     for name in tables:
         # What an erasure during an import left behind.
         db.execute(f"DELETE FROM {name} WHERE vehicle AND vehicle NOT IN (SELECT key FROM vehicles)")
-        if name in ("models", "learnt"):
+        if name in ("models", "learnt", "data_files"):
             # The fleet's shared models are under key 0, which is no vehicle's.
             db.execute(f"ALTER TABLE {name} ADD COLUMN owner INTEGER AS (nullif(vehicle, 0)) {of_vehicle}")
         else:
@@ -167,4 +145,4 @@ def _rebuild(db: Database, table: str, changed: Callable[[str], str]) -> None:
         db.execute(index)
 
 
-MIGRATIONS: tuple[Migration, ...] = (_version_1, _version_2, _version_3, _version_4, _version_5)
+MIGRATIONS: Migrations = {4: _version_4, 5: _version_5}

@@ -1,13 +1,14 @@
 """Putting exported models together as a bundle, in memory or in a folder."""
 
 from functools import cache
+from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 
-from edge.core.errors import BundleError
-from edge.inference.bundle import FORMAT, MANIFEST_NAME, Manifest, ModelEntry, verify
+from edge.core.errors import BundleError, Choose
+from edge.inference.bundle import FORMAT, FORMAT_WITH_DATA, MANIFEST_NAME, FileEntry, Manifest, ModelEntry, verify
 from edge.inference.runtime import Models, factory_bundle
 
 
@@ -29,18 +30,28 @@ def factory_parts() -> Parts:
     return {name: Exported(entry, bundle.graphs[name]) for name, entry in bundle.manifest.models.items()}
 
 
-def files_of(parts: Parts, about: Manifest = BLANK) -> Files:
-    """The manifest comes last, so that a folder that is cut short is no bundle."""
-    manifest = msgspec.structs.replace(about, format=FORMAT, models={name: part.entry for name, part in parts.items()})
-    return {part.entry.file: part.graph for part in parts.values()} | {MANIFEST_NAME: manifest_text(manifest)}
+def files_of(parts: Parts, about: Manifest = BLANK, data: Files | None = None) -> Files:
+    """A bundle's files by name. The manifest comes last, so that a folder that is cut short is no bundle."""
+    data = data or {}
+    manifest = msgspec.structs.replace(
+        about,
+        format=FORMAT_WITH_DATA if data else FORMAT,
+        models={name: part.entry for name, part in parts.items()},
+        data_files=[FileEntry(name, len(content), sha256(content).hexdigest()) for name, content in data.items()],
+    )
+    return {part.entry.file: part.graph for part in parts.values()} | data | {MANIFEST_NAME: manifest_text(manifest)}
 
 
 def manifest_text(manifest: Manifest) -> bytes:
-    return msgspec.json.format(msgspec.json.encode(manifest), indent=1) + b"\n"
+    fields = msgspec.structs.asdict(manifest)
+    if not manifest.data_files:
+        # A bundle's id is the hash of this text, and stored grades go by the id.
+        del fields["data_files"]
+    return msgspec.json.format(msgspec.json.encode(fields), indent=1) + b"\n"
 
 
 def runnable(parts: Parts) -> Models:
-    """As the cab would load them, so that a score is of the very code and graphs that run there."""
+    """The models as the cab would load them, so that a score is of the very code and graphs that run there."""
     return opened(files_of(parts))
 
 
@@ -49,15 +60,16 @@ def opened(files: Files) -> Models:
 
 
 def write_folder(folder: Path, files: Files) -> None:
-    """Replaces an earlier bundle there, and nothing else."""
+    """Writes a bundle to a folder. It replaces an earlier bundle there, and nothing else."""
     folder.mkdir(parents=True, exist_ok=True)
     earlier: set[str] = set()
     if (folder / MANIFEST_NAME).exists():
         try:
             old = msgspec.json.decode((folder / MANIFEST_NAME).read_bytes(), type=Manifest)
         except msgspec.DecodeError as error:
-            raise BundleError(f"{folder} holds a {MANIFEST_NAME} that is no bundle's. Choose another --out.") from error
-        earlier = {entry.file for entry in old.models.values()}
+            elsewhere = Choose("out", purpose="write to another folder")
+            raise BundleError(f"{folder} holds a {MANIFEST_NAME} that is no bundle's.", elsewhere) from error
+        earlier = {entry.file for entry in old.all_files()}
     for name, content in files.items():
         (folder / name).write_bytes(content)
     for name in earlier - files.keys():

@@ -111,7 +111,7 @@ def erase_vehicle(catalogue: Catalogue, vehicle_id: str) -> int:
         # A file of one vehicle is often named after it.
         db.execute("DELETE FROM sheets WHERE key NOT IN (SELECT sheet FROM sheet_rows)")
         manifests = (parse_manifest(row[0]) for row in db.execute("SELECT manifest FROM releases"))
-        needed = {entry.sha256 for manifest in manifests for entry in manifest.models.values()}
+        needed = {entry.sha256 for manifest in manifests for entry in manifest.all_files()}
         spare = [row for row in db.execute("SELECT digest FROM released_files").fetchall() if row[0] not in needed]
         db.conn.executemany("DELETE FROM released_files WHERE digest = ?", spare)
     return len(trips.ids())

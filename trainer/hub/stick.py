@@ -125,7 +125,7 @@ def _remove_leftovers(catalogue: Catalogue, unit: Unit | None, unit_folder: Path
 
 def _digests(answer: Answer) -> list[str]:
     """The hashes of the model files that the answer's release needs."""
-    return [entry.sha256 for entry in parse_manifest(answer.release.manifest).models.values()] if answer.release else []
+    return [entry.sha256 for entry in parse_manifest(answer.release.manifest).all_files()] if answer.release else []
 
 
 def _model_files(catalogue: Catalogue, unit: Unit, answer: Answer) -> dict[str, bytes]:

@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from edge.core.errors import SoftpedalError
 from edge.inference.bundle import FUEL_RATE_PREFIX
+from trainer.archive import data_files
 from trainer.archive.catalogue import FLEET, Catalogue, VehicleRow
 from trainer.exporting.parts import Files, Parts, factory_parts, files_of
 
@@ -18,7 +19,7 @@ def in_service(own: Parts) -> Parts:
 def bundle_files(catalogue: Catalogue, vehicle: VehicleRow, paper_model: str | None = None) -> Files:
     with catalogue.transaction(write=False):
         own, about, *_ = catalogue.learnt(vehicle)
-        shared = catalogue.learnt(FLEET).parts
+        shared, data = catalogue.learnt(FLEET).parts, data_files.contents(catalogue, vehicle)
     parts, description = in_service(own) | shared, "The vehicle's own models"
     if not any(name.startswith("fuel") for name in own):
         description = "Factory fuel models, with what is known of the vehicle"
@@ -28,4 +29,4 @@ def bundle_files(catalogue: Catalogue, vehicle: VehicleRow, paper_model: str | N
         others = {name: part for name, part in parts.items() if not name.startswith(FUEL_RATE_PREFIX)}
         parts = {f"{FUEL_RATE_PREFIX}_{paper_model}": own[PAPER_PREFIX + paper_model]} | others
         description = f"The fuel paper's {paper_model} model"
-    return files_of(parts, replace(about, vehicle=vehicle.id, description=description))
+    return files_of(parts, replace(about, vehicle=vehicle.id, description=description), data)

@@ -10,6 +10,7 @@ from edge.inference.bundle import MANIFEST_NAME, Manifest, parse_manifest, verif
 from edge.protocol.messages import MAX_SEQUENCE, Hello, Release
 from edge.protocol.signing import PURPOSE
 from edge.trips.self_test import try_out
+from trainer.archive import data_files
 from trainer.archive.catalogue import FLEET, Catalogue, VehicleRow
 from trainer.archive.keys import keys_of
 from trainer.archive.units import list_units
@@ -43,12 +44,11 @@ def history(catalogue: Catalogue, vehicle: VehicleRow, count: int = 8) -> list[M
 
 
 def unpublished(catalogue: Catalogue, vehicle: VehicleRow) -> bool:
-    """Whether any trained model is missing from the newest release."""
+    """Whether any trained model or data file is missing from the newest release."""
     query = "SELECT json_extract(entry, '$.sha256') FROM models WHERE vehicle IN (?, ?) AND name NOT LIKE ?"
     trained = {row[0] for row in catalogue.db.execute(query, [vehicle.key, FLEET.key, f"{PAPER_PREFIX}%"])}
-    return bool(
-        trained - {entry.sha256 for newest in history(catalogue, vehicle, 1) for entry in newest.models.values()}
-    )
+    trained |= data_files.digests(catalogue, vehicle)
+    return bool(trained - {entry.sha256 for newest in history(catalogue, vehicle, 1) for entry in newest.all_files()})
 
 
 def publish(catalogue: Catalogue, vehicle: VehicleRow) -> int:
@@ -92,14 +92,14 @@ def release_for(catalogue: Catalogue, vehicle: VehicleRow, hello: Hello | None) 
 def released_file(catalogue: Catalogue, vehicle: VehicleRow, digest: str) -> bytes | None:
     """Only of that vehicle's newest release."""
     newest = release_of(catalogue, vehicle)
-    if newest is None or digest not in {entry.sha256 for entry in parse_manifest(newest.manifest).models.values()}:
+    if newest is None or digest not in {entry.sha256 for entry in parse_manifest(newest.manifest).all_files()}:
         return None
     return bytes(catalogue.db.execute("SELECT content FROM released_files WHERE digest = ?", [digest]).fetchone()[0])
 
 
 def _keep(catalogue: Catalogue, files: Files) -> Manifest:
     manifest = parse_manifest(files[MANIFEST_NAME])
-    rows = [(entry.sha256, files[entry.file]) for entry in manifest.models.values()]
+    rows = [(entry.sha256, files[entry.file]) for entry in manifest.all_files()]
     catalogue.db.conn.executemany("INSERT OR IGNORE INTO released_files VALUES (?, ?)", rows)
     return manifest
 

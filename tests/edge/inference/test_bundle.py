@@ -19,7 +19,10 @@ def test_telemetry_is_off():
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda m: m.update(format=3), "format 3"),
+        (lambda m: m.update(format=4), "format 4, which is newer"),
+        (lambda m: m.update(format=1), "format 1, which is older"),
+        (lambda m: m.update(data_files=[{"file": "../roads.bin", "size": 1, "sha256": "0"}]), "broken"),
+        (lambda m: m.update(data_files=[{"file": "manifest.json", "size": 1, "sha256": "0"}]), "does not match"),
         (lambda m: m.pop("sequence"), "broken"),
         (lambda m: m["models"].pop("fuel_demand"), "no fuel_demand model"),
         (lambda m: m["models"]["fuel_demand"].update(sha256="0"), "does not match its hash"),
