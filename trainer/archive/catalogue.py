@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 import msgspec
 
 from edge.core.calibration import Calibration
-from edge.core.errors import DamagedStoreError, ErasedError, SoftpedalError
+from edge.core.errors import DamagedStoreError, ErasedError, Run, SoftpedalError
 from edge.core.measures import DAY_S
 from edge.core.names import id_key as id_key
 from edge.core.names import name_hash
 from edge.core.trip import Summary
 from edge.core.vehicle import Specs
 from edge.inference.bundle import Manifest, ModelEntry
-from edge.store.sqlite import Sqlite, as_json
+from edge.store.sqlite import Sqlite, as_json, plain_errors
 from trainer.archive.plates import Plates
 from trainer.archive.schema import MIGRATIONS
 from trainer.exporting.parts import BLANK, Exported, Parts
@@ -109,6 +109,13 @@ class Catalogue(Sqlite):
     def remove_after_commit(self, paths: Iterable[Path]) -> None:
         self._spent += paths
 
+    def copy_into(self, snapshot: "Catalogue") -> None:
+        """Copies in one step, which sees one moment and keeps no writer waiting, and checks the copy."""
+        with plain_errors(snapshot.path):
+            self.db.conn.backup(snapshot.db.conn)
+        if snapshot.db.execute("PRAGMA integrity_check(1)").fetchone()[0] != "ok":
+            raise DamagedStoreError(f"{self.path} is damaged.")
+
     def samples_path(self, vehicle: VehicleRow, trip_id: str) -> Path:
         # By key, since an ID may hold anything that a file name may not.
         return self.home / "samples" / str(vehicle.key) / f"{trip_id}.parquet"
@@ -163,7 +170,9 @@ class Catalogue(Sqlite):
     def vehicle(self, vehicle_id: str) -> VehicleRow:
         if found := self.find_vehicle(vehicle_id):
             return found
-        raise SoftpedalError(f"There is no vehicle {vehicle_id!r} in {self.home}. See `softpedal-trainer status`.")
+        raise SoftpedalError(
+            f"There is no vehicle {vehicle_id!r} in {self.home}.", Run("trainer", "status", "list them")
+        )
 
     def vehicle_ids(self, where: str = "1") -> dict[int, str]:
         return dict(self.db.execute(f"SELECT key, id FROM vehicles WHERE {where} ORDER BY id").fetchall())
@@ -241,19 +250,6 @@ class Catalogue(Sqlite):
         name = driver and self.spelling_of(driver)
         rows = [(name, vehicle.key, trip_id) for trip_id in trip_ids]
         self.db.conn.executemany("UPDATE trips SET driver = ? WHERE vehicle = ? AND id = ?", rows)
-
-    def assign_among(
-        self, vehicle: VehicleRow, driver: str | None, trip_ids: set[str], since: float = 0, until: float = 2**62
-    ) -> tuple[int, int]:
-        """How many trips were assigned, and how many kept the driver that they had, as times alone change none."""
-        found = [
-            t for t in self.trips(vehicle, "start >= ? AND start < ?", since, until) if t.id in trip_ids or not trip_ids
-        ]
-        if missing := trip_ids - {trip.id for trip in found}:
-            raise SoftpedalError(f"{vehicle.id} has no trip {min(missing)!r} then. See `softpedal-trainer trips`.")
-        chosen = [trip.id for trip in found if trip_ids or not driver or not trip.driver]
-        self.assign(vehicle, chosen, driver)
-        return len(chosen), len(found) - len(chosen)
 
     def summary_bases(self, vehicle: VehicleRow) -> dict[str, str]:
         return dict(self.db.execute("SELECT trip, basis FROM summaries WHERE vehicle = ?", [vehicle.key]).fetchall())

@@ -6,7 +6,7 @@ import msgspec
 
 from edge.protocol.messages import Health
 from edge.store.sqlite import as_json
-from trainer.archive.catalogue import Catalogue
+from trainer.archive.catalogue import Catalogue, VehicleRow
 from trainer.archive.erasures import newest_number
 
 
@@ -40,3 +40,9 @@ def note_greeting(catalogue: Catalogue, unit: Unit, renames: int, by_stick: bool
     """A stick's hello was written at some earlier time, so it does not say what the unit holds now."""
     heard = unit.erasures_heard if by_stick else newest_number(catalogue)
     catalogue.db.execute("UPDATE units SET erasures_heard = ?, renames = ? WHERE id = ?", [heard, renames, unit.id])
+
+
+def revoke_units(catalogue: Catalogue, vehicle: VehicleRow, unit_id: str | None) -> int:
+    """Revokes one of the vehicle's units, or all, and counts them."""
+    query = "UPDATE units SET revoked = 1 WHERE vehicle = ? AND NOT revoked AND id = coalesce(?, id)"
+    return catalogue.db.execute(query, [vehicle.key, unit_id]).rowcount

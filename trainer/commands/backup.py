@@ -20,7 +20,7 @@ def backup(out: Path, home: Path) -> None:
 
     Example: softpedal-trainer backup --out /media/disk/softpedal.tar.gz
     """
-    from trainer.archive.backup import back_up
+    from trainer.services.backup import back_up
 
     path, trips, problems = back_up(home, out)
     click.echo(f"Wrote {path}, with {counted(trips, 'trip')}. Keep it private, as it holds the keys and the routes.")

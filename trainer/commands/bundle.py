@@ -21,13 +21,8 @@ def bundle(vehicle_id: str, out: Path, paper_model: str | None, home: Path) -> N
 
     Example: softpedal-trainer bundle --vehicle "Van 7" --out van7
     """
-    from edge.inference.runtime import load_models
-    from trainer.exporting.parts import write_folder
-    from trainer.releases.contents import bundle_files
+    from trainer.services.models import write_bundle
 
     with open_existing(home) as catalogue:
-        with catalogue.transaction(write=False):
-            vehicle = catalogue.vehicle(vehicle_id)
-        write_folder(out, bundle_files(catalogue, vehicle, paper_model))
-    models = load_models(out)
-    click.echo(f"Wrote bundle {models.id} to {out}. {models.manifest.description}.")
+        written = write_bundle(catalogue, vehicle_id=vehicle_id, out=out, paper_model=paper_model)
+    click.echo(f"Wrote bundle {written.id} to {out}. {written.description}.")

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import click
 
-from edge.core.measures import counted, epoch_s
+from edge.core.measures import epoch_s
 from edge.terminal.options import checked_driver, driver_option, json_option
-from edge.terminal.output import print_json, print_table
-from trainer.commands.options import home_option, log_settings, open_existing, vehicle_option
+from edge.terminal.output import print_json
+from trainer.commands.options import home_option, log_settings, open_existing, print_lines, vehicle_option
 
 _MOMENT = click.DateTime(["%Y-%m-%d", "%Y-%m-%dT%H:%M", "%Y-%m-%d %H:%M"])
 
@@ -30,17 +30,13 @@ def trips(vehicle_id: str | None, driver: str | None, as_json: bool, home: Path)
 
     Example: softpedal-trainer trips --vehicle "Van 7"
     """
-    from edge.core.names import id_key
     from edge.terminal.listing import print_trips
     from edge.trips.debrief import Terms, trends
     from edge.trips.export import describe
-    from trainer.training.grading import graded_trips
+    from trainer.services.drivers import list_trips
 
     with open_existing(home) as catalogue:
-        with catalogue.transaction(write=False):
-            vehicles = catalogue.vehicles() if vehicle_id is None else [catalogue.vehicle(vehicle_id)]
-        graded = graded_trips(catalogue, vehicles)
-    listed = [trip for trip in graded if driver is None or id_key(trip.driver or "") == id_key(driver)]
+        listed = list_trips(catalogue, vehicle_id=vehicle_id, driver=driver)
     if as_json:
         print_json(
             [
@@ -64,27 +60,15 @@ def drivers(as_json: bool, home: Path) -> None:
 
     Example: softpedal-trainer drivers --json
     """
-    from edge.coach.words import HABIT_WORDS
-    from edge.trips.figures import grade
-    from trainer.style.drivers import records
-    from trainer.training.grading import graded_trips
+    from trainer.services.drivers import list_drivers
+    from trainer.wording.drivers import lines_of_drivers
 
     with open_existing(home) as catalogue:
-        with catalogue.transaction(write=False):
-            vehicles = catalogue.vehicles()
-        found = records(graded_trips(catalogue, vehicles))
+        found = list_drivers(catalogue)
     if as_json:
         print_json(found)
-        return
-    rows = [
-        (
-            *(one.driver or "(unknown)", str(one.trips), f"{one.hours:.1f}", f"{one.distance_km:.0f}"),
-            *(grade(one.grade), grade(one.earlier_grade), f"{one.events_per_hour:.1f}"),
-            next((f"{HABIT_WORDS[habit].name}, {litres:.1f} L" for habit, litres in one.lost_l.items()), ""),
-        )
-        for one in found
-    ]
-    print_table([("driver", "trips", "hours", "km", "grade", "before", "events/h", "dearest habit"), *rows], "<>>>>>><")
+    else:
+        print_lines(lines_of_drivers(found))
 
 
 @click.command()
@@ -114,13 +98,13 @@ def assign(
 
     Example: softpedal-trainer assign Ana --vehicle "Van 7" --since 2025-03-10 --until 2025-03-14
     """
+    from trainer.services.drivers import assign
+    from trainer.wording.drivers import lines_of_assigned
+
     if bool(driver) == nobody or not (trip_ids or since or until):
         raise click.UsageError("Give a NAME or --nobody, and --trip, --since or --until.")
     zone = log_settings(timezone, None).zone()
     first, last = (epoch_s(when, zone) if when else end for when, end in ((since, 0), (until, 2**62)))
-    wanted = {trip_id.strip().lower() for trip_id in trip_ids}
-    with open_existing(home) as catalogue, catalogue.transaction():
-        vehicle = catalogue.vehicle(vehicle_id)
-        count, kept = catalogue.assign_among(vehicle, driver, wanted, first, last)
-    more = f" {kept} kept their driver; name those with --trip." * bool(kept)
-    click.echo(f"Gave {counted(count, 'trip')} of {vehicle.id} to {driver or 'nobody'}.{more}")
+    with open_existing(home) as catalogue:
+        result = assign(catalogue, vehicle_id=vehicle_id, driver=driver, trip_ids=trip_ids, since=first, until=last)
+    print_lines(lines_of_assigned(result, "name those with --trip"))

@@ -4,11 +4,16 @@ from pathlib import Path
 
 import click
 
-from edge.core.errors import SoftpedalError
-from edge.core.measures import counted, local_time
 from edge.terminal.options import driver_option
 from edge.terminal.output import exit_on_failures
-from trainer.commands.options import home_option, open_existing, settings_option, urls_option, vehicle_option
+from trainer.commands.options import (
+    home_option,
+    open_existing,
+    print_lines,
+    settings_option,
+    urls_option,
+    vehicle_option,
+)
 
 
 @click.command()
@@ -22,14 +27,14 @@ def enrol(vehicle_id: str, urls: tuple[str, ...], out: Path, settings: Path | No
 
     Example: softpedal-trainer enrol "Van 7" --url https://192.168.1.20:8443 --out van7.json
     """
-    from edge.core.files import write_whole
     from edge.core.settings import read_settings
     from trainer.archive.catalogue import Catalogue
-    from trainer.hub.enrolment import enrol_unit, only_local_names
+    from trainer.hub.enrolment import only_local_names
+    from trainer.services import units
 
     table = read_settings(settings) if settings else {}
-    with Catalogue(home) as catalogue, catalogue.transaction():
-        write_whole(out, enrol_unit(catalogue, vehicle_id, urls, table))
+    with Catalogue(home) as catalogue:
+        units.enrol(catalogue, vehicle_id=vehicle_id, urls=urls, settings=table, out=out)
     if only_local_names(urls):
         click.echo("A unit made with `card` cannot look up a .local name. Give it an IP address too.", err=True)
     click.echo(f"Wrote {out}. It holds the unit's credential. On the unit, run: softpedal enrol {out.name}")
@@ -44,12 +49,11 @@ def revoke(vehicle_id: str, unit_id: str | None, home: Path) -> None:
 
     Example: softpedal-trainer revoke "Van 7"
     """
-    from trainer.hub import enrolment
+    from trainer.services import units
+    from trainer.wording.units import lines_of_revoked
 
-    with open_existing(home) as catalogue, catalogue.transaction():
-        vehicle = catalogue.vehicle(vehicle_id)
-        count = enrolment.revoke(catalogue, vehicle, unit_id)
-    click.echo(f"Revoked {counted(count, 'unit')} of {vehicle.id}.")
+    with open_existing(home) as catalogue:
+        print_lines(lines_of_revoked(units.revoke(catalogue, vehicle_id=vehicle_id, unit_id=unit_id)))
 
 
 @click.command()
@@ -60,14 +64,13 @@ def usb(stick: Path, home: Path) -> None:
 
     Example: softpedal-trainer usb /media/stick
     """
-    from trainer.hub.stick import exchange
+    from trainer.services import units
+    from trainer.wording.units import lines_of_usb
 
     with open_existing(home) as catalogue:
-        done = exchange(catalogue, stick)
-    click.echo(
-        f"Took {counted(done.trips, 'new trip')}. The stick carries releases for {counted(done.releases, 'unit')}."
-    )
-    exit_on_failures(done.problems)
+        result = units.usb(catalogue, folder=stick)
+    print_lines(lines_of_usb(result))
+    exit_on_failures(result.problems)
 
 
 @click.command()
@@ -84,10 +87,12 @@ def reassign(vehicle_id: str, target_id: str, source: str | None, home: Path) ->
 
     Example: softpedal-trainer reassign "Van 7" --to "Van 9"
     """
-    from trainer.hub import intake
+    from trainer.services import units
+    from trainer.wording.units import lines_of_reassigned
 
     with open_existing(home) as catalogue:
-        click.echo(f"Gave {counted(intake.reassign(catalogue, vehicle_id, target_id, source), 'trip')} to {target_id}.")
+        result = units.reassign(catalogue, vehicle_id=vehicle_id, target_id=target_id, source=source)
+    print_lines(lines_of_reassigned(result))
 
 
 @click.command()
@@ -103,37 +108,16 @@ def erase(vehicle_id: str | None, trip_ids: tuple[str, ...], driver: str | None,
 
     Example: softpedal-trainer erase --driver Ana --yes
     """
-    from trainer.hub import erasure
+    from trainer.services import erasure
+    from trainer.wording.erasure import lines_of_erased, question_of
 
     if bool(vehicle_id) == bool(driver) or (driver and trip_ids):
         raise click.UsageError("Give --vehicle, with or without --trip, or --driver.")
-    wanted = {trip_id.strip().lower() for trip_id in trip_ids}
     with open_existing(home) as catalogue:
-        # An erasure that was killed may have taken the vehicle, and left this to do.
-        catalogue.scrub()
-        with catalogue.transaction(write=False):
-            if driver:
-                name, trips = driver, erasure.trips_of_driver(catalogue, driver)
-            elif wanted:
-                vehicle = catalogue.vehicle(vehicle_id or "")
-                name, trips = vehicle.id, erasure.named_trips(catalogue, vehicle, wanted)
-            else:
-                vehicle = catalogue.vehicle(vehicle_id or "")
-                name, trips = vehicle.id, erasure.trips_of_vehicle(catalogue, vehicle)
-        if missing := wanted - set(trips.ids()):
-            raise SoftpedalError(f"{name} has no trip {min(missing)!r}. See `softpedal-trainer trips`.")
         if not yes:
-            more = "" if driver or wanted else ", with its records and models"
-            question = f"Erase {counted(len(trips.ids()), 'trip')} of {name}{more}? It cannot be undone"
-            click.confirm(question, abort=True, err=True)
-        if wanted:
-            count = erasure.erase_some(catalogue, name, wanted)
-        else:
-            count = erasure.erase_driver(catalogue, name) if driver else erasure.erase_vehicle(catalogue, name)
-    if driver and not count:
-        click.echo(f"No trip here is {name}'s; see `softpedal-trainer drivers`. Units erase theirs when they sync.")
-    else:
-        click.echo(f"Erased {counted(count, 'trip')} of {name}. Backups and exports still hold theirs.")
+            plan = erasure.preview(catalogue, vehicle_id=vehicle_id, trip_ids=trip_ids, driver=driver)
+            click.confirm(question_of(plan), abort=True, err=True)
+        print_lines(lines_of_erased(erasure.erase(catalogue, vehicle_id=vehicle_id, trip_ids=trip_ids, driver=driver)))
 
 
 @click.command()
@@ -146,28 +130,11 @@ def doubted(vehicle_id: str, erasing: bool, keep: bool, home: Path) -> None:
 
     Example: softpedal-trainer doubted --vehicle "Van 7" --erase
     """
-    from trainer.hub import erasure
+    from trainer.services import erasure
+    from trainer.wording.erasure import lines_of_doubted
 
     if erasing and keep:
         raise click.UsageError("Give --erase or --keep, not both.")
+    decision: erasure.Decision | None = "erase" if erasing else "keep" if keep else None
     with open_existing(home) as catalogue:
-        with catalogue.transaction():
-            vehicle = catalogue.vehicle(vehicle_id)
-            trips = erasure.doubted_trips(catalogue, vehicle)
-            for row, trip_id in trips.stored:
-                (trip,) = catalogue.trips(row, "id = ?", trip_id)
-                click.echo(f"{trip.id}  {local_time(trip.start, None)}  {row.id}  {trip.driver or ''}".rstrip())
-            for waiting in trips.held:
-                click.echo(f"{waiting.trip}  held, of {waiting.source}  {waiting.driver or ''}".rstrip())
-            if keep:
-                catalogue.end_doubts(vehicle)
-        if erasing:
-            erasure.erase_doubted(catalogue, vehicle)
-    count = counted(len(trips.ids()), "trip")
-    if erasing or keep:
-        click.echo(f"{'Erased' if erasing else 'Kept'} {count}.")
-    else:
-        click.echo(
-            f"{count} in doubt."
-            + " Decide with --erase or --keep, or one by one with `erase --trip`." * bool(trips.ids())
-        )
+        print_lines(lines_of_doubted(erasure.doubted(catalogue, vehicle_id=vehicle_id, decision=decision)))

@@ -1,4 +1,4 @@
-"""Enrolling units, knowing them again, and shutting them out."""
+"""Enrolling units, and knowing them again by their credentials."""
 
 import hmac
 import re
@@ -13,7 +13,7 @@ import msgspec
 from edge.core.errors import SoftpedalError
 from edge.core.settings import config_from
 from edge.protocol.enrolment import URL_PATTERN, Enrolment, shared_key
-from trainer.archive.catalogue import Catalogue, VehicleRow
+from trainer.archive.catalogue import Catalogue
 from trainer.archive.keys import keys_of
 from trainer.archive.units import Unit, list_units
 
@@ -70,11 +70,3 @@ def identify(catalogue: Catalogue, token: str) -> Unit | None:
     unit_id, _, credential = token.partition(".")
     found = list_units(catalogue, "id = ?", unit_id)
     return next((unit for unit in found if hmac.compare_digest(unit.key, shared_key(credential))), None)
-
-
-def revoke(catalogue: Catalogue, vehicle: VehicleRow, unit_id: str | None = None) -> int:
-    query = "UPDATE units SET revoked = 1 WHERE vehicle = ? AND NOT revoked AND id = coalesce(?, id)"
-    if not (count := catalogue.db.execute(query, [vehicle.key, unit_id]).rowcount):
-        named = f" {unit_id!r}" * bool(unit_id)
-        raise SoftpedalError(f"{vehicle.id} has no unit{named} to revoke. See `softpedal-trainer status --json`.")
-    return count

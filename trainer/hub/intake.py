@@ -4,7 +4,7 @@ import time
 from collections import Counter
 from typing import Literal
 
-from edge.core.errors import SoftpedalError, SyncError, UnreadableTripError
+from edge.core.errors import Choose, SoftpedalError, SyncError, UnreadableTripError
 from edge.core.measures import DAY_S, EARLIEST_S
 from edge.core.names import Owner, id_key, name_hash, owner_of
 from edge.core.readings import Columns
@@ -64,8 +64,8 @@ def reassign(catalogue: Catalogue, vehicle_id: str, target_id: str, source: str 
         sources = held_counts(catalogue).get(vehicle.key, {})
         chosen = [name for name in sources if source is None or name.casefold() == source.strip().casefold()]
         if len(chosen) != 1:
-            choices = f" Choose with --from: {', '.join(sources)}." * bool(sources)
-            raise SoftpedalError(f"{vehicle.id} holds trips of {len(chosen) or 'no'} such vehicles.{choices}")
+            remedies = [Choose("from", tuple(sources), "choose one")] if sources else []
+            raise SoftpedalError(f"{vehicle.id} holds trips of {len(chosen) or 'no'} such vehicles.", *remedies)
         target = catalogue.ensure_vehicle(target_id)
         trips = [trip for trip in held.held_trips(catalogue, vehicle) if trip.source in chosen]
         for trip in trips:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from edge.core.errors import SyncError
+from edge.core.errors import SoftpedalError, SyncError
 from edge.inference.bundle import parse_manifest
 from edge.protocol.messages import Answer, Hello, decode, encode
 from edge.sync.stick_files import ANSWER, FILES, FOLDER, HELLO, TRIP_SUFFIX, UNFINISHED_SUFFIX, UnitFolder
@@ -29,7 +29,7 @@ _TRIPS = f"[!.]*{TRIP_SUFFIX}"
 class Exchanged(msgspec.Struct):
     trips: int = 0
     releases: int = 0
-    problems: list[str] = []
+    problems: list[SoftpedalError | str] = []
 
 
 def exchange(catalogue: Catalogue, stick: Path) -> Exchanged:
@@ -72,7 +72,7 @@ def _reporting(unit_id: str, done: Exchanged, outcome: str = "") -> Iterator[Non
     try:
         yield
     except SyncError as error:
-        done.problems.append(f"Unit {unit_id}: {error} {outcome}".strip())
+        done.problems.append(SyncError(f"Unit {unit_id}: {error} {outcome}".strip(), *error.remedies))
     except OSError as error:
         done.problems.append(f"Unit {unit_id}: {error.filename or 'the stick'}: {error.strerror}. {outcome}".strip())
 

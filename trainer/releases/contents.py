@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from edge.core.errors import SoftpedalError
+from edge.core.errors import Run, SoftpedalError
 from edge.inference.bundle import FUEL_RATE_PREFIX
 from trainer.archive import data_files
 from trainer.archive.catalogue import FLEET, Catalogue, VehicleRow
@@ -25,7 +25,7 @@ def bundle_files(catalogue: Catalogue, vehicle: VehicleRow, paper_model: str | N
         description = "Factory fuel models, with what is known of the vehicle"
     if paper_model:
         if PAPER_PREFIX + paper_model not in own:
-            raise SoftpedalError(f"{vehicle.id} has no study yet. Run `softpedal-trainer train --study` first.")
+            raise SoftpedalError(f"{vehicle.id} has no study yet.", Run("trainer", "train --study", "make one"))
         others = {name: part for name, part in parts.items() if not name.startswith(FUEL_RATE_PREFIX)}
         parts = {f"{FUEL_RATE_PREFIX}_{paper_model}": own[PAPER_PREFIX + paper_model]} | others
         description = f"The fuel paper's {paper_model} model"

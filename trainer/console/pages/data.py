@@ -1,5 +1,6 @@
 """Housekeeping: repair notes, drivers, units and imports."""
 
+import math
 from datetime import date, datetime, time
 from typing import Annotated
 
@@ -13,9 +14,9 @@ from edge.tabular.cells import squash
 from trainer.archive.units import list_units
 from trainer.console.pages.exports import TABLES, download
 from trainer.console.view import Open
-from trainer.hub import enrolment
 from trainer.records.history import list_imports, undo_import
-from trainer.services import notes
+from trainer.services import drivers, notes, units
+from trainer.wording.drivers import lines_of_assigned
 
 router = APIRouter()
 Text = Annotated[str, Form()]
@@ -25,7 +26,10 @@ SHOWN_NOTES, SHOWN_UNITS = 50, 20
 @router.get("/data")
 def data(view: Open, request: Request, q: str = "", page: Annotated[int, Query(ge=1)] = 1) -> HTMLResponse:
     with view.reading():
-        imports, enrolled = list_imports(view.catalogue), list_units(view.catalogue, "NOT revoked")
+        imports, enrolled = (
+            list_imports(view.catalogue),
+            [unit for unit in list_units(view.catalogue) if not unit.revoked],
+        )
     names = {key: name for name, key in view.keys.items()}
     enrolled = [unit for unit in reversed(enrolled) if squash(q) in squash(names[unit.vehicle])][
         (page - 1) * SHOWN_UNITS :
@@ -73,30 +77,26 @@ def assign(
     if not trip and not (since and until):
         raise SoftpedalError("Give the first and the last day.")
     ends = (datetime.combine(since, time.min), datetime.combine(until, time.max)) if since and until else ()
-    span = [epoch_s(when, None) for when in ends]
-    with view.catalogue.transaction():
-        row = view.catalogue.vehicle(vehicle)
-        count, kept = view.catalogue.assign_among(row, name, {trip} if trip else set(), *span)
+    first, last = [epoch_s(when, None) for when in ends] or (0, math.inf)
+    result = drivers.assign(
+        view.catalogue, vehicle_id=vehicle, driver=name, trip_ids=[trip] if trip else [], since=first, until=last
+    )
     if trip:
-        return RedirectResponse(f"/trips/{row.key}/{trip}", 303)
-    lines = [f"Gave {view.words.counted(count, 'trip')} of {row.id} to {name or 'nobody'}."]
-    lines += [f"{kept} kept their driver. Change those on each trip's page."] * bool(kept)
+        return RedirectResponse(f"/trips/{result.vehicle.key}/{trip}", 303)
+    lines = lines_of_assigned(result, "change those on each trip's page")
     return view.done("Drivers assigned", lines, "/data")
 
 
 @router.post("/data/enrol")
 def enrol(view: Open, vehicle: Text, urls: Text, positions: Annotated[Positions | None, Form()] = None) -> Response:
     addresses = urls.replace(",", " ").split() or [""]
-    with view.catalogue.transaction():
-        joining = enrolment.enrol_unit(
-            view.catalogue, vehicle, addresses, {"privacy": {"positions": positions}} if positions else {}
-        )
+    settings = {"privacy": {"positions": positions}} if positions else {}
+    joining = units.enrol(view.catalogue, vehicle_id=vehicle, urls=addresses, settings=settings)
     return download(joining.decode(), "enrolment.json")
 
 
 @router.post("/data/revoke")
 def revoke(view: Open, key: Annotated[int, Form()], unit: Text) -> HTMLResponse:
     row = view.vehicle(key)
-    with view.catalogue.transaction():
-        enrolment.revoke(view.catalogue, row, unit)
+    units.revoke(view.catalogue, vehicle_id=row.id, unit_id=unit)
     return view.done("Unit revoked", [f"Unit {unit} of {row.id} is shut out. The vehicle's trips stay."], "/data")

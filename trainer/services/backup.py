@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from edge.core.errors import DamagedStoreError, SoftpedalError, StoreError
+from edge.core.errors import Choose, DamagedStoreError, SoftpedalError, StoreError
 from edge.core.files import rename
 from edge.store.sqlite import plain_errors
 from trainer.archive.backup_contents import FOLDER, KEYS, SETTINGS, Contents, losses, read_archive, sample_files
@@ -18,16 +18,18 @@ from trainer.archive.keys import keys_of
 
 TRIES = 3
 _ARCHIVE = "archive"
+_OTHER_HOME = Choose("home", purpose="back up another home")
 
 
 class Backup(NamedTuple):
     path: Path
     """The file that was asked for, or one beside it."""
     trips: int
-    problems: list[str]
+    problems: list[SoftpedalError | str]
 
 
 def back_up(home: Path, out: Path) -> Backup:
+    """Writes the archive. It takes the folder and no catalogue, because a damaged one must be saved too."""
     if out.parent.resolve().is_relative_to(home.resolve()):
         raise SoftpedalError(f"{out} would be lost with the home that it is in. Choose a place outside it.")
     if not out.parent.is_dir() or (out.exists() and not out.is_file()):
@@ -50,11 +52,7 @@ def _back_up_sound(home: Path, out: Path, scratch: Path) -> Backup | None:
         raise DamagedStoreError(f"{home / FILE_NAME} is missing.")
     with Catalogue(home) as catalogue:
         with Catalogue(scratch) as snapshot, plain_errors(catalogue.path):
-            # In one step, which sees one moment and keeps no writer waiting.
-            with plain_errors(snapshot.path):
-                catalogue.db.conn.backup(snapshot.db.conn)
-            if snapshot.db.execute("PRAGMA integrity_check(1)").fetchone()[0] != "ok":
-                raise DamagedStoreError(f"{catalogue.path} is damaged.")
+            catalogue.copy_into(snapshot)
             # An erasure that was cut short has left its rows in free pages.
             snapshot.scrub()
             needed = _needed(snapshot)
@@ -64,7 +62,7 @@ def _back_up_sound(home: Path, out: Path, scratch: Path) -> Backup | None:
             with catalogue.transaction():
                 if (unread.keys() & set(needed)) - set(_needed(catalogue)):
                     return None
-        problems = _key_problems(catalogue)
+        problems: list[SoftpedalError | str] = [*_key_problems(catalogue)]
     new = _read_back(scratch, out)
     if not new.catalogue_sound:
         raise _unsound_disk(out)
@@ -72,10 +70,11 @@ def _back_up_sound(home: Path, out: Path, scratch: Path) -> Backup | None:
     path = out
     if objection := _objection(out, new, scratch):
         path = next(other for other in _beside(out, "new") if not _objection(other, new, scratch))
-        problems.append(
-            f"{out} is left as it was, because {objection}. Check --home and --out, and whether the home has"
-            f" lost anything. If that file is no longer wanted, rename {path.name} to {out.name}."
+        message = (
+            f"{out} is left as it was, because {objection}. Check whether the home has lost anything."
+            f" If that file is no longer wanted, rename {path.name} to {out.name}."
         )
+        problems.append(SoftpedalError(message, _OTHER_HOME, Choose("out", purpose="write another file")))
     rename(scratch / _ARCHIVE, path)
     return Backup(path, new.trips().total(), problems)
 
@@ -84,7 +83,7 @@ def _save_remains(home: Path, out: Path, scratch: Path, damage: DamagedStoreErro
     """Saves the files of a home whose catalogue is damaged, as they are. Such an archive replaces nothing."""
     files = [path.relative_to(home) for path in (*home.glob(f"{FILE_NAME}*"), *home.glob("samples/*/*.parquet"))]
     if not any((home / path).is_file() and (home / path).stat().st_size for path in (*files, *KEYS)):
-        raise SoftpedalError(f"{home} holds no trips yet, so nothing was written. Check --home.")
+        raise SoftpedalError(f"{home} holds no trips yet, so nothing was written.", _OTHER_HOME)
     (scratch / _ARCHIVE).unlink(missing_ok=True)
     unread = _pack(home, files, scratch, None)
     new = _read_back(scratch, out)

@@ -13,9 +13,9 @@ from edge.core.readings import take
 from tests.support.depot import Depot
 from tests.support.helpers import START, simulated, write_plain
 from tests.support.releases import demand_model, graph_in_use, install
-from trainer.archive import backup
 from trainer.archive.catalogue import Catalogue
 from trainer.hub.erasure import erase_driver
+from trainer.services import backup
 
 
 def restore(depot, file):

@@ -1,0 +1,28 @@
+"""Erasures and doubted trips as text."""
+
+from edge.core.measures import counted, local_time
+from trainer.services.erasure import Doubted, Erasing
+
+
+def question_of(plan: Erasing) -> str:
+    more = ", with its records and models" if plan.subject == "vehicle" else ""
+    return f"Erase {counted(plan.trips, 'trip')} of {plan.name}{more}? It cannot be undone"
+
+
+def lines_of_erased(result: Erasing) -> list[str]:
+    if result.subject == "driver" and not result.trips:
+        return [f"No trip here is {result.name}'s; see `softpedal-trainer drivers`. Units erase theirs when they sync."]
+    return [f"Erased {counted(result.trips, 'trip')} of {result.name}. Backups and exports still hold theirs."]
+
+
+def lines_of_doubted(result: Doubted) -> list[str]:
+    lines = [f"{t.id}  {local_time(t.start, None)}  {vehicle_id}  {t.driver or ''}" for vehicle_id, t in result.stored]
+    lines += [f"{held.trip}  held, of {held.source}  {held.driver or ''}" for held in result.held]
+    count = counted(len(lines), "trip")
+    if result.decision:
+        outcome = f"{'Erased' if result.decision == 'erase' else 'Kept'} {count}."
+    elif lines:
+        outcome = f"{count} in doubt. Decide with --erase or --keep, or one by one with `erase --trip`."
+    else:
+        outcome = f"{count} in doubt."
+    return [*map(str.rstrip, lines), outcome]
