@@ -96,7 +96,7 @@ def step(state: CueState, values: Columns, vehicle: Vehicle) -> tuple[CueState, 
         "shift_up": shift > 0,
         "slow_for_bends": (recent("corner", values["harsh_corner"]) > 0).any(axis=1),
         "hold_speed": values["harsh_fluctuation"] > 0,
-        "stop_idling": values["idle_s"] >= LONG_IDLE_S,
+        "stop_idling": (values["idle_s"] >= LONG_IDLE_S) & vehicle.drivetrain.idles,
     }
     judged_s = running_sum(state.judged_s, values["judged"])
     faulted_at, fault = hold(state.faulted_at, np.where(np.any(list(wanted.values()), axis=0), judged_s, np.nan))

@@ -53,7 +53,9 @@ def step(state: LossState, values: Columns, vehicle: Vehicle, models: Models) ->
     pulling_tail, pulling = trailing(state.pulling_lph, slowed * (power > 0))
     wasted, swinging = np.zeros(len(speed)), values["swing_ms2"] > 0
     if (braking := spare_kw < 0).any():
-        wasted[braking] = _thrown_away(spare[braking], pulling[braking])
+        wasted[braking] = _thrown_away(spare[braking], pulling[braking]) * (
+            1 - vehicle.drivetrain.recovered_braking_share
+        )
     return LossState(spare_tail, pulling_tail), {
         "demand_lph": now,
         "lost_late_lift": wasted * ~swinging,
@@ -61,7 +63,7 @@ def step(state: LossState, values: Columns, vehicle: Vehicle, models: Models) ->
         "lost_hard_pull": (now - eased) * ~shiftable,
         "lost_uneven": wasted * swinging,
         "lost_speed": eased - slowed,
-        "lost_idling": or_else(values["fuel_lph"], 0.0) * (values["idle_s"] > FREE_IDLE_S),
+        "lost_idling": or_else(values["fuel_lph"], 0.0) * (values["idle_s"] > FREE_IDLE_S) * vehicle.drivetrain.idles,
     }
 
 

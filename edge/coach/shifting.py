@@ -8,8 +8,6 @@ from edge.signals.power import body_of
 
 # The revs that a higher gear must keep, and those below which pulling hard is lugging.
 SMOOTH_RPM, LUGGING_RPM = 1300.0, 1150.0
-# A little over half of what engines give at low revs. Diesels are turbocharged.
-EASY_NM_PER_LITRE, EASY_DIESEL_NM_PER_LITRE = 55.0, 75.0
 STEEP_DEG = 3.0
 # The car's own word on its load sees the hills, trailers and wind that the sums miss.
 HEAVY_LOAD_PCT = 70.0
@@ -28,5 +26,4 @@ def labours(values: Columns, vehicle: Vehicle) -> Mask:
 
 
 def _easy_kw_per_rpm(vehicle: Vehicle) -> float:
-    per_litre = EASY_DIESEL_NM_PER_LITRE if vehicle.fuel == "diesel" else EASY_NM_PER_LITRE
-    return per_litre * body_of(vehicle).displacement_l * 2 * np.pi / 60_000
+    return vehicle.engine.easy_nm_per_litre * body_of(vehicle).displacement_l * 2 * np.pi / 60_000

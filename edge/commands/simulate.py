@@ -14,6 +14,7 @@ import click
 from edge.commands.options import unit_options
 from edge.core.errors import SoftpedalError
 from edge.core.settings import Config
+from edge.core.vehicle import FUELS
 from edge.simulator.car import CARS
 from edge.simulator.choices import BENCH_FAULTS, PROTOCOLS, FuelSignal
 
@@ -61,7 +62,7 @@ def simulate(
     readings = sense(drive(CARS[car], tempered(aggression), route), CARS[car], seed, fuel_signal)
     # Each bench car has its own VIN, so that a unit does not take one's gears for another's.
     elm = FakeElm(PROTOCOLS[protocol], f"1SPDL0BENCH0000{list(CARS).index(car):02}")
-    elm.fuel_code = 4 if CARS[car].fuel == "diesel" else 1
+    elm.fuel_code = FUELS[CARS[car].fuel].obd_codes[0]
     bench.fit_faults(elm, faults)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     port = AdapterPort(elm.answer, wifi, REPLY_S.get(protocol, CAN_REPLY_S), split="split" in faults)

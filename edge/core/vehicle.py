@@ -1,31 +1,78 @@
-"""What is known of the vehicle, and how its fuel type is settled."""
+"""A vehicle's facts, what its fuel and powertrain are like, and which source of a fact to trust.
+
+A new fuel or powertrain is a name in its Literal and an entry in its table. Other code asks the entry, never the name.
+"""
 
 from typing import Annotated, Literal, NamedTuple
 
 import msgspec
 
 FuelType = Literal["petrol", "e10", "diesel", "other"]
+PowertrainType = Literal["combustion"]
 FuelBasis = Literal["settings", "ecu", "log", "signals", "remembered", "assumed"]
 Gearbox = Literal["manual", "automatic", "cvt"]
 WEIGHT_CLASSES = ("small", "midsize", "large")
 
 
 def weight_class(mass_kg: float | None) -> str:
-    """The fleet paper's, at 4 and 12 tonnes. An unknown mass is a car's."""
+    """The fleet paper's classes, which divide at 4 and 12 tonnes. An unknown mass counts as small."""
     return WEIGHT_CLASSES[((mass_kg or 0) >= 4000) + ((mass_kg or 0) > 12_000)]
 
 
-class Fuel(NamedTuple):
+class EngineKind(NamedTuple):
+    """How the engines that burn a fuel behave."""
+
+    name: str
+    unthrottled: bool
+    """It runs lean with its throttle open, so air flow does not give its fuel, nor the throttle the driver's foot."""
+    usual_displacement_l: float
+    usual_rpm: tuple[float, ...]
+    """At each of USUAL_RPM_AT_KMH."""
+    busy_rpm: tuple[float, float, float]
+    """Where easy driving ends, in each of WEIGHT_CLASSES."""
+    max_rpm: float
+    easy_nm_per_litre: float
+    """A little over half of the torque that it gives at low revs."""
+
+
+USUAL_RPM_AT_KMH = (0, 20, 50, 90, 130, 200)
+PETROL_ENGINE = EngineKind("petrol", False, 1.6, (800, 1600, 1800, 2400, 3300, 5000), (2800, 2800, 2800), 6500, 55)
+DIESEL_ENGINE = EngineKind("diesel", True, 1.9, (800, 1350, 1450, 1600, 2150, 3300), (2200, 2000, 1500), 4800, 75)
+
+
+class Chemistry(NamedTuple):
     air_fuel_ratio: float
     grams_per_litre: float
     co2_kg_per_litre: float
 
 
-# CO2 factors are the US EIA's. "other" (gas, ethanol) has no entry, and so no worked-out litres.
+class Fuel(NamedTuple):
+    engine: EngineKind
+    chemistry: Chemistry | None
+    """Without it no litres are worked out, and only reported ones count."""
+    obd_codes: tuple[int, ...] = ()
+    """The answers to PID 51 that name it: plain, bi-fuel and hybrid."""
+
+
+# CO2 factors are the US EIA's. "other" is gas, alcohol or electricity.
 FUELS: dict[FuelType, Fuel] = {
-    "petrol": Fuel(14.7, 745, 2.35),
-    "e10": Fuel(14.1, 749, 2.27),
-    "diesel": Fuel(14.5, 832, 2.68),
+    "petrol": Fuel(PETROL_ENGINE, Chemistry(14.7, 745, 2.35), (1, 9, 17)),
+    "e10": Fuel(PETROL_ENGINE, Chemistry(14.1, 749, 2.27)),
+    "diesel": Fuel(DIESEL_ENGINE, Chemistry(14.5, 832, 2.68), (4, 19, 23)),
+    "other": Fuel(PETROL_ENGINE, None, (2, 3, 5, 6, 7, 8, 10, 11, 12, 13, 14, 15, 18)),
+}
+
+
+class Powertrain(NamedTuple):
+    burns_fuel: bool
+    revs_follow_gears: bool
+    idles: bool
+    """At a stop the engine runs until the driver switches it off."""
+    recovered_braking_share: float
+
+
+POWERTRAINS: dict[PowertrainType, Powertrain] = {
+    "combustion": Powertrain(burns_fuel=True, revs_follow_gears=True, idles=True, recovered_braking_share=0.0),
 }
 
 
@@ -50,6 +97,19 @@ class Vehicle(msgspec.Struct, frozen=True):
     gearbox: Gearbox | None = None
     mass_kg: float | None = None
     displacement_l: float | None = None
+    powertrain: PowertrainType = "combustion"
+
+    @property
+    def engine(self) -> EngineKind:
+        return FUELS[self.fuel].engine
+
+    @property
+    def chemistry(self) -> Chemistry | None:
+        return FUELS[self.fuel].chemistry if self.drivetrain.burns_fuel else None
+
+    @property
+    def drivetrain(self) -> Powertrain:
+        return POWERTRAINS[self.powertrain]
 
 
 def resolve_vehicle(
@@ -62,20 +122,11 @@ def resolve_vehicle(
     remembered: FuelType | None = None,
 ) -> Vehicle:
     """Take each fact from the most trusted source that has it."""
-    evidence: list[tuple[FuelType | None, FuelBasis]] = [
-        (settings.fuel, "settings"),
-        (ecu, "ecu"),
-        (log.fuel, "log"),
-        # Signals cannot tell E10 or gas from petrol, so they only overrule the diesel-or-not part.
-        (None if signals == "petrol" and remembered in ("e10", "other") else signals, "signals"),
-        (remembered, "remembered"),
-    ]
-    vehicle = Vehicle(
-        gearbox=settings.gearbox or log.gearbox or bundle.gearbox,
-        mass_kg=settings.mass_kg or log.mass_kg or bundle.mass_kg,
-        displacement_l=settings.displacement_l or log.displacement_l or bundle.displacement_l,
-    )
-    for fuel, basis in evidence:
-        if fuel is not None:
-            return msgspec.structs.replace(vehicle, fuel=fuel, fuel_basis=basis)
-    return vehicle
+    # Signals show only the kind of engine, so they cannot overrule E10 or gas with petrol.
+    if signals and remembered and signals != remembered and FUELS[signals].engine == FUELS[remembered].engine:
+        signals = None
+    sources: dict[FuelBasis, FuelType | None]
+    sources = {"settings": settings.fuel, "ecu": ecu, "log": log.fuel, "signals": signals, "remembered": remembered}
+    basis: FuelBasis = next((basis for basis, fuel in sources.items() if fuel), "assumed")
+    specs = bundle.updated(log).updated(settings)
+    return Vehicle(sources.get(basis) or "petrol", basis, specs.gearbox, specs.mass_kg, specs.displacement_l)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from edge.core.readings import Array, Columns, Mask
-from edge.core.vehicle import FUELS, Vehicle
+from edge.core.vehicle import Vehicle
 from edge.inference.runtime import Model, Models
 from edge.signals.history import or_else
 from edge.signals.power import body_of, engine_terms, usual_rpm
@@ -18,7 +18,7 @@ def knows(model: Model, vehicle: Vehicle) -> bool:
     """False for a vehicle far from all that the factory model was trained on."""
     limits = model.entry.parameters
     return model.entry.trained_on is not None or (
-        vehicle.fuel in FUELS
+        vehicle.chemistry is not None
         and limits.get("min_mass_kg", 0) <= (vehicle.mass_kg or np.inf)
         and (vehicle.mass_kg or 0) <= limits.get("max_mass_kg", np.inf)
         and (vehicle.displacement_l or 0) <= limits.get("max_displacement_l", np.inf)
@@ -29,7 +29,7 @@ def demand_lph(models: Models, motion: Columns, vehicle: Vehicle) -> Array:
     """What this MOTION would burn. It takes no engine load, so it can be asked about driving not done."""
     if not knows(models.demand, vehicle):
         return np.full(len(motion["rpm"]), np.nan)
-    terms = engine_terms(motion, body_of(vehicle, models.demand.entry.parameters), vehicle.fuel == "diesel")
+    terms = engine_terms(motion, body_of(vehicle, models.demand.entry.parameters), vehicle.engine)
     return np.maximum(models.demand.predict(terms), 0)
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from edge.core.vehicle import FuelType
+from edge.core.vehicle import FUELS, FuelType
 
 
 class Pid(NamedTuple):
@@ -46,17 +46,6 @@ PIDS = {
 SUPPORT_LISTS = range(0x00, 0xA0, 0x20)
 SIZES = {pid: entry.size for pid, entry in PIDS.items()} | {MONITORS: 4, FUEL_TYPE: 1} | dict.fromkeys(SUPPORT_LISTS, 4)
 
-# Plain, bi-fuel and hybrid codes of each. The rest of 1 to 23 are gases, alcohols and electricity.
-_FUEL_TYPES: dict[int, FuelType] = {
-    1: "petrol",
-    9: "petrol",
-    17: "petrol",
-    4: "diesel",
-    19: "diesel",
-    23: "diesel",
-}
-_OTHER_FUELS = (2, 3, 5, 6, 7, 8, 10, 11, 12, 13, 14, 15, 18)
-
 
 def split_reply(message: bytes, asked: Collection[int]) -> dict[int, bytes]:
     """Each PID's bytes, in whatever order they came. Empty unless the whole message is in order."""
@@ -79,7 +68,7 @@ def supported(first: int, bits: bytes) -> set[int]:
 
 
 def fuel_type(data: bytes) -> FuelType | None:
-    return "other" if data[0] in _OTHER_FUELS else _FUEL_TYPES.get(data[0])
+    return next((name for name, fuel in FUELS.items() if data[0] in fuel.obd_codes), None)
 
 
 def vin(messages: Iterable[bytes]) -> str | None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edge.core.readings import FUEL_SOURCES, Array, Columns, Mask
-from edge.core.vehicle import FUELS, Vehicle
+from edge.core.vehicle import Vehicle
 from edge.signals.history import or_else
 
 ECU, APP, MAF, MAP, MODEL = (float(code) for code in range(len(FUEL_SOURCES)))
@@ -33,7 +33,7 @@ class FuelState(NamedTuple):
 def step(state: FuelState, values: Columns, vehicle: Vehicle) -> tuple[FuelState, Columns]:
     """`sensed_lph` and `sensed_source`. Both are missing where only a model can tell."""
     state, overrun = _overrun(state, values)
-    fuel = FUELS.get(vehicle.fuel)
+    fuel = vehicle.chemistry
     # Some cars and apps report a rate that is always zero. Zeros count once there has been more.
     reported = np.array([values["ecu_fuel_gs"], values["ecu_fuel_lph"], values["logged_fuel_lph"]])
     alive = np.logical_or.accumulate(reported > 0, axis=1) | np.array(state.reported_any)[:, None]
@@ -46,7 +46,7 @@ def step(state: FuelState, values: Columns, vehicle: Vehicle) -> tuple[FuelState
     else:
         litres_per_air = 3600 / (fuel.air_fuel_ratio * fuel.grams_per_litre)
         candidates = [(ECU, or_else(ecu_gs * 3600 / fuel.grams_per_litre, ecu_lph))]
-        if vehicle.fuel == "diesel":
+        if vehicle.engine.unthrottled:
             too_rich = from_app > DIESEL_RICHEST * litres_per_air * values["maf_gs"]
             candidates.append((APP, np.where(too_rich, np.nan, from_app)))
         else:

@@ -24,7 +24,8 @@ def votes(values: Columns) -> Array:
     diesel = (idle & (values["throttle_pct"] > 70)) | (slowing & (air_g_per_turn > 0.5))
     by_air = diesel * 1.0 - (slowing & (air_g_per_turn < 0.25))
     # Where the ECU reports fuel beside the air, the mixture settles it: only a diesel always runs lean.
-    petrol = FUELS["petrol"]
+    petrol = FUELS["petrol"].chemistry
+    assert petrol is not None
     fuel_gs = or_else(values["ecu_fuel_gs"], values["ecu_fuel_lph"] * petrol.grams_per_litre / 3600)
     mixture = values["maf_gs"] / np.where(fuel_gs > 0.2, fuel_gs, np.nan) / petrol.air_fuel_ratio
     by_mixture = (mixture > 1.3) * 1.0 - (np.abs(mixture - 1) < 0.12)

@@ -69,7 +69,7 @@ def steady_s(evidence: Array) -> float:
 
 
 def has_numbered_gears(vehicle: Vehicle) -> bool:
-    return vehicle.gearbox != "cvt" and (vehicle.mass_kg or 0) <= LORRY_KG
+    return vehicle.drivetrain.revs_follow_gears and vehicle.gearbox != "cvt" and (vehicle.mass_kg or 0) <= LORRY_KG
 
 
 def table_for(vehicle: Vehicle, evidence: Array) -> GearTable:

@@ -7,12 +7,11 @@ import numpy as np
 
 from edge.core.measures import GRAVITY_MS2, KMH_PER_MS
 from edge.core.readings import Array, Columns
-from edge.core.vehicle import Vehicle
+from edge.core.vehicle import DIESEL_ENGINE, PETROL_ENGINE, USUAL_RPM_AT_KMH, EngineKind, Vehicle
 from edge.signals.history import or_else
 
 AIR_KG_M3 = 1.2
 ROTATING_MASS = 1.05
-USUAL_DIESEL_L = 1.9
 
 
 class Body(NamedTuple):
@@ -30,7 +29,7 @@ def body_of(vehicle: Vehicle, fitted: Mapping[str, float] | None = None) -> Body
         return Body(*(fitted[name] for name in Body._fields))
     usual = Body()
     mass = vehicle.mass_kg or usual.mass_kg
-    litres = vehicle.displacement_l or (USUAL_DIESEL_L if vehicle.fuel == "diesel" else usual.displacement_l)
+    litres = vehicle.displacement_l or vehicle.engine.usual_displacement_l
     return Body(mass, usual.drag_area_m2 * (mass / usual.mass_kg) ** (2 / 3), usual.rolling_resistance, litres)
 
 
@@ -48,7 +47,7 @@ def engine_drag_kw(rpm: Array, body: Body) -> Array:
     return 0.2 * body.displacement_l * rpm / 120 + 0.5
 
 
-def engine_terms(motion: Columns, body: Body, diesel: bool) -> Columns:
+def engine_terms(motion: Columns, body: Body, engine: EngineKind = PETROL_ENGINE) -> Columns:
     """The terms of a Willans line: fuel pays for friction, which goes with swept volume, and for work."""
     rpm = motion["rpm"]
     power = wheel_kw(motion["speed_kmh"], motion["smooth_accel_ms2"], motion["slope_deg"], body)
@@ -56,20 +55,13 @@ def engine_terms(motion: Columns, body: Body, diesel: bool) -> Columns:
     # The wheels take over turning the engine as the power goes negative, but not near idle.
     fired = 1 - np.clip(-power / engine_drag_kw(rpm, body), 0, 1) * np.clip((rpm - 900) / 300, 0, 1)
     work = np.maximum(power, 0) * (rpm > 0)
-    return {
-        "fired_share": fired * (rpm > 0),
-        "fired_lps": fired * swept,
-        "fired_lps_krpm": fired * swept * rpm / 1000,
-        "work_kw": work,
-        "petrol_fired_lps": fired * swept * (not diesel),
-        "petrol_work_kw": work * (not diesel),
-        "diesel_fired_lps": fired * swept * diesel,
-        "diesel_work_kw": work * diesel,
-    }
+    terms = {"fired_share": fired * (rpm > 0), "fired_lps": fired * swept, "work_kw": work}
+    # The factory model has a pair of coefficients for each kind of engine.
+    for kind in (PETROL_ENGINE, DIESEL_ENGINE):
+        terms |= {f"{kind.name}_{name}": terms[name] * (kind is engine) for name in ("fired_lps", "work_kw")}
+    return terms | {"fired_lps_krpm": terms["fired_lps"] * rpm / 1000}
 
 
 def usual_rpm(speed_kmh: Array, vehicle: Vehicle) -> Array:
     """Stands in for an engine speed that is not reported."""
-    diesel = vehicle.fuel == "diesel"
-    rpm = (800, 1350, 1450, 1600, 2150, 3300) if diesel else (800, 1600, 1800, 2400, 3300, 5000)
-    return np.interp(speed_kmh, (0, 20, 50, 90, 130, 200), rpm)
+    return np.interp(speed_kmh, USUAL_RPM_AT_KMH, vehicle.engine.usual_rpm)

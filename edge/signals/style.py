@@ -34,18 +34,17 @@ class Norms(NamedTuple):
     share_of_g: float
     """Of a car's accelerations. A tall, heavy vehicle is harsh sooner."""
     fast_kmh: float
-    busy_diesel_rpm: float
     thrifty_kmh: float
     """A motorway speed that saves fuel and still keeps up with the traffic."""
 
 
 NORMS = {
-    "small": Norms(1, 127, 2200, 100),
-    "midsize": Norms(0.85, 105, 2000, 88),
-    "large": Norms(0.7, 90, 1500, 80),
+    "small": Norms(1, 127, 100),
+    "midsize": Norms(0.85, 105, 88),
+    "large": Norms(0.7, 90, 80),
 }
-BUSY_PETROL_RPM = 2800.0
-TOP_GEAR_RPM_PER_KMH = 31.0
+# The revs of a short top gear, in an engine that is busy from AT_BUSY_RPM. Other engines scale in proportion.
+TOP_GEAR_RPM_PER_KMH, AT_BUSY_RPM = 31.0, 2800.0
 EASY_ALONG_MS2, EASY_LATERAL_MS2, EASY_JERK_MS3 = 1.3, 2.0, 0.8
 FULL_LOAD_PCT, EASY_STAB_PCT = 80.0, 25.0
 # Over this long, whole km/h and a receiver's noise no longer pass for acceleration.
@@ -85,12 +84,12 @@ def norms(vehicle: Vehicle) -> Norms:
 
 
 def busy_rpm(vehicle: Vehicle) -> float:
-    return norms(vehicle).busy_diesel_rpm if vehicle.fuel == "diesel" else BUSY_PETROL_RPM
+    return vehicle.engine.busy_rpm[WEIGHT_CLASSES.index(weight_class(vehicle.mass_kg))]
 
 
 def top_gear_rpm(speed_kmh: Array, vehicle: Vehicle) -> Array:
     """As much as a short top gear turns at."""
-    return TOP_GEAR_RPM_PER_KMH * busy_rpm(vehicle) / BUSY_PETROL_RPM * speed_kmh
+    return TOP_GEAR_RPM_PER_KMH * busy_rpm(vehicle) / AT_BUSY_RPM * speed_kmh
 
 
 def step(state: StyleState, values: Columns, vehicle: Vehicle) -> tuple[StyleState, Columns]:
@@ -118,8 +117,9 @@ def step(state: StyleState, values: Columns, vehicle: Vehicle) -> tuple[StyleSta
     revs = recent("rpm", values["rpm"]).min(axis=1) * (values["wheel_kw"] >= 0)
     revs *= revs > top_gear_rpm(speed, vehicle)
     load = recent("load", values["load_pct"]).min(axis=1) * (mean > 2 * SWING_MS2)
-    # A diesel's throttle has nothing to do with the foot.
-    feet = recent("foot", or_else(values["pedal_pct"], np.nan if vehicle.fuel == "diesel" else values["throttle_pct"]))
+    feet = recent(
+        "foot", or_else(values["pedal_pct"], np.nan if vehicle.engine.unthrottled else values["throttle_pct"])
+    )
     return StyleState(last_accel, last_lateral, last_push, recent.tails), {
         "launch_ms2": _beyond(along, EASY_ALONG_MS2 * own.share_of_g),
         "braking_ms2": _beyond(-along, EASY_ALONG_MS2 * own.share_of_g),

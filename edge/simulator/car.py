@@ -1,11 +1,12 @@
 """A car's physics: road load, gearbox and an engine with a fuel map."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from math import pi, radians, sin
 from typing import NamedTuple
 
 from edge.core.measures import GRAVITY_MS2, KMH_PER_MS
-from edge.core.vehicle import FUELS, FuelType, Gearbox
+from edge.core.vehicle import DIESEL_ENGINE, FUELS, FuelType, Gearbox
 
 IDLE_RPM = 800.0
 AMBIENT_KPA, INTAKE_C = 101.0, 25.0
@@ -34,6 +35,10 @@ class Car:
     locks_from_gear: int = 3
     """An automatic's torque converter slips below this gear, and above it under heavy load."""
 
+    @cached_property
+    def is_diesel(self) -> bool:
+        return FUELS[self.fuel].engine is DIESEL_ENGINE
+
     def resistance_n(self, speed_ms: float, slope_deg: float) -> float:
         rolling, air_ms = self.rolling_resistance * (speed_ms > 0), speed_ms + self.headwind_ms
         return self.mass_kg * GRAVITY_MS2 * (
@@ -41,13 +46,13 @@ class Car:
         ) + 0.6 * self.drag_area_m2 * air_ms * abs(air_ms)
 
     def full_nm(self, rpm: float) -> float:
-        best = 2200 if self.fuel == "diesel" else 3800
+        best = 2200 if self.is_diesel else 3800
         return self.peak_nm * max(0.3, 1 - 0.55 * ((rpm - best) / best) ** 2)
 
     def friction_nm(self, rpm: float, load: float) -> float:
         """Rubbing, and in a petrol engine the work of breathing past the throttle."""
         krpm = rpm / 1000
-        bar = 0.8 + 0.14 * krpm + 0.04 * krpm**2 + (0.25 if self.fuel == "diesel" else 0.7 * (1 - load))
+        bar = 0.8 + 0.14 * krpm + 0.04 * krpm**2 + (0.25 if self.is_diesel else 0.7 * (1 - load))
         return bar * 100 * self.displacement_l / (4 * pi)
 
     def newtons_per_nm(self, kmh_per_1000_rpm: float) -> float:
@@ -97,7 +102,8 @@ class Engine(NamedTuple):
 def run_engine(car: Car, rpm: float, torque_nm: float, cut: bool, coolant_c: float = WARM_C) -> Engine:
     """What the engine burns and breathes for a torque. `cut` is the overrun's fuel cut."""
     load = max(torque_nm, 0) / car.full_nm(rpm)
-    diesel, fuel = car.fuel == "diesel", FUELS[car.fuel]
+    diesel, fuel = car.is_diesel, FUELS[car.fuel].chemistry
+    assert fuel is not None
     # Cold oil doubles the friction of a start at freezing point.
     friction_nm = car.friction_nm(rpm, load) * (2 - coolant_c / WARM_C)
     kw = max(torque_nm + friction_nm, 0) * rpm * 2 * pi / 60_000 + _ACCESSORIES_KW

@@ -74,7 +74,7 @@ class Driver:
     def pick_gear(self, car: Car, gear: int, speed_kmh: float, effort: float) -> int:
         """`effort` is the share of the engine's torque in use. An automatic follows the foot alone."""
         ratios, manual = car.kmh_per_1000_rpm, car.gearbox == "manual"
-        scale = 0.8 if car.fuel == "diesel" else 1.0
+        scale = 0.8 if car.is_diesel else 1.0
         up_rpm = scale * (self.shift_rpm + effort * self.effort_rpm if manual else 1900 + 2600 * effort**2)
         if gear < len(ratios):
             rpm, next_rpm = (1000 * speed_kmh / ratio for ratio in ratios[gear - 1 : gear + 1])

@@ -56,7 +56,7 @@ class Sensors:
             values["maf_gs"] = truth["maf_gs"] * (1 + noise(0.02))
         if fuel_signal == "ecu":
             values["ecu_fuel_lph"] = np.rint(truth["fuel_lph"] * 20) / 20
-        if car.fuel != "diesel":
+        if not car.is_diesel:
             values |= {name: truth[name] for name in ("fuel_status", "lambda_ratio")}
         return believable(values, count)
 

@@ -10,7 +10,7 @@ from edge.coach.events import list_events
 from edge.coach.losses import litres_lost
 from edge.core.readings import FUEL_SOURCES, Array, Columns, length
 from edge.core.trip import Band, Event, Profile, Summary
-from edge.core.vehicle import FUELS, Vehicle
+from edge.core.vehicle import Vehicle
 from edge.inference.runtime import Models
 from edge.signals import gear
 from edge.signals.road import ROADS
@@ -44,7 +44,7 @@ def summarise(values: Columns, vehicle: Vehicle, models: Models) -> Summary:
     litres = total_fuel_l(burnt, km, fuelled_km)
     known = ~np.isnan(values["fuel_lph"])
     by_source = np.bincount(values["fuel_source"][known].astype(int), values["fuel_lph"][known], minlength=1)
-    fuel = FUELS.get(vehicle.fuel)
+    fuel = vehicle.chemistry
     events, mark = list_events(values, models.anomaly), float(values["grade"][-1])
     return Summary(
         duration_s=length(values),

@@ -21,7 +21,7 @@ from trainer.fuel.inputs import matrix, thinned
 TERMS = {"fired_share": "share", "fired_lps": "L/s", "fired_lps_krpm": "L/s x 1000 rpm", "work_kw": "kW"}
 NEEDS = ("time", "speed_kmh", "accel_ms2", "slope_deg", "rpm", "sensed_lph")
 # What engines are like, for the terms that a vehicle's driving leaves undecided, and the least that each can be.
-_USUAL = {False: np.array([0.15, 0.06, 0.012, 0.27]), True: np.array([0.12, 0.035, 0.008, 0.22])}
+_USUAL = {"petrol": np.array([0.15, 0.06, 0.012, 0.27]), "diesel": np.array([0.12, 0.035, 0.008, 0.22])}
 _LEAST = np.array([0, 0.01, 0, 0.08])
 # Sums over this long let noise in acceleration, and the lag of the slope, cancel. Left in, both flatten the fit.
 BLOCK_S = 40
@@ -51,7 +51,7 @@ def in_hindsight(rows: Columns) -> Columns:
 
 
 def terms(rows: Columns, body: Body) -> Array:
-    return matrix(engine_terms(rows, body, diesel=False), TERMS).astype(float)
+    return matrix(engine_terms(rows, body), TERMS).astype(float)
 
 
 def block_starts(rows: Columns, block_s: int) -> NDArray[np.intp]:
@@ -60,7 +60,7 @@ def block_starts(rows: Columns, block_s: int) -> NDArray[np.intp]:
 
 def solve(rows: Columns, vehicle: Vehicle) -> Demand:
     rows = in_hindsight(thinned(rows, MAX_ROWS, 10 * BLOCK_S))
-    usual_body, usual = body_of(vehicle), _USUAL[vehicle.fuel == "diesel"]
+    usual_body, usual = body_of(vehicle), _USUAL[vehicle.engine.name]
     starts = block_starts(rows, BLOCK_S)
     burnt = np.add.reduceat(rows["sensed_lph"].astype(float), starts)
     # Errors grow with the rate, and idling would otherwise count for nothing.

@@ -10,17 +10,12 @@ import numpy as np
 from sklearn.linear_model import LinearRegression
 
 from edge.core.readings import Array, Columns
-from edge.core.vehicle import Vehicle
+from edge.core.vehicle import EngineKind, Vehicle
 from edge.signals.fuel import MEASURED_SOURCES
 from edge.signals.power import body_of, engine_terms
 from trainer.exporting.onnx_export import Fitted, from_sklearn
 
-FEATURES = {
-    "petrol_fired_lps": "L/s",
-    "petrol_work_kw": "kW",
-    "diesel_fired_lps": "L/s",
-    "diesel_work_kw": "kW",
-}
+FEATURES = {"petrol_fired_lps": "L/s", "petrol_work_kw": "kW", "diesel_fired_lps": "L/s", "diesel_work_kw": "kW"}
 # Well past the training cars, and short of lorries, whose gearing and drag are another matter.
 LIMITS = {"min_mass_kg": 600.0, "max_mass_kg": 3500.0, "max_displacement_l": 4.0}
 MIN_TRIP_S = 120
@@ -30,7 +25,7 @@ Fleet = dict[str, list[tuple[Vehicle, Columns]]]
 
 class Sample(NamedTuple):
     car: str
-    diesel: bool
+    engine: EngineKind
     inputs: Array
     lph: Array
     kmh: Array
@@ -60,13 +55,13 @@ def fit(fleet: Fleet) -> tuple[Fitted, list[HeldOut]]:
 
 
 def _sample(car: str, vehicle: Vehicle, values: Columns) -> Sample | None:
-    terms = engine_terms(values, body_of(vehicle), vehicle.fuel == "diesel")
+    terms = engine_terms(values, body_of(vehicle), vehicle.engine)
     inputs = np.array([terms[name] for name in FEATURES]).T
     # Fuel worked out from manifold pressure would only teach the model that formula.
     rows = np.isin(values["sensed_source"], MEASURED_SOURCES) & np.isfinite(inputs).all(axis=1)
     if rows.sum() < MIN_TRIP_S:
         return None
-    return Sample(car, vehicle.fuel == "diesel", inputs[rows], values["sensed_lph"][rows], values["speed_kmh"][rows])
+    return Sample(car, vehicle.engine, inputs[rows], values["sensed_lph"][rows], values["speed_kmh"][rows])
 
 
 def _regress(samples: list[Sample]) -> LinearRegression:
@@ -81,10 +76,10 @@ def _regress(samples: list[Sample]) -> LinearRegression:
 def _hold_out(car: str, samples: list[Sample]) -> HeldOut:
     """The baseline is the training trips' litres per kilometre, times the speed."""
     own = [sample for sample in samples if sample.car == car]
-    whole_car = any(sample.diesel == own[0].diesel and sample.car != car for sample in samples)
+    whole_car = any(sample.engine == own[0].engine and sample.car != car for sample in samples)
     predicted, baseline = [], []
     for held in own:
-        train = [s for s in samples if s.diesel == held.diesel and (s.car != car if whole_car else s is not held)]
+        train = [s for s in samples if s.engine == held.engine and (s.car != car if whole_car else s is not held)]
         predicted.append(_regress(train).predict(held.inputs))
         baseline.append(held.kmh * sum(s.lph.sum() for s in train) / sum(s.kmh.sum() for s in train))
     true = np.concatenate([sample.lph for sample in own])

@@ -50,7 +50,7 @@ _TREES = {
 def fit(rows: Columns, vehicle: Vehicle, source: TrainedOn, fallbacks: bool = True) -> dict[str, Fitted]:
     """From the model that takes the most to the one that takes motion alone."""
     # A model that is given the signal behind the fuel figure learns only the formula, and is no use without it.
-    fair = {"map_kpa": source != "map", "air_per_krpm": vehicle.fuel == "diesel" and source == "ecu"}
+    fair = {"map_kpa": source != "map", "air_per_krpm": vehicle.engine.unthrottled and source == "ecu"}
     offered = [name for name in LOAD_SIGNALS if fair.get(name, True) and _cover(rows, [name]) >= MIN_COVER]
     fullest: list[str] = []
     for name in sorted(offered, key=lambda name: -round(_cover(rows, [name]), 1)):

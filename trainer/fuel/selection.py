@@ -130,6 +130,6 @@ def _without_rates(parts: Parts) -> Parts:
 
 def _no_source(vehicle: Vehicle) -> str:
     remedy = "Full-tank fills will calibrate it: see `softpedal-trainer fleet import --fills`."
-    if vehicle.fuel in ("petrol", "e10") and not vehicle.displacement_l:
+    if vehicle.chemistry and not vehicle.engine.unthrottled and not vehicle.displacement_l:
         remedy += " If it logs manifold pressure, import with --displacement-l."
     return f"The factory model stays: no trip has rpm with a fuel figure to learn from. {remedy}"

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge.core.errors import SoftpedalError
+from edge.core.errors import Run, SoftpedalError
 from edge.core.vehicle import Vehicle
 from edge.inference.fuel import demand_lph, knows
 from edge.inference.runtime import Models
@@ -14,7 +14,7 @@ from edge.signals.power import body_of, usual_rpm, wheel_kw
 SLOWER_KMH = 10.0
 GENTLER = 0.5
 EASY_SHARE = 0.8
-LEAST_RPM, MOST_RPM, MOST_DIESEL_RPM = 1100.0, 6500.0, 4800.0
+MIN_RPM = 1100.0
 
 
 class Answer(NamedTuple):
@@ -32,10 +32,10 @@ def answers(
 ) -> list[Answer]:
     """The driving as given, then each change that can be made from it."""
     if not knows(models.demand, vehicle):
-        raise SoftpedalError("The factory model does not know vehicles like this one. Train one on its own trips.")
+        remedy = Run("trainer", "train", "fit one on its own trips")
+        raise SoftpedalError("The factory model does not know vehicles like this one.", remedy)
     ratios = {int(n): float(np.exp(r)) for r, n in zip(table.log_ratios, table.numbers, strict=True) if n == n}
-    most_rpm = MOST_DIESEL_RPM if vehicle.fuel == "diesel" else MOST_RPM
-    drivable = [number for number, ratio in ratios.items() if LEAST_RPM <= 1000 * speed / ratio <= most_rpm]
+    drivable = [number for number, ratio in ratios.items() if MIN_RPM <= 1000 * speed / ratio <= vehicle.engine.max_rpm]
     if gear is not None and gear not in drivable:
         choices = ", ".join(map(str, drivable)) or "none"
         raise SoftpedalError(f"Gear {gear} is not known to run at {speed:g} km/h. The gears that are: {choices}.")
@@ -57,7 +57,7 @@ def answers(
         and kw <= EASY_SHARE * parameters.get("strong_kw_per_krpm", np.inf) * speed / ratios[gear + 1]
     ):
         found.append(ask("one gear up", speed, gear + 1, accel))
-    if speed >= 2 * SLOWER_KMH and (gear is None or 1000 * (speed - SLOWER_KMH) / ratios[gear] >= LEAST_RPM):
+    if speed >= 2 * SLOWER_KMH and (gear is None or 1000 * (speed - SLOWER_KMH) / ratios[gear] >= MIN_RPM):
         found.append(ask("10 km/h slower", speed - SLOWER_KMH, gear, accel))
     if accel > 0:
         found.append(ask("half the acceleration", speed, gear, accel * GENTLER))
