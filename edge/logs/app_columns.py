@@ -9,7 +9,8 @@ import numpy as np
 from edge.core.errors import LogError
 from edge.core.measures import KM_PER_MILE, KMH_PER_KNOT, KMH_PER_MS, LITRES_PER_US_GALLON
 from edge.core.readings import FUEL_SOURCES, Array, Columns
-from edge.tabular.cells import fold, numbers
+from edge.tabular.cells import fold
+from edge.tabular.number_columns import numbers
 
 # Spellings of a unit -> (factor, offset) to the channel's own unit.
 Units = dict[str, tuple[float, float]]

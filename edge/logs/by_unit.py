@@ -9,7 +9,8 @@ import numpy as np
 from edge.core.errors import LogError
 from edge.core.measures import KM_PER_MILE
 from edge.logs.app_columns import GRAMS_PER_S, KMH, LITRES_PER_H, MPH, RPM, is_unit
-from edge.tabular.cells import fold, numbers
+from edge.tabular.cells import fold
+from edge.tabular.number_columns import numbers
 
 _TELLING_UNITS = {"obd_speed_kmh": f"{KMH}|{MPH}", "rpm": RPM, "maf_gs": GRAMS_PER_S, "logged_fuel_lph": LITRES_PER_H}
 # In any language, what such a name holds is not the speed of the moment.

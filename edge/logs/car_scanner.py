@@ -9,8 +9,10 @@ from edge.core.readings import take
 from edge.logs import app_columns
 from edge.logs.by_unit import Pid, by_units, in_thousands
 from edge.logs.log import Log
-from edge.tabular.cells import numbers, squash
-from edge.tabular.table import Row, Section
+from edge.tabular.cells import squash
+from edge.tabular.header import Row
+from edge.tabular.number_columns import numbers
+from edge.tabular.table import Section
 from edge.tabular.times import Source, date_by_name
 
 _HEADINGS = ("seconds", "pid", "value", "units")

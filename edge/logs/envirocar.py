@@ -8,7 +8,7 @@ import numpy as np
 from edge.core.errors import LogError
 from edge.core.vehicle import FuelType, Specs
 from edge.logs.log import Log
-from edge.tabular.cells import numbers
+from edge.tabular.number_columns import numbers
 from edge.tabular.times import Source, parse_times
 
 # MAF is labelled l/s and is g/s. "Consumption" and "Calculated MAF" are left out: the app works them

@@ -8,7 +8,8 @@ from edge.core.readings import CHANNELS
 from edge.core.settings import LogSettings
 from edge.logs.log import Log, limit_parts
 from edge.logs.plain import exported_trip
-from edge.tabular.cells import numbers, squash
+from edge.tabular.cells import squash
+from edge.tabular.number_columns import numbers
 from edge.tabular.times import Source, parse_times
 
 NAMESPACE = "urn:softpedal:gpx:1"

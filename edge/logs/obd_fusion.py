@@ -6,8 +6,10 @@ import numpy as np
 
 from edge.logs.app_columns import channel_of, read_columns, split_unit
 from edge.logs.log import Log
-from edge.tabular.cells import numbers, squash
-from edge.tabular.table import Row, Section
+from edge.tabular.cells import squash
+from edge.tabular.header import Row
+from edge.tabular.number_columns import numbers
+from edge.tabular.table import Section
 from edge.tabular.times import EARLIEST, Source, date_by_name, parse_times
 
 _ELAPSED = "timesec"

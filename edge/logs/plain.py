@@ -15,8 +15,10 @@ from edge.logs import app_columns, other_columns, time_column
 from edge.logs.log import Log, limit_parts
 from edge.signals.fuel import MAF, MAP, MODEL
 from edge.signals.history import or_else
-from edge.tabular.cells import from_text_cell, numbers, squash
-from edge.tabular.table import Row, Section
+from edge.tabular.cells import from_text_cell, squash
+from edge.tabular.header import Row
+from edge.tabular.number_columns import numbers
+from edge.tabular.table import Section
 from edge.tabular.times import Source
 
 # Columns of `export` that describe the vehicle, and the fields of Specs that they fill.

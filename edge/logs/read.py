@@ -15,14 +15,14 @@ from edge.core.settings import LogSettings
 from edge.logs import car_scanner, envirocar, gpx, nmea, obd_fusion, plain, positions, torque
 from edge.logs.drives import drives_of
 from edge.logs.log import Drive, Log, limit_parts
-from edge.tabular import table
+from edge.tabular.header import Row
+from edge.tabular.table import read_table
 from edge.tabular.times import NAME_STAMP, Source
 
 logger = logging.getLogger(__name__)
 
 MAX_BYTES = 200_000_000
 FORMATS = "Torque Pro, Car Scanner, OBD Fusion, FORScan, enviroCar, NMEA, GPX, and CSV with a `time` column"
-WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _NOT_LOGS = ("license", "licence", "readme")
 _TABLE_FORMATS = (car_scanner, torque, obd_fusion, plain)
 
@@ -39,7 +39,7 @@ def find_files(paths: Iterable[Path]) -> tuple[list[Path], list[LogError]]:
 
 @contextmanager
 def without_collection() -> Iterator[None]:
-    """Parsing makes millions of lists and no cycles. Collecting among them doubles its time."""
+    """Pauses the garbage collector, which doubles the time of parsing: that makes millions of lists and no cycles."""
     gc.disable()
     try:
         yield
@@ -61,6 +61,7 @@ def file_bytes(path: Path) -> bytes:
 
 
 def digest_of(path: Path, data: bytes) -> str:
+    """What tells a file that was read before."""
     # Car Scanner keeps the date in the file's name, so equal bytes need not be the same drive.
     return hashlib.sha256(data + str(NAME_STAMP.findall(path.name)).encode()).hexdigest()
 
@@ -80,14 +81,6 @@ def read_drives(path: Path, settings: LogSettings, data: bytes | None = None, di
     return [drive._replace(file_digest=f"{digest} {number}") for number, drive in enumerate(drives)]
 
 
-def read_table(data: bytes, is_header: table.IsHeader, logged: bool = False) -> table.Table | None:
-    if data.startswith(WORKBOOK_STARTS):
-        return table.from_workbook(data, is_header)
-    return table.from_text(
-        _text(data), is_header, lambda row: car_scanner.TOTALS if car_scanner.is_header(row) else None, logged
-    )
-
-
 def _may_be_log(file: Path) -> bool:
     return file.is_file() and not file.name.startswith(".") and file.stem.lower() not in _NOT_LOGS
 
@@ -104,7 +97,9 @@ def _logs(data: bytes, source: Source) -> list[Log]:
         return envirocar.read(_text(data), source)
     if opening.startswith("<") and "<gpx" in opening:
         return gpx.read(_text(data), source)
-    found = read_table(data, _is_header, logged=True)
+    found = read_table(
+        data, _is_header, logged=True, unused=lambda row: car_scanner.TOTALS if car_scanner.is_header(row) else None
+    )
     if found is None:
         if nmea.SENTENCE.search(text := _text(data)):
             return nmea.read(text, source)
@@ -118,7 +113,7 @@ def _logs(data: bytes, source: Source) -> list[Log]:
     return [log for log in logs if log.trip_id is not None] + ([_joined(loose)] if loose else [])
 
 
-def _is_header(row: table.Row) -> bool:
+def _is_header(row: Row) -> bool:
     return any(reader.is_header(row) for reader in _TABLE_FORMATS)
 
 

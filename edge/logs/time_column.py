@@ -10,7 +10,8 @@ from msgspec.structs import replace
 
 from edge.core.errors import LogError
 from edge.core.readings import Array
-from edge.tabular.cells import fold, numbers
+from edge.tabular.cells import fold
+from edge.tabular.number_columns import numbers
 from edge.tabular.table import Section
 from edge.tabular.times import EARLIEST, Source, clock_s, date_by_clock, date_by_name, parse_times
 

@@ -8,7 +8,8 @@ from edge.logs.app_columns import read_columns
 from edge.logs.log import Log
 from edge.signals.history import or_else
 from edge.tabular.cells import squash
-from edge.tabular.table import Row, Section
+from edge.tabular.header import Row
+from edge.tabular.table import Section
 from edge.tabular.times import Source, clock_s, parse_times
 
 _CLOCKS = ("gpstime", "devicetime")

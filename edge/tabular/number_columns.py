@@ -1,19 +1,25 @@
-"""Reading a regular table's numbers in bulk, without making a string of each cell."""
+"""A column as numbers. A regular table's are read in bulk, without making a string of each cell."""
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from math import inf, nan
 from typing import overload
 
 import numpy as np
 
+from edge.core.errors import LogError
 from edge.core.readings import Array
+from edge.tabular.numbers import Written, is_empty, written
 
 _NUMBER_OR_EMPTY = re.compile(r"\s*([-+]?\d+\.?\d*(e[-+]?\d+)?|nan)?\s*", re.I)
 _SAMPLE_ROWS = 8
+# Above any reading or time, and far below what overflows.
+_LARGEST = 1e20
 
 
 class Column(Sequence[str]):
-    """Its cells are split from their lines only when their text is asked for."""
+    """A column of a regular table. Its cells are split from their lines only when their text is asked for."""
 
     def __init__(self, lines: list[str], separator: str, place: int, values: Array | None) -> None:
         self._lines, self._separator, self._place = lines, separator, place
@@ -37,12 +43,57 @@ class Column(Sequence[str]):
         return self[rows : rows + 1 or None][0]
 
 
+def numbers(cells: Sequence[str], name: str, whole: bool = False) -> Array:
+    """A column as numbers. A stray bad cell is missing; a column full of them is an error.
+
+    `whole` marks a quantity such as rpm, for which 1.234 can only mean a thousand and more.
+    """
+    values = known_numbers(cells)
+    if values is None:
+        with suppress(ValueError):
+            values = np.array([cell or "nan" for cell in cells], dtype=float)
+    if values is None or (whole and ((values > 0) & (values < 20)).any()):
+        values = _cell_by_cell(cells[:], name, whole)
+    return np.where(np.abs(values) < _LARGEST, values, np.nan)
+
+
+def _cell_by_cell(cells: Sequence[str], name: str, whole: bool) -> Array:
+    distinct = set(cells)
+    found = {cell: number for cell in distinct if (number := written(cell)) and number.unit in ("", "%")}
+    mark = _decimal_mark(list(found.values()), whole)
+    parsed = {cell: number.value(mark or number.own_mark, inf) for cell, number in found.items()}
+    for cell in distinct - found.keys():
+        parsed[cell] = nan if is_empty(cell) else None
+        # Apps also write Infinity and 4.9E-324.
+        with suppress(ValueError):
+            parsed[cell] = float(cell.replace(",", "."))
+    unreadable = [cell for cell in cells if parsed[cell] is None]
+    values = np.array([parsed[cell] for cell in cells], dtype=float)
+    if len(unreadable) > max(3, 0.2 * np.isfinite(values).sum()):
+        raise LogError(f"column {name.strip()!r} holds {unreadable[0][:40]!r}, which is not a plain number")
+    return values
+
+
+def _decimal_mark(column: list[Written], whole: bool) -> str | None:
+    """The decimal mark, if the column shows that the other mark groups thousands."""
+    for grouping, decimal in (",.", ".,"):
+        marked = [number for number in column if grouping in number.digits]
+        if any(number.marks == decimal for number in marked):
+            return decimal
+        unclear = [number for number in marked if number.is_ambiguous]
+        if whole and unclear and all(abs(number.value(grouping) or 0) < 20 for number in unclear):
+            return decimal
+        if grouping == "," and unclear and unclear == marked and any("." in number.digits for number in column):
+            return decimal
+    return None
+
+
 def known_numbers(cells: Sequence[str]) -> Array | None:
     return cells.values if isinstance(cells, Column) else None
 
 
 def regular_columns(lines: list[str], separator: str, width: int) -> list[Sequence[str]] | None:
-    """None unless every line is a full row, with no quotes, and with numbers wherever the others have them."""
+    """The columns, or None unless every line is a full row with no quotes, and has its numbers where the others do."""
     if not lines or '"' in "".join(lines):
         return None
     sample = [line.split(separator) for line in (*lines[:: 1 + len(lines) // _SAMPLE_ROWS], lines[-1])]

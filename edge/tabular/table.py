@@ -1,11 +1,9 @@
-"""Finding the header, and the rows under it, in CSV text or a workbook."""
+"""Reading CSV text or a workbook as columns under their header."""
 
-import _csv
-import csv
 import re
 import subprocess
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import chain, filterfalse, islice, pairwise
 from typing import NamedTuple
@@ -13,20 +11,22 @@ from typing import NamedTuple
 import msgspec
 
 from edge.core.errors import LogError
+from edge.core.files import decoded
 from edge.tabular import workbook
+from edge.tabular.header import MAX_TITLE_ROWS, Fit, Row, best_fit, csv_rows, find_header
 from edge.tabular.number_columns import regular_columns
 
-MAX_TITLE_ROWS = 50
 MAX_LINES = 5_000_000
 MAX_CELLS = 50_000_000
 MAX_UNZIPPED_BYTES = 1_000_000_000
-SEPARATORS = ",;\t|"
+WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 # All that `splitlines` splits at, beside the usual two.
 _RARE_LINE_ENDS = "\v\f\x1c\x1d\x1e\x85\u2028\u2029"
 _DIGIT = re.compile(r"\d")
 
-Row = list[str]
 IsHeader = Callable[[Row], bool]
+# Gives, for a header, a pattern of the lines that need not be read.
+Unused = Callable[[Row], re.Pattern[str] | None]
 
 
 @dataclass
@@ -51,36 +51,38 @@ class Worksheet(NamedTuple):
     rows: list[Row]
 
 
-def from_text(
-    text: str, is_header: IsHeader, unused: Callable[[Row], re.Pattern[str] | None], logged: bool
-) -> Table | None:
-    """`unused` gives, for a header, a pattern of the lines that need not be read. `logged` rows were not typed."""
+def read_table(data: bytes, is_header: IsHeader, logged: bool = False, unused: Unused | None = None) -> Table | None:
+    """The table in CSV text or a workbook, or None if no header is found.
+
+    `logged` rows were written by an app, so a broken one is dropped. A typed one is an error.
+    """
+    if data.startswith(WORKBOOK_STARTS):
+        return _from_workbook(data, is_header)
+    return _from_text(decoded(data).lstrip(), is_header, logged, unused)
+
+
+def _from_text(text: str, is_header: IsHeader, logged: bool, unused: Unused | None) -> Table | None:
     if len(text) > MAX_LINES and _lines_in(text) > MAX_LINES:
         raise LogError(f"it has more than {MAX_LINES:,} lines; split it")
-    whole = text.replace("\0", "").splitlines(keepends=True)
-    lines = iter(whole)
-    top = list(islice(lines, MAX_TITLE_ROWS))
-    try:
-        for number, line in enumerate(top):
-            for separator in sorted(SEPARATORS, key=line.count, reverse=True):
-                if is_header(header := next(split([line[:50_000]], separator), [])):
-                    limit_cells(_cells_in(text, separator))
-                    title, skip = "".join(top[:number]), unused(header)
-                    if not skip and (columns := regular_columns(whole[number + 1 :], separator, len(header))):
-                        return Table(title, [Section(header, columns)])
-                    wanted = filterfalse(skip.search, lines) if skip else lines
-                    reader = split(chain(top[number:], wanted), separator)
-                    rows = list(reader)
-                    if reader.line_num > len(rows):
-                        refuse_swallowed_rows(rows, separator)
-                    # Power was lost mid-write, so the last cell may be half a number.
-                    if logged and rows[1:] and not text.endswith(("\n", "\r")) and len(rows[-1]) < len(rows[-2]):
-                        rows.pop()
-                    rows = _without_broken_rows(rows, is_header) if logged else rows
-                    return Table(title, _sections(rows, is_header, logged))
-    except csv.Error as error:
-        raise LogError(f"its CSV is broken ({error}); look for a quotation mark that is never closed") from error
-    return None
+    lines = text.replace("\0", "").splitlines(keepends=True)
+    if not (found := find_header(lines, lambda row, _: Fit(is_header(row)))):
+        return None
+    place, separator, header = found
+    limit_cells(_cells_in(text, separator))
+    title, skip = "".join(lines[:place]), unused and unused(header)
+    if not skip and (columns := regular_columns(lines[place + 1 :], separator, len(header))):
+        return Table(title, [Section(header, columns)])
+    # The first lines are all kept, as a log's first row may tell when its clock started.
+    top, rest = lines[place:MAX_TITLE_ROWS], islice(lines, MAX_TITLE_ROWS, None)
+    rows, spans_lines = csv_rows(chain(top, filterfalse(skip.search, rest) if skip else rest), separator)
+    if spans_lines:
+        refuse_swallowed_rows(rows, separator)
+    if logged:
+        # Power was lost mid-write, so the last cell may be half a number.
+        if rows[1:] and not text.endswith(("\n", "\r")) and len(rows[-1]) < len(rows[-2]):
+            rows.pop()
+        rows = _without_broken_rows(rows, is_header)
+    return Table(title, _sections(rows, is_header, logged))
 
 
 def worksheets(data: bytes, max_unzipped: int = MAX_UNZIPPED_BYTES) -> list[Worksheet]:
@@ -101,10 +103,10 @@ def limit_cells(count: int) -> None:
         raise LogError(f"it has more than {MAX_CELLS:,} cells; split it")
 
 
-def from_workbook(data: bytes, is_header: IsHeader) -> Table | None:
+def _from_workbook(data: bytes, is_header: IsHeader) -> Table | None:
     tables = []
     for _, _, rows in worksheets(data):
-        first = next((n for n, row in enumerate(rows[:MAX_TITLE_ROWS]) if is_header(row)), None)
+        first = best_fit(Fit(is_header(row)) for row in rows[:MAX_TITLE_ROWS])
         if first is not None:
             title = "\n".join(" ".join(row) for row in rows[:first])
             tables.append(Table(title, _sections(rows[first:], is_header)))
@@ -123,7 +125,7 @@ def _lines_in(text: str) -> int:
 
 
 def _cells_in(text: str, separator: str) -> int:
-    """A line has one cell more than it has separators. Those within quotation marks are text."""
+    """The number of cells. Separators within quotation marks are discounted only where the limit is at stake."""
     count = text.count(separator) + _lines_in(text)
     if count > MAX_CELLS:
         count -= sum(quoted[0].count(separator) for quoted in re.finditer(r'"[^"\n]*"', text))
@@ -131,18 +133,15 @@ def _cells_in(text: str, separator: str) -> int:
 
 
 def refuse_swallowed_rows(rows: list[Row], separator: str) -> None:
+    """Raises if a quoted cell holds what look like whole rows."""
     for row in rows:
         for first, *swallowed in (cell.splitlines() or [""] for cell in row):
             if any(line.count(separator) >= len(rows[0]) - 1 for line in swallowed):
                 raise LogError(f"a quotation mark before {first[:40]!r} is never closed; remove it")
 
 
-def split(lines: Iterable[str], separator: str) -> "_csv.Reader":
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
-
-
 def _without_broken_rows(rows: list[Row], is_header: IsHeader) -> list[Row]:
-    """A lone short row ends in half a number, or has values under the wrong headings. Many are the logger's way."""
+    """Drops lone short rows, whose values are cut off or shifted. Where there are many, the app writes them so."""
     if len(set(map(len, rows))) == 1:
         return rows
     rows = list(filter(any, rows))

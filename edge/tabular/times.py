@@ -1,9 +1,9 @@
-"""Dates and times as they are spelt in logs."""
+"""Dates and times as logs and records spell them."""
 
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from functools import lru_cache
 from math import nan
 from pathlib import Path
@@ -15,8 +15,9 @@ from edge.core.errors import Choose, LogError
 from edge.core.measures import DAY_S
 from edge.core.readings import Array
 from edge.core.settings import DateOrder, LogSettings
-from edge.tabular.cells import fold, numbers
-from edge.tabular.number_columns import known_numbers
+from edge.tabular.cells import fold
+from edge.tabular.date_words import month_named, zone_offset
+from edge.tabular.number_columns import known_numbers, numbers
 
 # From before OBD-II to well past any vehicle that has it.
 EARLIEST, LATEST = 631_152_000, 4_102_444_800
@@ -24,55 +25,10 @@ _SPREADSHEET_DAYS_TO_1970 = 25_569
 # A vehicle's papers go further back than its logs. 1970 is what a missing date often turns into.
 _FIRST_LOGGED_YEAR, _FIRST_WRITTEN_YEAR = 1990, 1971
 
-# How each month's name begins in the languages that phones abbreviate it in. The longest match wins.
-_MONTH_STARTS = (
-    "jan ene gen ian sty led oca tammi янв січ ιαν",
-    "feb fev lut uno sub helmi фев лют φεβ",
-    "mar mrz mrt maa bre мар бер μαρ",
-    "apr avr abr kwi dub nis huhti апр кві απρ",
-    "may mai mag mei maj kve touko маи мая тра μαι",
-    "jun juin giu iun cze cvn haz kesa июн чер ιουν",
-    "jul juil lug iul lip cvc tem heina июл лип ιουλ",
-    "aug aou ago sie srp agu elo авг сер αυγ",
-    "sep set wrz zar eyl syys сен вер σεπ",
-    "oct okt ott out paz rij eki loka окт жов οκτ",
-    "nov noi lis kas marras ноя лис νοε",
-    "dec dez dic des gru pro ara joulu дек гру δεκ",
-)
-_MONTHS = {start: month for month, starts in enumerate(_MONTH_STARTS, 1) for start in starts.split()}
-
-# Hours from UTC. Names with several meanings (CST, IST, AST) are left to the configured zone.
-_ZONES = {
-    name: hours
-    for hours, names in {
-        0: "z utc gmt wet wez",
-        1: "cet mez bst west wesz",
-        2: "cest mesz eet oez sast",
-        3: "eest oesz msk trt",
-        7: "wib ict",
-        8: "awst sgt hkt",
-        9: "jst kst",
-        9.5: "acst",
-        10: "aest",
-        10.5: "acdt",
-        11: "aedt",
-        12: "nzst",
-        13: "nzdt",
-        -3: "brt adt art",
-        -4: "edt",
-        -5: "est cdt",
-        -6: "mdt",
-        -7: "mst pdt",
-        -8: "pst akdt",
-        -9: "akst",
-        -10: "hst",
-    }.items()
-    for name in names.split()
-}
 _CLOCK = re.compile(r"(?<![\d:+])(\d{1,2}):(\d\d)(?::(\d\d(?:[.,]\d+)?))?\s*(?:([ap])\.?\s?m\b\.?)?", re.I)
 _NUMBER = re.compile(r"\s*(\d+([.,]\d+)?)?\s*")
 _OFFSET = re.compile(r"\s*(?:gmt|utc)?([+-])(\d{1,2}):?(\d\d)?(?!\d)")
-_NAME_DAY = re.compile(r"(?<!\d)(20\d\d)([-_. ]?)(\d\d)\2(\d\d)(?!\d)")
+_DAY_IN_NAME = re.compile(r"(?<!\d)(20\d\d)([-_. ]?)(\d\d)\2(\d\d)(?!\d)")
 NAME_STAMP = re.compile(r"(20\d\d)\D?(\d\d)\D?(\d\d)\D{1,3}(\d\d)\D?(\d\d)\D?(\d\d)")
 
 
@@ -99,8 +55,8 @@ def parse_times(
     with suppress(ValueError):
         return _epoch([datetime.fromisoformat(cell) for cell in cells], settings, first_year)
     parts = {cell: _split(cell) for cell in set(cells)}
-    order = _date_order({part[0] for part in parts.values() if part}, settings.date_order, usual_order)
-    stamp_of = {cell: _assemble(*part, order) if part else None for cell, part in parts.items()}
+    order, home = _date_order({part[0] for part in parts.values() if part}, settings, usual_order), settings.zone()
+    stamp_of = {cell: _assemble(*part, order, home) if part else None for cell, part in parts.items()}
     return _epoch([stamp_of[cell] for cell in cells], settings, first_year)
 
 
@@ -141,7 +97,7 @@ def date_by_name(seconds: Array, source: Source) -> tuple[Array, bool]:
 def date_by_clock(seconds: Array, source: Source) -> tuple[Array, bool]:
     """Date an `h:m:s` clock. Unless it starts from zero it is the time of day, and a day in the file's name will do."""
     name, known = source.path.name, seconds[~np.isnan(seconds)]
-    if len(known) and known[0] >= 2 and not NAME_STAMP.search(name) and (match := _NAME_DAY.search(name)):
+    if len(known) and known[0] >= 2 and not NAME_STAMP.search(name) and (match := _DAY_IN_NAME.search(name)):
         with suppress(ValueError):
             first = datetime.fromisoformat("".join(match.group(1, 3, 4))) + timedelta(seconds=known[0])
             return _epoch([first], source.settings)[0] + unwrap_days(seconds) - known[0], True
@@ -181,7 +137,7 @@ def _from_numbers(values: Array, settings: LogSettings, whole_days: bool) -> Arr
 
 
 def _split(cell: str) -> tuple[str, float] | None:
-    """All that stands around the clock, and the seconds since midnight."""
+    """The text before and after the time of day, on two lines, and the seconds since midnight."""
     match = _CLOCK.search(cell)
     if not match:
         return None
@@ -190,13 +146,14 @@ def _split(cell: str) -> tuple[str, float] | None:
     return f"{cell[: match.start()]}\n{cell[match.end() :]}", seconds
 
 
-def _date_order(dates: set[str], configured: DateOrder | None, usual: DateOrder | None) -> DateOrder:
-    readable = {order: {date for date in dates if _midnight(date, order)} for order in ("dmy", "mdy")}
+def _date_order(dates: set[str], settings: LogSettings, usual: DateOrder | None) -> DateOrder:
+    home = settings.zone()
+    readable = {order: {date for date in dates if _midnight(date, order, home)} for order in ("dmy", "mdy")}
     if len(readable["dmy"]) != len(readable["mdy"]):
         return "dmy" if len(readable["dmy"]) > len(readable["mdy"]) else "mdy"
-    unclear = sorted(date for date in readable["dmy"] if _midnight(date, "dmy") != _midnight(date, "mdy"))
+    unclear = sorted(date for date in readable["dmy"] if _midnight(date, "dmy", home) != _midnight(date, "mdy", home))
     # No country writes the month first between dots.
-    order = configured or ("dmy" if not unclear or re.search(r"\d\.\d+\.\d", unclear[0]) else usual)
+    order = settings.date_order or ("dmy" if not unclear or re.search(r"\d\.\d+\.\d", unclear[0]) else usual)
     if order is None:
         raise LogError(
             f"the date {unclear[0].split(chr(10))[0].strip()!r} could be day first or month first",
@@ -205,24 +162,25 @@ def _date_order(dates: set[str], configured: DateOrder | None, usual: DateOrder 
     return order
 
 
-def _assemble(date: str, seconds: float, order: DateOrder) -> datetime | None:
-    midnight = _midnight(date, order)
+def _assemble(date: str, seconds: float, order: DateOrder, home: tzinfo | None) -> datetime | None:
+    midnight = _midnight(date, order, home)
     return midnight + timedelta(seconds=seconds) if midnight else None
 
 
 @lru_cache(maxsize=256)
-def _midnight(date: str, order: DateOrder) -> datetime | None:
+def _midnight(date: str, order: DateOrder, home: tzinfo | None) -> datetime | None:
     before, _, after = (fold(part) for part in date.partition("\n"))
-    hours = next((_ZONES[word] for word in after.split() if word in _ZONES), None)
     if offset := _OFFSET.match(after):
-        hours = float(offset[1] + "1") * (int(offset[2]) + int(offset[3] or 0) / 60)
+        ahead: timedelta | None = int(offset[1] + "1") * timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0))
         after = after[offset.end() :]
+    else:
+        ahead = next((named for word in after.split() if (named := zone_offset(word, home)) is not None), None)
     figures = re.findall(r"\d+", f"{before} {after}")
     if len(figures) == 2:
         # The last name, since a weekday comes first and "mar." is also Tuesday.
-        months = [named for word in re.findall(r"[^\W\d]+", before) if (named := _month(word))]
+        months = filter(None, map(month_named, reversed(re.findall(r"[^\W\d]+", before))))
         day, year = figures if len(figures[0]) < 3 else figures[::-1]
-        month = str(months[-1]) if months else "0"
+        month = str(next(months, 0))
     elif len(figures) != 3:
         return None
     elif len(figures[0]) == 4:
@@ -232,7 +190,7 @@ def _midnight(date: str, order: DateOrder) -> datetime | None:
     else:
         month, day, year = figures
     try:
-        zone = None if hours is None else timezone(timedelta(hours=hours))
+        zone = None if ahead is None else timezone(ahead)
         return datetime(_full_year(year), int(month), int(day), tzinfo=zone)
     except (ValueError, OverflowError):
         return None
@@ -243,7 +201,3 @@ def _full_year(year: str) -> int:
     if len(year) != 2:
         return int(year)
     return int(year) + (1900 if int(year) >= 69 else 2000)
-
-
-def _month(word: str) -> int | None:
-    return next((_MONTHS[word[:size]] for size in range(len(word), 2, -1) if word[:size] in _MONTHS), None)

@@ -1,26 +1,22 @@
 """The options that the unit's commands and the trainer's share."""
 
-import math
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any, TypeVar
 
 import click
 
 from edge.core.errors import SoftpedalError
 from edge.core.settings import Config, driver_name
+from edge.tabular.numbers import typed_number
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 
 class TypedNumber(click.FloatRange):
-    """Takes a decimal comma too."""
+    """A number in a range, with a decimal point or comma."""
 
     def convert(self, value: object, param: click.Parameter | None, ctx: click.Context | None) -> float:
-        number = math.nan
-        with suppress(ValueError):
-            number = float(str(value).replace(",", "."))
-        if not math.isfinite(number):
+        if (number := typed_number(str(value))) is None:
             self.fail(f"{value!r} is not a number.", param, ctx)
         return float(super().convert(number, param, ctx))
 

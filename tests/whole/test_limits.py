@@ -14,8 +14,8 @@ import openpyxl
 import pytest
 
 from edge.core.errors import ConfigError, LogError
-from edge.logs.read import read_table
 from edge.store.enrolment_file import FILE_NAME, load_config, read_enrolment
+from edge.tabular.table import read_table
 from tests.support.logs import load
 from tests.support.uploads import ENROLMENT
 

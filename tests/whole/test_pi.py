@@ -11,6 +11,7 @@ import subprocess
 import sys
 import zipfile
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 from threading import Event, Thread
 
@@ -213,6 +214,8 @@ def test_the_real_wheels_install_enrol_and_drive(trainer, tmp_path, python):
     assert "Simulated trip summary" in in_use(root, "demo", "--fast")
     # The unit's copy has no checkout behind it, and must still be able to pack itself.
     again = "import pathlib, trainer.card.own_wheel as own; print(own.pack_own_wheel(pathlib.Path()))"
+    # Of the trainer's libraries it needs only this one, which it finds in its working folder.
+    shutil.copytree(Path(find_spec("wheel").origin).parent, tmp_path / "wheel")
     packed = subprocess.check_output([root / "opt/softpedal/current/bin/python", "-c", again], cwd=tmp_path, text=True)
     assert (tmp_path / packed.strip()).read_bytes() == (folder / packed.strip()).read_bytes()
     with zipfile.ZipFile(folder / packed.strip(), "a") as wheel:

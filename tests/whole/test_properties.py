@@ -19,7 +19,7 @@ from edge.core.errors import BundleError, LogError, SensorError
 from edge.core.readings import CHANNELS, join, take
 from edge.inference.bundle import MANIFEST_NAME, parse_manifest, verify
 from edge.inference.runtime import FACTORY_DIR, Models
-from edge.logs.read import read_drives, read_table
+from edge.logs.read import read_drives
 from edge.protocol.messages import Release
 from edge.protocol.signing import PURPOSE, authentic
 from edge.sensors import pids
@@ -27,7 +27,8 @@ from edge.sensors.ecu import ask
 from edge.sensors.elm import Elm
 from edge.signals import derive, motion
 from edge.simulator.adapter import FakeElm
-from edge.tabular.cells import numbers
+from edge.tabular.number_columns import numbers
+from edge.tabular.table import read_table
 from tests.edge.logs import test_logs as logs
 from tests.support.adapter import CAR
 from tests.support.helpers import readings

@@ -1,10 +1,10 @@
 """Softpedal's own wheel, packed from the files that are running, so that it needs no checkout."""
 
-import base64
-import hashlib
-import zipfile
 from importlib.metadata import distribution
 from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZipInfo
+
+from wheel.wheelfile import WheelFile
 
 _SITE = Path(__file__).parents[2]
 # Where a wheel has them, and where a checkout does.
@@ -12,35 +12,35 @@ _DATA = {"edge/factory": "models", "trainer/card/systemd": "systemd", "trainer/c
 _WHEEL = b"Wheel-Version: 1.0\nGenerator: softpedal\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 
 
+class _UndatedWheel(WheelFile):  # type: ignore[misc]
+    """Dates every member 1980, even the RECORD that the library adds."""
+
+    def writestr(self, name: str, data: bytes | str) -> None:
+        super().writestr(ZipInfo(name), data, ZIP_DEFLATED)
+
+
 def shipped(name: str) -> Path:
+    """Where a file or folder of the wheel is, in this installation or checkout."""
     return _SITE / name if (_SITE / name).exists() else _SITE / _DATA.get(name, name)
 
 
 def files_under(path: Path) -> dict[str, Path]:
-    """By relative name, without Python's caches and hidden files."""
+    """A folder's files by relative name, without Python's caches and hidden files."""
     found = {file.relative_to(path).as_posix(): file for file in sorted(path.rglob("*")) if file.is_file()}
     return {name: file for name, file in found.items() if "__pycache__" not in name and "/." not in f"/{name}"}
 
 
 def pack_own_wheel(folder: Path) -> Path:
-    """The same files give the same bytes, by which the installer knows a version that it has."""
-    own, members = distribution("softpedal"), {}
+    """Writes the wheel. The same files give the same bytes, by which the installer knows a version that it has."""
+    own = distribution("softpedal")
+    files = {name: shipped(name) for name in _DATA if shipped(name).is_file()}
     for top in ("edge", "trainer", *_DATA):
-        if shipped(top).is_file():
-            members[top] = shipped(top).read_bytes()
-        else:
-            members |= {f"{top}/{name}": file.read_bytes() for name, file in files_under(shipped(top)).items()}
-    info = f"softpedal-{own.version}.dist-info"
-    members |= {f"{info}/{name}": (own.read_text(name) or "").encode() for name in ("METADATA", "entry_points.txt")}
-    members[f"{info}/WHEEL"] = _WHEEL
-    record = [f"{name},sha256={_digest(data)},{len(data)}\n" for name, data in sorted(members.items())]
-    members[f"{info}/RECORD"] = "".join([*record, f"{info}/RECORD,,\n"]).encode()
+        files |= {f"{top}/{name}": file for name, file in files_under(shipped(top)).items()}
     path = folder / f"softpedal-{own.version}-py3-none-any.whl"
-    with zipfile.ZipFile(path, "w") as wheel:
-        for name, data in sorted(members.items()):
-            wheel.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
+    with _UndatedWheel(path, "w") as wheel:
+        for name, file in sorted(files.items()):
+            wheel.writestr(name, file.read_bytes())
+        for name in ("METADATA", "entry_points.txt"):
+            wheel.writestr(f"{wheel.dist_info_path}/{name}", own.read_text(name) or "")
+        wheel.writestr(f"{wheel.dist_info_path}/WHEEL", _WHEEL)
     return path
-
-
-def _digest(data: bytes) -> str:
-    return base64.urlsafe_b64encode(hashlib.sha256(data).digest()).rstrip(b"=").decode()

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from edge.tabular.cells import fold, squash
+from edge.tabular.numbers import written
 from trainer.records import values
 from trainer.records.headers import fields_of
 from trainer.records.model import Kind
@@ -125,7 +126,7 @@ def _drivvo(table: Table, holds: Holds) -> Layout:
     row = table.rows[0] if table.rows else []
     if not positions or len(row) <= max(positions.values()) or not values.has_date(row[1]):
         return Layout(holds)
-    is_figure = {name: values.written(row[column]) is not None for name, column in positions.items()}
+    is_figure = {name: written(row[column]) is not None for name, column in positions.items()}
     named = fields_of(table.headers, "fills" if holds == "fills" else "repairs", {})
     in_place = all(named.get(name, positions[name]) == positions[name] for name in ("date", "cost", "odometer"))
     if not (in_place and is_figure["odometer"] and is_figure["cost"]):

@@ -8,9 +8,9 @@ from typing import TypeVar
 
 from edge.core.errors import Remedy, SoftpedalError
 from edge.tabular.cells import fold, squash
+from edge.tabular.numbers import decimal_marks, is_empty, written
 from edge.tabular.times import EARLIEST
 from trainer.archive.catalogue import MAX_ID_LENGTH
-from trainer.records import values
 from trainer.records.apps import Layout
 from trainer.records.headers import words
 from trainer.records.model import Options, Reading, Rejected
@@ -85,7 +85,7 @@ class Columns:
 
     def leave_out(self, name: str, cells: Iterable[str]) -> None:
         """Notes the cells of an optional column that cannot be read. Their rows are kept."""
-        unread = {cell for cell in cells if not values.is_empty(cell)}
+        unread = {cell for cell in cells if not is_empty(cell)}
         rows = [
             f"{self.table.numbers[place]} ({cell[:30]!r})"
             for place, cell in enumerate(self.cells(name) if unread else ())
@@ -106,9 +106,7 @@ class Columns:
             return [(self.options.vehicle or self.layout.vehicle).strip()] * self.size
         cells = self.cells("vehicle")
         names = {cell: re.sub(r"^(\d+)[.,]0+$", r"\1", _plate(cell)) for cell in set(cells)}
-        faults = {
-            cell: "it names no vehicle" for cell, name in names.items() if values.is_empty(name) or not squash(name)
-        }
+        faults = {cell: "it names no vehicle" for cell, name in names.items() if is_empty(name) or not squash(name)}
         for cell, name in names.items():
             if "\ufffd" in name:
                 faults[cell] = f"a letter of {cell[:40]!r} is lost; save the file as CSV UTF-8"
@@ -137,8 +135,8 @@ class Columns:
 
         Where nothing in the table settles 1,234 it is a thousand and more if `whole`, and by the separator if None.
         """
-        amounts = {cell: amount for cell in set(self.cells(name)) if (amount := values.written(cell))}
-        shown = values.decimal_marks(amounts.values())
+        amounts = {cell: amount for cell in set(self.cells(name)) if (amount := written(cell))}
+        shown = decimal_marks(amounts.values())
         found, guessed = {}, []
         for cell, amount in amounts.items():
             mark = None
@@ -173,7 +171,7 @@ class Columns:
     @cached_property
     def _decimal_marks(self) -> set[str]:
         cells = {cell for row in self.table.rows[:1000] for cell in row}
-        return values.decimal_marks(map(values.written, cells - {*self.cells("date"), *self.cells("vehicle")}))
+        return decimal_marks(map(written, cells - {*self.cells("date"), *self.cells("vehicle")}))
 
     def _totals(self) -> set[int]:
         vehicles, dates, notes = map(self.cells, ("vehicle", "date", "description"))
@@ -194,12 +192,12 @@ class Columns:
 
     def _unlabelled_total(self, labelled: set[int]) -> set[int]:
         last = self.size - 1
-        if last < 1 or not all(values.written(cell) for cell in self.table.rows[last] if cell):
+        if last < 1 or not all(written(cell) for cell in self.table.rows[last] if cell):
             return set()
         if self.cells("vehicle")[last] or self.cells("date")[last]:
             return set()
         for name in self.fields.keys() & {"cost", "litres", "gallons", "quantity"}:
-            amounts = (values.written(cell) for place, cell in enumerate(self.cells(name)) if place not in labelled)
+            amounts = (written(cell) for place, cell in enumerate(self.cells(name)) if place not in labelled)
             *parts, total = [(amount and amount.value(self.table.decimal_mark)) or 0 for amount in amounts] or [0]
             if total and abs(sum(parts) - total) < 0.02:
                 return {last}

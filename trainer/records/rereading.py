@@ -11,6 +11,7 @@ from typing import NamedTuple
 from edge.core.errors import LogError
 from edge.core.measures import DAY_S, LITRES_PER_UK_GALLON, LITRES_PER_US_GALLON
 from edge.core.settings import LogSettings
+from edge.tabular.numbers import written
 from trainer.archive.plates import plate_of
 from trainer.records import values
 from trainer.records.history import Sheet
@@ -90,8 +91,8 @@ class Rereading:
 
 
 def _parsed(cells: list[str]) -> _Line:
-    written = filter(None, map(values.written, cells))
-    amounts = {abs(value) for amount in written for mark in ".," if (value := amount.value(mark)) is not None}
+    numbers = filter(None, map(written, cells))
+    amounts = {abs(value) for amount in numbers for mark in ".," if (value := amount.value(mark)) is not None}
     return _Line(set(map(_letters, cells)), set(map(_plate, cells)), amounts)
 
 

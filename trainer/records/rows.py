@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from edge.core.errors import Choose
 from edge.core.measures import KM_PER_MILE
 from edge.tabular.cells import squash
+from edge.tabular.numbers import is_empty
 from trainer.archive.plates import plate_of
 from trainer.records import values
 from trainer.records.columns import Columns, some
@@ -101,7 +102,7 @@ def repairs(columns: Columns, times: Times) -> Priced:
             costs[place] = -abs(cost)
     descriptions = columns.each("description", lambda cell: " ".join(cell.split()))
     systems = columns.each("system", lambda cell: _SYSTEMS.get(squash(cell)))
-    invoices = columns.each("invoice", lambda c: None if values.is_empty(c) else re.sub(r"\s|\.0$", "", c))
+    invoices = columns.each("invoice", lambda c: None if is_empty(c) else re.sub(r"\s|\.0$", "", c))
     odometers, downtimes = kilometres(columns, "odometer"), columns.measures("downtime_h", _HOURS, 1, whole=None)
     return [
         (
@@ -129,7 +130,7 @@ def money(columns: Columns, name: str, required: bool) -> list[tuple[float | Non
         for cell, (value, unit) in columns.amounts(name, whole=name != "unit_price").items()
         if unit in values.CURRENCIES or not unit.strip("\ufffd")
     }
-    unread = [cell for cell in set(cells) - amounts.keys() if not values.is_empty(cell)]
+    unread = [cell for cell in set(cells) - amounts.keys() if not is_empty(cell)]
     if required:
         columns.reject(name, {cell: f"its cost {cell[:40]!r} cannot be read as an amount" for cell in unread})
     else:
@@ -185,7 +186,7 @@ def _predictors(columns: Columns) -> dict[str, list[float | None]]:
         name = f"column {column}"
         columns.fields[name] = column
         cells = columns.cells(name)
-        filled = [c for place, c in enumerate(cells) if not values.is_empty(c) and place not in columns.skipped]
+        filled = [c for place, c in enumerate(cells) if not is_empty(c) and place not in columns.skipped]
         if column in known or not filled:
             continue
         header = " ".join(header.split())

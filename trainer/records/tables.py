@@ -1,6 +1,5 @@
 """A file's tables, with every row and the number that it has in the file."""
 
-import csv
 import gzip
 import hashlib
 import io
@@ -9,23 +8,13 @@ import zipfile
 import zlib
 from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import islice
-from typing import NamedTuple
+from itertools import accumulate, islice, repeat
 
 from edge.core.errors import LogError
 from edge.core.files import decoded
-from edge.logs.read import WORKBOOK_STARTS
 from edge.tabular.cells import squash
-from edge.tabular.table import (
-    MAX_TITLE_ROWS,
-    SEPARATORS,
-    Row,
-    count_lines,
-    limit_cells,
-    refuse_swallowed_rows,
-    split,
-    worksheets,
-)
+from edge.tabular.header import MAX_TITLE_ROWS, SEPARATORS, Fit, Row, best_fit, csv_rows, find_header
+from edge.tabular.table import WORKBOOK_STARTS, count_lines, limit_cells, refuse_swallowed_rows, worksheets
 from trainer.records import values
 from trainer.records.headers import VOLUMES, fields_of
 from trainer.records.model import Kind, Options
@@ -41,14 +30,8 @@ VEHICLE_WORDS = ("car", "van", "truck", "auto", "bus", "lorry", "pickup", "camio
 Numbered = list[tuple[int, Row]]
 
 
-class Fit(NamedTuple):
-    """How well a row would do as the header."""
-
-    complete: bool
-    named: int
-
-
-Judge = Callable[[Row], Fit]
+# Gives whether a row names all the fields that are needed, and how many fields it names.
+Judge = Callable[[Row], tuple[bool, int]]
 
 
 @dataclass
@@ -56,7 +39,7 @@ class Table:
     worksheet: str
     headers: Row
     decimal_mark: str
-    """The likely one, where the cells do not show it."""
+    """The likely decimal mark, for where the cells do not show it."""
     section: str = ""
     """The title right above the header, such as "## Refuelling"."""
     numbers: list[int] = field(default_factory=list)
@@ -81,9 +64,9 @@ def fingerprints(table: Table, kind: Kind) -> list[int]:
 
 
 def tables_in(data: bytes, kind: Kind, options: Options) -> list[Table]:
-    def judge(row: Row) -> Fit:
+    def judge(row: Row) -> tuple[bool, int]:
         fields = fields_of(row, kind, options.columns)
-        return Fit(not missing_fields(fields, kind, bool(options.vehicle)), len(fields))
+        return not missing_fields(fields, kind, bool(options.vehicle)), len(fields)
 
     tables = _all_tables(_unpacked(data), judge)
     _limit(sum(len(table.rows) for table in tables))
@@ -128,24 +111,15 @@ def _from_text(text: str, judge: Judge) -> list[Table]:
     _limit(count_lines(text) - MAX_TITLE_ROWS)
     limit_cells(max(map(text.count, SEPARATORS)))
     lines = io.StringIO(text, newline="").readlines()
-    top = [line[:50_000] for line in islice(filter(str.strip, lines), MAX_TITLE_ROWS)]
-    try:
-        separator = max(
-            SEPARATORS,
-            key=lambda mark: (
-                max((judge(next(split([line], mark), [])[:MAX_COLUMNS]) for line in top), default=(False, 0)),
-                sum(line.count(mark) for line in top),
-            ),
-        )
-        reader = split(lines, separator)
-        rows, starts = [], [1]
-        for row in reader:
-            rows.append(row)
-            starts.append(reader.line_num + 1)
-    except csv.Error as error:
-        raise LogError(f"its CSV is broken ({error}); look for a quotation mark that is never closed") from error
-    tables = _tables("", zip(starts, rows, strict=False), "," if separator == ";" else ".", judge)
-    if reader.line_num > len(rows):
+    top = list(islice(filter(str.strip, lines), MAX_TITLE_ROWS))
+    uses = {mark: sum(line.count(mark) for line in top) for mark in SEPARATORS}
+    header = find_header(top, lambda row, mark: Fit(False, (*judge(row[:MAX_COLUMNS]), uses[mark], mark == ",")))
+    separator = header.separator if header else ","
+    rows, spans_lines = csv_rows(lines, separator)
+    heights = [1 + sum(map(count_lines, row)) for row in rows] if spans_lines else repeat(1)
+    numbered = zip(accumulate(heights, initial=1), rows, strict=False)
+    tables = _tables("", numbered, "," if separator == ";" else ".", judge)
+    if spans_lines:
         for table in tables:
             refuse_swallowed_rows([table.headers, *table.rows], separator)
     return tables
@@ -154,7 +128,7 @@ def _from_text(text: str, judge: Judge) -> list[Table]:
 def _tables(worksheet: str, numbered: Iterable[tuple[int, Row]], decimal_mark: str, judge: Judge) -> list[Table]:
     tables: list[Table] = []
     for mark, rows in _sections(list(_filled(numbered))):
-        start = _header_place([row for _, row in rows[:MAX_TITLE_ROWS]], judge)
+        start = best_fit(_fits(rows[:MAX_TITLE_ROWS], judge)) or 0
         table = Table(worksheet, rows[start][1], decimal_mark, mark or _title(rows[start - 1][1] if start else []))
         tables.append(table)
         for number, row in islice(rows, start + 1, None):
@@ -186,24 +160,20 @@ def _sections(rows: Numbered) -> list[tuple[str, Numbered]]:
     return [section for section in sections if section[1]]
 
 
-def _header_place(top: list[Row], judge: Judge) -> int:
+def _fits(top: Numbered, judge: Judge) -> Iterator[Fit]:
+    """How well each of a section's first rows would do as its header."""
     widest_wordy = 0
-    fitness: list[tuple[int, ...]] = []
-    for place, row in enumerate(top):
+    for _, row in top:
         (complete, named), width = judge(row), sum(map(bool, row))
         has_figures = any(map(values.is_figure, row))
         # A row of data can hold words of a header, such as Van or Service.
         like_data = has_figures or (named == 1 and any(squash(cell) in VEHICLE_WORDS for cell in row))
         if like_data and widest_wordy >= max(width, 2):
-            fitness.append((-1,))
-        elif (complete and width > 1) or (not has_figures and _heads_dated_rows(row)):
-            return place
-        elif any(map(values.has_date, row)):
-            fitness.append((0, 0, 0, width, -place))
+            yield Fit(False)
         else:
-            fitness.append((complete, 1, named, width, -place))
+            certain = (complete and width > 1) or (not has_figures and _heads_dated_rows(row))
+            yield Fit(certain, (0, 0, 0, width) if any(map(values.has_date, row)) else (complete, 1, named, width))
         widest_wordy = widest_wordy if has_figures else max(widest_wordy, width)
-    return max(range(len(top)), key=fitness.__getitem__)
 
 
 def _heads_dated_rows(row: Row) -> bool:

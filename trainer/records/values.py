@@ -1,16 +1,14 @@
-"""Amounts, dates and flags as invoices write them."""
+"""Currencies, dates and flags as invoices write them."""
 
 import re
-import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import time
 from math import isnan
-from typing import NamedTuple
 
 from edge.core.measures import DAY_S
 from edge.core.settings import LogSettings
-from edge.tabular.cells import NO_VALUE
+from edge.tabular.numbers import is_empty, written
 from edge.tabular.times import parse_times
 
 _CODES = "eur usd gbp ron chf pln czk huf sek nok dkk bgn mdl cad aud nzd inr jpy cny brl mxn zar try uah rub kr"
@@ -52,55 +50,7 @@ _DATE = re.compile(
     r"|[^\W\d]{3,}\.? \d\d?, \d{4}"
 )
 _CLOCK = re.compile(r"(?:.*[ t])??(\d\d?)[:.h](\d\d)(?:[:.](\d\d)(?:[.,]\d+)?)? ?(?:([ap])\.? ?m?\.?|h|uhr)?")
-_AMOUNT = re.compile(r"([^\d.,]*(?:(?<=[a-z])\.)?-?)([\d.,]*\d(?:e[+-]?\d\d?)?)(?:[.,]-+|\.)?(\D*)")
-# Most cells, which then need no tidying.
-_PLAIN = re.compile(r"[0-9]{1,12}(\.[0-9]{1,9})?")
-_EITHER_WAY = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
-_SPELT_WITH = {
-    decimal: re.compile(rf"(\d*|[1-9]\d{{0,2}}(\{group}\d{{2,3}})*\{group}\d{{3}})(\{decimal}\d+)?(e[+-]?\d+)?")
-    for decimal, group in (".,", ",.")
-}
 _MIDNIGHT = re.compile(r"[ T](0?0:00(:00(\.0+)?)?|12:00(:00)? ?AM)$", re.I)
-_LARGEST = 1e12
-
-
-class Written(NamedTuple):
-    digits: str
-    negative: bool
-    unit: str
-    """All else in the cell, such as a currency sign."""
-
-    @property
-    def is_ambiguous(self) -> bool:
-        return _EITHER_WAY.fullmatch(self.digits) is not None
-
-    def value(self, decimal_mark: str | None) -> float | None:
-        """`decimal_mark` settles 1.234 and 1,234."""
-        marks = decimal_mark or "" if self.is_ambiguous else _marks(self.digits)
-        if not marks:
-            return None
-        size = float(self.digits.replace("," if marks[0] == "." else ".", "").replace(",", "."))
-        return None if size >= _LARGEST else -size if self.negative and size else size
-
-
-def is_empty(cell: str) -> bool:
-    return (text := _tidy(cell)) in NO_VALUE or text == "nan"
-
-
-def written(cell: str) -> Written | None:
-    if _PLAIN.fullmatch(cell):
-        return Written(cell, False, "")
-    if len(cell) > 60 or re.search(r"\d\s+(?!\d{3}(?!\d))\d", cell) or not (match := _AMOUNT.fullmatch(_tidy(cell))):
-        return None
-    before, digits, after = match.groups()
-    around = f"{before} {after}"
-    unit, signs = re.subn(r"\(([^-]*)\)|-|cr\.?$", r"\1", around)
-    return Written(digits, signs > 0, re.sub(r"[ +.]", "", unit)) if _marks(digits) else None
-
-
-def decimal_marks(amounts: Iterable[Written | None]) -> set[str]:
-    """The decimal marks that these show beyond doubt."""
-    return {marks for amount in amounts if amount and len(marks := _marks(amount.digits)) == 1}
 
 
 def currency_in(header: str) -> str | None:
@@ -150,13 +100,3 @@ def times(cells: Iterable[str], settings: LogSettings, keep_midnight: bool) -> d
         seconds = parse_times(list(group.values()), settings, whole_days=True).tolist()
         found |= {cell: int(at) for cell, at in zip(group, seconds, strict=True) if not isnan(at)}
     return found
-
-
-def _marks(digits: str) -> str:
-    if digits.isdecimal():
-        return ".,"
-    return "".join(mark for mark, spelling in _SPELT_WITH.items() if spelling.fullmatch(digits))
-
-
-def _tidy(cell: str) -> str:
-    return re.sub(r"[\s'’]", "", re.sub("[−–—]", "-", unicodedata.normalize("NFKC", cell).lower()))

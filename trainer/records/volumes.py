@@ -6,7 +6,7 @@ from collections import Counter
 from edge.core.errors import Choose, LogError
 from edge.core.measures import LITRES_PER_UK_GALLON, LITRES_PER_US_GALLON
 from edge.tabular.cells import squash
-from trainer.records import values
+from edge.tabular.numbers import is_empty
 from trainer.records.columns import Columns
 from trainer.records.headers import words
 
@@ -47,7 +47,7 @@ def names_a_unit(cell: str) -> bool:
 
 def litres_per_unit(columns: Columns, name: str, cells: list[str]) -> list[float | None]:
     """For each row, by its own unit in `cells` or else the table's. 0 for kWh or pieces, None for an unknown unit."""
-    units = {cell: unit_named(cell) for cell in set(cells) if not values.is_empty(cell)}
+    units = {cell: unit_named(cell) for cell in set(cells) if not is_empty(cell)}
     counts = Counter(units.get(cell, "") for place, cell in enumerate(cells) if place not in columns.skipped)
     volumes = [unit for unit in counts if unit not in ("", None, NO_VOLUME)]
     usual = _unit_of_table(columns, name, volumes) if counts[""] else LITRE

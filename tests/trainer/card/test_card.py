@@ -10,6 +10,7 @@ from types import SimpleNamespace
 
 import openpyxl
 import pytest
+from wheel.wheelfile import WheelFile
 
 from edge.core.errors import LogError
 from edge.store.enrolment_file import load_config, read_enrolment
@@ -196,6 +197,16 @@ def test_the_packed_wheel_has_what_the_built_one_has(tmp_path):
         names = set(built.namelist())
     with zipfile.ZipFile(pack_own_wheel(tmp_path)) as packed:
         assert set(packed.namelist()) == names >= {"trainer/card/systemd/install.sh", "edge/factory/manifest.json"}
+
+
+def test_the_packed_wheel_is_sound_and_the_same_whenever_it_is_packed(tmp_path, monkeypatch):
+    first = pack_own_wheel(tmp_path).read_bytes()
+    monkeypatch.setenv("SOURCE_DATE_EPOCH", "1700000000")
+    path = pack_own_wheel(tmp_path)
+    assert path.read_bytes() == first
+    # Reading checks each member against the RECORD.
+    with WheelFile(path) as packed:
+        assert packed.testzip() is None
 
 
 def test_requirements_are_judged_for_the_pi_and_not_for_this_computer(tmp_path):
