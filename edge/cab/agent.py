@@ -35,7 +35,7 @@ class Clock(Protocol):
     def wall(self) -> float: ...
 
     def wait(self, seconds: float) -> bool:
-        """False once the agent is to stop."""
+        """Sleeps. Returns False once the agent is to stop."""
 
 
 class Agent:
@@ -61,7 +61,7 @@ class Agent:
         due = math.floor(self._clock.monotonic()) + 1
         while self._clock.wait(due - self._clock.monotonic()):
             missed = int(self._clock.monotonic() - due)
-            # Seconds lost to a stall are recorded as missing. That many of them end any trip.
+            # Seconds lost to a stall are recorded as missing. PARKED_AFTER_S of them end any trip, so that is enough.
             for second in range(due, due + min(missed, PARKED_AFTER_S)):
                 self._advance(believable({}, 1), second)
             due += max(missed, 0)
@@ -88,7 +88,7 @@ class Agent:
             log.warning("GPS contradicts the OBD speed, so GPS is used. Check the adapter.")
         self._obd_disbelieved = disbelieved
         checks = self._checks()
-        self._recorder.nudge()
+        self._recorder.request_flush()
         now = {name: column.item() for name, column in (values or readings).items()}
         night = self._dashboard.night(now, anchor.utc_at(monotonic_s))
         view, standing = self._view(now, checks), values is None or now["speed_kmh"] < 1
@@ -107,12 +107,12 @@ class Agent:
         return values
 
     def _car(self) -> CarFacts:
-        """Until a car has answered, the unit is taken to be in the one that it was in last time."""
+        """The facts of the car that last answered, without its fuel type until a car answers in this run."""
         remembered = self._recorder.car
         return remembered if self._obd and self._obd.facts.protocol else replace(remembered, fuel=None)
 
     def _anchor(self) -> Anchor:
-        """GPS time once there is any; until then the system clock, anchored again whenever it jumps."""
+        """Ties the monotonic clock to GPS time or, until there is any, to the system clock."""
         old, fix = self._recorder.anchor, self._gps.trusted if self._gps else None
         source: ClockSource = "gps" if fix else "system"
         monotonic_s, utc_s = (fix.received, fix.utc_s) if fix else (self._clock.monotonic(), self._clock.wall())
@@ -134,15 +134,14 @@ class Agent:
             self._has_driven = self._has_driven or self._moved
             if self._moved or driving.cue:
                 return driving
-            # A new unit is with its fitter, who needs the verdict with the engine running too.
+            # Before its first trip a unit is being fitted, and the fitter needs the faults with the engine on too.
             if not trips:
                 return driving._replace(notes=faults(checks))
         if not trips:
             return Waiting(notes=tuple(map(in_a_line, checks)))
         title = "TRIP ENDED" if self._has_driven and not current else "LAST TRIP"
-        summary = self._live.bundles.run(
-            partial(self._dashboard.debriefed, trips, self._controls.shared, self._recorder.price)
-        )
+        last_trip = partial(self._dashboard.last_trip, trips, self._controls.shared, self._recorder.price)
+        summary = self._live.bundles.run(last_trip)
         # A car that has been switched off does not answer, and that is no fault.
         notes = faults([check for check in checks if check != NO_ECU]) + summary.notes
         return summary._replace(title=title, fault_codes=self._recorder.car.fault_codes or (), notes=notes)
@@ -150,9 +149,11 @@ class Agent:
     def _signs(self) -> tuple[str, ...]:
         obd = self._obd
         car_off = obd is not None and obd.status == "no car" and self._live.open is None
-        signs = lost_signs(self._obd_quiet_s if obd else 0, self._gps_quiet_s if self._gps else 0, car_off)
-        if self._obd_disbelieved and self._obd_quiet_s < LOST_AFTER_S:
-            signs += ("BAD OBD",)
-        if obd and obd.status == "ok" and obd.facts.check_engine:
-            signs += ("CHECK ENGINE",)
-        return signs + ("NOT SAVING",) * bool(self._recorder.problem) + ("MUTED",) * self._controls.muted
+        shown = {
+            "BAD OBD": self._obd_disbelieved and self._obd_quiet_s < LOST_AFTER_S,
+            "CHECK ENGINE": obd and obd.status == "ok" and obd.facts.check_engine,
+            "NOT SAVING": self._recorder.problem,
+            "MUTED": self._controls.muted,
+        }
+        lost = lost_signs(self._obd_quiet_s if obd else 0, self._gps_quiet_s if self._gps else 0, car_off)
+        return (*lost, *(sign for sign, applies in shown.items() if applies))

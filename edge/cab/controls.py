@@ -17,7 +17,7 @@ class Controls:
         self._cue: str | None = None
 
     def step(self, live: Live, standing: bool, cue: str | None) -> None:
-        """A name typed on the move is dropped, and not kept for later."""
+        """Acts on the keys pressed, and speaks a new cue. A driver's key is ignored while the vehicle moves."""
         for key in self._keys().lower():
             if key == MUTE_KEY and self._say:
                 self.muted = not self.muted

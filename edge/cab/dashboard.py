@@ -25,7 +25,7 @@ LOST_AFTER_S = 3
 class Dashboard:
     def __init__(self, night: NightMode, terms: Terms = Terms()) -> None:  # noqa: B008 - immutable
         self._night, self._terms = night, terms
-        self._debriefed: tuple[object, Parked] | None = None
+        self._cached_summary: tuple[object, Parked] | None = None
         self._recent: deque[tuple[float, float]] = deque(maxlen=SMOOTH_S)
         self._place: tuple[float, float] | None = None
 
@@ -40,13 +40,11 @@ class Dashboard:
             self._recent.clear()
         else:
             self._recent.append((speed, rate))
-        count = len(self._recent)
+        speeds, rates = [kmh for kmh, _ in self._recent], [lph for _, lph in self._recent]
         km, burnt = values["trip_km"], values["trip_fuel_l"]
         return Driving(
             speed_kmh=None if isnan(speed) else speed,
-            recent=(sum(s for s, _ in self._recent) / count, sum(r for _, r in self._recent) / count)
-            if count
-            else None,
+            recent=(sum(speeds) / len(speeds), sum(rates) / len(rates)) if speeds else None,
             # Manifold pressure gives air flow only through an assumed efficiency.
             estimate=values["fuel_source"] >= MAP,
             trip_km=km,
@@ -60,14 +58,14 @@ class Dashboard:
             grade=None if isnan(values["grade"]) else round(values["grade"]),
         )
 
-    def debriefed(self, trips: Sequence[Trip], shared: bool, price: float | None, models: Models) -> Parked:
+    def last_trip(self, trips: Sequence[Trip], shared: bool, price: float | None, models: Models) -> Parked:
         """The newest trip's summary, worked out once."""
-        trip = trips[-1]
-        if self._debriefed is None or self._debriefed[0] != (trip.id, price, models.id):
+        trip, key = trips[-1], (trips[-1].id, price, models.id)
+        if self._cached_summary is None or self._cached_summary[0] != key:
             terms = self._terms._replace(price=self._terms.price or price)
             notes = debrief.lines(trip, debrief.trends(trips, shared)[-1], terms)
-            self._debriefed = (trip.id, price, models.id), parked(trip, "", notes + debrief.fleet_lines(trips, models))
-        return self._debriefed[1]
+            self._cached_summary = key, parked(trip, "", notes + debrief.fleet_lines(trips, models))
+        return self._cached_summary[1]
 
 
 def lost_signs(obd_quiet_s: float, gps_quiet_s: float, car_off: bool = False) -> tuple[str, ...]:

@@ -21,13 +21,13 @@ from edge.trips.summary import learn, seeded
 
 # Enough for the trends of nine drivers.
 REMEMBERED_TRIPS = 150
-# A name that is picked and not followed by a trip says nothing of who drives later.
+# A driver's name is forgotten if no trip starts within this time.
 NAME_KEPT_S = 600
 
 
 @dataclass
 class OpenTrip:
-    """Shared with the recorder's thread, which only reads it."""
+    """The trip under way and its readings. The recorder's thread reads it, and never writes."""
 
     trip: Trip
     rows: list[Array] = field(default_factory=list)
@@ -59,11 +59,11 @@ class Live:
 
     @property
     def driver(self) -> str | None:
-        """Of the trip under way, or else of the next."""
+        """The driver of the trip under way or, between trips, of the next one."""
         return self.open.trip.driver if self.open else self._next_driver
 
     def name_driver(self, name: str | None) -> None:
-        """A change of drivers with the engine running starts a new trip."""
+        """Sets the driver. A change of drivers with the engine running starts a new trip."""
         if name and self.driver not in (None, name) and self._km >= MOVED_KM:
             self.finish()
         if self.open:
@@ -107,7 +107,7 @@ class Live:
     def _derive(self, current: OpenTrip, readings: Columns, car: CarFacts, models: Models) -> Columns:
         trip = self._with_latest_facts(current.trip, car, models)
         if trip != current.trip or len(current.rows) == 1 or models is not self._derived_by:
-            # A VIN, a fuel type or the bundle to fall back on holds for the trip's earlier seconds as well.
+            # A new VIN, fuel type or bundle applies to the whole trip, so it is derived again from its start.
             current.trip, self._state, self._derived_by = trip, pipeline.start(trip.setup), models
             readings = from_matrix(np.array(current.rows))
         self._state, values = pipeline.step(self._state, readings, trip.setup, models)
@@ -121,7 +121,7 @@ class Live:
             settings, bundle=manifest.specs, ecu=car.fuel, signals=self._by_signals, remembered=profile.fuel
         )
         before = trip.setup.vehicle
-        # An adapter that reconnects forgets the ECU's word for a moment; the trip does not.
+        # Keep the ECU's fuel type while the adapter reconnects and has yet to read it again.
         if before.fuel_basis == "ecu" and car.fuel is None:
             vehicle = before
         calibration = manifest.calibration | self.calibrations.get(vehicle_id, {})

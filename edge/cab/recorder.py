@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 
 # While the disk is full, trips wait in memory. Two days of them take about 60 MB.
 MAX_WAITING_S = 48 * 3600
-LOOK_AROUND_S = 3
+CHECK_EVERY_S = 3
 
 
 class Memory(NamedTuple):
@@ -47,7 +47,7 @@ class _Tracked:
 
 
 class Recorder:
-    """The tick says what should be on disk, and `flush` makes it so, however often it has to try."""
+    """Saves what the tick hands it. `flush` writes whatever is not yet on disk, so a failed write is tried again."""
 
     def __init__(self, folder: Path, bundles: InstalledBundles) -> None:
         self._folder, self._path, self._bundles = folder, folder / FILE_NAME, bundles
@@ -58,14 +58,14 @@ class Recorder:
         self.price: float | None = None
         self.sensor_checks: list[verdict.Check] = []
         self.own_checks: list[verdict.Check] = []
-        """Of storage, models and trainer."""
+        """The checks of storage, models and trainer."""
         self._dropped = self._flushes = 0
         self._store: Store | None = None
         self._trips: deque[_Tracked] = deque()
         self._saved_anchor: Anchor | None = None
         self._saved_car = self.car
         self._vin: str | None = None
-        self._untidy = True
+        self._needs_upkeep = True
         self._wake = Event()
         self._stopping = False
         self._thread = Thread(target=self._work, daemon=True, name="Recorder")
@@ -76,7 +76,7 @@ class Recorder:
             store = self._open()
             while self._bundles.run(partial(journal.close_one, store)):
                 pass
-            # Before the next trip can start, as a unit that runs on the ignition is never parked for long.
+            # Install new models now, as a unit powered by the ignition is never on for long between trips.
             self._bundles.promote()
             self._bundles.refresh()
         except StoreError as error:
@@ -97,7 +97,7 @@ class Recorder:
     def start(self) -> None:
         self._thread.start()
 
-    def nudge(self) -> None:
+    def request_flush(self) -> None:
         self._wake.set()
 
     def stop(self) -> None:
@@ -113,13 +113,13 @@ class Recorder:
             self._vin = self.car.vin
             self._bundles.see(self._vin)
         self._save()
-        if self._flushes % LOOK_AROUND_S == 0:
-            self._look_around()
+        if self._flushes % CHECK_EVERY_S == 0:
+            self._update_checks()
         self._flushes += 1
 
-    def _look_around(self) -> None:
+    def _update_checks(self) -> None:
         bundles = self._bundles
-        if not self._trips and not self._untidy:
+        if not self._trips and not self._needs_upkeep:
             bundles.promote()
             bundles.refresh()
         remember(self._folder / SENSORS_NOTE, self.sensor_checks)
@@ -130,18 +130,18 @@ class Recorder:
         ]
 
     def _save(self) -> None:
-        """Twice at most: damage found on the first try leaves a new database for the second."""
+        """Writes to the store. If that proves damaged, it is set aside and the write is repeated on a new one."""
         for _ in range(2):
             try:
                 store = self._open()
-                # Room first, or a full card would fail each write before any was made.
-                if (self._untidy or self.problem or self._flushes % 60 == 0) and outbox.prune_one(store):
-                    self._untidy = True
+                # Make room first, or on a full card every write would fail.
+                if (self._needs_upkeep or self.problem or self._flushes % 60 == 0) and outbox.prune_one(store):
+                    self._needs_upkeep = True
                 self._write(store)
-                if self._untidy:
+                if self._needs_upkeep:
                     salvage(store)
                     self.price = journal.fuel_price(store)
-                    self._untidy = self._tidy(store)
+                    self._needs_upkeep = self._upkeep(store)
             except StoreError as error:
                 self._fail(error)
                 if not isinstance(error, DamagedStoreError):
@@ -190,10 +190,10 @@ class Recorder:
             tracked.rows_saved += len(rows)
             if ended:
                 self._trips.remove(tracked)
-                self._untidy = True
+                self._needs_upkeep = True
 
-    def _tidy(self, store: Store) -> bool:
-        """One trip's worth at a time, so that the next second is never kept waiting for long."""
+    def _upkeep(self, store: Store) -> bool:
+        """Prunes, closes or corrects one trip, so that the next write never waits long. True if there may be more."""
         under_way = next((tracked.source.trip.id for tracked in list(self._trips) if tracked.saved), None)
         pruned = outbox.prune_one(store)
         with store.transaction(write=False):
@@ -214,7 +214,7 @@ class Recorder:
             except StoreError as second_error:
                 self.problem = str(second_error)
                 return
-            self._saved_anchor, self._saved_car, self._untidy = None, CarFacts(), True
+            self._saved_anchor, self._saved_car, self._needs_upkeep = None, CarFacts(), True
             for tracked in list(self._trips):
                 tracked.saved, tracked.rows_saved = None, 0
         while len(self._trips) > 1 and sum(len(t.source.rows) for t in list(self._trips)) > MAX_WAITING_S:
@@ -222,7 +222,7 @@ class Recorder:
 
 
 def _dated(trip: Trip, stored: Trip | None, anchor: Anchor) -> Trip:
-    """Once a trip is stored, only anchors change its date."""
+    """The trip with its start time: the stored one if it has been saved, and else from the anchor."""
     if stored:
         return replace(trip, boot=stored.boot, start=stored.start, clock=stored.clock)
     return replace(trip, boot=anchor.boot, start=int(anchor.utc_at(trip.monotonic_s or 0)), clock=anchor.source)

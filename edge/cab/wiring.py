@@ -30,11 +30,11 @@ OBD_LEAD_S = 0.55
 GPS_PERIOD_S, GPS_LEAD_S = 0.5, 0.05
 
 
-def tell_systemd(news: bytes) -> None:
-    """sd_notify's protocol. It never waits, and does nothing outside a service."""
+def tell_systemd(message: bytes) -> None:
+    """Sends an sd_notify message. It never waits, and does nothing outside a service."""
     if address := os.environ.get("NOTIFY_SOCKET"):
         with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
-            systemd.sendto(news, socket.MSG_DONTWAIT, "\0" + address[1:] if address[0] == "@" else address)
+            systemd.sendto(message, socket.MSG_DONTWAIT, "\0" + address[1:] if address[0] == "@" else address)
 
 
 def run_unit(
@@ -46,7 +46,7 @@ def run_unit(
     show: Show,
     controls: Controls,
 ) -> None:
-    """Returns on SIGINT or SIGTERM, with the trip closed."""
+    """Runs the agent until SIGINT or SIGTERM, and then closes the trip."""
     stop = Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
@@ -64,18 +64,11 @@ def run_unit(
             gps = GpsSource(gps_address, time.monotonic)
             start_polling(gps, GPS_PERIOD_S, GPS_LEAD_S, stop)
         live = Live(config.vehicle, bundles, memory.profiles, memory.trips, lambda: secrets.token_hex(6))
+        dashboard = Dashboard(config.display.night, terms_of(config))
+        agent = Agent(SystemClock(stop), obd, gps, live, recorder, dashboard, show, controls)
         recorder.start()
         try:
-            Agent(
-                SystemClock(stop),
-                obd,
-                gps,
-                live,
-                recorder,
-                Dashboard(config.display.night, terms_of(config)),
-                show,
-                controls,
-            ).run(partial(tell_systemd, b"READY=1\nWATCHDOG=1"))
+            agent.run(partial(tell_systemd, b"READY=1\nWATCHDOG=1"))
         finally:
             stop.set()
             recorder.stop()

@@ -1,4 +1,4 @@
-"""The whole coach, in order."""
+"""Runs every step of the coach, in order: events, grade, losses, cues and the arbiter."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""The advice that there is, and the seconds in which each piece applies."""
+"""The cues, and the seconds in which each applies."""
 
 from typing import NamedTuple
 
@@ -32,7 +32,7 @@ CUES = (
     Cue("well_done", "WELL DONE", 1200),
 )
 
-# The shares of the burn, and the millilitres at one slowing, that are worth a glance.
+# The least savings that are worth a cue: shares of the fuel rate, and millilitres in one slowing down.
 SHIFT_SAVING, PULL_SAVING, SPEED_SAVING, LIFT_SAVING_ML = 0.04, 0.06, 0.06, 3.0
 SHIFT_AFTER_S, PULL_AFTER_S, SPEED_AFTER_S = 3, 3, 8
 # Advice on a manoeuvre waits until it is over.
@@ -44,20 +44,14 @@ COLD_C = 50.0
 # Longer than nearly all red lights.
 LONG_IDLE_S = 120
 PRAISE_AFTER_S, PRAISE_GRADE = 300, 75.0
-_NO_TAILS = empty_tails(
-    shift=SHIFT_AFTER_S,
-    pull=PULL_AFTER_S,
-    speed=SPEED_AFTER_S,
-    brake=AFTERWARDS_S,
-    corner=AFTERWARDS_S,
-    wasted=AFTERWARDS_S,
-)
+_NO_TAILS = empty_tails(shift=SHIFT_AFTER_S, pull=PULL_AFTER_S, speed=SPEED_AFTER_S)
+_NO_TAILS |= empty_tails(brake=AFTERWARDS_S, corner=AFTERWARDS_S, wasted=AFTERWARDS_S)
 
 
 class CueState(NamedTuple):
     tails: Columns = _NO_TAILS
     judged_s: float = 0.0
-    faulted_at: Last = Last(0.0, 0.0)
+    last_criticised_at: Last = Last(0.0, 0.0)
 
 
 class Wanted(NamedTuple):
@@ -76,7 +70,7 @@ def step(state: CueState, values: Columns, vehicle: Vehicle) -> tuple[CueState, 
 
     busy = (values["accel_ms2"] < -BUSY_MS2) | (np.abs(values["lateral_ms2"]) > BUSY_MS2) | (values["excused"] > 0)
     labouring = shifting.labours(values, vehicle)
-    # By gear, so that a change starts the wait afresh.
+    # The gear is part of the value, so that a gear change restarts the wait.
     shifts = recent("shift", saves("late_shift", SHIFT_SAVING) * values["gear"] - labouring)
     shift = np.where((shifts == shifts[:, -1:]).all(axis=1) & ~busy, np.sign(shifts[:, -1]), 0.0)
     pulling = (recent("pull", saves("hard_pull", PULL_SAVING)) > 0).all(axis=1)
@@ -99,8 +93,9 @@ def step(state: CueState, values: Columns, vehicle: Vehicle) -> tuple[CueState, 
         "stop_idling": (values["idle_s"] >= LONG_IDLE_S) & vehicle.drivetrain.idles,
     }
     judged_s = running_sum(state.judged_s, values["judged"])
-    faulted_at, fault = hold(state.faulted_at, np.where(np.any(list(wanted.values()), axis=0), judged_s, np.nan))
-    earned = (judged_s - fault.values[1:] >= PRAISE_AFTER_S) & (values["grade"] >= PRAISE_GRADE)
+    criticised = np.any(list(wanted.values()), axis=0)
+    last_criticised_at, criticised_at = hold(state.last_criticised_at, np.where(criticised, judged_s, np.nan))
+    earned = (judged_s - criticised_at.values[1:] >= PRAISE_AFTER_S) & (values["grade"] >= PRAISE_GRADE)
     wanted["well_done"] = earned & (values["judged"] > 0)
 
     # A gear change or a hill makes advice on the screen wrong, and so does a vehicle that has moved off.
@@ -111,5 +106,5 @@ def step(state: CueState, values: Columns, vehicle: Vehicle) -> tuple[CueState, 
         "stop_idling": values["idle_s"] == 0,
     }
     barred = np.array([busy | stale.get(cue.key, False) for cue in CUES])
-    state = CueState(recent.tails, judged_s[-1], faulted_at)
+    state = CueState(recent.tails, judged_s[-1], last_criticised_at)
     return state, Wanted(np.array([wanted[cue.key] for cue in CUES]) & ~barred, barred, shift)

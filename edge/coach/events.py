@@ -17,7 +17,7 @@ from edge.signals.road import ROADS
 class Kind(NamedTuple):
     feature: str
     floor: float
-    """For a car."""
+    """The least value of the feature that is harsh in a car."""
     merge_s: int
     """Seconds this close together are one event."""
 
@@ -32,11 +32,11 @@ KINDS = {
     "revs": Kind("excess_rpm", 1100.0, 10),
 }
 _BY_WEIGHT = ("start", "brake", "corner")
-# Speed is measured from where it starts to count, which would make each km/h a tenth more severe.
+# `excess_kmh` starts at the speed limit of easy driving. Without this, each km/h would add a tenth to severity.
 _SEVERITY_OFFSET = {"speed": 20.0}
 # Nobody brakes like this by habit: it takes most of a dry road's grip.
 EMERGENCY_MS2 = 5.2
-# The stop itself, and getting going again.
+# For this long after an emergency stop, nothing counts against the driver.
 EXCUSED_S = 30
 LEAD_UP_S = 4
 _READINGS = {"excess_kmh": "speed_kmh", "excess_rpm": "rpm", "excess_load_pct": "load_pct"}
@@ -95,6 +95,7 @@ def list_events(values: Columns, model: Model) -> list[Event]:
 
 
 def attribute(model: Model, window: dict[str, float]) -> dict[str, float]:
+    """Each feature's Shapley share of a window's score, measured from calm driving on the same road."""
     names = [feature.name for feature in model.entry.features]
     row = np.array([window[name] for name in names])
     calm = np.where([name in style.CONTEXT for name in names], row, 0.0)

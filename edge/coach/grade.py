@@ -1,4 +1,4 @@
-"""The grade so far: the share of a radar triangle that the trip fills."""
+"""The trip's grade so far: the share of a radar chart's triangle that its three axes fill."""
 
 from typing import NamedTuple
 
@@ -15,13 +15,13 @@ MIN_JUDGED_S = 10
 # Every trip starts with this much uneventful, and this much ordinary, driving. One event in a two-minute hop
 # is then not thirty an hour.
 PRIOR_S, CALM_PRIOR_S, ORDINARY_SCORE = 300, 30, 0.42
-# Each of these halves its axis.
+# The values at which each axis falls to a half.
 EVENTS_PER_HOUR, SEVERITY_PER_HOUR, HALF_SCORE = 75.0, 30.0, 0.6
-# A window above this is the other two axes' business.
+# Scores are capped here, as anything harsher counts as an event on the other two axes.
 HIGHEST_ORDINARY_SCORE = 1.5
 # An emergency shows a few seconds after its braking began, so the newest seconds can still be taken back.
 PENDING_S = 5
-# Emergencies closer together than this are a way of driving.
+# Emergency stops closer together than this are a habit, and count.
 HABIT_S = 600
 
 
@@ -32,7 +32,7 @@ class GradeState(NamedTuple):
 
 
 def version(style_model: ModelEntry) -> str:
-    """Grades compare only where this is the same."""
+    """Names the formula and style model behind a grade. Only grades of one version can be compared."""
     return f"{FORMULA}-{style_model.sha256[:8]}"
 
 
@@ -49,17 +49,9 @@ def step(state: GradeState, values: Columns) -> tuple[GradeState, Columns]:
     repeats = state.repeats + ((gap_s > EXCUSED_S) & (gap_s < HABIT_S)).cumsum()
 
     hours = (seconds + PRIOR_S) / 3600
-    usual = (scores + ORDINARY_SCORE * CALM_PRIOR_S) / (seconds + CALM_PRIOR_S)
-    axes = 1 / (
-        1
-        + np.array(
-            [
-                (events + repeats) / hours / EVENTS_PER_HOUR,
-                severity / hours / SEVERITY_PER_HOUR,
-                (usual / HALF_SCORE) ** 2,
-            ]
-        )
-    )
+    mean_score = (scores + ORDINARY_SCORE * CALM_PRIOR_S) / (seconds + CALM_PRIOR_S)
+    frequency, harshness = (events + repeats) / hours / EVENTS_PER_HOUR, severity / hours / SEVERITY_PER_HOUR
+    axes = 1 / (1 + np.array([frequency, harshness, (mean_score / HALF_SCORE) ** 2]))
     area = (axes * axes[[1, 2, 0]]).mean(axis=0)
     found = {f"axis_{name}": axis for name, axis in zip(AXES, axes, strict=True)}
     found["grade"] = np.where(seconds >= MIN_JUDGED_S, 100 * area, np.nan)

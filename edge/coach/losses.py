@@ -29,22 +29,24 @@ class LossState(NamedTuple):
 
 
 def step(state: LossState, values: Columns, vehicle: Vehicle, models: Models) -> tuple[LossState, Columns]:
-    """`demand_lph`, and `lost_HABIT` in litres an hour. No drop is counted under two habits."""
+    """Gives `demand_lph`, and each `lost_HABIT` in litres an hour. No fuel is counted under two habits."""
     speed, accel = values["speed_kmh"], values["smooth_accel_ms2"]
     rpm = or_else(values["rpm"], usual_rpm(speed, vehicle))
     shiftable = may_shift_up(values, vehicle)
     calm_rpm = np.maximum(CALM_SHARE_OF_BUSY * style.busy_rpm(vehicle), style.top_gear_rpm(speed, vehicle))
-    easier = np.where(shiftable, values["upshift_rpm"], np.where(accel > PULLING_MS2, np.minimum(rpm, calm_rpm), rpm))
-    slower = style.norms(vehicle).thrifty_kmh / np.fmax(speed, style.norms(vehicle).thrifty_kmh)
+    eased_rpm = np.where(
+        shiftable, values["upshift_rpm"], np.where(accel > PULLING_MS2, np.minimum(rpm, calm_rpm), rpm)
+    )
+    speed_share = style.norms(vehicle).thrifty_kmh / np.fmax(speed, style.norms(vehicle).thrifty_kmh)
     motion = {
-        "speed_kmh": np.concatenate((speed, speed, speed * slower)),
-        "rpm": np.concatenate((rpm, easier, easier * slower)),
-        "smooth_accel_ms2": np.concatenate((accel, accel, accel * (slower == 1))),
+        "speed_kmh": np.concatenate((speed, speed, speed * speed_share)),
+        "rpm": np.concatenate((rpm, eased_rpm, eased_rpm * speed_share)),
+        "smooth_accel_ms2": np.concatenate((accel, accel, accel * (speed_share == 1))),
         "slope_deg": np.tile(values["slope_deg"], 3),
     }
     now, eased, slowed = or_else(demand_lph(models, motion, vehicle), 0.0).reshape(3, -1)
     # The slower vehicle takes longer over the same road.
-    slowed /= slower
+    slowed /= speed_share
 
     power = values["wheel_kw"]
     emergency = (values["excused"] > 0) | (accel <= -emergency_ms2(vehicle))
@@ -53,9 +55,8 @@ def step(state: LossState, values: Columns, vehicle: Vehicle, models: Models) ->
     pulling_tail, pulling = trailing(state.pulling_lph, slowed * (power > 0))
     wasted, swinging = np.zeros(len(speed)), values["swing_ms2"] > 0
     if (braking := spare_kw < 0).any():
-        wasted[braking] = _thrown_away(spare[braking], pulling[braking]) * (
-            1 - vehicle.drivetrain.recovered_braking_share
-        )
+        unrecovered = 1 - vehicle.drivetrain.recovered_braking_share
+        wasted[braking] = unrecovered * _braked_away_lph(spare[braking], pulling[braking])
     return LossState(spare_tail, pulling_tail), {
         "demand_lph": now,
         "lost_late_lift": wasted * ~swinging,
@@ -67,9 +68,9 @@ def step(state: LossState, values: Columns, vehicle: Vehicle, models: Models) ->
     }
 
 
-def _thrown_away(spare_kw: Array, lph: Array) -> Array:
-    """For each window, the fuel of the seconds whose work the brakes have finished undoing in its last one."""
-    # No braking reaches back across an unknown second.
+def _braked_away_lph(spare_kw: Array, lph: Array) -> Array:
+    """For each window, the fuel of the earlier seconds whose work has just been lost to the brakes."""
+    # A huge value in an unknown second stops the search from going back past it.
     spare_kw = or_else(spare_kw, 1e6)
     after = spare_kw.cumsum(axis=1)
     before = (after - spare_kw)[:, :-1]
@@ -79,7 +80,7 @@ def _thrown_away(spare_kw: Array, lph: Array) -> Array:
 
 
 def litres_lost(values: Columns) -> dict[str, float]:
-    """Largest first. The demand model gives shares, which are scaled to the fuel that the trip really burnt."""
+    """Litres lost to each habit, largest first, scaled from the demand model's total to the trip's real one."""
     moving = (values["speed_kmh"] >= 1) & ~np.isnan(values["fuel_lph"])
     demand = values["demand_lph"][moving].sum()
     scale = values["fuel_lph"][moving].sum() / demand if demand else 0.0

@@ -1,4 +1,4 @@
-"""Where another gear would do the engine no harm. Only a manual in a certain gear has one."""
+"""When a shift up is safe, and when the engine labours. Both need a manual gearbox in a known gear."""
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from edge.signals.power import body_of
 # The revs that a higher gear must keep, and those below which pulling hard is lugging.
 SMOOTH_RPM, LUGGING_RPM = 1300.0, 1150.0
 STEEP_DEG = 3.0
-# The car's own word on its load sees the hills, trailers and wind that the sums miss.
+# The ECU's load includes hills, trailers and wind that the worked-out power misses.
 HEAVY_LOAD_PCT = 70.0
 
 

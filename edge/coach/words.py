@@ -6,7 +6,7 @@ from edge.coach.events import KINDS
 from edge.core.measures import GRAVITY_MS2, Units
 from edge.core.trip import Event
 
-# A second cause is worth its words from this share of the attributions.
+# A second cause is named if it has this share of the attributions.
 CAUSE_SHARE = 0.2
 
 
@@ -23,7 +23,7 @@ HABIT_WORDS = {
     "speed": Habit("high speed", "cruise a little slower on the motorway"),
     "idling": Habit("idling", "switch off when you wait for over a minute"),
 }
-# For a trip whose events say more than its fuel does.
+# Tips for a trip whose harsh events matter more than its wasted fuel.
 EVENT_TIPS = {
     "start": "pull away more gently",
     "brake": HABIT_WORDS["late_lift"].tip,
@@ -76,9 +76,11 @@ def reason(event: Event, units: Units) -> str:
     own = KINDS[event.kind].feature
     if own not in event.figures:
         return f"{event.kind} at {event.severity:.1f} times the limit"
-    phrases = [f"{'emergency stop: ' * event.emergency}{filled(_EVENTS[event.kind], own)}"]
+    what = filled(_EVENTS[event.kind], own)
+    if event.emergency:
+        return f"emergency stop: {what}"
     others = {name: share for name, share in event.attributions.items() if name != own and name in _CAUSES}
     cause = max(others, key=others.__getitem__, default=None)
-    if cause and not event.emergency and others[cause] >= CAUSE_SHARE * sum(event.attributions.values()):
-        phrases.append(filled(_CAUSES[cause], cause))
-    return ", ".join(phrases)
+    if cause and others[cause] >= CAUSE_SHARE * sum(event.attributions.values()):
+        return f"{what}, {filled(_CAUSES[cause], cause)}"
+    return what

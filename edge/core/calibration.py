@@ -18,7 +18,7 @@ MIN_LITRES = 8.0
 MAIN_SHARE = 0.8
 AGREE = 0.15
 MAX_TANKS = 6
-# How wrong each source can be. A lone tank must be in the narrower range, since a missed fill halves it.
+# The factors that are believable. A lone tank gets a narrower range, as one missed fill would halve its factor.
 _ONE_TANK = {"model": (0.7, 2.2), "map": (0.65, 1.6)}
 _ONE_MEASURED_TANK = (0.75, 1.35)
 _AGREEING_TANKS = (0.4, 3.0)
@@ -44,7 +44,7 @@ class Tank(NamedTuple):
 
 
 def key_of(source: str, vehicle: Vehicle) -> str:
-    """Names a source with the facts that its figure rests on. A factor lapses when one of those changes."""
+    """The key of a calibration factor: the fuel source and the facts it uses, so that a changed fact voids it."""
     facts = {"maf": 1, "map": 2, "model": 3}.get(source, 0)
     return "/".join(
         [source, vehicle.fuel, f"{vehicle.displacement_l or 0:g}", f"{vehicle.mass_kg or 0:g}"][: 1 + facts]
@@ -52,7 +52,7 @@ def key_of(source: str, vehicle: Vehicle) -> str:
 
 
 def calibrate(fills: Sequence[Fill]) -> tuple[Calibration, list[Tank]]:
-    """`fills` are in the order in which they happened."""
+    """The factors, and a verdict on each tank. `fills` are oldest first."""
     tanks = _tanks(fills)
     calibration = {}
     for key in {tank.key for tank in tanks}:
@@ -88,7 +88,7 @@ def _tanks(fills: Sequence[Fill]) -> list[Tank]:
 
 
 def _consensus(tanks: list[Tank], key: str) -> list[Tank]:
-    """The largest group that agrees. A fill that nobody recorded, or a trip, puts its tank outside it."""
+    """The largest group of tanks with a like ratio of bought to burnt. An unrecorded fill or trip falls outside."""
     ratios = [tank.bought_l / tank.burnt_l for tank in tanks]
     groups = []
     for centre in ratios:
@@ -96,6 +96,6 @@ def _consensus(tanks: list[Tank], key: str) -> list[Tank]:
         low, high = _AGREEING_TANKS if len(near) > 1 else _ONE_TANK.get(key.partition("/")[0], _ONE_MEASURED_TANK)
         if low <= median(near) <= high:
             groups.append(near)
-    # Of equal groups the earliest stands, so that one odd tank never moves the figure.
+    # The earliest of equal groups wins, so that one odd tank never moves the factor.
     best = max(groups, key=len, default=[])
     return [tank for tank, ratio in zip(tanks, ratios, strict=True) if ratio in best]

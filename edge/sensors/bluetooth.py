@@ -24,20 +24,19 @@ class RefusalError(SensorError):
 
 
 def bind(address: str) -> None:
-    """The kernel then connects whenever the port is opened."""
+    """Binds the adapter's address to PORT. The kernel then connects whenever the port is opened."""
     try:
         subprocess.run(["rfcomm", "release", PORT], capture_output=True, check=False)
         done = subprocess.run(["rfcomm", "bind", PORT, address, "1"], capture_output=True, text=True, check=False)
     except FileNotFoundError as error:
         raise SensorError("rfcomm is missing. Install it with: sudo apt install bluez") from error
     if done.returncode:
-        raise SensorError(
-            f"Cannot bind {PORT} ({done.stderr.strip()}). Run: sudo systemctl restart softpedal-bluetooth"
-        )
+        reason = done.stderr.strip()
+        raise SensorError(f"Cannot bind {PORT} ({reason}). Run: sudo systemctl restart softpedal-bluetooth")
 
 
 class Pairing:
-    """It stays BlueZ's agent once paired, as some adapters ask for the PIN at every connection."""
+    """Pairs with the adapter, and stays BlueZ's agent, as some adapters ask for the PIN at every connection."""
 
     def __init__(self, bus: DBusConnection, address: str, pin: str) -> None:
         self._bus, self._address, self._pin = bus, address, pin
@@ -46,10 +45,10 @@ class Pairing:
     def run(self) -> None:
         try:
             self.register()
-            told = ""
+            logged = ""
             while True:
-                if (news := self.attempt()) != told:
-                    log.info("%s", told := news)
+                if (status := self.attempt()) != logged:
+                    log.info("%s", logged := status)
                 self.answer_for(REST_S)
         except RefusalError as error:
             raise SensorError(f"Bluetooth is not ready ({error}). Check `rfkill` and `bluetoothctl show`.") from error
@@ -100,7 +99,7 @@ class Pairing:
         return new_error(question, "org.bluez.Error.Rejected")
 
     def _paired(self) -> bool | None:
-        """None for a device that BlueZ has not seen."""
+        """Whether the adapter is paired, or None if BlueZ has not seen it."""
         with suppress(RefusalError):
             return bool(self._call(self._device, None, "Get", "ss", "org.bluez.Device1", "Paired")[0][1])
         return None

@@ -13,7 +13,7 @@ _SYNCHRONISED = Path("/run/systemd/timesync/synchronized")
 
 @cache
 def boot_id() -> str:
-    """Monotonic times compare only within one of these."""
+    """Identifies this boot. Monotonic times can be compared only within one."""
     return _BOOT_ID.read_text().strip() if _BOOT_ID.exists() else secrets.token_hex(16)
 
 
@@ -23,7 +23,7 @@ def is_synchronised() -> bool:
 
 
 def unbroken_run() -> str:
-    """Stays the same for as long as the monotonic clock has missed no time, as it does while a computer sleeps."""
+    """An id that changes when the monotonic clock misses time: at a reboot, or when the computer has slept."""
     if sys.platform != "linux":
         return secrets.token_hex(16)
     return f"{boot_id()} {round(time.clock_gettime(time.CLOCK_BOOTTIME) - time.clock_gettime(time.CLOCK_MONOTONIC))}"

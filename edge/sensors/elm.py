@@ -58,15 +58,15 @@ class Elm(ELM327):  # type: ignore[misc]
             self.close()
             raise
         if not self._ready:
-            raise SensorError(self._why_not(port))
+            raise SensorError(self._setup_failure(port))
 
     def set_protocol(self, protocol: str | None) -> bool:
-        """The library's last step of setting up. Here it waits for `connect`."""
+        """Overrides the library's last step of setting up, so that the bus is left alone until `connect`."""
         self._ready = True
         return False
 
     def connect(self, protocol: str | None) -> str | None:
-        """Tries one protocol, or searches. The library's word that it worked is not yet proof."""
+        """Tries one protocol, or searches for one. The library can report success when no ECU has answered."""
         self._connected = False
         # An adapter may have restarted unseen, and lost its headers.
         self._ELM327__send(b"ATH1")
@@ -85,12 +85,12 @@ class Elm(ELM327):  # type: ignore[misc]
         return [bytes(message.data) for message in messages]
 
     def volts(self) -> float | None:
-        """Measured by the adapter itself, so the bus stays asleep. Clones may not have it."""
+        """The battery voltage, which the adapter measures without waking the bus. Some clones cannot."""
         match = re.fullmatch(r"(\d{1,2}(?:\.\d+)?) ?V?", "".join(self._ELM327__send(b"ATRV")), re.I)
         return float(match[1]) if match and float(match[1]) > 6 else None
 
     def leave_bus(self) -> None:
-        """On K-line the adapter sends keep-alive messages of its own until it is told to stop."""
+        """Closes the protocol. Until then, on K-line, the adapter keeps sending keep-alive messages."""
         self._connected = False
         self._ELM327__send(b"ATPC")
 
@@ -104,7 +104,7 @@ class Elm(ELM327):  # type: ignore[misc]
         self._failure = str(reason)
         self.close()
 
-    def _why_not(self, port: str) -> str:
+    def _setup_failure(self, port: str) -> str:
         command, lines = self._last
         if command:
             return f"{port} answered {' '.join(lines)[:40]!r} to {command.decode()}, so it is no working ELM327"
@@ -160,7 +160,7 @@ class Elm(ELM327):  # type: ignore[misc]
 
 
 def _is_whole(message: Message) -> bool:
-    """The library joins frames that have lost bytes, and so takes padding or the next value for this one."""
+    """Whether no bytes are missing. The library joins short frames, and would take padding for a value."""
     if not message.data:
         return False
     *earlier, last = sizes = [len(frame.data) for frame in message.frames]
@@ -173,5 +173,5 @@ def _is_whole(message: Message) -> bool:
 
 
 def _is_please_wait(frame: str) -> bool:
-    """`7F mode 78`, after an 11-bit or 29-bit CAN header, or a three-byte one."""
+    """Whether this is `7F mode 78` (response pending), after a CAN header of either length or a three-byte one."""
     return re.fullmatch(r"((...|.{8})03)7F0[139]78(..)*|.{6}7F0[139]78..", frame) is not None

@@ -44,7 +44,7 @@ def parse_address(text: str) -> tuple[str, int]:
 
 
 class GpsSource:
-    """`poll` runs twice a second on a thread of its own. `take` is the tick's, and never waits on it.
+    """Readings from gpsd. `poll` runs on its own thread; the tick calls `take`, which never waits.
 
     gpsd-py3 keeps its connection in module globals, so a process can have only one of these open.
     """
@@ -81,7 +81,7 @@ class GpsSource:
         if not self._connected and self._clock() < self._reconnect_at:
             return
         try:
-            self._note(self._current())
+            self._record(self._current())
         except SensorError as error:
             self.close()
             self._reconnect_at = self._clock() + RECONNECT_S
@@ -89,7 +89,7 @@ class GpsSource:
 
     def close(self) -> None:
         self._connected = False
-        _hang_up()
+        _shut_socket()
         for handle in (gpsd.gpsd_stream, gpsd.gpsd_socket):
             with suppress(OSError, AttributeError):
                 handle.close()
@@ -98,7 +98,7 @@ class GpsSource:
         try:
             if not self._connected:
                 # The library makes its socket and reads from it in one call, with no timeout.
-                watchdog = Timer(self._reply_s, _hang_up)
+                watchdog = Timer(self._reply_s, _shut_socket)
                 watchdog.daemon = True
                 watchdog.start()
                 try:
@@ -108,14 +108,14 @@ class GpsSource:
                 gpsd.gpsd_socket.settimeout(self._reply_s)
                 self._connected = True
             return gpsd.get_current()
-        # How it says that gpsd has no receiver, or that the receiver has said nothing yet.
+        # The library raises these when gpsd has no receiver, or the receiver has sent nothing yet.
         except (UserWarning, IndexError):
             return None
         except _LIBRARY_ERRORS as error:
             reason = error.strerror if isinstance(error, OSError) and error.strerror else "no sensible answer"
             raise SensorError("gpsd at {}:{}: ".format(*self._address) + reason) from error
 
-    def _note(self, reply: "gpsd.GpsResponse | None") -> None:
+    def _record(self, reply: "gpsd.GpsResponse | None") -> None:
         now, utc_s = self._clock(), None
         if reply is not None and reply.mode >= 2:
             with suppress(ValueError, TypeError):
@@ -147,7 +147,7 @@ class GpsSource:
 
 
 def _values(reply: "gpsd.GpsResponse") -> dict[str, float]:
-    """The library gives the integer 0 for a missing speed or heading, and 0.0 for a missing place or height."""
+    """A reply as readings. The library gives int 0 for a missing speed or heading, and 0.0 for a position or height."""
     values = {"lat": reply.lat, "lon": reply.lon} if reply.lat and reply.lon else {}
     if reply.mode == 3 and reply.alt:
         values["alt_m"] = reply.alt
@@ -159,6 +159,6 @@ def _values(reply: "gpsd.GpsResponse") -> dict[str, float]:
     return values
 
 
-def _hang_up() -> None:
+def _shut_socket() -> None:
     with suppress(OSError, AttributeError):
         gpsd.gpsd_socket.shutdown(socket.SHUT_RDWR)

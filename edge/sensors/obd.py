@@ -44,14 +44,14 @@ def connect_car(adapter: Adapter, protocol: str | None, hangs: Counter[str] | No
 
 
 class ObdSource:
-    """`poll` runs once a second on a thread of its own. `take` is the tick's, and never waits on it."""
+    """Readings from the adapter. `poll` runs on its own thread; the tick calls `take`, which never waits."""
 
     def __init__(self, open_adapter: Callable[[], Adapter], clock: Callable[[], float]) -> None:
         self._open_adapter, self._clock = open_adapter, clock
         self.status: ObdStatus = "connecting"
         self.facts = CarFacts()
         self.protocol: str | None = None
-        """The last one that worked, which saves a search."""
+        """The protocol that last worked, which saves a search."""
         self.moving: bool | None = None
         self._adapter: Adapter | None = None
         self._ecu: Ecu | None = None
@@ -60,7 +60,7 @@ class ObdSource:
         self._latest: dict[str, tuple[float, float]] = {}
         self._failures = self._empty_rounds = self._probes = 0
         self._reopen_at = self._silent_since = self._active_at = clock()
-        self._dozing = False
+        self._awake_but_parked = False
         self._hangs: Counter[str] = Counter()
         self._problem = ""
 
@@ -68,7 +68,7 @@ class ObdSource:
         now = self._clock()
         with self._lock:
             values = {channel: value for channel, (value, expiry) in self._latest.items() if now <= expiry}
-            # A speed counts once. Repeated, it would look like a pause and then a lurch.
+            # Each speed is handed out once. A repeat would look like a pause and then a lurch.
             self._latest.pop("obd_speed_kmh", None)
         return values
 
@@ -104,24 +104,24 @@ class ObdSource:
                 ecu = connect_car(adapter, None, self._hangs)
             self._probes += 1
             self._wake.tried(self._clock())
-            if ecu and (not self._dozing or self.moving or any(map(_is_active, ecu.poll(hurried=True)))):
+            if ecu and (not self._awake_but_parked or self.moving or any(map(_is_active, ecu.poll(hurried=True)))):
                 self._ecu, self.facts, self.protocol = ecu, ecu.facts, ecu.facts.protocol
                 self._empty_rounds = 0
-                self._active_at, self._dozing = self._clock(), False
+                self._active_at, self._awake_but_parked = self._clock(), False
                 self._report("ok", "connected to the car")
                 return
-            self._dozing = ecu is not None
+            self._awake_but_parked = ecu is not None
             adapter.leave_bus()
         self._failures = 0
         self._report("no car", "the adapter works, and the car is off or does not answer")
         if not _is_charging(volts) or self._clock() - self._silent_since > CHARGING_DOUBT_S:
-            self._post({"ecu_silent": (1.0, self._clock() + 30)})
+            self._publish({"ecu_silent": (1.0, self._clock() + 30)})
 
     def _read(self, adapter: Adapter, ecu: Ecu, hurried: bool) -> None:
         self._empty_rounds += 1
         for values in ecu.poll(hurried):
             now = self._clock()
-            self._post({pids.PIDS[p].channel: (value, now + pids.PIDS[p].hold_s) for p, value in values.items()})
+            self._publish({pids.PIDS[p].channel: (value, now + pids.PIDS[p].hold_s) for p, value in values.items()})
             if values:
                 self._empty_rounds = self._failures = 0
             if _is_active(values):
@@ -129,22 +129,22 @@ class ObdSource:
         self.facts = ecu.facts
         now = self._clock()
         # Some ECUs answer for as long as they are asked, hours after the key is out.
-        self._dozing = now - self._active_at > PARKED_AFTER_S and not _is_charging(adapter.volts())
-        if self._empty_rounds >= SILENT_ROUNDS or self._dozing:
+        self._awake_but_parked = now - self._active_at > PARKED_AFTER_S and not _is_charging(adapter.volts())
+        if self._empty_rounds >= SILENT_ROUNDS or self._awake_but_parked:
             adapter.leave_bus()
             self._ecu, self._silent_since, self._probes = None, now, 1
             self._wake.restart(now, at_once=False)
         elif int(now) % 30 == 0:
             self._wake.note_volts(now, adapter.volts(), parked=False)
 
-    def _post(self, values: dict[str, tuple[float, float]]) -> None:
+    def _publish(self, values: dict[str, tuple[float, float]]) -> None:
         with self._lock:
             self._latest |= values
 
     def _report(self, status: ObdStatus, problem: str) -> None:
         self.status = status
         if status != "no car":
-            self._post({"ecu_silent": (0.0, -float("inf"))})
+            self._publish({"ecu_silent": (0.0, -float("inf"))})
         if problem != self._problem:
             self._problem = problem
             log.info("OBD: %s.", problem)

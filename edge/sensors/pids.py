@@ -1,4 +1,4 @@
-"""SAE J1979 replies, decoded strictly: anything unasked, short or long is no value at all."""
+"""Decodes SAE J1979 replies strictly: one that was not asked for, or has the wrong length, gives no value."""
 
 import re
 from collections.abc import Collection, Iterable

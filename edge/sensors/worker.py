@@ -25,7 +25,7 @@ def start_polling(source: Polled, period_s: float, lead_s: float, stop: Event) -
         while not stop.wait(max(due - time.monotonic(), 0)):
             try:
                 source.poll(hurried=time.monotonic() - due > LATE_S)
-            # Lying hardware meets code that we do not own here. Starting over beats a dead sensor.
+            # Faulty hardware can make a library raise anything, and a restart is better than a dead sensor.
             except Exception:
                 log.exception("A sensor failed in an unforeseen way, and is started again.")
                 source.close()

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edge.core.measures import KMH_PER_MS
-from edge.core.readings import Columns, Mask
+from edge.core.readings import Array, Columns, Mask
 from edge.signals.track import moves_m
 
 # Longer than any red light or level crossing with the engine stopped.
@@ -21,8 +21,9 @@ GPS_MOVING_KMH = 6.0
 STOPPING_KMH = 15.0
 # A fix that is lost above this speed went into a tunnel, not a garage. The trip waits this long for the next.
 TUNNEL_KMH, MAX_BLIND_S = 25.0, 3600
-# The vehicle drove on if it kept up this share of its speed, in a straight line, and no more than a vehicle can.
+# A gap was driven if the straight line across it needs this share of the last speed, and no impossible speed.
 KEPT_UP, MAX_MEAN_KMH = 0.3, 200.0
+_SILENCE_MEANS_NOTHING = -1
 
 Place = tuple[float, float]
 
@@ -36,27 +37,25 @@ class CutState(NamedTuple):
     place: Place = (np.nan, np.nan)
     """The position in the newest second."""
     lost_at: Place | None = None
-    """Where all readings ceased at speed, until there is another."""
+    """Where all readings stopped at speed, as in a tunnel. None again once a reading comes."""
 
 
 def active(readings: Columns) -> Mask:
-    """The engine runs or the vehicle moves."""
-    obd = readings["obd_speed_kmh"]
-    return (readings["rpm"] > 300) | (obd > 0) | (readings["gps_speed_kmh"] >= GPS_MOVING_KMH)
+    """The seconds in which the engine runs or the vehicle moves."""
+    return _active_by_obd(readings) | (readings["gps_speed_kmh"] >= GPS_MOVING_KMH)
 
 
 def step(state: CutState, readings: Columns) -> tuple[CutState, Columns]:
-    """`trip_s` counts from 1 within a trip, through the wait that shows it to be over, and is else 0."""
+    """Counts `trip_s`: from 1 within a trip, including the wait that shows it has ended, and 0 between trips."""
     trip_s, quiet_s, silent_s, last_kmh, place, lost_at = state
-    speeds = np.fmin(readings["obd_speed_kmh"], readings["gps_speed_kmh"])
+    speeds = _lower_speed(readings)
     # Element 0 is the second before the chunk.
     lat, lon = np.append(place[0], readings["lat"]), np.append(place[1], readings["lon"])
-    blind = np.isnan(speeds) & np.isnan(readings["lat"]) & np.isnan(readings["rpm"])
+    no_readings = np.isnan(speeds) & np.isnan(readings["lat"]) & np.isnan(readings["rpm"])
     counts: list[int] = []
-    for is_active, silent, speed in zip(
-        active(readings).tolist(), (readings["ecu_silent"] == 1).tolist(), speeds.tolist(), strict=True
-    ):
-        if lost_at and not blind[row := len(counts)]:
+    seconds = zip(active(readings).tolist(), (readings["ecu_silent"] == 1).tolist(), speeds.tolist(), strict=True)
+    for row, (is_active, silent, speed) in enumerate(seconds):
+        if lost_at and not no_readings[row]:
             left, lost_at = lost_at, None
             if quiet_s >= PARKED_AFTER_S:
                 if not _drove_on(left, (lat[row + 1], lon[row + 1]), quiet_s + 1, last_kmh):
@@ -70,24 +69,32 @@ def step(state: CutState, readings: Columns) -> tuple[CutState, Columns]:
             counts.append(trip_s)
             continue
         quiet_s = 0 if is_active else quiet_s + 1
-        if quiet_s == 1 and last_kmh >= TUNNEL_KMH and blind[row := len(counts)] and not np.isnan(lat[row]):
+        if quiet_s == 1 and last_kmh >= TUNNEL_KMH and no_readings[row] and not np.isnan(lat[row]):
             lost_at = float(lat[row]), float(lon[row])
         if not silent:
             silent_s = 0
-        elif silent_s < 0 or (is_active and silent_s > 3):
-            # Driving on without the car's answers: its silence no longer tells of the key.
-            silent_s = -1
+        elif silent_s == _SILENCE_MEANS_NOTHING or (is_active and silent_s > 3):
+            # The vehicle drives on while the ECU is silent, so silence no longer means that the key is off.
+            silent_s = _SILENCE_MEANS_NOTHING
         else:
             silent_s += 1
         key_off = min(silent_s, quiet_s) >= KEY_OFF_AFTER_S and last_kmh < STOPPING_KMH
-        patience_s = MAX_BLIND_S if lost_at and silent_s <= 0 else PARKED_AFTER_S
-        if key_off or quiet_s >= patience_s or trip_s >= MAX_TRIP_S:
+        wait_s = MAX_BLIND_S if lost_at and silent_s <= 0 else PARKED_AFTER_S
+        if key_off or quiet_s >= wait_s or trip_s >= MAX_TRIP_S:
             trip_s, lost_at = 0, None
         elif trip_s or is_active:
             trip_s += 1
         counts.append(trip_s)
     state = CutState(trip_s, quiet_s, silent_s, last_kmh, (float(lat[-1]), float(lon[-1])), lost_at)
     return state, {"trip_s": np.array(counts, dtype=float)}
+
+
+def _active_by_obd(readings: Columns) -> Mask:
+    return (readings["rpm"] > 300) | (readings["obd_speed_kmh"] > 0)
+
+
+def _lower_speed(readings: Columns) -> Array:
+    return np.fmin(readings["obd_speed_kmh"], readings["gps_speed_kmh"])
 
 
 def _drove_on(left: Place, found: Place, seconds: int, last_kmh: float) -> bool:
@@ -97,17 +104,17 @@ def _drove_on(left: Place, found: Place, seconds: int, last_kmh: float) -> bool:
 
 
 def without_wait(readings: Columns) -> int:
-    """The number of rows up to the trip's last sign of life, and the second in which it came to rest."""
+    """The trip's length without the wait at its end: up to the last active second and the one in which it stopped."""
     rows = np.flatnonzero(active(readings))
     if not len(rows):
         return 0
     after = rows[-1] + 1
-    speeds = np.fmin(readings["obd_speed_kmh"], readings["gps_speed_kmh"])
+    speeds = _lower_speed(readings)
     return int(after + (after < len(speeds) and not np.isnan(speeds[after])))
 
 
 def worth_keeping(readings: Columns) -> bool:
-    """False for a stray reading, or a parked receiver that wandered."""
-    if ((readings["rpm"] > 300) | (readings["obd_speed_kmh"] > 0)).sum() >= MIN_TRIP_S:
+    """Whether this is a real trip, and not a stray reading or a parked receiver's drift."""
+    if _active_by_obd(readings).sum() >= MIN_TRIP_S:
         return True
     return bool((readings["gps_speed_kmh"] > STOPPING_KMH).sum() >= MIN_TRIP_S)

@@ -1,4 +1,4 @@
-"""All signals, in order."""
+"""Runs every signal's step, in the order in which they depend on each other."""
 
 from typing import NamedTuple
 
@@ -38,10 +38,8 @@ def step(state: SignalState, readings: Columns, vehicle: Vehicle) -> tuple[Signa
     road_state, roads = road.step(state.road, values)
     style_state, features = style.step(state.style, values, vehicle)
     engine_state, inputs = engine.step(state.engine, values)
-    state = SignalState(
-        gear_state, track_state, motion_state, slope_state, fuel_state, road_state, style_state, engine_state
-    )
-    return state, values | gears | rates | roads | features | inputs
+    states = gear_state, track_state, motion_state, slope_state, fuel_state, road_state, style_state, engine_state
+    return SignalState(*states), values | gears | rates | roads | features | inputs
 
 
 def movement(

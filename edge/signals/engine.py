@@ -1,4 +1,4 @@
-"""Inputs of the fuel-rate models. None rests on the settings, so a model sees the same in any cab."""
+"""Inputs of the fuel-rate models. None depends on the settings, so a model gets the same inputs on any unit."""
 
 from typing import NamedTuple
 
@@ -7,10 +7,10 @@ import numpy as np
 from edge.core.readings import Array, Columns
 from edge.signals.power import Body, wheel_kw
 
-# An adapter reads these a moment apart, so how they are changing tells what they were when fuel was read.
+# The adapter reads these a moment before or after the fuel. Their recent changes let a model allow for that.
 CHANGING = ("accel_ms2", "rpm", "load_pct", "throttle_pct", "pedal_pct", "map_kpa", "torque")
 LAGS_S = (1, 2, 4)
-LEAST_RPM = 300.0
+MIN_RPM = 300.0
 
 
 class EngineState(NamedTuple):
@@ -25,7 +25,7 @@ _CHANGE_NAMES = [[change_name(signal, lag) for signal in CHANGING] for lag in LA
 
 
 def step(state: EngineState, values: Columns) -> tuple[EngineState, Columns]:
-    krpm = np.maximum(values["rpm"], LEAST_RPM) / 1000
+    krpm = np.maximum(values["rpm"], MIN_RPM) / 1000
     power = wheel_kw(values["speed_kmh"], values["smooth_accel_ms2"], values["slope_deg"], Body())
     found: Columns = {
         "krpm": krpm,

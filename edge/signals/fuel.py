@@ -18,12 +18,12 @@ USUAL_INTAKE_C = 30.0
 OPEN_LOOP = 4
 # Engines take fuel again below about this speed.
 OVERRUN_RPM = 1200.0
-# A diesel always has air to spare, so a figure this near the petrol formula came from that formula.
+# A diesel runs lean. An app's rate above this share of what the air could burn came from the petrol formula.
 DIESEL_RICHEST = 0.9
 
 
 class FuelState(NamedTuple):
-    # The lowest value so far is the foot off the pedal; cars differ widely in what that reads.
+    # The lowest reading so far stands for the foot off the pedal, which differs widely between cars.
     least_pedal: float = np.nan
     least_throttle: float = np.nan
     least_load: float = np.nan
@@ -31,15 +31,15 @@ class FuelState(NamedTuple):
 
 
 def step(state: FuelState, values: Columns, vehicle: Vehicle) -> tuple[FuelState, Columns]:
-    """`sensed_lph` and `sensed_source`. Both are missing where only a model can tell."""
+    """The fuel rate `sensed_lph` and its `sensed_source`. Both are missing where only a model can give a rate."""
     state, overrun = _overrun(state, values)
     fuel = vehicle.chemistry
-    # Some cars and apps report a rate that is always zero. Zeros count once there has been more.
+    # Some cars and apps always report zero, so a source counts only once it has reported more.
     reported = np.array([values["ecu_fuel_gs"], values["ecu_fuel_lph"], values["logged_fuel_lph"]])
-    alive = np.logical_or.accumulate(reported > 0, axis=1) | np.array(state.reported_any)[:, None]
-    ecu_gs, ecu_lph, logged = np.where(alive, reported, np.nan)
+    working = np.logical_or.accumulate(reported > 0, axis=1) | np.array(state.reported_any)[:, None]
+    ecu_gs, ecu_lph, logged = np.where(working, reported, np.nan)
     logged_source = values["logged_fuel_source"]
-    from_app = np.where(logged_source == APP, logged, np.nan)
+    from_app, logged_maf, logged_map = (np.where(logged_source == code, logged, np.nan) for code in (APP, MAF, MAP))
 
     if fuel is None:
         candidates = [(ECU, ecu_lph), (APP, from_app)]
@@ -50,9 +50,9 @@ def step(state: FuelState, values: Columns, vehicle: Vehicle) -> tuple[FuelState
             too_rich = from_app > DIESEL_RICHEST * litres_per_air * values["maf_gs"]
             candidates.append((APP, np.where(too_rich, np.nan, from_app)))
         else:
-            per_air = np.where(overrun, 0.0, litres_per_air * _richness(values))
-            from_maf = or_else(values["maf_gs"] * per_air, np.where(logged_source == MAF, logged, np.nan))
-            from_map = or_else(_air_gs(values, vehicle) * per_air, np.where(logged_source == MAP, logged, np.nan))
+            per_air = np.where(overrun, 0.0, litres_per_air * _enrichment(values))
+            from_maf = or_else(values["maf_gs"] * per_air, logged_maf)
+            from_map = or_else(_air_by_map_gs(values, vehicle) * per_air, logged_map)
             candidates += [(APP, from_app), (MAF, from_maf), (MAP, from_map)]
     rate, source = np.full((2, len(logged)), np.nan)
     for code, candidate in reversed(candidates):
@@ -60,24 +60,24 @@ def step(state: FuelState, values: Columns, vehicle: Vehicle) -> tuple[FuelState
         rate[known], source[known] = candidate[known], code
     # A stopped engine burns nothing, whatever its air-flow sensor drifts at.
     rate[(values["rpm"] == 0) & ~np.isnan(rate)] = 0.0
-    state = state._replace(reported_any=tuple(alive[:, -1].tolist()))
+    state = state._replace(reported_any=tuple(working[:, -1].tolist()))
     return state, {"sensed_lph": rate, "sensed_source": source, "overrun": overrun * 1.0}
 
 
-def _richness(values: Columns) -> Array:
+def _enrichment(values: Columns) -> Array:
     trim = or_else(values["short_trim_pct"], 0.0) + or_else(values["long_trim_pct"], 0.0)
     # Lambda reads full scale during a fuel cut, and may be a second older than the air flow.
     return (1 + trim / 100) / np.where(values["lambda_ratio"] < 1.9, values["lambda_ratio"], 1.0)
 
 
-def _air_gs(values: Columns, vehicle: Vehicle) -> Array:
+def _air_by_map_gs(values: Columns, vehicle: Vehicle) -> Array:
     swept_lps = values["rpm"] / 120 * (vehicle.displacement_l or np.nan)
     kelvin = or_else(values["iat_c"], USUAL_INTAKE_C) + 273.15
     return swept_lps * VOLUMETRIC_EFFICIENCY * values["map_kpa"] * AIR_G_PER_MOL / (GAS_CONSTANT * kelvin)
 
 
 def _overrun(state: FuelState, values: Columns) -> tuple[FuelState, Mask]:
-    """The wheels drive the engine: air flows, and fuel does not."""
+    """Finds the seconds of overrun, in which the wheels turn the engine and its fuel is cut."""
     running = values["rpm"] > 500
     now = np.where(running, [values["pedal_pct"], values["throttle_pct"], values["load_pct"]], np.nan)
     least = np.fmin(np.fmin.accumulate(now, axis=1), np.array(state[:3])[:, None])

@@ -1,4 +1,4 @@
-"""Telling a diesel from a petrol engine: off the pedal, only a petrol engine chokes its intake."""
+"""Tells a diesel from a petrol engine: with the foot off the pedal, only a petrol engine closes its throttle."""
 
 import numpy as np
 

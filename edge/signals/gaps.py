@@ -10,9 +10,9 @@ from edge.signals.history import Held, Last, hold, or_else, running_sum
 
 # Across a longer gap, the speeds at its ends say too little about the distance.
 MAX_BRIDGE_S = 60
-# Across a shorter one, they say more than two positions do.
+# Across a gap shorter than this, the speeds are more accurate than two positions.
 MIN_CHECKED_S = 5
-# A receiver's leap lengthens the track, so positions add distance only across a gap of more than this.
+# A jump in position makes the track too long, so positions add distance only across a gap longer than this.
 MIN_LENGTHENED_S = 10
 # How much longer than the straight line a stretch of road is taken to be, at most, and the error of two fixes.
 DETOUR, FIX_ERROR_M = 1.2, 10.0
@@ -32,7 +32,7 @@ def too_far(metres: Array, straight_m: Array) -> Mask:
 
 
 def step(state: GapState, values: Columns, speed_kmh: Array, held: Held, hold_s: int) -> tuple[GapState, Array]:
-    """At the end of each gap, the metres to add. Negative where the speed held for `hold_s` went too far."""
+    """The metres to add at the end of each gap. Negative if holding the last speed for `hold_s` counted too many."""
     track_m = running_sum(state.track_m, or_else(values["fix_move_m"], 0.0))
     before, after = held.values[:-1] / KMH_PER_MS, speed_kmh / KMH_PER_MS
     fix_age_s = np.where(np.isnan(values["lat"]), np.minimum(values["fix_gap_s"], 1e6), 0.0)

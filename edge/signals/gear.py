@@ -11,7 +11,7 @@ from edge.signals.gear_table import EVIDENCE_SIZE, GearTable, combine, fit_table
 from edge.signals.history import or_else, steps
 from edge.signals.power import Body, wheel_kw
 
-# A young table changes with every minute of driving, and a settled one hardly at all.
+# A new table changes with every minute of driving, and a settled one hardly at all.
 REFIT_S, SETTLED_REFIT_S, SETTLED_AFTER_S = 15, 120, 2000
 MIN_KMH = 5.0
 # Below this the engine may be idling with the clutch down, at any ratio at all.
@@ -41,7 +41,7 @@ def start(remembered: Array | None = None, learning: bool = True) -> GearState:
 
 
 def study(remembered: Array, values: Columns) -> Array:
-    """The evidence after a whole trip, without naming its gears."""
+    """The remembered evidence of gear ratios, with that of one whole trip added."""
     return combine(remembered, evidence_of(values))
 
 
@@ -50,7 +50,7 @@ def evidence_of(values: Columns) -> Array:
 
 
 def step(state: GearState, values: Columns, vehicle: Vehicle) -> tuple[GearState, Columns]:
-    """`gear` is 0 out of gear. `upshift_rpm` is set where the driver has a known gear to shift up to."""
+    """Names the `gear`, 0 when out of gear. `upshift_rpm` is the revs in the next gear up, if the driver has one."""
     seen = _observe(state.last_ratio, state.last_kmh, values)
     count = len(seen["rpm"])
     gear, upshift_rpm, nearest_gear = np.full((3, count), np.nan)
@@ -76,33 +76,25 @@ def step(state: GearState, values: Columns, vehicle: Vehicle) -> tuple[GearState
 
 
 def _learn(state: GearState, block: Columns) -> GearState:
-    state = state._replace(
-        this_trip=state.this_trip + _evidence(block), refit_in_s=state.refit_in_s - len(block["rpm"])
-    )
-    if state.refit_in_s:
-        return state
-    evidence = combine(state.remembered, state.this_trip)
+    this_trip = state.this_trip + _evidence(block)
+    if left_s := state.refit_in_s - len(block["rpm"]):
+        return state._replace(this_trip=this_trip, refit_in_s=left_s)
+    evidence = combine(state.remembered, this_trip)
     pause_s = SETTLED_REFIT_S if steady_s(evidence) > SETTLED_AFTER_S else REFIT_S
-    return state._replace(table=fit_table(evidence), refit_in_s=pause_s)
+    return state._replace(this_trip=this_trip, table=fit_table(evidence), refit_in_s=pause_s)
 
 
 def _observe(last_ratio: float, last_kmh: float, values: Columns) -> Columns:
+    """Each second's log `ratio` of road to engine speed, its `drift` since the last, and the log `gain` in speed."""
     rpm = values["rpm"]
     kmh = np.where((values["wheel_kmh"] >= MIN_KMH) & (rpm >= 400), values["wheel_kmh"], np.nan)
     ratio = np.log(1000 * kmh / np.maximum(rpm, 1))
     drift = np.abs(steps(ratio, last_ratio))
     gain = np.log(kmh / np.concatenate(((last_kmh,), kmh[:-1])))
-    # A usual car's power will do here, and needs nothing that is still being learnt.
-    power = wheel_kw(kmh, values["smooth_accel_ms2"], np.zeros(len(kmh)), Body())
-    return {
-        "rpm": rpm,
-        "kmh": kmh,
-        "ratio": ratio,
-        "drift": drift,
-        "gain": gain,
-        "kw": power,
-        "accel": values["smooth_accel_ms2"],
-    }
+    accel = values["smooth_accel_ms2"]
+    # The default body is close enough here, and depends on nothing that is still being learnt.
+    power = wheel_kw(kmh, accel, np.zeros(len(kmh)), Body())
+    return {"rpm": rpm, "kmh": kmh, "ratio": ratio, "drift": drift, "gain": gain, "kw": power, "accel": accel}
 
 
 def _evidence(seen: Columns) -> Array:
@@ -122,7 +114,7 @@ def _nearest(table: GearTable, ratio: Array) -> NDArray[np.intp]:
 
 
 def _nearest_place(table: GearTable, ratio: Array) -> Array:
-    """The fuel paper's gear: the nearest ratio however far off, and counted on where its number is in doubt."""
+    """The gear as the fuel paper defines it: the nearest ratio however far off, with doubtful numbers filled in."""
     places = np.arange(1, len(table.numbers) + 1)
     numbers = or_else(table.numbers, places + np.fmax.reduce(table.numbers - places, initial=0))
     return numbers[_nearest(table, ratio)] + 0 * ratio
@@ -134,7 +126,7 @@ def _name_manual(table: GearTable, seen: Columns) -> tuple[Array, Array]:
     on_ratio = np.abs(ratio - table.log_ratios[nearest]) <= ON_RATIO + 0.5 / seen["kmh"]
     number = table.numbers[nearest]
     idling = rpm < IDLE_RPM
-    # In the second of a change the revs are on their way, and may be passing any gear.
+    # During a shift the revs sweep past other gears' ratios, so the ratio must have settled.
     settled = seen["drift"] <= 2 * ON_RATIO + 0.6 / seen["kmh"]
     gear = np.where(on_ratio & settled & (~idling | (number <= 2)), number, np.nan)
     gear[idling & ~on_ratio & ~np.isnan(ratio)] = 0
@@ -144,12 +136,12 @@ def _name_manual(table: GearTable, seen: Columns) -> tuple[Array, Array]:
 
 
 def _name_automatic(table: GearTable, seen: Columns) -> Array:
-    """Slip only ever raises the revs, so the gear is the one at or above the ratio seen."""
+    """Names an automatic's gear. Converter slip only raises the revs, so it is the gear at or above the ratio seen."""
     ratio = seen["ratio"]
     tolerance = ON_RATIO + 0.5 / seen["kmh"]
     above = np.minimum(np.searchsorted(table.log_ratios, ratio - tolerance), len(table.numbers) - 1)
     slip = table.log_ratios[above] - ratio
-    # A gear that has not been learnt may lie just below, so the room is that of a usual step.
+    # If the gear below is not learnt yet, assume that it is a typical step away.
     known_below = np.diff(table.numbers, prepend=0) == 1
     room = np.where(known_below, np.diff(table.log_ratios, prepend=-np.inf), 0.2) - CLEAR_OF_LOWER
     most = np.minimum(room[above], np.where(seen["kw"] < COASTING_KW, COASTING_SLIP, PULLING_SLIP))

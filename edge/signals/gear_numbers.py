@@ -66,14 +66,13 @@ def number_gears(
     agreement = weight @ (every == every[best]) / weight.sum()
     # Two ratios fit too many places in too many gearboxes.
     fits = np.concatenate(misfits)[best] <= _MAX_MISFIT and np.count_nonzero(every[best]) >= 3
-    return tuple(
-        int(n) if fits and share >= _CERTAIN else None for n, share in zip(every[best], agreement, strict=True)
-    )
+    certain = fits & (agreement >= _CERTAIN)
+    return tuple(int(number) if sure else None for number, sure in zip(every[best], certain, strict=True))
 
 
 @cache
 def _numberings(count: int, slips: bool) -> tuple[NDArray[np.int_], Array, Array, Array, Array]:
-    """Each way to pick `count` gears of a family, as a Gaussian over their log ratios."""
+    """Every way to pick `count` gears from a family of gearboxes, each as a Gaussian over their log ratios."""
     numbers, means, covariances, priors, skips = [], [], [], [], []
     for family, (usual_share, first, steps) in enumerate(_FAMILIES):
         # A sparse log can blur a manual's peaks as slip does, so that family is made rarer and not ruled out.

@@ -32,7 +32,7 @@ MIN_GAINING_S = 20
 RIGID_SHARE = 0.9
 MAX_SLIP, CLOSE_STEP = 0.27, 0.132
 _SAME_GEAR = 0.035
-_FOREIGN_S = 30
+_OTHER_GEARBOX_S = 30
 # More steady driving than most single trips have, so that one misfiled log changes nothing.
 _LASTING_S = 3600
 # A lorry's upper gears look just like a car's lower ones, and would be given their numbers.
@@ -58,7 +58,7 @@ class _Peaks(NamedTuple):
 
 
 def gather(pulling: Array, coasting: Array, gaining_s: int, in_step_s: int) -> Array:
-    """Evidence from the log ratios of steady seconds."""
+    """Builds the evidence array from the log ratios of steady seconds."""
     bins = [np.floor((ratios - LOWEST) / BIN_WIDTH).astype(int) for ratios in (pulling, coasting)]
     counts = [np.bincount(part[(part >= 0) & (part < BINS)], minlength=BINS) for part in bins]
     return np.concatenate((*counts, (gaining_s, in_step_s))).astype(float)
@@ -83,41 +83,41 @@ def fit_table(evidence: Array) -> GearTable:
     peaks = _peaks(evidence)
     if not len(peaks.seconds):
         return GearTable()
-    shadow = _shadow_odds(peaks)
-    slips = bool(peaks.seconds[shadow < 5].sum() < RIGID_SHARE * steady_s(evidence))
+    slip_odds = _slip_odds(peaks)
+    slips = bool(peaks.seconds[slip_odds < 5].sum() < RIGID_SHARE * steady_s(evidence))
     # Faint peaks may be chance.
     chance = 3 * np.exp(
         -np.maximum(peaks.seconds - 0.6 * peaks.flank_s, 0) / np.sqrt(peaks.seconds + peaks.flank_s + 4)
         - peaks.seconds / 60
     )
-    doubts = np.round(chance + shadow, 2)
+    doubts = np.round(chance + slip_odds, 2)
     ratios = np.where(slips & (peaks.flank_s > peaks.seconds / 2), peaks.without_slip, peaks.log_ratios)
     # The more often the driver has gone up through the gears, the less likely that one has been missed.
     unseen = round(max(0.001 if slips else 0.004, min(0.2, (3 / gaining_s) ** (1.3 if slips else 1))), 4)
     found = number_gears(tuple(np.round(ratios, 2).tolist()), tuple(doubts.tolist()), unseen, slips)
     numbers = np.array(found, dtype=float)
-    gears = (numbers != 0) & ~(np.isnan(numbers) & (shadow > 5))
+    gears = (numbers != 0) & ~(np.isnan(numbers) & (slip_odds > 5))
     return GearTable(ratios[gears], numbers[gears], slips)
 
 
 def combine(remembered: Array, this_trip: Array) -> Array:
     """All the evidence, or this trip's alone if it shows another gearbox or other wheels."""
-    return this_trip if _foreign(remembered, this_trip) else remembered + this_trip
+    return this_trip if _is_other_gearbox(remembered, this_trip) else remembered + this_trip
 
 
 def in_hindsight(trips: Iterable[Array]) -> Array:
-    """The evidence of many trips, oldest first. Other ratios take over only once they have lasted."""
+    """Adds up the evidence of many trips, oldest first. Another gearbox's ratios take over only once they last."""
     settled: Array = np.zeros(EVIDENCE_SIZE)
-    rival = settled
+    other = settled
     for trip in trips:
-        if not _foreign(settled, trip):
-            settled, rival = settled + trip, rival * (not _foreign(rival, trip))
-        elif steady_s(rival := combine(rival, trip)) >= min(steady_s(settled), _LASTING_S):
-            settled, rival = rival, 0 * rival
+        if not _is_other_gearbox(settled, trip):
+            settled, other = settled + trip, other * (not _is_other_gearbox(other, trip))
+        elif steady_s(other := combine(other, trip)) >= min(steady_s(settled), _LASTING_S):
+            settled, other = other, 0 * other
     return settled
 
 
-def _foreign(remembered: Array, this_trip: Array) -> bool:
+def _is_other_gearbox(remembered: Array, this_trip: Array) -> bool:
     if not remembered.any():
         return False
     known, seen = _peaks(remembered), _peaks(this_trip)
@@ -126,31 +126,31 @@ def _foreign(remembered: Array, this_trip: Array) -> bool:
     apart = np.abs(seen.log_ratios[:, None] - known.log_ratios[known.sharp()]).min(axis=1)
     # A sharp peak this close to a known one, yet not on it, cannot be of the same gearbox.
     beside = seen.sharp() & (apart > _SAME_GEAR + 0.35 / np.exp(seen.log_ratios)) & (apart < 0.12)
-    return bool(seen.seconds[beside].sum() >= max(_FOREIGN_S, 0.2 * steady_s(this_trip)))
+    return bool(seen.seconds[beside].sum() >= max(_OTHER_GEARBOX_S, 0.2 * steady_s(this_trip)))
 
 
-def _shadow_odds(peaks: _Peaks) -> Array:
-    """The odds that each peak is the gear above it with the converter slipping, which happens only under power."""
+def _slip_odds(peaks: _Peaks) -> Array:
+    """The odds that each peak is no gear, but the gear above with its converter slipping under power."""
     usual = np.clip(0.55 * peaks.seconds * peaks.coasting_s.sum() / peaks.seconds.sum(), 0.2, 6)
     stray = 0.2 + 0.002 * peaks.seconds
-    # The ratio of two Poisson likelihoods: a shadow's few stray coasting seconds against a gear's share.
+    # Poisson odds of the peak's coasting seconds: a slip peak has a stray few, and a gear has its usual share.
     odds = np.exp(
         np.minimum(peaks.coasting_s, 20) * np.log(np.minimum(stray / usual, 0.6)) + np.maximum(usual - stray, 0)
     )
     gap, sharp = np.diff(peaks.log_ratios, append=np.inf), peaks.sharp()
     coasted = peaks.coasting_s / peaks.seconds
     # Gears are seldom this close, and hardly ever with only the upper one coasted in.
-    crowding = np.where((gap < CLOSE_STEP) & (coasted < np.append(coasted[1:], 0) / 3), 100, 0)
-    return np.where(gap < MAX_SLIP, np.where(sharp, 0.2, 4) * odds + crowding, 0.0)
+    too_close = np.where((gap < CLOSE_STEP) & (coasted < np.append(coasted[1:], 0) / 3), 100, 0)
+    return np.where(gap < MAX_SLIP, np.where(sharp, 0.2, 4) * odds + too_close, 0.0)
 
 
 def _peaks(evidence: Array) -> _Peaks:
     coasting = evidence[BINS : 2 * BINS]
     counts = evidence[:BINS] + coasting
-    core = _within(counts, _HALF_WIDTH)
+    core = _sum_within(counts, _HALF_WIDTH)
     # Coasting has no slip, so it marks the true ratios best. The second term rounds the tops off.
-    marks = counts + 4 * coasting
-    height = (_within(marks, _HALF_WIDTH) + 2 * _within(marks, _HALF_WIDTH // 2)) / _HALF_WIDTH
+    weighted = counts + 4 * coasting
+    height = (_sum_within(weighted, _HALF_WIDTH) + 2 * _sum_within(weighted, _HALF_WIDTH // 2)) / _HALF_WIDTH
     tops = (height >= np.roll(height, 1)) & (height > np.roll(height, -1))
     candidates = np.flatnonzero(tops & (core >= max(MIN_PEAK_S, MIN_PEAK_SHARE * counts.sum())))
     found: list[int] = []
@@ -163,22 +163,22 @@ def _peaks(evidence: Array) -> _Peaks:
             found.append(top)
     found.sort()
     spans = [slice(max(peak - _HALF_WIDTH[peak], 0), peak + _HALF_WIDTH[peak] + 1) for peak in found]
-    centres = np.array([marks[span] @ _CENTRES[span] / marks[span].sum() for span in spans])
-    flanks = _within(counts, 2 * _HALF_WIDTH + 1) - core
+    centres = np.array([weighted[span] @ _CENTRES[span] / weighted[span].sum() for span in spans])
+    flanks = _sum_within(counts, 2 * _HALF_WIDTH + 1) - core
     edges, coasting_s = [], []
     for peak, next_peak in zip(found, [*found[1:], BINS], strict=False):
         # From the peak to the valley above it, but no further than slip could reach.
         above = slice(peak, peak + 1 + int(height[peak : min(next_peak, peak + 20)].argmin()))
         own = slice(max(peak - _HALF_WIDTH[peak], 0), above.stop)
         coasting_s.append(coasting[own].sum())
-        # Coasting has no slip. Without enough of it, the top of the smear is the nearest to that.
+        # The ratio without slip comes from coasting seconds or, if they are few, from the peak's upper edge.
         span, weights, share = (own, coasting, 0.6) if coasting_s[-1] >= MIN_PEAK_S else (above, counts, 0.8)
         shares = weights[span].cumsum() / max(weights[span].sum(), 1)
         edges.append(_CENTRES[span][min(int(np.searchsorted(shares, share)), len(shares) - 1)])
     return _Peaks(centres, np.maximum(edges, centres), core[found], np.array(coasting_s), flanks[found])
 
 
-def _within(counts: Array, reach: NDArray[np.int_]) -> Array:
+def _sum_within(counts: Array, reach: NDArray[np.int_]) -> Array:
     totals, bins = np.concatenate(([0.0], counts.cumsum())), np.arange(BINS)
     seconds: Array = totals[np.minimum(bins + reach + 1, BINS)] - totals[np.maximum(bins - reach, 0)]
     return seconds

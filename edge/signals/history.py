@@ -1,4 +1,4 @@
-"""The ways in which a step remembers earlier seconds."""
+"""Helpers with which a signal's step carries earlier seconds over from one chunk to the next."""
 
 from typing import NamedTuple
 
@@ -25,6 +25,7 @@ class Held(NamedTuple):
 
 
 def hold(last: Last, values: Array) -> tuple[Last, Held]:
+    """Fills each missing second with the newest value before it, and gives that value's age."""
     joined = np.concatenate(((last.value,), values))
     held = Held(joined, np.zeros(len(joined)))
     held.ages_s[0] = last.age_s
@@ -40,7 +41,7 @@ def empty_tail(window: int) -> Array:
 
 
 def trailing(tail: Array, values: Array) -> tuple[Array, Array]:
-    """The new tail, and for each value a row of it and those before it, oldest first."""
+    """Sliding windows: the tail to keep for the next chunk, and for each value a row that ends with it."""
     joined = np.concatenate((tail, values))
     # A view like sliding_window_view's, at a twentieth of its cost on the cab's one-row chunks.
     windows: Array = np.ndarray((len(values), len(tail) + 1), joined.dtype, joined, strides=joined.strides * 2)
@@ -53,7 +54,7 @@ def empty_tails(**window_s: int) -> Columns:
 
 
 class Windows:
-    """`trailing` for several named signals. It gathers their new tails, and leaves the old ones as they were."""
+    """`trailing` for several named signals. The new tails collect in `tails`; those passed in are not changed."""
 
     def __init__(self, tails: Columns) -> None:
         self.tails = dict(tails)
@@ -71,12 +72,17 @@ class Windows:
 
 
 def running_sum(before: float, values: Array) -> Array:
-    """Adds in the same order whatever the chunking, so the sums agree to the last bit."""
+    """A cumulative sum from `before`. It adds in one order, so any chunking gives the same bits."""
     return np.concatenate(((before,), values)).cumsum()[1:]
 
 
 def or_else(values: Array, fallback: Array | float) -> Array:
     return np.where(np.isnan(values), fallback, values)
+
+
+def known_mean(windows: Array) -> Array:
+    """The mean of each row's known values, or 0 if it has none."""
+    return np.asarray(or_else(windows, 0.0).sum(axis=1) / np.maximum((windows == windows).sum(axis=1), 1))
 
 
 def steps(values: Array, before: float = np.nan) -> Array:

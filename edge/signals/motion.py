@@ -8,16 +8,16 @@ from edge.core.measures import KMH_PER_MS
 from edge.core.readings import Array, Columns, Mask
 from edge.signals import gaps, speed_check
 from edge.signals.gaps import GapState
-from edge.signals.history import Last, empty_tail, hold, or_else, running_sum, trailing
+from edge.signals.history import Last, empty_tail, hold, known_mean, or_else, running_sum, trailing
 from edge.signals.speed_check import DISBELIEVED_FROM, GPS_STILL_KMH, CheckState
 
 # About 0.8 g and 1.2 g: more than road tyres give.
 MAX_GAIN_KMH_PER_S = 28.0
 MAX_LOSS_KMH_PER_S = 42.0
-# A slow adapter skips seconds. Past these ages a speed is no longer shown, or differenced.
+# A slow adapter skips seconds. An older speed is not shown, or not used for acceleration.
 HOLD_S = 2
 MAX_DIFFERENCE_S = 4
-# Above any lag of the receiver behind a stop, so a zero from the car is a dead sensor.
+# A receiver never lags a stop by this much, so above it a zero from the car means a dead sensor.
 DEAD_SENSOR_KMH = 30.0
 # Tyre wear puts the car's speed a few percent off. GPS corrects it during steady driving.
 SCALE_MIN_KMH = 30.0
@@ -61,7 +61,7 @@ def step(state: MotionState, values: Columns) -> tuple[MotionState, Columns]:
     check, verdict = speed_check.step(state.check, np.where(dead, 0.0, obd), gps, used, values["fix_move_m"])
     wheel = obd
     if verdict.disbelieved.any():
-        # Where the receiver has no fix, the car's speed still serves, in the proportion that was measured.
+        # Without a fix the car's speed is still used, corrected by the ratio measured against GPS.
         gps = np.where(verdict.disbelieved & verdict.gps_frozen & (verdict.ratio > 0), np.nan, gps)
         scale = np.where(verdict.disbelieved, np.where(np.isnan(gps), verdict.ratio, np.nan), scale)
         wheel = np.where(verdict.disbelieved, or_else(gps, obd * scale), obd)
@@ -70,11 +70,10 @@ def step(state: MotionState, values: Columns) -> tuple[MotionState, Columns]:
     fresh = or_else(by_car, np.where(gps < GPS_STILL_KMH, 0.0, gps))
     last_speed, held = hold(state.speed, fresh)
     speed = held.within(HOLD_S)
-    # Each source is differenced against itself: the step from one to the other is no acceleration.
+    # Acceleration comes from one source at a time, as a switch between OBD and GPS would look like a jolt.
     accel = np.where(np.isnan(by_car), gps_change, obd_change * scale) / KMH_PER_MS
     accel_tail, recent = trailing(state.accel_tail, accel)
-    mean = or_else(recent, 0.0).sum(axis=1) / np.maximum((recent == recent).sum(axis=1), 1)
-    smooth = accel - np.clip(accel - mean, -SPEED_STEP_MS2, SPEED_STEP_MS2)
+    smooth = accel - np.clip(accel - known_mean(recent), -SPEED_STEP_MS2, SPEED_STEP_MS2)
     last_heading, lateral = _cornering(state.heading, values["heading_deg"], speed)
 
     gap, bridged = gaps.step(state.gap, values, fresh, held, HOLD_S)
@@ -91,14 +90,14 @@ def step(state: MotionState, values: Columns) -> tuple[MotionState, Columns]:
         "accel_ms2": accel,
         "smooth_accel_ms2": smooth,
         "lateral_ms2": lateral,
-        # Negative in a second that shows the ones before it to have counted too much.
+        # Negative when this second shows that earlier ones counted too far.
         "driven_m": driven,
         "bridged_m": np.maximum(bridged, 0),
     }
 
 
 def _reject_jumps(state: SpeedFilter, speeds: Array) -> tuple[SpeedFilter, Array, Array]:
-    """Speeds that a vehicle could reach from the last good one, and their change in km/h a second."""
+    """Drops speeds that no vehicle could reach from the last good one. Also gives the change in km/h a second."""
     (last, age), rejected = state
     rows = np.flatnonzero(~np.isnan(speeds))
     # Element 0 is the last good speed before the chunk.
@@ -135,5 +134,5 @@ def _cornering(last: Last, heading: Array, speed: Array) -> tuple[Last, Array]:
     elapsed = held.ages_s[:-1] + 1
     turn = ((heading - held.values[:-1] + 180) % 360 - 180) / elapsed
     lateral = np.radians(turn) * speed / KMH_PER_MS
-    sound = (elapsed <= 2) & (np.abs(turn) <= MAX_TURN_DEG_PER_S) & (np.abs(lateral) <= MAX_LATERAL_MS2)
-    return last, np.where(sound, lateral, np.nan)
+    plausible = (elapsed <= 2) & (np.abs(turn) <= MAX_TURN_DEG_PER_S) & (np.abs(lateral) <= MAX_LATERAL_MS2)
+    return last, np.where(plausible, lateral, np.nan)

@@ -15,7 +15,7 @@ ROTATING_MASS = 1.05
 
 
 class Body(NamedTuple):
-    """The defaults are a laden mid-size car, which stands in for whatever is not known."""
+    """The figures that road load depends on. The defaults, a laden mid-size car, stand in for any that are unknown."""
 
     mass_kg: float = 1400.0
     drag_area_m2: float = 0.68
@@ -24,7 +24,7 @@ class Body(NamedTuple):
 
 
 def body_of(vehicle: Vehicle, fitted: Mapping[str, float] | None = None) -> Body:
-    """A model fitted to this vehicle brings its own figures, which then hold whatever the settings say."""
+    """The vehicle's body: from a model fitted to it if there is one, and else from its facts and the defaults."""
     if fitted and "mass_kg" in fitted:
         return Body(*(fitted[name] for name in Body._fields))
     usual = Body()
@@ -34,7 +34,7 @@ def body_of(vehicle: Vehicle, fitted: Mapping[str, float] | None = None) -> Body
 
 
 def wheel_kw(speed_kmh: Array, accel_ms2: Array, slope_deg: Array, body: Body) -> Array:
-    """Power that the motion takes. Over a trip, unknown slopes and speed changes average out."""
+    """The power at the wheels. Unknown slope or acceleration counts as zero, as both average out over a trip."""
     speed = speed_kmh / KMH_PER_MS
     climb = np.sin(np.radians(or_else(slope_deg, 0.0)))
     per_kg = ROTATING_MASS * or_else(accel_ms2, 0.0) + GRAVITY_MS2 * (body.rolling_resistance + climb)
@@ -43,7 +43,7 @@ def wheel_kw(speed_kmh: Array, accel_ms2: Array, slope_deg: Array, body: Body) -
 
 
 def engine_drag_kw(rpm: Array, body: Body) -> Array:
-    """What it takes to turn the engine over with no fuel."""
+    """The power that it takes to turn the engine with no fuel."""
     return 0.2 * body.displacement_l * rpm / 120 + 0.5
 
 
@@ -52,7 +52,7 @@ def engine_terms(motion: Columns, body: Body, engine: EngineKind = PETROL_ENGINE
     rpm = motion["rpm"]
     power = wheel_kw(motion["speed_kmh"], motion["smooth_accel_ms2"], motion["slope_deg"], body)
     swept = body.displacement_l * rpm / 120
-    # The wheels take over turning the engine as the power goes negative, but not near idle.
+    # The share of strokes that get fuel. It falls as the wheels start to turn the engine, except near idle.
     fired = 1 - np.clip(-power / engine_drag_kw(rpm, body), 0, 1) * np.clip((rpm - 900) / 300, 0, 1)
     work = np.maximum(power, 0) * (rpm > 0)
     terms = {"fired_share": fired * (rpm > 0), "fired_lps": fired * swept, "work_kw": work}
@@ -63,5 +63,5 @@ def engine_terms(motion: Columns, body: Body, engine: EngineKind = PETROL_ENGINE
 
 
 def usual_rpm(speed_kmh: Array, vehicle: Vehicle) -> Array:
-    """Stands in for an engine speed that is not reported."""
+    """A typical engine speed, for when none is reported."""
     return np.interp(speed_kmh, USUAL_RPM_AT_KMH, vehicle.engine.usual_rpm)

@@ -10,7 +10,7 @@ from edge.signals.history import Last, Windows, empty_tails, hold
 ROADS = ("urban", "rural", "motorway")
 URBAN, RURAL, MOTORWAY = map(float, range(len(ROADS)))
 WINDOW_S = 90
-# A road that has been slow for this long is no longer the fast one that the window remembers.
+# After this long at low speed the vehicle has left the fast road, whatever the longer window says.
 LEFT_AFTER_S = 25
 RURAL_KMH, MOTORWAY_KMH = 62.0, 98.0
 _NO_TAILS = empty_tails(moving=WINDOW_S, rural=WINDOW_S, motorway=WINDOW_S, brisk=LEFT_AFTER_S, fast=LEFT_AFTER_S)

@@ -14,18 +14,19 @@ MAX_SLOPE_DEG = 20.0
 EXPIRES_AFTER_M = 100.0
 # Past this, the road between two fixes could have done anything.
 MAX_STRIDE_M = 300.0
-# The gradient wanders about the lie of the land, and wanders more where it has lately done so.
+# The gradient varies round the land's mean gradient, and varies more in terrain that has lately been hilly.
 HILL_M, LAND_M, TERRAIN_M = 1500.0, 500.0, 1500.0
 GRADIENT_VARIANCE, TERRAIN_GAIN = 0.035**2, 8.0
 # A receiver's height drifts with time, and jitters by an amount that the filter measures.
 DRIFT_M2_PER_FIX, LEAST_JITTER_M2, JITTER_FIXES = 0.3, 0.2, 60.0
 
 
-class Filter(NamedTuple):
+class Kalman(NamedTuple):
     height_m: float = nan
     gradient: float = 0.0
     covariance: tuple[float, float, float] = (0.0, 0.0, 0.0)
     land: float = 0.0
+    """The mean gradient of late. `terrain` is the variance round it."""
     terrain: float = 0.02**2
     jitter_m2: float = 1.0
     span_m: float = 0.0
@@ -34,7 +35,7 @@ class Filter(NamedTuple):
 
 class SlopeState(NamedTuple):
     alt: Last = Last()
-    filter: Filter = Filter()
+    filter: Kalman = Kalman()
     slope: Last = Last()
     driven_m: float = 0.0
     fitted_at: Last = Last()
@@ -45,7 +46,7 @@ def step(state: SlopeState, values: Columns) -> tuple[SlopeState, Columns]:
     move, speed = values["fix_move_m"], values["speed_kmh"]
     climb = values["alt_m"] - alt.values[:-1]
     points = (speed >= MOVING_KMH) & (move > 0) & ~np.isnan(climb)
-    # A leap in height or place is the receiver correcting itself, and no part of the road.
+    # A jump in height or position is the receiver correcting itself, not the road.
     leap = (np.abs(climb) > 0.4 * move + 8) | (move > np.minimum(values["fix_gap_s"] * (speed / 2 + 15), MAX_STRIDE_M))
     fitted = np.full(len(move), np.nan)
     kalman, gradients = _filter(state.filter, move[points], values["alt_m"][points], climb[points], leap[points])
@@ -61,12 +62,12 @@ def step(state: SlopeState, values: Columns) -> tuple[SlopeState, Columns]:
     return state, {"slope_deg": np.where(current, slope.values[1:], np.nan)}
 
 
-def _filter(state: Filter, moves: Array, heights: Array, climbs: Array, leaps: Mask) -> tuple[Filter, list[float]]:
+def _filter(state: Kalman, moves: Array, heights: Array, climbs: Array, leaps: Mask) -> tuple[Kalman, list[float]]:
     height, gradient, (hh, hg, gg), land, terrain, jitter, span, last_miss = state
     gradients = []
     columns = (moves, heights, climbs, leaps, np.exp(-moves / HILL_M), np.minimum(moves / LAND_M, 1))
     # A loop, because each gain rests on the one before. `hh`, `hg` and `gg` are the covariance.
-    # It is the hottest in the program, so it has no calls and no powers.
+    # It is the program's hottest loop, so it avoids calls and powers.
     for move, measured, climb, leap, keep, settle in zip(*(column.tolist() for column in columns), strict=True):
         if leap or height != height:
             height, hh, hg, gg, span, last_miss = measured, jitter, 0.0, 0.05**2, 0.0, 0.0
@@ -74,8 +75,8 @@ def _filter(state: Filter, moves: Array, heights: Array, climbs: Array, leaps: M
             continue
         rise = gradient * move
         miss = climb - rise
-        shake = (miss - last_miss) * (miss - last_miss) / 6.0
-        jitter += ((shake if shake < 25.0 else 25.0) - jitter) / JITTER_FIXES
+        jitter_now = (miss - last_miss) * (miss - last_miss) / 6.0
+        jitter += ((jitter_now if jitter_now < 25.0 else 25.0) - jitter) / JITTER_FIXES
         height += rise
         gradient = land + (gradient - land) * keep
         moved_hg = hg + gg * move
@@ -85,11 +86,11 @@ def _filter(state: Filter, moves: Array, heights: Array, climbs: Array, leaps: M
         gg = wander + (gg - wander) * keep * keep
 
         noise = jitter + LEAST_JITTER_M2
-        height_gain, gradient_gain, surprise = hh / (hh + noise), hg / (hh + noise), measured - height
-        height, gradient = height + height_gain * surprise, gradient + gradient_gain * surprise
+        height_gain, gradient_gain, residual = hh / (hh + noise), hg / (hh + noise), measured - height
+        height, gradient = height + height_gain * residual, gradient + gradient_gain * residual
         hh, hg, gg = height_gain * noise, gradient_gain * noise, gg - gradient_gain * hg
         land += (gradient - land) * settle
         terrain += ((gradient - land) * (gradient - land) - terrain) * move / TERRAIN_M
         span, last_miss = span + move, miss
         gradients.append(gradient if span >= MIN_SPAN_M else nan)
-    return Filter(height, gradient, (hh, hg, gg), land, terrain, jitter, span, last_miss), gradients
+    return Kalman(height, gradient, (hh, hg, gg), land, terrain, jitter, span, last_miss), gradients

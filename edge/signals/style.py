@@ -11,7 +11,7 @@ import numpy as np
 from edge.core.measures import KMH_PER_MS
 from edge.core.readings import Array, Columns
 from edge.core.vehicle import WEIGHT_CLASSES, Vehicle, weight_class
-from edge.signals.history import Last, Windows, empty_tails, hold, or_else
+from edge.signals.history import Last, Windows, empty_tails, hold, known_mean, or_else
 
 FEATURES = {
     "launch_ms2": "m/s2",
@@ -29,10 +29,10 @@ CONTEXT = {"road": "urban, rural, motorway", "weight_class": ", ".join(WEIGHT_CL
 
 
 class Norms(NamedTuple):
-    """Where easy driving ends."""
+    """The limits of easy driving in one weight class."""
 
     share_of_g: float
-    """Of a car's accelerations. A tall, heavy vehicle is harsh sooner."""
+    """The share of a car's limits on acceleration that applies. A tall, heavy vehicle is harsh sooner."""
     fast_kmh: float
     thrifty_kmh: float
     """A motorway speed that saves fuel and still keeps up with the traffic."""
@@ -55,21 +55,10 @@ SURGE_S = 10
 SURGE_FROM_KMH = 33.0
 SWING_S = 45
 SWING_MS2 = 0.45
-# One dip is a junction. Fluctuation is speeding up and slowing down again and again, and not in a jam or for bends.
+# Uneven speed means speeding up and slowing down repeatedly, and not in a jam or for bends.
 MIN_REVERSALS, JAM_KMH, BENDS_S = 4, 30.0, 4
-_NO_TAILS = empty_tails(
-    accel=MEAN_S,
-    surge=SURGE_S,
-    rpm=2,
-    load=3,
-    leap=3,
-    foot=3,
-    mean=SWING_S,
-    speed=3,
-    jam=SWING_S,
-    reversal=SWING_S,
-    bend=SWING_S,
-)
+_NO_TAILS = empty_tails(accel=MEAN_S, surge=SURGE_S, rpm=2, load=3, leap=3, foot=3, speed=3)
+_NO_TAILS |= empty_tails(mean=SWING_S, jam=SWING_S, reversal=SWING_S, bend=SWING_S)
 
 
 class StyleState(NamedTuple):
@@ -88,22 +77,23 @@ def busy_rpm(vehicle: Vehicle) -> float:
 
 
 def top_gear_rpm(speed_kmh: Array, vehicle: Vehicle) -> Array:
-    """As much as a short top gear turns at."""
+    """The highest revs that a top gear is likely to need at this speed."""
     return TOP_GEAR_RPM_PER_KMH * busy_rpm(vehicle) / AT_BUSY_RPM * speed_kmh
 
 
 def step(state: StyleState, values: Columns, vehicle: Vehicle) -> tuple[StyleState, Columns]:
     recent = Windows(state.tails)
-    own, speed = norms(vehicle), values["speed_kmh"]
-    # A receiver whose position has just leapt is not to be believed on its speed or heading either.
+    limits, speed = norms(vehicle), values["speed_kmh"]
+    # After a jump in position, the receiver's speed and heading are not trusted either.
     leaps = recent("leap", values["fix_move_m"] - np.minimum(values["fix_gap_s"], 1e6) * speed / KMH_PER_MS)
-    doubted = (leaps > LEAP_M).any(axis=1)
+    gps_jumped = (leaps > LEAP_M).any(axis=1)
     by_gps = np.isnan(values["obd_speed_kmh"]) | (values["obd_disbelieved"] == 1)
-    accel = np.where(doubted & by_gps, np.nan, values["accel_ms2"])
+    accel = np.where(gps_jumped & by_gps, np.nan, values["accel_ms2"])
     last_accel, along = _sustained(state.accel, accel)
-    last_lateral, lateral = _sustained(state.lateral, np.where(doubted, np.nan, values["lateral_ms2"]))
-    cornering = _beyond(np.abs(lateral), EASY_LATERAL_MS2 * own.share_of_g)
-    mean = _mean(recent("accel", accel))
+    last_lateral, lateral = _sustained(state.lateral, np.where(gps_jumped, np.nan, values["lateral_ms2"]))
+    cornering = _beyond(np.abs(lateral), EASY_LATERAL_MS2 * limits.share_of_g)
+    accels = recent("accel", accel)
+    mean = np.where(np.isnan(accels).all(axis=1), np.nan, known_mean(accels))
     means, speeds = recent("mean", mean), recent("speed", speed)
     surges = recent("surge", (mean * np.maximum(speed, SURGE_FROM_KMH) / KMH_PER_MS) ** 2)
 
@@ -111,9 +101,9 @@ def step(state: StyleState, values: Columns, vehicle: Vehicle) -> tuple[StyleSta
     reversals = recent.count("reversal", push.values[1:] * push.values[:-1] < 0)
     winding, jammed = recent.count("bend", cornering > 0) >= BENDS_S, recent.count("jam", speed <= JAM_KMH) > 0
     swinging, swing = (reversals >= MIN_REVERSALS) & ~winding & ~jammed, np.zeros(len(speed))
-    swing[swinging] = or_else(_mean(np.abs(means[swinging])), 0.0)
+    swing[swinging] = known_mean(np.abs(means[swinging]))
 
-    # Engine braking burns nothing, a top gear's revs are no choice, and a hill can take full load from anyone.
+    # Not the driver's fault: revs while engine braking or in top gear, and full load without speeding up.
     revs = recent("rpm", values["rpm"]).min(axis=1) * (values["wheel_kw"] >= 0)
     revs *= revs > top_gear_rpm(speed, vehicle)
     load = recent("load", values["load_pct"]).min(axis=1) * (mean > 2 * SWING_MS2)
@@ -121,18 +111,18 @@ def step(state: StyleState, values: Columns, vehicle: Vehicle) -> tuple[StyleSta
         "foot", or_else(values["pedal_pct"], np.nan if vehicle.engine.unthrottled else values["throttle_pct"])
     )
     return StyleState(last_accel, last_lateral, last_push, recent.tails), {
-        "launch_ms2": _beyond(along, EASY_ALONG_MS2 * own.share_of_g),
-        "braking_ms2": _beyond(-along, EASY_ALONG_MS2 * own.share_of_g),
+        "launch_ms2": _beyond(along, EASY_ALONG_MS2 * limits.share_of_g),
+        "braking_ms2": _beyond(-along, EASY_ALONG_MS2 * limits.share_of_g),
         "cornering_ms2": cornering,
         "jerk_ms3": _beyond(np.abs(mean - means[:, -3]) / 2, EASY_JERK_MS3),
-        "surge_wkg": np.sqrt(or_else(_mean(surges), 0.0)),
+        "surge_wkg": np.sqrt(known_mean(surges)),
         "swing_ms2": swing,
-        "excess_kmh": np.fmax(speeds.min(axis=1) - own.fast_kmh, 0),
+        "excess_kmh": np.fmax(speeds.min(axis=1) - limits.fast_kmh, 0),
         "excess_rpm": np.fmax(revs - busy_rpm(vehicle), 0),
         "excess_load_pct": np.fmax(load - FULL_LOAD_PCT, 0),
         "stab_pct": _beyond(feet[:, -1] - feet[:, 0], EASY_STAB_PCT),
         "weight_class": np.full(len(speed), float(WEIGHT_CLASSES.index(weight_class(vehicle.mass_kg)))),
-        # A second without a change of speed to go by would pass for a calm one.
+        # A second with no known acceleration is not judged, as it would look calm.
         "judged": 1.0 * ((speed >= 5) & ~np.isnan(mean)),
     }
 
@@ -141,13 +131,8 @@ def _beyond(values: Array, easy: float) -> Array:
     return np.where(values > easy, values, 0.0)
 
 
-def _mean(windows: Array) -> Array:
-    known = (windows == windows).sum(axis=1)
-    return np.where(known > 0, or_else(windows, 0.0).sum(axis=1) / np.maximum(known, 1), np.nan)
-
-
 def _sustained(last: Last, now: Array) -> tuple[Last, Array]:
-    """The mean of two readings in a row that agree. One bad value moves only one of them, or both apart."""
+    """The mean of two readings in a row, or 0 if their signs differ. One bad value then counts for little."""
     last, held = hold(last, now)
     before = np.where(held.ages_s[:-1] <= 1, held.values[:-1], np.nan)
     # A late reading catches up in one second, whereas a real manoeuvre gives its neighbour at least half as much.

@@ -151,8 +151,8 @@ class FakeElm:
         value, size = self.values.get(entry.channel, float("nan")), min(entry.used_bytes, entry.size)
         if isnan(value):
             return None
-        # Beside the engine, the gearbox has its own idea of the speed, and it should not win.
-        value += 3 * beside_engine
+        # The gearbox reports a slightly different speed, so that tests can see that the engine's is used.
+        value += 3 if beside_engine else 0
         raw = min(max(round((value - entry.offset) / entry.scale), 0), 256**size - 1)
         return raw.to_bytes(size).ljust(entry.size, b"\0")
 

@@ -17,7 +17,7 @@ PARKED_VOLTS, CHARGING_VOLTS = 12.5, 14.1
 
 
 def fit_faults(elm: FakeElm, faults: Sequence[str]) -> None:
-    """Those that are a property of the car or the adapter."""
+    """Sets up the faults that are permanent: the check-engine light, and a clone adapter."""
     if "check-engine" in faults:
         elm.fault_codes = (0x0301, 0x0420)
     if "clone" in faults:
@@ -28,8 +28,8 @@ def play(elm: FakeElm, readings: Columns, faults: Sequence[str], start_utc_s: in
     """Each step sets the adapter to the next second and gives its NMEA. The car parks, then starts over."""
     rng = random.Random(seed)
     offered = [name for name in ENGINE_CHANNELS if not all(map(isnan, readings[name]))]
-    spoilers = [fault for fault in BAD_REPLIES if fault in faults or "bad-replies" in faults]
-    breakers = [fault for fault in faults if fault in LINK_FAULTS]
+    reply_faults = [fault for fault in BAD_REPLIES if fault in faults or "bad-replies" in faults]
+    link_faults = [fault for fault in faults if fault in LINK_FAULTS]
     for second in count():
         row = second % (length(readings) + PARKED_S)
         elm.ignition = row < length(readings)
@@ -37,10 +37,10 @@ def play(elm: FakeElm, readings: Columns, faults: Sequence[str], start_utc_s: in
         values = {name: float(column[min(row, len(column) - 1)]) for name, column in readings.items()}
         elm.values = {name: values[name] for name in offered}
         if elm.ignition and second and not elm.faults:
-            if breakers and second % LINK_FAULT_EVERY_S == 0:
-                elm.faults.append(rng.choice(breakers))
-            elif spoilers and second % REPLY_FAULT_EVERY_S == 0:
-                elm.faults.append(rng.choice(spoilers))
+            if link_faults and second % LINK_FAULT_EVERY_S == 0:
+                elm.faults.append(rng.choice(link_faults))
+            elif reply_faults and second % REPLY_FAULT_EVERY_S == 0:
+                elm.faults.append(rng.choice(reply_faults))
         if "gps-silent" in faults and second % 90 >= 75:
             yield b""
         else:

@@ -132,7 +132,7 @@ def run_engine(car: Car, rpm: float, torque_nm: float, cut: bool, coolant_c: flo
 
 
 def steady_lph(car: Car, speed_kmh: float, gear: int, accel_ms2: float) -> float:
-    """The truth of a question to the demand model: level road, no slip. NaN if the engine cannot do it."""
+    """The true fuel rate on a level road with no slip, to check a demand model. NaN if the engine cannot do it."""
     ratio = car.kmh_per_1000_rpm[gear - 1]
     rpm = 1000 * speed_kmh / ratio
     newtons = ROTATING_MASS * car.mass_kg * accel_ms2 + car.resistance_n(speed_kmh / KMH_PER_MS, 0)

@@ -42,7 +42,7 @@ class Journey:
         slope = self.route.slope_deg(self.along_m)
         at_stop = part.wait_s > 0 and part.end_m - self.along_m < 2 and self.speed_ms < 1.5
         inertia, resistance = ROTATING_MASS * car.mass_kg, car.resistance_n(self.speed_ms, slope)
-        # A hair past the engine's own drag, so that rounding leaves no fuel flowing.
+        # Slightly more than the engine's own drag, so that rounding cannot leave fuel flowing.
         coasting = (1.01 * self.drag_n - resistance) / inertia
         place = self.route, self.stretch, self.along_m, self.speed_ms, self.time_s
         wanted = -2.0 if at_stop else driver.wanted_accel(*place, coasting)

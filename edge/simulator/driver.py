@@ -66,7 +66,7 @@ class Driver:
             brake_ms2 = self.brake_ms2 * exp(self.variety * sin(part.end_m))
             if to_shed / left_m > brake_ms2:
                 accel = min(accel, -min(to_shed / left_m, 7.0))
-            # Nobody rolls toward a place that they would reach too slowly.
+            # Coast toward the slower stretch only if coasting alone would not slow the car too much.
             elif to_shed > max(-coasting_ms2, 0) * left_m and left_m < to_shed / brake_ms2 + speed_ms * self.lift_s:
                 accel = min(accel, coasting_ms2)
         return accel

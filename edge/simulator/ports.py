@@ -23,12 +23,12 @@ class Pty:
         self.name = os.ttyname(self._far)
 
     def write(self, data: bytes) -> None:
-        """Drops what nobody reads, as a serial line does."""
+        """Writes, and like a serial line drops the data if nobody is reading."""
         with suppress(BlockingIOError):
             os.write(self.fd, data)
 
     def drop_unread(self) -> None:
-        """So that a gpsd that starts late does not read the past."""
+        """Discards unread output, so that a gpsd that starts late gets no old fixes."""
         termios.tcflush(self._far, termios.TCIFLUSH)
 
     def close(self) -> None:
@@ -43,9 +43,8 @@ class AdapterPort:
         self._answer, self._delay_s, self._split = answer, delay_s, split
         self._stop = Event()
         self._port = socket.create_server(("127.0.0.1", 0)) if wifi else Pty()
-        self.name = (
-            self._port.name if isinstance(self._port, Pty) else f"socket://127.0.0.1:{self._port.getsockname()[1]}"
-        )
+        port = self._port
+        self.name = port.name if isinstance(port, Pty) else f"socket://127.0.0.1:{port.getsockname()[1]}"
         self._thread = Thread(target=self._serve, daemon=True)
         self._thread.start()
 
@@ -89,4 +88,4 @@ class AdapterPort:
                 for at in range(0, len(reply), size):
                     with suppress(BlockingIOError):
                         os.write(fd, reply[at : at + size])
-                    time.sleep(0.004 * self._split)
+                    time.sleep(0.004 if self._split else 0)

@@ -14,11 +14,7 @@ def sentences(values: Mapping[str, float], utc_s: int) -> bytes:
     moment = datetime.fromtimestamp(utc_s, UTC)
     clock, date = f"{moment:%H%M%S}.00", f"{moment:%d%m%y}"
     if isnan(values.get("lat", float("nan"))):
-        bodies = [
-            f"GPGGA,{clock},,,,,0,00,99.9,,M,,M,,",
-            f"GPGSA,A,1{',' * 15}",
-            f"GPRMC,{clock},V,,,,,,,{date},,,N",
-        ]
+        bodies = [f"GPGGA,{clock},,,,,0,00,99.9,,M,,M,,", f"GPGSA,A,1{',' * 15}", f"GPRMC,{clock},V,,,,,,,{date},,,N"]
     else:
         place = f"{_angle(values['lat'], 2, 'NS')},{_angle(values['lon'], 3, 'EW')}"
         heading = "" if isnan(values["heading_deg"]) else f"{values['heading_deg']:.1f}"

@@ -1,4 +1,4 @@
-"""What an adapter and a consumer receiver make of the truth."""
+"""Turns the simulator's true values into noisy readings, as an adapter and a consumer GPS receiver give them."""
 
 from itertools import accumulate
 

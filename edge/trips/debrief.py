@@ -15,15 +15,15 @@ from edge.trips.views import Parked
 
 WORST_MOMENTS, TREND_TRIPS, HABIT_TRIPS = 3, 10, 60
 # Below these a loss is within the models' error, and no habit to work on.
-LEAST_LITRES, LEAST_SHARE = 0.005, 0.02
+MIN_LITRES, MIN_SHARE = 0.005, 0.02
 
 
 class Terms(NamedTuple):
-    """How the reader counts."""
+    """The units, fuel price and currency in which figures are shown."""
 
     units: Units = UNITS["l/100km"]
     price: float | None = None
-    """Of a litre."""
+    """The price of a litre."""
     currency: str = ""
 
 
@@ -52,13 +52,13 @@ def losses(summary: Summary, price: float | None) -> list[Loss]:
 
 
 def tip(summary: Summary, trips: int = 1) -> str | None:
-    """The dearest habit, unless harsh events were the larger matter."""
+    """One piece of advice: on the habit that wasted most fuel, or on the commonest harsh event if that matters more."""
     kinds = Counter(event.kind for event in summary.events if not event.emergency).most_common(1)
     habit, litres = next(iter(summary.lost_l.items()), ("", 0.0))
     share = litres / (summary.fuel_l or 1)
-    if kinds and share < LEAST_SHARE * kinds[0][1] / trips:
+    if kinds and share < MIN_SHARE * kinds[0][1] / trips:
         return EVENT_TIPS[kinds[0][0]]
-    return HABIT_WORDS[habit].tip if share >= LEAST_SHARE and litres >= LEAST_LITRES else None
+    return HABIT_WORDS[habit].tip if share >= MIN_SHARE and litres >= MIN_LITRES else None
 
 
 def usual(trips: Sequence[Trip]) -> Trend | None:
@@ -74,9 +74,9 @@ def mean_grade(graded: list[tuple[int, int]]) -> int:
 
 
 def trends(trips: Sequence[Trip], shared: bool) -> list[Trend | None]:
-    """For each trip, its driver's earlier trips under the same grading.
+    """For each trip, the usual grade of its driver's earlier trips under the same grade version.
 
-    Unnamed trips are one person's only in a vehicle that is not `shared` and never had a named driver.
+    Trips without a name count as one driver's only if the vehicle is not `shared` and never had a named driver.
     """
     named = {trip.vehicle_id for trip in trips if trip.driver}
     earlier: dict[tuple[str | None, ...], list[Trip]] = {}
@@ -101,30 +101,30 @@ def fleet_lines(trips: Sequence[Trip], models: Models) -> list[str]:
     zone, lever = standing(models.grid, habits(own[-HABIT_TRIPS:]))
     levels = ", ".join(f"{level} {axis}" for level, axis in zip(zone.split("-"), ("frequency", "cost"), strict=False))
     words = "".join(filter(str.isprintable, label(lever or ""))).removesuffix(" (%)")
-    return [f"Repair zone: {levels}{f'. Lever: {words}' * bool(words)}"]
+    return [f"Repair zone: {levels}" + (f". Lever: {words}" if words else "")]
 
 
 def lines(trip: Trip, trend: Trend | None, terms: Terms) -> list[str]:
     summary, units = trip.summary, terms.units
     assert summary is not None
-    told = []
+    notes = []
     if summary.obd_disbelieved_s:
-        told.append("GPS contradicted the OBD speed, and was used instead")
+        notes.append("GPS contradicted the OBD speed, and was used instead")
     if trend and summary.grade is not None:
         change = summary.grade - trend.usual_grade
         moved = f"{abs(change)} {'above' if change > 0 else 'below'}" if change else "level with"
         whose = f"{trip.driver}'s" if trip.driver else "the"
-        told.append(f"Grade {moved} {whose} last {f'{trend.trips} trips' if trend.trips > 1 else 'trip'}")
+        notes.append(f"Grade {moved} {whose} last {f'{trend.trips} trips' if trend.trips > 1 else 'trip'}")
     if advice := tip(summary):
-        told.append(f"Try: {advice}")
+        notes.append(f"Try: {advice}")
     for loss in losses(summary, terms.price):
-        if loss.litres / units.litres_per_unit >= LEAST_LITRES:
+        if loss.litres / units.litres_per_unit >= MIN_LITRES:
             figures = [f"{loss.litres / units.litres_per_unit:.2f} {units.volume}"]
             figures += [f"{loss.cost:.2f} {terms.currency or 'in money'}"] if loss.cost else []
             figures += [f"{loss.co2_kg:.2f} kg CO2"] if loss.co2_kg else []
-            told.append(f"Lost to {HABIT_WORDS[loss.habit].name}: {', '.join(figures)}")
+            notes.append(f"Lost to {HABIT_WORDS[loss.habit].name}: {', '.join(figures)}")
     worst = sorted(summary.events, key=lambda event: (event.emergency, -event.severity))[:WORST_MOMENTS]
-    return told + [f"Minute {event.second // 60 + 1}: {reason(event, units)}" for event in worst]
+    return notes + [f"Minute {event.second // 60 + 1}: {reason(event, units)}" for event in worst]
 
 
 def parked(trip: Trip, title: str, notes: Sequence[str] = ()) -> Parked:

@@ -23,7 +23,7 @@ def short(value: float) -> str:
 
 
 def instant(view: Driving, units: Units) -> tuple[str, str]:
-    """The figure and its unit."""
+    """The consumption right now, and its unit: per distance on the move, and per hour at a crawl."""
     if view.recent is None:
         return UNKNOWN, units.economy
     kmh, lph = view.recent
@@ -66,7 +66,11 @@ def fuel(view: Parked, units: Units) -> str:
     if view.litres is None:
         return "fuel unknown"
     co2 = "" if view.co2_kg is None else f", {view.co2_kg:.2f} kg CO2"
-    return f"{volume(view.litres, units)}{co2}{', petrol assumed' if view.petrol_assumed else ''}"
+    return f"{volume(view.litres, units)}{co2}{assumption(view)}"
+
+
+def assumption(view: Driving | Parked) -> str:
+    return ", petrol assumed" if view.petrol_assumed else ""
 
 
 def grade(mark: int | None) -> str:

@@ -17,7 +17,7 @@ _EVENTS = {
     "revs": "high_revs",
 }
 _BY_BAND = ("brake", "corner", "fluctuation")
-# These come with a vehicle's work, and not with its driver.
+# Habits that depend on the vehicle's work, which a driver cannot change.
 FIXED = ("time_10_60_pct", "time_60_110_pct")
 
 

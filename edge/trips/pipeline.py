@@ -37,7 +37,7 @@ def sparse(histogram: Array) -> dict[int, float]:
 
 
 def fuel_keys(vehicle: Vehicle, models: Models) -> list[str]:
-    """The calibration key of each of FUEL_SOURCES. A model shares the error of the source that it learnt from."""
+    """The calibration key of each of FUEL_SOURCES. A fitted model takes the key of the source that it learnt from."""
     taught_by = [*models.fuel_rates, models.demand][0].entry.trained_on or "model"
     return [key_of(taught_by if source == "model" else source, vehicle) for source in FUEL_SOURCES]
 
@@ -49,12 +49,12 @@ def start(setup: Setup) -> PipelineState:
 def step(
     state: PipelineState, readings: Columns, setup: Setup, models: Models, for_summary: bool = False
 ) -> tuple[PipelineState, Columns]:
-    """`for_summary` leaves out the cues, and `fuel_model_lph` in the seconds whose fuel is measured."""
+    """Runs a chunk of readings. `for_summary` skips the cues, and the model in seconds whose fuel is measured."""
     vehicle = setup.vehicle
     signals, values = derive.step(state.signals, readings, vehicle)
     modelled = model_lph(models, values, vehicle, np.isnan(values["sensed_lph"]) | (not for_summary))
 
-    # With the engine stopped there is no air flow to read, and zero fuel is no estimate.
+    # A stopped engine burns nothing. That zero keeps the last source, so that it does not count as an estimate.
     last_source, sensed_by = hold(state.source, values["sensed_source"])
     stopped = values["rpm"] == 0
     raw = or_else(values["sensed_lph"], np.where(stopped, 0.0, modelled))

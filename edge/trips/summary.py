@@ -31,7 +31,7 @@ def is_estimate(fuel_l: float, estimated_l: float) -> bool:
 
 
 def total_fuel_l(fuel_l: float, km: float, fuelled_km: float) -> float | None:
-    """Short gaps in the record are filled at the trip's own economy."""
+    """The trip's litres, with short gaps filled at its own economy. None if too little of it has a fuel figure."""
     if fuel_l == 0 or fuelled_km < MIN_FUEL_COVER * km:
         return None
     return fuel_l * km / fuelled_km if fuelled_km else fuel_l
@@ -69,7 +69,7 @@ def summarise(values: Columns, vehicle: Vehicle, models: Models) -> Summary:
 
 
 def _bands(speeds: Array, events: list[Event]) -> list[Band]:
-    """A start from rest belongs to the lowest band. An emergency stop is no habit, and is left out."""
+    """Seconds and events in each speed band. A start from rest goes in the lowest; emergency stops are left out."""
     bands, events = [], [event for event in events if not event.emergency]
     for low, high in pairwise((*BANDS_KMH, np.inf)):
         kinds = Counter(event.kind for event in events if low <= max(event.speed_kmh, BANDS_KMH[0]) < high)
@@ -78,12 +78,13 @@ def _bands(speeds: Array, events: list[Event]) -> list[Band]:
 
 
 def seeded(profile: Profile, models: Models) -> Profile:
-    """What the unit remembers, with the bundle's knowledge where it has none of its own."""
+    """The unit's profile of a vehicle, with anything that it lacks filled in from the bundle."""
     manifest = models.manifest
     return Profile(profile.fuel or manifest.specs.fuel, profile.gear_evidence or manifest.gear_evidence)
 
 
 def learn(profile: Profile, values: Columns, vehicle: Vehicle) -> Profile:
+    """The profile with this trip's gear evidence and fuel type added."""
     counts = gear.study(dense(profile.gear_evidence), values)
     counts = np.round(counts * min(1.0, GEAR_MEMORY_S / max(counts.sum(), 1)), 1)
     return Profile(profile.fuel if vehicle.fuel_basis == "assumed" else vehicle.fuel, sparse(counts))

@@ -23,7 +23,7 @@ class Driving(NamedTuple):
     cue: str | None
     grade: int | None = None
     notes: tuple[str, ...] = ()
-    """Only before the vehicle has moved."""
+    """Faults, shown only until the vehicle moves."""
 
 
 class Parked(NamedTuple):

@@ -20,9 +20,9 @@ from trainer.fuel.inputs import matrix, thinned
 
 TERMS = {"fired_share": "share", "fired_lps": "L/s", "fired_lps_krpm": "L/s x 1000 rpm", "work_kw": "kW"}
 NEEDS = ("time", "speed_kmh", "accel_ms2", "slope_deg", "rpm", "sensed_lph")
-# What engines are like, for the terms that a vehicle's driving leaves undecided, and the least that each can be.
-_USUAL = {"petrol": np.array([0.15, 0.06, 0.012, 0.27]), "diesel": np.array([0.12, 0.035, 0.008, 0.22])}
-_LEAST = np.array([0, 0.01, 0, 0.08])
+# Typical coefficients, which settle those that a vehicle's driving leaves open, and the least that each can be.
+_TYPICAL = {"petrol": np.array([0.15, 0.06, 0.012, 0.27]), "diesel": np.array([0.12, 0.035, 0.008, 0.22])}
+_MIN_COEFFICIENTS = np.array([0, 0.01, 0, 0.08])
 # Sums over this long let noise in acceleration, and the lag of the slope, cancel. Left in, both flatten the fit.
 BLOCK_S = 40
 SLOPE_LAG_M = 100.0
@@ -39,12 +39,12 @@ class Demand(NamedTuple):
         return terms(rows, self.body) @ self.coefficients
 
 
-def in_hindsight(rows: Columns) -> Columns:
-    """The motion as it truly was. The cab's slope and acceleration trail it, and a lag flattens a fit."""
+def without_lag(rows: Columns) -> Columns:
+    """The rows with slope and acceleration moved back in time. The cab's values lag, which would flatten the fit."""
     follows = np.diff(rows["time"], append=np.inf) == 1
     accel = rows["accel_ms2"]
     centred = np.where(follows, (accel + np.roll(accel, -1)) / 2, accel)
-    # Each break in the rows counts as a long way, so that no slope is taken from beyond it.
+    # A break in the rows counts as a long distance, so that no slope is taken from beyond it.
     along = np.cumsum(rows["speed_kmh"] / KMH_PER_MS + 1e-3 + 10 * SLOPE_LAG_M * np.roll(~follows, 1), dtype=float)
     ahead = np.searchsorted(along, along + SLOPE_LAG_M, side="right") - 1
     return rows | {"smooth_accel_ms2": centred, "slope_deg": rows["slope_deg"][ahead]}
@@ -59,8 +59,8 @@ def block_starts(rows: Columns, block_s: int) -> NDArray[np.intp]:
 
 
 def solve(rows: Columns, vehicle: Vehicle) -> Demand:
-    rows = in_hindsight(thinned(rows, MAX_ROWS, 10 * BLOCK_S))
-    usual_body, usual = body_of(vehicle), _USUAL[vehicle.engine.name]
+    rows = without_lag(thinned(rows, MAX_ROWS, 10 * BLOCK_S))
+    usual_body, usual = body_of(vehicle), _TYPICAL[vehicle.engine.name]
     starts = block_starts(rows, BLOCK_S)
     burnt = np.add.reduceat(rows["sensed_lph"].astype(float), starts)
     # Errors grow with the rate, and idling would otherwise count for nothing.
@@ -71,9 +71,9 @@ def solve(rows: Columns, vehicle: Vehicle) -> Demand:
         drag, rolling = np.exp(logs) * (usual_body.drag_area_m2, usual_body.rolling_resistance)
         body = usual_body._replace(drag_area_m2=float(drag), rolling_resistance=float(rolling))
         summed = np.add.reduceat(terms(rows, body), starts) * weights[:, None] / noise
-        # Neighbouring blocks share their wind and weather, so the usual values weigh as several.
+        # Neighbouring blocks share wind and weather, so the typical values get the weight of several blocks.
         system = np.vstack((summed, np.diag(3 / usual))), np.concatenate((burnt * weights / noise, np.full(4, 3)))
-        solution = lsq_linear(*system, bounds=(_LEAST, np.inf), method="bvls")
+        solution = lsq_linear(*system, bounds=(_MIN_COEFFICIENTS, np.inf), method="bvls")
         return 2 * solution.cost + 9 * float(logs @ logs) / _BODY_SD**2, Demand(body, solution.x)
 
     simplex = {"initial_simplex": [[0, 0], [0.3, 0], [0, 0.3]], "xatol": 0.02, "fatol": np.inf}
@@ -83,7 +83,7 @@ def solve(rows: Columns, vehicle: Vehicle) -> Demand:
 
 def fit(rows: Columns, vehicle: Vehicle) -> Fitted:
     body, coefficients = solve(rows, vehicle)
-    # The hardest that it has been seen to pull, in the terms of the model's own power.
+    # The highest torque seen, as the model's power per 1000 rpm.
     torque = terms(rows, body)[:, -1] / np.maximum(rows["rpm"] / 1000, 1)
     parameters = body._asdict() | {"strong_kw_per_krpm": float(np.percentile(torque, 99))}
     line = LinearRegression()

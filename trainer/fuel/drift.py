@@ -1,6 +1,6 @@
 """Noticing that a vehicle has begun to burn more than it used to for like driving.
 
-Each warm trip gets a thirst, its measured fuel over what earlier trips say it should take, in two ways:
+Each warm trip gets a fuel ratio, its measured fuel over what earlier trips say it should take, in two ways:
 
 - for its engine load, which payload and wind cannot disturb. Many faults raise the load too, though, and a
   petrol engine's load is its air flow;
@@ -29,7 +29,7 @@ MIN_WARM_S = 120
 MAX_TRIP_S = 3600
 MIN_BASELINE_TRIPS, MAX_BASELINE_TRIPS = 5, 40
 RECENT_TRIPS, MIN_RECENT_TRIPS = 10, 4
-# A little over half of the smallest fault that must be found, and the standard errors that make it no accident.
+# An alert needs this excess, about half of the smallest fault to find, and this many standard errors.
 ALERT_PCT, ALERT_Z = 6.0, 3.7
 BLOCK_S = 5
 # How far back a batch of trips is followed, which bounds the time that it takes.
@@ -37,13 +37,13 @@ MAX_BATCH_TRIPS = 70
 # As natural logs: how far a trip's mass and drag stray, and a block's fuel from the model's.
 MASS_SD, DRAG_SD, BLOCK_SD = 0.4, 0.3, 0.15
 
-# The least that like trips differ, and how many trips that belief is worth.
+# The least spread between like trips, and the weight of that prior in trips.
 TRIP_SD, PRIOR_TRIPS = 0.025, 5
-# The share of a change in mass that the fit takes for thirst, measured on simulated vans.
+# The share of a change in mass that the fit mistakes for a change in fuel ratio, measured on simulated vans.
 MASS_LEAK = 0.08
 
-Thirst = Callable[[Columns], tuple[float, float]]
-"""A trip's thirst as a natural log, and the variance of that."""
+FuelRatio = Callable[[Columns], tuple[float, float]]
+"""Gives a trip's fuel ratio as a natural log, and the variance of that."""
 
 
 class DriftReport(msgspec.Struct):
@@ -69,7 +69,7 @@ class _Pooled(NamedTuple):
 
 
 def follow(rows: Columns, vehicle: Vehicle, since: int | None, checked_until: int) -> DriftReport:
-    """A batch of trips is checked as if it had come in parts, or a fault early in it would pass for usual."""
+    """Checks new trips ten at a time, so that a fault early in a large batch does not become the baseline."""
     unchecked = np.unique(rows["trip"][rows["trip"] >= checked_until])[-MAX_BATCH_TRIPS:]
     for start in unchecked[RECENT_TRIPS::RECENT_TRIPS]:
         since = check(take(rows, slice(int(np.searchsorted(rows["trip"], start)))), vehicle, since).since
@@ -77,7 +77,7 @@ def follow(rows: Columns, vehicle: Vehicle, since: int | None, checked_until: in
 
 
 def check(rows: Columns, vehicle: Vehicle, since: int | None = None) -> DriftReport:
-    """`since` is from the alert that stands, if any. The baseline stays before it, or the fault would become usual."""
+    """Compares recent trips with earlier ones. `since` starts an open alert, and the baseline stays before it."""
     rows, warm = _when_warm(rows)
     starts, seconds = np.unique(rows["trip"][warm], return_counts=True)
     trips = starts[seconds >= MIN_WARM_S]
@@ -87,11 +87,13 @@ def check(rows: Columns, vehicle: Vehicle, since: int | None = None) -> DriftRep
     before = trips[trips < min(recent[0], since or np.inf)]
     baseline = (before if len(before) >= MIN_BASELINE_TRIPS else trips[trips < recent[0]])[-MAX_BASELINE_TRIPS:]
 
-    usual = take(rows, warm & np.isin(rows["trip"], baseline))
-    thirsts = [_for_motion(usual, vehicle)] + [_for_load(usual)] * bool((usual["load_pct"] > 0).mean() > 0.5)
+    baseline_rows = take(rows, warm & np.isin(rows["trip"], baseline))
+    measures = [_for_motion(baseline_rows, vehicle)]
+    if (baseline_rows["load_pct"] > 0).mean() > 0.5:
+        measures.append(_for_load(baseline_rows))
     driven = (thinned(take(rows, warm & (rows["trip"] == trip)), MAX_TRIP_S, 300) for trip in (*baseline, *recent))
-    table = np.array([[thirst(trip) for thirst in thirsts] for trip in driven])
-    worst = max(_judge(table[:, kind], len(baseline), standing=since is not None) for kind in range(len(thirsts)))
+    table = np.array([[fuel_ratio(trip) for fuel_ratio in measures] for trip in driven])
+    worst = max(_worst_run(table[:, kind], len(baseline), alerted=since is not None) for kind in range(len(measures)))
     if not worst.alert:
         return DriftReport(False, "Fuel is as usual for like driving.", worst.excess_pct)
     message = f"Fuel is {worst.excess_pct:.0f}% above its usual for like driving, over the last {worst.trips} trips."
@@ -99,7 +101,7 @@ def check(rows: Columns, vehicle: Vehicle, since: int | None = None) -> DriftRep
 
 
 def _when_warm(rows: Columns) -> tuple[Columns, Mask]:
-    """The rows with the last few degrees of warming up allowed for, and the seconds that are that warm."""
+    """The rows with fuel corrected for the last degrees of warming up, and a mask of the warm seconds."""
     coolant = rows["coolant_c"]
     # Thermostats differ, so warm is where this one settles.
     short_c = np.percentile(coolant[~np.isnan(coolant)], 75) - coolant if (coolant > 0).any() else np.nan * coolant
@@ -107,55 +109,55 @@ def _when_warm(rows: Columns) -> tuple[Columns, Mask]:
     return rows | {"sensed_lph": rows["sensed_lph"] / (1 + FUEL_PER_COLD_C * np.fmax(short_c, 0))}, warm
 
 
-def _judge(thirsts: Array, baseline_trips: int, standing: bool) -> _Finding:
-    """By the run of newest trips that stands out most. One odd trip, or two, cannot carry it."""
-    earlier, newer = (part[~np.isnan(part[:, 0])] for part in np.split(thirsts, [baseline_trips]))
+def _worst_run(ratios: Array, baseline_trips: int, alerted: bool) -> _Finding:
+    """Finds the run of newest trips that stands out most from the baseline. One or two odd trips cannot alert."""
+    earlier, newer = (part[~np.isnan(part[:, 0])] for part in np.split(ratios, [baseline_trips]))
     if len(earlier) < MIN_BASELINE_TRIPS or len(newer) < MIN_RECENT_TRIPS:
         return _Finding(False, 0.0, 0)
     findings = []
     for count in range(MIN_RECENT_TRIPS, len(newer) + 1):
-        old, run = _pooled(earlier if standing else np.vstack((earlier, newer[:-count]))), _pooled(newer[-count:])
+        old, run = _pooled(earlier if alerted else np.vstack((earlier, newer[:-count]))), _pooled(newer[-count:])
         # Trips scatter more than their variances say wherever the weather and the driver change too.
         scatter = (old.squares + run.squares + PRIOR_TRIPS) / (old.trips + count - 2 + PRIOR_TRIPS)
         excess = min(run.mean, run.median + ALERT_PCT / 200) - old.mean
         findings.append((excess / np.sqrt(scatter * (old.variance + run.variance)), 100 * np.expm1(excess), count))
-    surety, excess_pct, count = max(findings)
+    z_score, excess_pct, count = max(findings)
     persists = 100 * (_pooled(newer[-MIN_RECENT_TRIPS:]).median - _pooled(earlier).mean) >= excess_pct / 2
-    alert = persists and excess_pct >= ALERT_PCT and surety >= (ALERT_Z / 1.5 if standing else ALERT_Z)
+    alert = persists and excess_pct >= ALERT_PCT and z_score >= (ALERT_Z / 1.5 if alerted else ALERT_Z)
     return _Finding(bool(alert), round(float(excess_pct), 1), count)
 
 
-def _pooled(thirsts: Array) -> _Pooled:
-    values, weights = thirsts[:, 0], 1 / (thirsts[:, 1] + TRIP_SD**2)
+def _pooled(ratios: Array) -> _Pooled:
+    values, weights = ratios[:, 0], 1 / (ratios[:, 1] + TRIP_SD**2)
     mean = float(np.average(values, weights=weights))
     squares = float(weights @ (values - mean) ** 2)
     return _Pooled(len(values), mean, float(np.median(values)), float(1 / weights.sum()), squares)
 
 
-def _for_load(usual: Columns) -> Thirst:
+def _for_load(baseline_rows: Columns) -> FuelRatio:
     def inputs(rows: Columns) -> tuple[Array, Array]:
         known = ~np.isnan(rows["load_pct"])
         load, krpm, fired = rows["load_pct"] / 100, rows["krpm"], 1 - rows["overrun"]
         powers = [fired * load**a * krpm**b for a in range(3) for b in range(3)]
         return np.array([*powers, load * krpm], dtype=float).T[known], rows["sensed_lph"][known].astype(float)
 
-    coefficients = np.linalg.lstsq(*inputs(thinned(usual, demand.MAX_ROWS)), rcond=1e-5)[0]
+    coefficients = np.linalg.lstsq(*inputs(thinned(baseline_rows, demand.MAX_ROWS)), rcond=1e-5)[0]
 
-    def thirst(trip: Columns) -> tuple[float, float]:
+    def fuel_ratio(trip: Columns) -> tuple[float, float]:
         table, burnt = inputs(trip)
         expected = (table @ coefficients).sum()
         if len(burnt) < MIN_WARM_S or min(expected, burnt.sum()) <= 0:
             return np.nan, np.nan
         return float(np.log(burnt.sum() / expected)), BLOCK_SD**2 * BLOCK_S / len(burnt)
 
-    return thirst
+    return fuel_ratio
 
 
-def _for_motion(usual: Columns, vehicle: Vehicle) -> Thirst:
-    model = demand.solve(usual, vehicle)
+def _for_motion(baseline_rows: Columns, vehicle: Vehicle) -> FuelRatio:
+    model = demand.solve(baseline_rows, vehicle)
 
-    def thirst(trip: Columns) -> tuple[float, float]:
-        trip = demand.in_hindsight({name: trip[name].astype(float) for name in demand.NEEDS})
+    def fuel_ratio(trip: Columns) -> tuple[float, float]:
+        trip = demand.without_lag({name: trip[name].astype(float) for name in demand.NEEDS})
         starts = demand.block_starts(trip, BLOCK_S)
         burnt = np.add.reduceat(trip["sensed_lph"].astype(float), starts)
         # Coasting burns next to nothing, and has no ratio to speak of.
@@ -171,4 +173,4 @@ def _for_motion(usual: Columns, vehicle: Vehicle) -> Thirst:
         # Steady cruising cannot tell a headwind from a fault, and gets a large variance.
         return float(fit.x[0] - MASS_LEAK * fit.x[1]), float(np.linalg.pinv(fit.jac.T @ fit.jac)[0, 0])
 
-    return thirst
+    return fuel_ratio

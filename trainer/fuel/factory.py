@@ -74,7 +74,7 @@ def _regress(samples: list[Sample]) -> LinearRegression:
 
 
 def _hold_out(car: str, samples: list[Sample]) -> HeldOut:
-    """The baseline is the training trips' litres per kilometre, times the speed."""
+    """Tests on one car a model fitted without it, beside a baseline of constant litres per kilometre."""
     own = [sample for sample in samples if sample.car == car]
     whole_car = any(sample.engine == own[0].engine and sample.car != car for sample in samples)
     predicted, baseline = [], []

@@ -9,9 +9,9 @@ MAX_HELD_S = 10 * 3600
 
 
 def split_newest(rows: Columns, unseen_from: float | None = None) -> tuple[Columns, Columns]:
-    """Whole trips where there are enough of them, and else the end of the last.
+    """Splits off the newest driving: whole trips if there are enough, and else the end of the last.
 
-    With `unseen_from`, half of the driving since then is held out: the model in service has seen the rest.
+    With `unseen_from`, half of the driving since then is held out, as the model in service has seen all before it.
     """
     count = length(rows)
     wanted = HELD_SHARE * count if unseen_from is None else (rows["time"] >= unseen_from).sum() / 2

@@ -1,4 +1,4 @@
-"""The signals that fuel models are fitted on, and the seconds that may teach them."""
+"""The signals that fuel models are fitted on, and the choice of seconds to fit them on."""
 
 from collections.abc import Iterable
 
@@ -42,7 +42,7 @@ STUDY_NAMES = {
 
 
 def teaching_rows(rows: Columns) -> tuple[Columns, TrainedOn | None]:
-    """The seconds with fuel from the vehicle's main source. A measured one wins if it has a fair share."""
+    """The seconds to train on, and their fuel source: the commonest, with measured sources preferred to MAP."""
     usable = (rows["rpm"] > 0) & ~np.isnan(rows["speed_kmh"])
     seconds = {code: int((usable & (rows["sensed_source"] == code)).sum()) for code in (*MEASURED_SOURCES, MAP)}
     code = max(seconds, key=lambda code: seconds[code] / (4 if code == MAP else 1))

@@ -48,13 +48,13 @@ _TREES = {
 
 
 def fit(rows: Columns, vehicle: Vehicle, source: TrainedOn, fallbacks: bool = True) -> dict[str, Fitted]:
-    """From the model that takes the most to the one that takes motion alone."""
+    """Fits a model for each set of load signals, from the fullest set down to motion alone."""
     # A model that is given the signal behind the fuel figure learns only the formula, and is no use without it.
-    fair = {"map_kpa": source != "map", "air_per_krpm": vehicle.engine.unthrottled and source == "ecu"}
-    offered = [name for name in LOAD_SIGNALS if fair.get(name, True) and _cover(rows, [name]) >= MIN_COVER]
+    allowed = {"map_kpa": source != "map", "air_per_krpm": vehicle.engine.unthrottled and source == "ecu"}
+    offered = [name for name in LOAD_SIGNALS if allowed.get(name, True) and _coverage(rows, [name]) >= MIN_COVER]
     fullest: list[str] = []
-    for name in sorted(offered, key=lambda name: -round(_cover(rows, [name]), 1)):
-        if _cover(rows, [*fullest, name]) >= MIN_COVER:
+    for name in sorted(offered, key=lambda name: -round(_coverage(rows, [name]), 1)):
+        if _coverage(rows, [*fullest, name]) >= MIN_COVER:
             fullest.append(name)
     single = [min(offered, key=lambda name: _line_error(rows, name))] if offered else []
     sets = {"": fullest, "_load": ["load_pct"] if "load_pct" in offered else single, "_motion": []}
@@ -62,7 +62,7 @@ def fit(rows: Columns, vehicle: Vehicle, source: TrainedOn, fallbacks: bool = Tr
     for number, (suffix, signals) in enumerate(sets.items()):
         covered = np.flatnonzero(np.isfinite(matrix(rows, ["krpm", *signals]).sum(axis=1)))
         repeated = signals in list(sets.values())[:number]
-        needed = fallbacks or not models or _cover(rows, fullest) < 0.98
+        needed = fallbacks or not models or _coverage(rows, fullest) < 0.98
         if needed and not repeated and len(covered) >= MIN_ROWS:
             most = MAX_ROWS if fallbacks and not models else MAX_QUICK_ROWS
             chosen = take(rows, covered[np.linspace(0, len(covered) - 1, min(most, len(covered))).astype(int)])
@@ -70,8 +70,8 @@ def fit(rows: Columns, vehicle: Vehicle, source: TrainedOn, fallbacks: bool = Tr
     return models
 
 
-def _cover(rows: Columns, names: list[str]) -> float:
-    """The share of seconds that have all of these. A signal that never moves is a dead one."""
+def _coverage(rows: Columns, names: list[str]) -> float:
+    """The share of seconds that have all of these signals, or 0 if one of them never changes."""
     table = matrix(rows, ["krpm", *names])
     alive = (np.fmax.reduce(table) > np.fmin.reduce(table))[1:].all()
     return float(np.isfinite(table).all(axis=1).mean()) if alive else 0.0
@@ -87,7 +87,7 @@ def _fit_one(rows: Columns, signals: list[str], rounds: int) -> Fitted:
     changes = [engine.change_name(name, lag) for name in changing for lag in engine.LAGS_S]
     optional = [name for name in (*_MAY_LACK, *changes) if np.isfinite(rows[name]).mean() > 0.05]
     # The line's inputs come first. Overrun is worked out from the load signals, so it goes with them.
-    names = [*signals, *_MOTION, *["overrun"] * bool(signals), *optional]
+    names = [*signals, *_MOTION, *(["overrun"] if signals else []), *optional]
     inputs = matrix(rows, names)
     on_line = len(signals) + 2
     rng = np.random.default_rng(0)
@@ -117,7 +117,7 @@ def _fit_one(rows: Columns, signals: list[str], rounds: int) -> Fitted:
         lph: Array = (on_the_line(table) + trees.predict(table, num_threads=1)) * table[:, krpm_at]
         return lph
 
-    # A robust loss finds the usual second, and a trip's total is the mean one.
+    # The Huber loss fits the typical second and totals need the mean one, so the output is rescaled.
     some = slice(None, None, 1 + len(inputs) // (MAX_QUICK_ROWS + 1))
     scale = float(rows["sensed_lph"][some].sum() / np.maximum(unscaled(inputs[some]), 0).sum())
     graph = _graph(trees, slopes, float(line.intercept_), cut_at, scale * np.eye(len(names))[krpm_at])
@@ -126,7 +126,7 @@ def _fit_one(rows: Columns, signals: list[str], rounds: int) -> Fitted:
 
 
 def _in_32_bits(trees: lightgbm.Booster) -> lightgbm.Booster:
-    """Thresholds rounded down, as ONNX will hold them. Rounded to the nearest, one can land on an input."""
+    """The trees with thresholds rounded down to float32. Rounded to the nearest, ONNX could take the other branch."""
 
     def floored(line: re.Match[str]) -> str:
         exact = np.clip(np.array(line[1].split(), dtype=float), -1e30, 1e30)

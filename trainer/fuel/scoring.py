@@ -26,7 +26,7 @@ def trip_errors_pct(rows: Columns, lph: Array) -> Array:
 
 
 def score(rows: Columns, lph: Array) -> Score:
-    """A second without an answer counts as an answer of zero."""
+    """Scores predicted rates against measured ones. A second without a prediction counts as zero."""
     lph, moving = np.nan_to_num(lph), rows["speed_kmh"] >= PER_DISTANCE_KMH
     misses = 100 * np.abs(lph - rows["sensed_lph"])[moving] / rows["speed_kmh"][moving]
     return Score(round(float(misses.mean()), 3), round(float(np.median(np.abs(trip_errors_pct(rows, lph)))), 2))

@@ -55,15 +55,18 @@ def select(
     trained_until: int | None,
     trained_s: int,
 ) -> Outcome:
-    """`rows` are the seconds that may teach. `trained_until` is None while the factory model is in service."""
+    """Fits candidates on `rows`, and keeps those that beat the models in service on the newest driving.
+
+    `trained_until` is None while the factory model is in service.
+    """
     if source is None:
         return Outcome(FuelReport(_no_source(vehicle)), in_service)
     moving = rows["speed_kmh"] >= PER_DISTANCE_KMH
     first = trained_until is None
     newer = rows["time"] >= (trained_until or 0)
     needs_s = int(MIN_FIRST_S - moving.sum() if first else MIN_NEW_S - (moving & newer).sum())
-    older_came = not first and (~newer).sum() >= trained_s + MIN_NEW_S
-    if needs_s <= 0 or older_came:
+    older_trips_added = not first and (~newer).sum() >= trained_s + MIN_NEW_S
+    if needs_s <= 0 or older_trips_added:
         # With only older trips added, the model in service is tried on driving that it has seen, which favours it.
         train, held = split_newest(rows, trained_until if needs_s <= 0 else None)
         needs_s = max(120 - int((part["speed_kmh"] >= PER_DISTANCE_KMH).sum()) for part in (train, held))
@@ -86,11 +89,9 @@ def select(
     parts = dict(in_service)
     if rate_wins:
         fitted = rate.fit(rows, vehicle, source) if use_trees else {}
-        scored = {
-            name: one._replace(scores=new_rate._asdict() if n == 0 else {})
-            for n, (name, one) in enumerate(fitted.items())
-        }
-        parts = _exported(scored, source) | _without_rates(parts)
+        if fullest := next(iter(fitted), None):
+            fitted[fullest] = fitted[fullest]._replace(scores=new_rate._asdict())
+        parts = _exported(fitted, source) | _without_rates(parts)
     if demand_wins:
         parts |= _exported({DEMAND: demand.fit(rows, vehicle)._replace(scores=new_demand._asdict())}, source)
     report = FuelReport(
@@ -110,7 +111,7 @@ def waiting(source: str | None, needs_s: int, first: bool) -> FuelReport:
 
 
 def _demand_error(result: Score) -> float:
-    """Advice rests on sums over many seconds, so a bias counts beside the error of each."""
+    """The error per second, raised for a bias, since advice rests on sums over many seconds."""
     return result.mae_l_per_100km * (1 + result.total_error_pct / 50)
 
 

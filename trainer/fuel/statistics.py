@@ -1,6 +1,5 @@
 """The fuel paper's statistics: description, correlation, the effect of gear, and the regression's checks."""
 
-from collections.abc import Callable
 from itertools import pairwise
 from typing import Any
 
@@ -15,18 +14,12 @@ from edge.core.readings import Array
 # SciPy's p-value for Shapiro-Wilk is reliable up to this many values.
 SHAPIRO_ROWS = 5000
 MIN_GEAR_ROWS = 10
+_MEASURES: dict[str, Any] = {"mean": np.mean, "median": np.median, "min": np.min, "max": np.max, "sd": np.std}
 
 
 def describe(columns: dict[str, Array]) -> dict[str, dict[str, float]]:
-    measures: dict[str, Callable[[Array], Any]] = {
-        "mean": np.mean,
-        "median": np.median,
-        "min": np.min,
-        "max": np.max,
-        "sd": np.std,
-    }
     return {
-        name: {key: float(measure(values)) for key, measure in measures.items()} for name, values in columns.items()
+        name: {key: float(measure(values)) for key, measure in _MEASURES.items()} for name, values in columns.items()
     }
 
 
@@ -42,9 +35,8 @@ def gear_tests(gears: Array, fuel: Array) -> list[dict[str, float]]:
     for lower, upper in pairwise(groups):
         result = stats.mannwhitneyu(groups[lower], groups[upper])
         medians = {"lower_median": float(np.median(groups[lower])), "upper_median": float(np.median(groups[upper]))}
-        tests.append(
-            {"lower": lower, "upper": upper, "u": float(result.statistic), "p": float(result.pvalue)} | medians
-        )
+        test = {"u": float(result.statistic), "p": float(result.pvalue)}
+        tests.append({"lower": lower, "upper": upper} | test | medians)
     return tests
 
 

@@ -22,7 +22,7 @@ SENSITIVITY_NETWORKS = 5
 
 
 def run(rows: Columns) -> tuple[dict[str, Any], dict[str, Fitted]] | None:
-    """Its findings and its four models. None with too few seconds in gear."""
+    """Runs the study, and gives its findings and four models. None if there are too few seconds in gear."""
     names, kept = paper.usable(rows)
     if kept.sum() < MIN_ROWS:
         return None
@@ -42,10 +42,8 @@ def run(rows: Columns) -> tuple[dict[str, Any], dict[str, Fitted]] | None:
     networks = {shape: paper.fitted(paper.mlp(*shape), *table(inner)) for shape in product(NEURONS, ACTIVATIONS)}
     ranked = sorted(networks, key=lambda shape: error(networks[shape]))
     # The paper's sensitivity: the error with one input held at its mean, over the error with it.
-    held = [
-        np.where(np.arange(len(names)) == at, table(inner)[0].mean(axis=0), table(choosing)[0])
-        for at in range(len(names))
-    ]
+    means, choosing_inputs = table(inner)[0].mean(axis=0), table(choosing)[0]
+    held = [np.where(column, means, choosing_inputs) for column in np.eye(len(names), dtype=bool)]
     best = [networks[shape] for shape in ranked[:SENSITIVITY_NETWORKS]]
     sensitivity = [float(np.mean([error(network, inputs) / error(network) for network in best])) for inputs in held]
 
@@ -76,5 +74,5 @@ def run(rows: Columns) -> tuple[dict[str, Any], dict[str, Fitted]] | None:
 
 
 def _ranking(names: list[str], importances: Array) -> dict[str, float]:
-    """As the paper gives them: the strongest is 100."""
+    """Importances scaled as in the paper, so that the strongest is 100."""
     return dict(zip(names, np.round(100 * importances / max(importances.max(), 1e-12)).tolist(), strict=True))

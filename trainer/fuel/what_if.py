@@ -51,11 +51,8 @@ def answers(
     parameters = models.demand.entry.parameters
     kw = wheel_kw(np.array([speed]), np.array([accel]), np.array([slope]), body_of(vehicle, parameters))[0]
     # Near full load a petrol engine runs rich, and the higher gear burns more. The model has not seen that.
-    if (
-        gear
-        and gear + 1 in drivable
-        and kw <= EASY_SHARE * parameters.get("strong_kw_per_krpm", np.inf) * speed / ratios[gear + 1]
-    ):
+    easy_kw_per_krpm = EASY_SHARE * parameters.get("strong_kw_per_krpm", np.inf)
+    if gear and gear + 1 in drivable and kw <= easy_kw_per_krpm * speed / ratios[gear + 1]:
         found.append(ask("one gear up", speed, gear + 1, accel))
     if speed >= 2 * SLOWER_KMH and (gear is None or 1000 * (speed - SLOWER_KMH) / ratios[gear] >= MIN_RPM):
         found.append(ask("10 km/h slower", speed - SLOWER_KMH, gear, accel))

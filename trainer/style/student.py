@@ -45,7 +45,7 @@ _SETTINGS = {
 TREES = 140
 
 
-class Lesson(NamedTuple):
+class StyleFit(NamedTuple):
     fitted: Fitted
     trees: lightgbm.Booster
     held_out: Array
@@ -60,8 +60,8 @@ def agreement(scores: Array, labels: Array) -> float:
     return float(spearmanr(scores, labels).statistic)
 
 
-def learn(fleet: list[list[Array]], scale: Callable[[Array], Array] | None = None, seed: int = 0) -> Lesson:
-    """`fleet` has each vehicle's trips as windows. Of five, two teach the forests, two the trees, and one tests."""
+def learn(fleet: list[list[Array]], scale: Callable[[Array], Array] | None = None, seed: int = 0) -> StyleFit:
+    """Fits the style model. Of every five trips, two fit the forests, two the trees, and one tests."""
     rng = np.random.default_rng(seed)
     # A vehicle with more hours counts for more, but does not drown the others.
     trips = [(trip, sum(map(len, own)) ** -0.5) for own in fleet for trip in own if len(trip)]
@@ -69,22 +69,22 @@ def learn(fleet: list[list[Array]], scale: Callable[[Array], Array] | None = Non
         _sample([trip for number, trip in enumerate(trips) if number % 5 in places], rng)
         for places in ((0, 2), (1, 3), (4,))
     )
-    harsh = _made_up(np.vstack((for_forests, for_trees, held_out)), rng)
-    panels = teacher.fit(for_forests, harsh, rng, scale)
+    harsh = _synthetic_harsh(np.vstack((for_forests, for_trees, held_out)), rng)
+    ensembles = teacher.fit(for_forests, harsh, rng, scale)
     rows = np.vstack((for_trees, harsh))
-    trees = lightgbm.train(_SETTINGS, lightgbm.Dataset(rows, teacher.label(panels, rows)), TREES)
+    trees = lightgbm.train(_SETTINGS, lightgbm.Dataset(rows, teacher.label(ensembles, rows)), TREES)
 
     def predict(table: Array) -> Array:
         return np.asarray(trees.predict(table, num_threads=1))
 
-    labels = teacher.label(panels, held_out)
+    labels = teacher.label(ensembles, held_out)
     scores = {
         "rank_correlation": agreement(predict(held_out), labels),
         "baseline_rank_correlation": agreement(held_out[:, list(INPUTS).index("surge_wkg")], labels),
     }
     parameters = {"threshold": THRESHOLD}
     fitted = Fitted(trees_graph(trees), predict, INPUTS, "score", rows, parameters=parameters, scores=scores)
-    return Lesson(fitted, trees, held_out, labels)
+    return StyleFit(fitted, trees, held_out, labels)
 
 
 def _sample(trips: list[tuple[Array, float]], rng: np.random.Generator) -> Array:
@@ -93,8 +93,8 @@ def _sample(trips: list[tuple[Array, float]], rng: np.random.Generator) -> Array
     return rows[rng.choice(len(rows), min(len(rows), MAX_ROWS), replace=False, p=weights / weights.sum())]
 
 
-def _made_up(rows: Array, rng: np.random.Generator, count: int = 6000) -> Array:
-    """Real windows on any road, each made harsh in a way or two. A fleet's own driving has too few of those."""
+def _synthetic_harsh(rows: Array, rng: np.random.Generator, count: int = 6000) -> Array:
+    """Synthetic harsh windows: real ones with a feature or two raised. A fleet's own driving has too few."""
     harsh = rng.choice(rows, count)
     harsh[:, list(INPUTS).index("road")] = rng.integers(len(ROADS), size=count)
     lows, highs = np.array([_HARSH[name] for name in FEATURES]).T

@@ -1,4 +1,4 @@
-"""Silver labels: an ensemble of isolation forests, for each road type and weight class."""
+"""Labels for the style model, from an ensemble of isolation forests for each road type and weight class."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -15,24 +15,24 @@ TREES = 40
 # A context with fewer windows than this borrows from the rest.
 MIN_ROWS = 3000
 _SHARES = np.array([0, 0.1, 0.25, 0.5, 0.65, 0.8, 0.9, 0.95, 0.98, 0.99, 0.997])
-# 1 is a window in ten, and 2 one in a hundred.
+# A label of 1 is harsher than nine windows in ten, and 2 than 99 in a hundred.
 RARITY = -np.log10(1 - _SHARES)
 
 
-class Panel(NamedTuple):
+class Ensemble(NamedTuple):
     context: Array
     forests: list[IsolationForest]
     knots: tuple[Array, Array]
     """Mean forest scores, and the labels that they become."""
 
 
-def fit(rows: Array, harsh: Array, rng: np.random.Generator, scale: Callable[[Array], Array] | None) -> list[Panel]:
-    """A panel for each context among the `harsh` windows.
+def fit(rows: Array, harsh: Array, rng: np.random.Generator, scale: Callable[[Array], Array] | None) -> list[Ensemble]:
+    """Fits an ensemble for each context (road type and weight class) among the `harsh` windows.
 
     Those are made up, and a few join each sample, so that a forest can isolate what this fleet's sensors never showed.
     Labels are spread as `scale` scores the same windows, or without it by their rarity.
     """
-    panels = []
+    ensembles = []
     for context in np.unique(harsh[:, len(FEATURES) :], axis=0):
         own = rows[_within(rows, context)]
         borrowed = rng.choice(rows, max(MIN_ROWS - len(own), 0))
@@ -55,15 +55,15 @@ def fit(rows: Array, harsh: Array, rng: np.random.Generator, scale: Callable[[Ar
         scores = np.quantile(_score(forests, usual), _SHARES)
         labels = RARITY if scale is None else np.quantile(scale(usual), _SHARES)
         # Past the windows that there are, a label goes on rising with the score.
-        panels.append(Panel(context, forests, (np.append(scores, 1), np.append(labels, labels[-1] + 4))))
-    return panels
+        ensembles.append(Ensemble(context, forests, (np.append(scores, 1), np.append(labels, labels[-1] + 4))))
+    return ensembles
 
 
-def label(panels: list[Panel], rows: Array) -> Array:
+def label(ensembles: list[Ensemble], rows: Array) -> Array:
     labels = np.full(len(rows), np.nan)
-    for panel in panels:
-        if (inside := _within(rows, panel.context)).any():
-            labels[inside] = np.interp(_score(panel.forests, rows[inside]), *panel.knots)
+    for ensemble in ensembles:
+        if (inside := _within(rows, ensemble.context)).any():
+            labels[inside] = np.interp(_score(ensemble.forests, rows[inside]), *ensemble.knots)
     return labels
 
 

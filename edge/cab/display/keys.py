@@ -11,7 +11,7 @@ Keys = Callable[[], str]
 
 @contextmanager
 def open_keys() -> Iterator[Keys]:
-    """Gives what was typed since the last call. Without a POSIX terminal in the foreground, nothing ever is."""
+    """A function that gives the keys typed since its last call. It needs a POSIX terminal in the foreground."""
     if sys.platform == "win32" or not _in_foreground():
         yield str
         return
@@ -38,7 +38,7 @@ def open_keys() -> Iterator[Keys]:
 
 
 def _in_foreground() -> bool:
-    """A background job that touches its terminal is stopped."""
+    """Whether this is the terminal's foreground job. A background job that touches the terminal is stopped."""
     with suppress(OSError, ValueError, AttributeError):
         return os.tcgetpgrp(sys.stdin.fileno()) == os.getpgrp()
     return False

@@ -1,4 +1,4 @@
-"""Where everything goes. Each figure has a fixed place, so that a glance need not search."""
+"""Lays a frame out on the screen. Each figure has a fixed place, so that a driver finds it at a glance."""
 
 import textwrap
 from typing import Literal, NamedTuple
@@ -100,12 +100,8 @@ def _driving(grid: _Grid, view: Driving, units: Units) -> None:
     _labelled(grid, 1, f"TRIP {units.economy}", trip, view.trip_estimate)
     grid.text(grid.band(1), _SIDE_PIXEL, f"GRADE {figures.grade(view.grade)}")
     side = [_speed(view, units), figures.distance(view.trip_km, units), figures.volume(view.trip_l, units)]
-    grid.lines(
-        1,
-        _SIDE_PIXEL,
-        [*side, figures.duration(view.trip_s), "petrol assumed" * view.petrol_assumed],
-        "label",
-    )
+    side += [figures.duration(view.trip_s), "petrol assumed" if view.petrol_assumed else ""]
+    grid.lines(1, _SIDE_PIXEL, side, "label")
     if view.cue:
         grid.text(grid.band(2), 0, view.cue.center(grid.width), "banner")
         grid.words(2, view.cue, "advice")
@@ -119,7 +115,7 @@ def _parked(grid: _Grid, view: Parked, units: Units) -> None:
 
 
 def _page(frame: Frame, entries: list[str], width: int, rows: int) -> list[tuple[str, Ink]]:
-    """What does not fit takes turns, and no entry is split between pages."""
+    """The lines to show now. Entries that do not all fit are shown a page at a time, and none is split."""
     pages: list[list[tuple[str, Ink]]] = [[]]
     for entry in entries:
         ink: Ink = "advice" if entry.startswith("Try") or " FAULT: " in entry else "figure"
@@ -131,7 +127,7 @@ def _page(frame: Frame, entries: list[str], width: int, rows: int) -> list[tuple
 
 
 def _prompt(frame: Frame, width: int) -> list[str]:
-    """A name stays with its key."""
+    """The choice of drivers, wrapped so that each name stays on one line with its key."""
     lines = textwrap.wrap("  ".join(choice.replace(" ", "\0") for choice in frame.prompt), width)
     return [line.replace("\0", " ") for line in lines]
 
@@ -139,9 +135,8 @@ def _prompt(frame: Frame, width: int) -> list[str]:
 def _labelled(grid: _Grid, band: int, label: str, figure: str, estimate: bool) -> None:
     grid.text(grid.band(band), 1, label)
     if estimate and figure != figures.UNKNOWN:
-        grid.pieces.append(
-            Piece(grid.band(band), grid.left + grid.wide * (1 + _FIGURE_PIXELS) - 8, "ESTIMATE", "advice")
-        )
+        column = grid.left + grid.wide * (1 + _FIGURE_PIXELS) - len("ESTIMATE")
+        grid.pieces.append(Piece(grid.band(band), column, "ESTIMATE", "advice"))
     # Right-aligned, so that the decimal point stays where it is.
     grid.figure(band, 1, figure, right_at=_FIGURE_PIXELS)
 
@@ -152,7 +147,7 @@ def _speed(view: Driving, units: Units) -> str:
 
 
 def _details(view: Parked, units: Units) -> list[str]:
-    idling = f", {figures.duration(view.idle_s)} idling" * bool(view.idle_s)
+    idling = f", {figures.duration(view.idle_s)} idling" if view.idle_s else ""
     lines = [figures.totals(view, units) + idling, figures.fuel(view, units), ", ".join(figures.events(view))]
     if view.fault_codes:
         more = f" and {len(view.fault_codes) - 5} more" if len(view.fault_codes) > 5 else ""
@@ -170,27 +165,22 @@ def _small(frame: Frame, units: Units, width: int, height: int) -> list[tuple[st
             trip = figures.economy(view.trip_l, view.trip_km, units)
             return [
                 (view.cue or "", "banner"),
-                (f"NOW  {now:>4} {unit}{' EST' * view.estimate}", "figure"),
-                (f"TRIP {trip:>4} {units.economy}{' EST' * view.trip_estimate}", "figure"),
+                (f"NOW  {now:>4} {unit}{_est(view.estimate)}", "figure"),
+                (f"TRIP {trip:>4} {units.economy}{_est(view.trip_estimate)}", "figure"),
                 (f"GEAR {figures.gear(view.gear):>4} {('', 'UP', 'DOWN')[view.shift]}", "figure"),
                 signs,
-                (f"grade {figures.grade(view.grade)}{', petrol assumed' * view.petrol_assumed}", "label"),
+                (f"grade {figures.grade(view.grade)}{figures.assumption(view)}", "label"),
                 *prompt,
             ]
         case Parked() as view:
-            figure = f"{figures.economy(view.litres, view.km, units)} {units.economy}{' EST' * view.estimate}"
+            figure = f"{figures.economy(view.litres, view.km, units)} {units.economy}{_est(view.estimate)}"
             text = _page(frame, [*_details(view, units), *view.notes], width, max(height - 3 - len(prompt), 1))
-            return [
-                (view.title, "banner"),
-                signs,
-                (f"{figure}, grade {figures.grade(view.grade)}", "figure"),
-                *text,
-                *prompt,
-            ]
+            headline = f"{figure}, grade {figures.grade(view.grade)}"
+            return [(view.title, "banner"), signs, (headline, "figure"), *text, *prompt]
         case Waiting(words, notes):
-            return [
-                (words, "figure"),
-                signs,
-                *_page(frame, list(notes), width, max(height - 2 - len(prompt), 1)),
-                *prompt,
-            ]
+            text = _page(frame, list(notes), width, max(height - 2 - len(prompt), 1))
+            return [(words, "figure"), signs, *text, *prompt]
+
+
+def _est(estimate: bool) -> str:
+    return " EST" if estimate else ""

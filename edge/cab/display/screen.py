@@ -1,4 +1,4 @@
-"""Drawing frames on a terminal with rich, or telling their news in lines where there is none."""
+"""Draws frames on a terminal with rich or, without a terminal, prints a line when something changes."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -43,14 +43,14 @@ class Screen:
         self._console, self._units = console, units
         self._block = BLOCK if BLOCK.encode(console.encoding, "ignore") else "#"
         self._drawn: list[list[Piece] | None] = []
-        self._look = (0, 0, False)
+        self._size_and_night = (0, 0, False)
         self._frames = 0
 
     def show(self, frame: Frame) -> None:
         width, height = self._console.size
         self._frames += 1
-        if self._look != (width, height, frame.night) or self._frames % _REPAINT_EVERY == 0:
-            self._look, self._drawn = (width, height, frame.night), [None] * height
+        if self._size_and_night != (width, height, frame.night) or self._frames % _REPAINT_EVERY == 0:
+            self._size_and_night, self._drawn = (width, height, frame.night), [None] * height
         rows: list[list[Piece]] = [[] for _ in range(height)]
         for piece in sorted(lay_out(frame, self._units, width, height)):
             rows[piece.row].append(piece)
@@ -69,12 +69,10 @@ class Screen:
     def _row(self, pieces: list[Piece], width: int, styles: dict[Ink, Style]) -> Iterator[Segment]:
         column = 0
         for piece in pieces:
-            text = (
-                " " * (piece.column - column),
-                piece.text[: width - piece.column].replace(BLOCK, self._block),
-            )
-            yield from (Segment(text[0], styles["label"]), Segment(text[1], styles[piece.ink]))
-            column += len(text[0]) + len(text[1])
+            gap = " " * (piece.column - column)
+            text = piece.text[: width - piece.column].replace(BLOCK, self._block)
+            yield from (Segment(gap, styles["label"]), Segment(text, styles[piece.ink]))
+            column += len(gap) + len(text)
         yield Segment(" " * (width - column), styles["label"])
 
 
@@ -83,19 +81,19 @@ class Lines:
 
     def __init__(self, console: Console, units: Units) -> None:
         self._console, self._units = console, units
-        self._news: tuple[object, ...] = ()
+        self._last_state: tuple[object, ...] = ()
 
     def show(self, frame: Frame) -> None:
         view, units = frame.view, self._units
-        news = (frame.signs, view.cue if isinstance(view, Driving) else view)
-        changed, self._news = news != self._news, news
+        state = (frame.signs, view.cue if isinstance(view, Driving) else view)
+        changed, self._last_state = state != self._last_state, state
         if isinstance(view, Parked) and changed:
             words = f"{view.title}: {figures.sentence(view, units)}"
             words += "".join(f"\n  {note}" for note in view.notes)
         elif isinstance(view, Driving) and ((changed and (view.cue or frame.signs)) or view.trip_s % 60 == 0):
             now, unit = figures.instant(view, units)
             clock = f"{view.trip_s // 60:3}:{view.trip_s % 60:02}"
-            words = f"{clock}  gear {figures.gear(view.gear)}  {now:>4} {unit}{' (estimate)' * view.estimate}"
+            words = f"{clock}  gear {figures.gear(view.gear)}  {now:>4} {unit}{' (estimate)' if view.estimate else ''}"
             words += f"  {view.cue}" if view.cue else ""
         else:
             return

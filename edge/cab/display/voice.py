@@ -15,7 +15,7 @@ class Voice:
         self._speaking: Thread | None = None
 
     def say(self, words: str) -> None:
-        """Returns at once. Words that would have to wait are dropped, as late advice is wrong advice."""
+        """Starts speaking and returns. If it is still speaking the words are dropped, as late advice may be wrong."""
         if self._speaking is None or not self._speaking.is_alive():
             self._speaking = Thread(target=_speak, args=[words], daemon=True, name="Voice")
             self._speaking.start()
