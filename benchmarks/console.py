@@ -15,6 +15,8 @@ import urllib3
 from benchmarks.common import SOFTPEDAL, measured, print_table, trainer
 from edge.core.measures import DAY_S
 from trainer.archive.catalogue import Catalogue
+from trainer.archive.summaries import save_summaries, summaries_of
+from trainer.archive.trips import add_trip, trips_of
 from trainer.grid.simulated import HABITS, as_csv, make_fleet
 from trainer.records.model import Options
 from trainer.records.reading import read_records
@@ -41,8 +43,8 @@ def served(home: Path) -> Iterator[str]:
 
 def grow(catalogue: Catalogue) -> None:
     """Copies stand in for trips, since a page's time depends on their number and not on what is in them."""
-    originals = [(row, trip) for row in catalogue.vehicles() for trip in catalogue.trips(row)]
-    summaries = catalogue.summaries((row.key, trip.id) for row, trip in originals)
+    originals = [(row, trip) for row in catalogue.vehicles() for trip in trips_of(catalogue, row)]
+    summaries = summaries_of(catalogue, [(row.key, trip.id) for row, trip in originals])
     count, rng = VEHICLES - len(catalogue.vehicles()), np.random.default_rng(0)
     listed, repairs, _ = make_fleet(4, "harsh_braking", count, end=datetime.now(UTC).date())
     for record in (*listed, *repairs):
@@ -54,22 +56,22 @@ def grow(catalogue: Catalogue) -> None:
     for row in catalogue.vehicles():
         copies = {}
         with catalogue.transaction():
-            for at in rng.integers(len(originals), size=TRIPS_EACH - len(catalogue.trips(row))):
+            for at in rng.integers(len(originals), size=TRIPS_EACH - len(trips_of(catalogue, row))):
                 (owner, trip), start = originals[at], int(time.time() - (1 + rng.random() * SPAN_DAYS) * DAY_S)
                 copy = trip._replace(id=rng.bytes(6).hex(), start=start, driver=f"Driver {1 + row.key % DRIVERS:02}")
                 catalogue.samples_path(row, copy.id).parent.mkdir(exist_ok=True)
                 os.link(catalogue.samples_path(owner, trip.id), catalogue.samples_path(row, copy.id))
-                catalogue.add_trip(row, copy)
+                add_trip(catalogue, row, copy)
                 copies[copy.id] = summaries[at]
         basis = Grader(history_of(catalogue, row)).basis
         with catalogue.transaction():
-            catalogue.save_summaries(row, basis, copies)
+            save_summaries(catalogue, row, basis, copies)
 
 
 def page_times(home: Path, console: str) -> dict[str, str]:
     with Catalogue(home) as catalogue:
         row = catalogue.vehicle("Van 01")
-        trip = catalogue.trips(row)[-1].id
+        trip = trips_of(catalogue, row)[-1].id
     pages = {
         "Fleet": "/",
         "Fleet, searched and sorted": "/?q=van&sort=-grade",

@@ -46,7 +46,9 @@ from edge.sync.join import join
 from edge.sync.session import Session
 from trainer.archive.catalogue import Catalogue
 from trainer.archive.keys import keys_of
+from trainer.archive.models import learnt_of, save_learnt
 from trainer.archive.samples import read_samples
+from trainer.archive.trips import trips_of
 from trainer.exporting.parts import Exported, factory_parts
 from trainer.hub.endpoint import endpoint
 from trainer.hub.enrolment import enrol_unit
@@ -100,7 +102,9 @@ def on_unit(data: Path, only_open: bool = False, only_sent: bool = False) -> lis
 def on_trainer(home: Path) -> list[Columns]:
     with Catalogue(home) as catalogue:
         catalogue.check()
-        paths = [catalogue.samples_path(row, trip.id) for row in catalogue.vehicles() for trip in catalogue.trips(row)]
+        paths = [
+            catalogue.samples_path(row, trip.id) for row in catalogue.vehicles() for trip in trips_of(catalogue, row)
+        ]
     return [read_samples(path) for path in paths]
 
 
@@ -291,7 +295,7 @@ class Updating(Syncing):
         with Catalogue(self.home) as catalogue:
             with catalogue.transaction():
                 van = catalogue.vehicle("van")
-                catalogue.save_learnt(van, catalogue.learnt(van)._replace(parts={DEMAND: Exported(entry, graph)}))
+                save_learnt(catalogue, van, learnt_of(catalogue, van)._replace(parts={DEMAND: Exported(entry, graph)}))
             publish(catalogue, van)
 
     def faults(self, copy: Path, finished: bool) -> Faults:

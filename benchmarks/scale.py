@@ -7,7 +7,8 @@ from tempfile import TemporaryDirectory
 from benchmarks.common import measured, print_table, trainer
 from benchmarks.training import write_logs
 from edge.core.measures import DAY_S
-from trainer.archive.catalogue import Catalogue, TripRow
+from trainer.archive.catalogue import Catalogue
+from trainer.archive.trips import TripRow, add_trip, trips_of
 from trainer.training.history import newest
 
 VEHICLES, DAY_HOURS = 100, 3
@@ -19,7 +20,7 @@ METHOD = (
 def stored_trips(home: Path) -> dict[Path, TripRow]:
     with Catalogue(home) as catalogue:
         row = catalogue.vehicle("van")
-        return {catalogue.samples_path(row, trip.id): trip for trip in catalogue.trips(row)}
+        return {catalogue.samples_path(row, trip.id): trip for trip in trips_of(catalogue, row)}
 
 
 def newest_hours(trips: dict[Path, TripRow], hours: float) -> dict[Path, TripRow]:
@@ -33,7 +34,7 @@ def give_each(home: Path, vehicles: list[str], trips: dict[Path, TripRow], later
             for path, trip in trips.items():
                 copy = trip._replace(id=f"{trip.start + later_s:012x}", start=trip.start + later_s)
                 os.link(path, catalogue.samples_path(row, copy.id))
-                catalogue.add_trip(row, copy)
+                add_trip(catalogue, row, copy)
 
 
 def run(drives: Path) -> None:

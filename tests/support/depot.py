@@ -10,6 +10,7 @@ from edge.sync.link import reach
 from tests.support.helpers import START, Cli, simulated, write_plain
 from trainer.archive.catalogue import Catalogue
 from trainer.archive.samples import read_samples
+from trainer.archive.trips import trips_of
 from trainer.commands.main import main
 
 
@@ -50,7 +51,7 @@ class Depot:
         """The readings of each trip, by id."""
         with Catalogue(self.home) as catalogue:
             row = catalogue.vehicle(vehicle)
-            return {trip.id: read_samples(catalogue.samples_path(row, trip.id)) for trip in catalogue.trips(row)}
+            return {trip.id: read_samples(catalogue.samples_path(row, trip.id)) for trip in trips_of(catalogue, row)}
 
 
 class Van:

@@ -10,6 +10,7 @@ from onnx import TensorProto, helper, numpy_helper
 from edge.inference.bundle import DEMAND
 from edge.store.installed_bundles import InstalledBundles
 from trainer.archive.catalogue import Catalogue
+from trainer.archive.models import learnt_of, save_learnt
 from trainer.exporting.parts import Exported, factory_parts
 from trainer.releases import publishing
 
@@ -18,7 +19,7 @@ def install(depot, part, monkeypatch=None, vehicle="van"):
     """Publishes with this demand model. With `monkeypatch`, even if the trainer's own check would refuse it."""
     with Catalogue(depot.home) as catalogue, catalogue.transaction():
         row = catalogue.vehicle(vehicle)
-        catalogue.save_learnt(row, catalogue.learnt(row)._replace(parts={DEMAND: part}))
+        save_learnt(catalogue, row, learnt_of(catalogue, row)._replace(parts={DEMAND: part}))
     if monkeypatch:
         monkeypatch.setattr(publishing, "try_out", lambda _: None)
     depot.run("publish", "--vehicle", vehicle)

@@ -14,6 +14,7 @@ from tests.support.cab import DRIVING, KEY_OFF, OTHER_VIN, STANDING, VIN, Unit
 from tests.support.direct_depot import DirectDepot
 from tests.support.helpers import START, FakeClock, simulated, write_plain
 from trainer.archive.catalogue import Catalogue
+from trainer.archive.trips import trip_totals
 from trainer.services.importing import Importer
 
 ANA = ("--driver", "Quintilla")
@@ -171,7 +172,7 @@ def test_an_erasure_during_an_import_ends_it_and_no_later_vehicle_inherits_anyth
         with pytest.raises(ErasedError, match="van was erased while this ran"):
             next(outcomes)
         with catalogue.transaction():
-            assert catalogue.ensure_vehicle("new").key != van.key and catalogue.totals() == {}
+            assert catalogue.ensure_vehicle("new").key != van.key and trip_totals(catalogue) == {}
     assert not list(depot.home.rglob("*.parquet"))
 
 

@@ -33,6 +33,7 @@ from tests.support.direct_depot import DirectDepot, DirectLink
 from tests.support.helpers import START, FakeClock, readings, write_plain
 from trainer.archive.catalogue import Catalogue
 from trainer.archive.samples import read_samples
+from trainer.archive.trips import trips_of
 from trainer.commands.main import main as trainer_main
 
 VINS = {"van": "WVWZZZ1KZ6W000001", "lorry": "WVWZZZ1KZ6W000002", "bus": "WVWZZZ1KZ6W000003"}
@@ -283,7 +284,7 @@ class Lifetime(RuleBasedStateMachine):
             return [
                 (row.id, trip.id, self.drive_with(read_samples(catalogue.samples_path(row, trip.id))))
                 for row in catalogue.vehicles()
-                for trip in catalogue.trips(row)
+                for trip in trips_of(catalogue, row)
             ]
 
     def statuses(self):

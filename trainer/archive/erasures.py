@@ -6,6 +6,7 @@ Erasures are numbered. When a unit first names a trip, the trainer notes which e
 import secrets
 import time
 from collections.abc import Iterable
+from itertools import product
 from typing import Literal, NamedTuple
 
 from edge.core.names import Owner, name_hash
@@ -89,9 +90,31 @@ def verdict_on(catalogue: Catalogue, trip_id: str, vehicle_name: str, covering: 
 
 
 def note_erased(catalogue: Catalogue, ids: Iterable[str], vehicle_name: str) -> None:
-    """The same log can be filed under two vehicles, so an id is erased for one of them."""
+    """Notes the ids as erased for this vehicle alone, as the same log can be filed under two."""
     owner = name_hash("vehicle", vehicle_name)
     catalogue.db.conn.executemany("INSERT OR IGNORE INTO erased_trips VALUES (?, ?)", [(one, owner) for one in ids])
+
+
+def note_erased_everywhere(catalogue: Catalogue, ids: list[str], name: str, for_all_vehicles: bool) -> None:
+    """Notes the ids as erased under each name that a unit may know them by, but not for a vehicle with its own copy."""
+    db, owners = catalogue.db, {name_hash("vehicle", name)}
+    for trip_id in ids:
+        own_copy = (
+            "EXISTS (SELECT 1 FROM trips WHERE vehicle = vehicles.key AND id = ?1)"
+            " OR EXISTS (SELECT 1 FROM aliases WHERE vehicle = vehicles.key AND alias = ?1)"
+        )
+        query = f"SELECT key, id, {own_copy} FROM vehicles JOIN receipts ON vehicle = key WHERE trip = ?1"
+        named = {row[0] for row in db.execute("SELECT owner FROM sightings WHERE trip = ?", [trip_id])}
+        for key, receiver, has_own_copy in db.execute(query, [trip_id]).fetchall():
+            if has_own_copy:
+                named.discard(name_hash("vehicle", receiver))
+            else:
+                named.add(name_hash("vehicle", receiver))
+                db.execute("DELETE FROM receipts WHERE vehicle = ? AND trip = ?", [key, trip_id])
+        owners |= named
+    if for_all_vehicles:
+        owners.add(ANY_VEHICLE)
+    db.conn.executemany("INSERT OR IGNORE INTO erased_trips VALUES (?, ?)", product(ids, owners))
 
 
 def erased_ids(catalogue: Catalogue, vehicle_name: str) -> set[str]:
@@ -107,6 +130,21 @@ def is_erased(catalogue: Catalogue, ids: Iterable[str], vehicle_name: str, *, fo
     )
 
 
+def is_erased_anywhere(catalogue: Catalogue, trip_id: str) -> bool:
+    return catalogue.db.execute("SELECT 1 FROM erased_trips WHERE trip = ?", [trip_id]).fetchone() is not None
+
+
 def allow_again(catalogue: Catalogue, ids: Iterable[str], vehicle_name: str) -> None:
     rows = [(name_hash("vehicle", vehicle_name), ANY_VEHICLE, one) for one in ids]
     catalogue.db.conn.executemany("DELETE FROM erased_trips WHERE owner IN (?, ?) AND trip = ?", rows)
+
+
+def delete_transient_copies(catalogue: Catalogue) -> None:
+    """Deletes unfinished uploads and kept analyses, which may hold erased data. Both are made again."""
+    catalogue.db.execute("DELETE FROM pieces")
+    catalogue.db.execute("DELETE FROM analyses")
+
+
+def delete_empty_sheets(catalogue: Catalogue) -> None:
+    """Forgets the imported files that have no rows left, as a file of one vehicle is often named after it."""
+    catalogue.db.execute("DELETE FROM sheets WHERE key NOT IN (SELECT sheet FROM sheet_rows)")

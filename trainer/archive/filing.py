@@ -8,9 +8,20 @@ from edge.core.readings import Columns, length
 from edge.core.trip import Summary
 from edge.logs.identity import Recorded, content_id, exported_id, fingerprint, fit_in
 from edge.logs.log import Drive
-from edge.signals import cuts, derive, fuel_type
-from trainer.archive.catalogue import Catalogue, TripRow, VehicleRow
+from edge.signals import derive, fuel_type
+from trainer.archive.catalogue import Catalogue, VehicleRow
 from trainer.archive.samples import read_samples, to_parquet
+from trainer.archive.summaries import save_summaries
+from trainer.archive.trips import (
+    TripRow,
+    add_aliases,
+    add_trip,
+    delete_trip,
+    ids_of,
+    set_driver,
+    trips_near,
+    trips_with_id,
+)
 
 
 class Packed(NamedTuple):
@@ -35,21 +46,17 @@ def pack(drive: Drive, values: Columns | None = None, summary: Summary | None = 
 
 
 def add_packed(catalogue: Catalogue, vehicle: VehicleRow, packed: Packed, basis: str = "") -> list[TripRow]:
-    """Inside the caller's transaction. `basis` is what its summary rests on."""
-    row = packed.row
-    near = "(id IN (?, ?) OR (start BETWEEN ? AND ? AND start + duration_s > ?))"
-    end = row.start + row.duration_s
-    own = row.id, exported_id(packed.drive)
-    if nearby := catalogue.trips(vehicle, near, *own, row.start - cuts.MAX_TRIP_S, end, row.start):
+    """Stores a drive inside the caller's transaction, and gives the new trips. `basis` is what its summary rests on."""
+    if nearby := trips_near(catalogue, vehicle, packed.row, exported_id(packed.drive)):
         drive = packed.drive._replace(readings=read_samples(packed.samples))
         return _fit_in(catalogue, vehicle, drive, packed.ids, nearby)
     return [_store(catalogue, vehicle, packed, basis)]
 
 
 def add_recording(catalogue: Catalogue, vehicle: VehicleRow, drive: Drive) -> None:
-    """A unit's trip, inside the caller's transaction. It is joined with others only if its time can be trusted."""
+    """Stores a unit's trip, inside the caller's transaction. It is joined with others only if its time is trusted."""
     path = catalogue.samples_path(vehicle, drive.trip_id or "")
-    if not catalogue.trips(vehicle, "id = ?", drive.trip_id):
+    if not trips_with_id(catalogue, vehicle, drive.trip_id):
         # Left by a kill before its commit, or by a restore of the catalogue alone.
         path.unlink(missing_ok=True)
         if drive.dated:
@@ -66,28 +73,28 @@ def add_recording(catalogue: Catalogue, vehicle: VehicleRow, drive: Drive) -> No
 def _fit_in(
     catalogue: Catalogue, vehicle: VehicleRow, drive: Drive, ids: set[str], nearby: list[TripRow]
 ) -> list[TripRow]:
-    """An unreadable trip gives way only to its own log, and only if its file is lost for good."""
+    """Joins a drive with the trips that it overlaps. An unreadable one gives way only to its own log, if it is lost."""
     stored, lost = [], []
     for trip in nearby:
         try:
             stored.append(Recorded(trip.id, trip.start, read_samples(catalogue.samples_path(vehicle, trip.id))))
         except UnreadableTripError as error:
-            if not isinstance(error, LostTripError) or ids.isdisjoint(catalogue.ids_of(vehicle, trip.id)):
+            if not isinstance(error, LostTripError) or ids.isdisjoint(ids_of(catalogue, vehicle, trip.id)):
                 raise UnreadableTripError(
                     f"it overlaps trip {trip.id}, and cannot be compared with it. {error}"
                 ) from error
             lost.append(trip.id)
     plan = fit_in(drive, stored)
     if plan.same and drive.driver:
-        catalogue.assign(vehicle, [plan.same], drive.driver)
+        set_driver(catalogue, vehicle, [plan.same], drive.driver)
     driver = drive.driver or next((trip.driver for trip in nearby if trip.id in (*plan.replaces, *lost)), None)
     for trip_id in (*plan.replaces, *lost):
-        catalogue.delete_trip(vehicle, trip_id)
+        delete_trip(catalogue, vehicle, trip_id)
     added = [_store(catalogue, vehicle, pack(part._replace(driver=driver))) for part in plan.adds]
     gone = {*plan.replaces, *lost} - {trip.id for trip in added}
     if joined := plan.same or (added[0].id if plan.replaces or lost else None):
         parts = (fingerprint(trip.start, trip.readings) for trip in stored if trip.id in gone)
-        catalogue.add_aliases(vehicle, {*gone, *parts, *ids} - {joined, *(trip.id for trip in added)}, joined)
+        add_aliases(catalogue, vehicle, {*gone, *parts, *ids} - {joined, *(trip.id for trip in added)}, joined)
     catalogue.remove_after_commit(catalogue.samples_path(vehicle, trip_id) for trip_id in gone)
     return added
 
@@ -97,8 +104,8 @@ def _store(catalogue: Catalogue, vehicle: VehicleRow, packed: Packed, basis: str
     # A file of that name may be a trip that this one replaces, and must outlive a kill before the commit.
     if exported and not catalogue.samples_path(vehicle, exported).exists():
         trip = trip._replace(id=exported)
-    catalogue.add_trip(vehicle, trip)
+    add_trip(catalogue, vehicle, trip)
     write_whole(catalogue.samples_path(vehicle, trip.id), packed.samples)
     if packed.summary:
-        catalogue.save_summaries(vehicle, basis, {trip.id: packed.summary})
+        save_summaries(catalogue, vehicle, basis, {trip.id: packed.summary})
     return trip

@@ -1,5 +1,6 @@
 """Trips that a unit recorded in another vehicle than its own. They wait, as uploaded, for the operator's word."""
 
+from collections import Counter
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -29,9 +30,17 @@ def hold(catalogue: Catalogue, trip: HeldTrip, upload: bytes) -> None:
 
 
 def held_trips(catalogue: Catalogue, vehicle: VehicleRow | None = None) -> list[HeldTrip]:
-    """In the order of their arrival."""
+    """The trips that one vehicle or any holds, in the order of their arrival."""
     query = f"SELECT {', '.join(HeldTrip._fields)} FROM held WHERE vehicle = coalesce(?, vehicle) ORDER BY rowid"
     return [HeldTrip(*row) for row in catalogue.db.execute(query, [vehicle and vehicle.key])]
+
+
+def held_counts(catalogue: Catalogue) -> dict[int, dict[str, int]]:
+    """For each vehicle's key, how many trips came from each other vehicle, by its earlier name or its VIN."""
+    found: dict[int, dict[str, int]] = {}
+    for (key, source), count in Counter((trip.vehicle, trip.source) for trip in held_trips(catalogue)).items():
+        found.setdefault(key, {})[source] = count
+    return found
 
 
 def release(catalogue: Catalogue, trip: HeldTrip) -> bytes:

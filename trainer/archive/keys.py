@@ -13,6 +13,7 @@ from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption,
 from edge.core.errors import SoftpedalError
 from edge.core.files import write_whole
 from trainer.archive.catalogue import Catalogue
+from trainer.archive.units import has_unit
 
 _PEM = (Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
 
@@ -24,11 +25,11 @@ class Keys(NamedTuple):
 
 
 def keys_of(catalogue: Catalogue) -> Keys:
-    """Made on first use. Call it inside a writing transaction, so that two commands do not both make them."""
+    """The keys, made on first use. Call it inside a writing transaction, so that two commands do not both make them."""
     tls, signing = catalogue.home / "keys" / "tls.pem", catalogue.home / "keys" / "signing.pem"
     advice = "Restore the keys folder from a backup, or revoke every unit, delete that folder and enrol them again."
     if not (tls.exists() and signing.exists()):
-        if catalogue.db.execute("SELECT 1 FROM units WHERE NOT revoked").fetchone():
+        if has_unit(catalogue):
             raise SoftpedalError(f"The keys that the units trust are missing from {tls.parent}. {advice}")
         # The catalogue is about to hold what proves a unit's identity.
         for path in catalogue.home.glob(f"{catalogue.path.name}*"):
@@ -46,7 +47,7 @@ def keys_of(catalogue: Catalogue) -> Keys:
 
 
 def _identity() -> bytes:
-    """Units pin it by its hash, so its name and dates mean nothing."""
+    """A new TLS key and certificate. Units pin it by its hash, so its name and dates mean nothing."""
     key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=Softpedal trainer")
     certificate = x509.CertificateBuilder(
         issuer_name=name,

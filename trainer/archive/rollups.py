@@ -132,6 +132,11 @@ def repairs_by_month(catalogue: Catalogue) -> dict[date, float]:
     return months if any(months.values()) else {}
 
 
+def repair_cost(catalogue: Catalogue) -> float:
+    """The cost of all repairs on record."""
+    return float(catalogue.db.execute("SELECT total(cost) FROM repairs").fetchone()[0])
+
+
 def fuel_price(catalogue: Catalogue) -> float | None:
     """Of a litre, over the last fills imported."""
     query = "SELECT sum(cost) / sum(litres) FROM (SELECT * FROM fills WHERE cost > 0 ORDER BY rowid DESC LIMIT 200)"

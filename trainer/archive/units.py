@@ -6,7 +6,7 @@ import msgspec
 
 from edge.protocol.messages import Health
 from edge.store.sqlite import as_json
-from trainer.archive.catalogue import Catalogue, VehicleRow
+from trainer.archive.catalogue import Catalogue, VehicleRow, vehicle_condition
 from trainer.archive.erasures import newest_number
 
 
@@ -24,11 +24,33 @@ class Unit(NamedTuple):
     health: Health | None
 
 
-def list_units(catalogue: Catalogue, where: str = "1", *arguments: object) -> list[Unit]:
-    """The one heard from last comes last."""
-    query = f"SELECT {', '.join(Unit._fields)} FROM units WHERE {where} ORDER BY last_seen, rowid"
-    rows = catalogue.db.execute(query, arguments)
-    return [Unit(*row)._replace(health=row[-1] and msgspec.json.decode(row[-1], type=Health)) for row in rows]
+def list_units(catalogue: Catalogue, only: VehicleRow | None = None) -> list[Unit]:
+    """The units of all vehicles or of one, revoked or not. The one heard from last comes last."""
+    return _select(catalogue, vehicle_condition(only))
+
+
+def find_unit(catalogue: Catalogue, unit_id: str) -> Unit | None:
+    return next(iter(_select(catalogue, "id = ?", unit_id)), None)
+
+
+def has_unit(catalogue: Catalogue, only: VehicleRow | None = None) -> bool:
+    """Whether this vehicle, or any, has a unit that is not revoked."""
+    query = f"SELECT 1 FROM units WHERE {vehicle_condition(only)} AND NOT revoked"
+    return catalogue.db.execute(query).fetchone() is not None
+
+
+def add_unit(catalogue: Catalogue, vehicle: VehicleRow, unit_id: str, key: bytes, when: float) -> None:
+    query = "INSERT INTO units (id, vehicle, key, enrolled, revoked) VALUES (?, ?, ?, ?, 0)"
+    catalogue.db.execute(query, [unit_id, vehicle.key, key, int(when)])
+
+
+def positions_forbidden(catalogue: Catalogue, vehicle: VehicleRow) -> bool:
+    """Whether the vehicle's units were last told to keep no positions."""
+    return bool(catalogue.db.execute("SELECT no_positions FROM vehicles WHERE key = ?", [vehicle.key]).fetchone()[0])
+
+
+def forbid_positions(catalogue: Catalogue, vehicle: VehicleRow, forbidden: bool) -> None:
+    catalogue.db.execute("UPDATE vehicles SET no_positions = ? WHERE key = ?", [forbidden, vehicle.key])
 
 
 def note_health(catalogue: Catalogue, unit: Unit, health: Health, when: float) -> None:
@@ -46,3 +68,15 @@ def revoke_units(catalogue: Catalogue, vehicle: VehicleRow, unit_id: str | None)
     """Revokes one of the vehicle's units, or all, and counts them."""
     query = "UPDATE units SET revoked = 1 WHERE vehicle = ? AND NOT revoked AND id = coalesce(?, id)"
     return catalogue.db.execute(query, [vehicle.key, unit_id]).rowcount
+
+
+def forget_health(catalogue: Catalogue, vehicle: VehicleRow) -> None:
+    """Clears the last report of the vehicle's units, and of any other unit that was in it."""
+    query = "UPDATE units SET health = NULL, last_seen = NULL WHERE vehicle = ? OR json_extract(health, '$.vin') = ?"
+    catalogue.db.execute(query, [vehicle.key, vehicle.vin])
+
+
+def _select(catalogue: Catalogue, where: str, *arguments: object) -> list[Unit]:
+    query = f"SELECT {', '.join(Unit._fields)} FROM units WHERE {where} ORDER BY last_seen, rowid"
+    rows = catalogue.db.execute(query, arguments)
+    return [Unit(*row)._replace(health=row[-1] and msgspec.json.decode(row[-1], type=Health)) for row in rows]

@@ -7,13 +7,14 @@ from typing import Any
 
 from edge.core.errors import Choose, LogError, SoftpedalError
 from edge.core.files import decoded
+from edge.core.names import id_key
 from edge.core.settings import config_from, tidy_settings
 from edge.logs.read import file_bytes
 from edge.tabular.cells import squash
 from edge.tabular.number_columns import numbers
 from edge.tabular.table import WORKBOOK_STARTS, read_table
 from edge.terminal.options import obd_port
-from trainer.archive.catalogue import checked_id, id_key
+from trainer.archive.catalogue import checked_id
 
 Settings = dict[str, Any]
 Cells = dict[str, str]

@@ -111,7 +111,7 @@ def _write_cards(
     from edge.core.names import id_key
     from trainer.card import partition
 
-    fitted = {id_key(row.id) for row in catalogue.vehicles("key IN (SELECT vehicle FROM units WHERE NOT revoked)")}
+    fitted = {id_key(row.id) for row in catalogue.vehicles_with_units()}
     waiting = [name for name in vehicles if id_key(name) not in fitted]
     while waiting:
         partition.check_card(boot)

@@ -5,8 +5,8 @@ from pathlib import Path
 import click
 
 from edge.terminal.options import json_option
-from edge.terminal.output import print_json, print_table
-from trainer.commands.options import home_option
+from edge.terminal.output import print_json
+from trainer.commands.options import home_option, print_lines
 
 
 @click.command()
@@ -18,29 +18,16 @@ def status(as_json: bool, home: Path) -> None:
     Example: softpedal-trainer status --json
     """
     from trainer.archive.catalogue import FILE_NAME, Catalogue
-    from trainer.services.overview import overview
+    from trainer.services.overview import FleetStatus, fleet_status
+    from trainer.wording.status import json_of_status, lines_of_status
 
-    vehicles, cost = [], 0
+    result = FleetStatus([], 0)
     if (home / FILE_NAME).exists():
-        with Catalogue(home) as catalogue, catalogue.transaction(write=False):
-            vehicles = overview(catalogue)
-            cost = round(catalogue.db.execute("SELECT total(cost) FROM repairs").fetchone()[0], 2)
+        with Catalogue(home) as catalogue:
+            result = fleet_status(catalogue)
     if as_json:
-        print_json({"vehicles": vehicles, "repair_cost": cost})
-    elif not vehicles:
-        click.echo(f"{home} holds no trips yet. Add some with `softpedal-trainer import`, or `enrol` a unit.")
+        print_json(json_of_status(result))
+    elif result.vehicles:
+        print_lines(lines_of_status(result))
     else:
-        rows = [
-            (
-                *(v.id, str(v.trips), f"{v.hours:.1f}", f"{v.distance_km:.0f}", (v.last_seen or "never")[:10]),
-                *(
-                    v.fuel_model,
-                    str(v.published),
-                    "revoked" if v.units and all(u.revoked for u in v.units) else str(v.sequence),
-                    "; ".join(v.alerts),
-                ),
-            )
-            for v in vehicles
-        ]
-        header = ("vehicle", "trips", "hours", "km", "last seen", "trained", "published", "runs", "")
-        print_table([header, *rows], "<>>><<>><")
+        click.echo(f"{home} holds no trips yet. Add some with `softpedal-trainer import`, or `enrol` a unit.")

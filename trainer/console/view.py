@@ -25,6 +25,7 @@ from trainer.grid.results import Analysis, Axis, Options
 from trainer.repair_notes.systems import SYSTEMS
 from trainer.training.analysis import kept_analysis
 from trainer.wording import grid as fleet_words
+from trainer.wording.alerts import lines_of_alerts
 
 TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("trainer.console"),
@@ -39,6 +40,7 @@ TEMPLATES.globals |= {
     "say": fleet_words,
     "ranking": ranking,
     "reason": reason,
+    "lines_of_alerts": lines_of_alerts,
     "in_words": in_words,
     "LEVELS": LEVELS,
     "SYSTEMS": SYSTEMS,

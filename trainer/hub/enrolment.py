@@ -15,13 +15,13 @@ from edge.core.settings import config_from
 from edge.protocol.enrolment import URL_PATTERN, Enrolment, shared_key
 from trainer.archive.catalogue import Catalogue
 from trainer.archive.keys import keys_of
-from trainer.archive.units import Unit, list_units
+from trainer.archive.units import Unit, add_unit, find_unit, forbid_positions, positions_forbidden
 
 DEFAULT_PORT = 8443
 
 
 def tidy_url(typed: str) -> str:
-    """A bare host gets the scheme and the usual port."""
+    """The address in full. A bare host gets the scheme and the usual port."""
     try:
         parts = urlsplit(typed.strip() if "://" in typed else f"https://{typed.strip()}")
         host = f"[{parts.hostname}]" if ":" in (parts.hostname or "") else parts.hostname
@@ -34,7 +34,7 @@ def tidy_url(typed: str) -> str:
 
 
 def only_local_names(urls: Sequence[str]) -> bool:
-    """Each is checked."""
+    """Whether every address is a .local name. One that is no address is refused."""
     return {".local:" in tidy_url(url) for url in urls} == {True}
 
 
@@ -45,8 +45,8 @@ def enrol_unit(catalogue: Catalogue, vehicle_id: str, urls: Sequence[str], setti
     catalogue.save_vehicle(vehicle)
     # A fresh card knows nothing of the vehicle's earlier enrolments, and only a stated setting may loosen theirs.
     if stated := settings.get("privacy", {}).get("positions"):
-        catalogue.db.execute("UPDATE vehicles SET no_positions = ? WHERE key = ?", [stated == "none", vehicle.key])
-    elif catalogue.db.execute("SELECT no_positions FROM vehicles WHERE key = ?", [vehicle.key]).fetchone()[0]:
+        forbid_positions(catalogue, vehicle, stated == "none")
+    elif positions_forbidden(catalogue, vehicle):
         settings = settings | {"privacy": {"positions": "none"}}
     specs = {name: value for name, value in msgspec.structs.asdict(vehicle.specs).items() if value}
     enrolment = Enrolment(
@@ -60,13 +60,11 @@ def enrol_unit(catalogue: Catalogue, vehicle_id: str, urls: Sequence[str], setti
         vin=vehicle.vin,
         settings=settings | {"vehicle": specs},
     )
-    row = [enrolment.unit, vehicle.key, shared_key(enrolment.credential), int(time.time())]
-    query = "INSERT INTO units (id, vehicle, key, enrolled, revoked) VALUES (?, ?, ?, ?, 0)"
-    catalogue.db.execute(query, row)
+    add_unit(catalogue, vehicle, enrolment.unit, shared_key(enrolment.credential), time.time())
     return msgspec.json.format(msgspec.json.encode(enrolment), indent=2) + b"\n"
 
 
 def identify(catalogue: Catalogue, token: str) -> Unit | None:
     unit_id, _, credential = token.partition(".")
-    found = list_units(catalogue, "id = ?", unit_id)
-    return next((unit for unit in found if hmac.compare_digest(unit.key, shared_key(credential))), None)
+    unit = find_unit(catalogue, unit_id)
+    return unit if unit and hmac.compare_digest(unit.key, shared_key(credential)) else None

@@ -8,6 +8,8 @@ from edge.sensors.clock import boot_id, unbroken_run
 from trainer.archive import erasures, held
 from trainer.archive.catalogue import Catalogue, VehicleRow
 from trainer.archive.erasures import Sighting
+from trainer.archive.receipts import add_receipt, receipts_of, received_as, was_received
+from trainer.archive.trips import set_driver
 from trainer.archive.units import Unit
 from trainer.hub.erasure import erase_trips, trips_of_driver
 
@@ -15,7 +17,7 @@ from trainer.hub.erasure import erase_trips, trips_of_driver
 def note_holdings(catalogue: Catalogue, unit: Unit, hello: Hello, by_stick: bool) -> None:
     """Notes which erasures came before and after each trip that the unit names. Call it before taking those trips."""
     vehicle, known = catalogue.vehicle_by_key(unit.vehicle), erasures.all_erasures(catalogue)
-    next_number, received = erasures.newest_number(catalogue) + 1, catalogue.receipts(vehicle)
+    next_number, received = erasures.newest_number(catalogue) + 1, receipts_of(catalogue, vehicle)
     # The erasures whose age is certain, because this computer has run without a break since.
     timed = {e.number: e.monotonic_s or 0.0 for e in known if e.clock == unbroken_run()}
     # A hello takes time to arrive, so this makes each trip seem younger than it is, and never older.
@@ -35,14 +37,14 @@ def note_holdings(catalogue: Catalogue, unit: Unit, hello: Hello, by_stick: bool
         erasures.note_sightings(catalogue, holding.recorded_for or vehicle.id, new)
         # A trip that arrived under the unit's earlier vehicle need not come again.
         for trip_id in new if holding.recorded_for else ():
-            if catalogue.was_received(trip_id):
-                catalogue.add_receipt(vehicle, trip_id, holding.driver)
+            if was_received(catalogue, trip_id):
+                add_receipt(catalogue, vehicle, trip_id, holding.driver)
 
 
 def to_erase(catalogue: Catalogue, vehicle: VehicleRow, hello: Hello | None, by_stick: bool) -> set[str]:
     """The ids that the unit must erase. A stick gets all of the vehicle's, as the unit may have more by then."""
     named = [*hello.holdings, *(Holding([one[0]], "", one[1]) for one in hello.earlier)] if hello else []
-    known, receipts = erasures.all_erasures(catalogue), catalogue.receipts(vehicle)
+    known, receipts = erasures.all_erasures(catalogue), receipts_of(catalogue, vehicle)
     for holding in hello.holdings if hello else ():
         renamed = _follow_renames(catalogue, vehicle, holding, receipts)
         owner = owner_of(holding.vehicle_id, holding.recorded_for, vehicle.id)
@@ -79,9 +81,9 @@ def _follow_renames(
     mark = name_hash("driver", holding.driver)
     renamed = {trip_id for trip_id in holding.ids if receipts.get(trip_id, mark) != mark}
     for trip_id in renamed:
-        catalogue.add_receipt(vehicle, trip_id, holding.driver)
-        for keeper, trip in catalogue.received_as(vehicle, trip_id):
+        add_receipt(catalogue, vehicle, trip_id, holding.driver)
+        for keeper, trip in received_as(catalogue, vehicle, trip_id):
             if receipts[trip_id] == (name_hash("driver", trip.driver) if trip.driver else ""):
-                catalogue.assign(keeper, [trip.id], holding.driver)
+                set_driver(catalogue, keeper, [trip.id], holding.driver)
         held.rename_driver(catalogue, trip_id, holding.driver)
     return renamed

@@ -1,7 +1,6 @@
 """Uploaded trips into the archive, each exactly once. A receipt is committed with its trip, never before."""
 
 import time
-from collections import Counter
 from typing import Literal
 
 from edge.core.errors import Choose, SoftpedalError, SyncError, UnreadableTripError
@@ -14,6 +13,8 @@ from trainer.archive import erasures, held
 from trainer.archive.catalogue import Catalogue, VehicleRow
 from trainer.archive.filing import add_recording
 from trainer.archive.held import HeldTrip
+from trainer.archive.receipts import add_receipt, was_received
+from trainer.archive.trips import spans_before
 
 Fate = Literal["stored", "held", "erased", "known"]
 # The trainer's own clock can be years behind, so only a date further ahead than this is certainly wrong.
@@ -24,7 +25,7 @@ def receive(catalogue: Catalogue, vehicle_key: int, data: bytes) -> Fate:
     upload, readings = unpack(data)
     with catalogue.transaction():
         vehicle = catalogue.vehicle_by_key(vehicle_key)
-        if catalogue.was_received(upload.id, vehicle):
+        if was_received(catalogue, upload.id, vehicle):
             return "known"
         owner, filed_as = owner_of(upload.vin, upload.recorded_for, vehicle.id), upload.recorded_for or vehicle.id
         covering = (one for one in erasures.all_erasures(catalogue) if one.covers(owner, upload.driver))
@@ -45,23 +46,15 @@ def receive(catalogue: Catalogue, vehicle_key: int, data: bytes) -> Fate:
             named = catalogue.find_vehicle(owner.name)
             name = None if named and owner.vin and not _drove(catalogue, named, owner) else owner.name
             held.hold(catalogue, HeldTrip(vehicle.key, upload.id, owner.vin, name, upload.driver), data)
-        catalogue.add_receipt(vehicle, upload.id, upload.driver, doubted=verdict == "doubtful")
+        add_receipt(catalogue, vehicle, upload.id, upload.driver, doubted=verdict == "doubtful")
     return fate
-
-
-def held_counts(catalogue: Catalogue) -> dict[int, dict[str, int]]:
-    """For each vehicle's key, how many trips came from each other vehicle, by its earlier name or its VIN."""
-    found: dict[int, dict[str, int]] = {}
-    for (key, source), count in Counter((trip.vehicle, trip.source) for trip in held.held_trips(catalogue)).items():
-        found.setdefault(key, {})[source] = count
-    return found
 
 
 def reassign(catalogue: Catalogue, vehicle_id: str, target_id: str, source: str | None) -> int:
     """Moves held trips to a vehicle, which takes their VIN. That may be the vehicle that holds them."""
     with catalogue.transaction():
         vehicle = catalogue.vehicle(vehicle_id)
-        sources = held_counts(catalogue).get(vehicle.key, {})
+        sources = held.held_counts(catalogue).get(vehicle.key, {})
         chosen = [name for name in sources if source is None or name.casefold() == source.strip().casefold()]
         if len(chosen) != 1:
             remedies = [Choose("from", tuple(sources), "choose one")] if sources else []
@@ -71,7 +64,7 @@ def reassign(catalogue: Catalogue, vehicle_id: str, target_id: str, source: str 
         for trip in trips:
             upload, readings = unpack(held.release(catalogue, trip))
             _store(catalogue, target, upload, readings)
-            catalogue.add_receipt(target, upload.id, upload.driver)
+            add_receipt(catalogue, target, upload.id, upload.driver)
             if target.key == vehicle.key or not target.vin:
                 target = target._replace(vin=trip.vin or target.vin)
         catalogue.save_vehicle(target)
@@ -93,8 +86,7 @@ def _store(catalogue: Catalogue, vehicle: VehicleRow, upload: Upload, readings: 
     if not dated and now >= EARLIEST_S and (never_set or start > now + ABSURDLY_AHEAD_S):
         # All that is known is that it ended before now, and when no other trip was under way.
         start = now - upload.seconds
-        query = "SELECT start, start + duration_s FROM trips WHERE vehicle = ? AND start < ? ORDER BY start DESC"
-        for began, ended in catalogue.db.execute(query, [vehicle.key, now]):
+        for began, ended in spans_before(catalogue, vehicle, now):
             if began < start - MAX_SECONDS:
                 break
             if began < start + upload.seconds and ended > start:

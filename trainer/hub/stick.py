@@ -13,6 +13,7 @@ from edge.protocol.messages import Answer, Hello, decode, encode
 from edge.sync.stick_files import ANSWER, FILES, FOLDER, HELLO, TRIP_SUFFIX, UNFINISHED_SUFFIX, UnitFolder
 from trainer.archive import erasures
 from trainer.archive.catalogue import Catalogue
+from trainer.archive.receipts import was_received
 from trainer.archive.units import Unit, list_units
 from trainer.hub.holdings import note_holdings
 from trainer.hub.intake import receive
@@ -103,7 +104,7 @@ def _take_trips(catalogue: Catalogue, unit: Unit, unit_folder: UnitFolder, done:
 
 def _was_received(catalogue: Catalogue, unit: Unit, trip_id: str) -> bool:
     with catalogue.transaction(write=False):
-        return catalogue.was_received(trip_id, catalogue.vehicle_by_key(unit.vehicle))
+        return was_received(catalogue, trip_id, catalogue.vehicle_by_key(unit.vehicle))
 
 
 def _is_erased(catalogue: Catalogue, unit: Unit | None, trip_id: str) -> bool:
@@ -111,7 +112,7 @@ def _is_erased(catalogue: Catalogue, unit: Unit | None, trip_id: str) -> bool:
     with catalogue.transaction(write=False):
         if unit:
             return erasures.is_erased(catalogue, [trip_id], catalogue.vehicle_by_key(unit.vehicle).id)
-        return catalogue.db.execute("SELECT 1 FROM erased_trips WHERE trip = ?", [trip_id]).fetchone() is not None
+        return erasures.is_erased_anywhere(catalogue, trip_id)
 
 
 def _remove_leftovers(catalogue: Catalogue, unit: Unit | None, unit_folder: Path) -> None:

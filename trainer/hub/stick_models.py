@@ -10,6 +10,7 @@ import msgspec
 from edge.core.files import recall
 from edge.sync.stick_files import ANSWER, FILES, FOLDER, UNFINISHED_SUFFIX, write_to_stick
 from trainer.archive.catalogue import Catalogue
+from trainer.archive.releases import file_digests
 from trainer.exporting.parts import factory_parts
 
 CLAIM = "models.json"
@@ -58,12 +59,12 @@ class StickModels:
 
     def _made_here(self) -> set[str]:
         with self._catalogue.transaction(write=False):
-            released = {row[0] for row in self._catalogue.db.execute("SELECT digest FROM released_files")}
+            released = file_digests(self._catalogue)
         factory = {part.entry.sha256 for part in factory_parts().values()}
         return (released | self._claimed_by(self.own_units)) - factory
 
 
 def _trainer_id(home: Path) -> str:
-    """The keys alone would not tell apart two fleets that began as copies of one home."""
+    """A name for this trainer. The keys alone would not tell apart two fleets that began as copies of one home."""
     keys = b"".join(path.read_bytes() for path in home.glob("keys/tls.pem"))
     return hashlib.sha256(repr((platform.node(), str(home.resolve()), keys)).encode()).hexdigest()[:16]

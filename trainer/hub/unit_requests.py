@@ -9,8 +9,9 @@ from msgspec.structs import replace
 from edge.core.errors import StoreError, SyncError
 from edge.core.names import name_hash
 from edge.protocol.messages import Answer, Health, Hello, Receipt
-from trainer.archive import erasures
+from trainer.archive import erasures, pieces
 from trainer.archive.catalogue import Catalogue
+from trainer.archive.receipts import receipts_of
 from trainer.archive.units import Unit, note_greeting, note_health
 from trainer.hub.holdings import note_holdings, to_erase
 from trainer.hub.intake import receive
@@ -18,7 +19,7 @@ from trainer.releases.publishing import release_for
 
 
 def greet(catalogue: Catalogue, unit: Unit, hello: Hello | None, by_stick: bool = False) -> Answer:
-    """A stick's answer covers every trip of the vehicle, as the unit may send more before it is back."""
+    """Answers a hello. A stick's answer covers every trip of the vehicle, as the unit may send more meanwhile."""
     with catalogue.transaction():
         vehicle = catalogue.vehicle_by_key(unit.vehicle)
         if hello:
@@ -31,16 +32,13 @@ def greet(catalogue: Catalogue, unit: Unit, hello: Hello | None, by_stick: bool 
             else:
                 note_greeting(catalogue, unit, hello.renames, by_stick)
         erased = to_erase(catalogue, vehicle, hello, by_stick)
-        safe = {*catalogue.receipts(vehicle), *erased}
-        partial = catalogue.db.execute(
-            "SELECT digest, sum(length(data)) FROM pieces WHERE unit = ? GROUP BY 1", [unit.id]
-        )
+        safe = {*receipts_of(catalogue, vehicle), *erased}
         erasure = erasures.last_erasure_of(catalogue, vehicle)
         answer = Answer(
             time.time(),
             sorted(safe & set(hello.trips) if hello and not by_stick else safe),
             sorted(erased),
-            dict(partial.fetchall()),
+            pieces.received_bytes(catalogue, unit.id),
             vehicle.vin,
             release_for(catalogue, vehicle, hello),
             erasure and erasure.token,
@@ -60,20 +58,18 @@ def _without_erased(catalogue: Catalogue, health: Health) -> Health:
 
 
 def take_piece(catalogue: Catalogue, unit: Unit, digest: str, size: int, offset: int, piece: bytes) -> Receipt:
-    """A unit has one unfinished upload at most. A piece that does not fit is answered with where to go on."""
+    """Stores a piece of the unit's one unfinished upload. A piece that does not fit is answered with where to go on."""
     data = piece
     if offset or len(piece) < size:
         with catalogue.transaction():
-            catalogue.db.execute("DELETE FROM pieces WHERE unit = ? AND digest != ?", [unit.id, digest])
-            query = "SELECT coalesce(sum(length(data)), 0) FROM pieces WHERE unit = ?"
-            if offset != (received := catalogue.db.execute(query, [unit.id]).fetchone()[0]) or not piece:
+            pieces.drop_others(catalogue, unit.id, digest)
+            received = pieces.received_bytes(catalogue, unit.id).get(digest, 0)
+            if offset != received or not piece:
                 return Receipt(received)
             if received + len(piece) < size:
-                catalogue.db.execute("INSERT INTO pieces VALUES (?, ?, ?, ?)", [unit.id, offset, digest, piece])
+                pieces.add(catalogue, unit.id, digest, offset, piece)
                 return Receipt(received + len(piece))
-            earlier = catalogue.db.execute("SELECT data FROM pieces WHERE unit = ? ORDER BY offset", [unit.id])
-            data = b"".join(row[0] for row in earlier) + piece
-            catalogue.db.execute("DELETE FROM pieces WHERE unit = ?", [unit.id])
+            data = pieces.take(catalogue, unit.id) + piece
     if len(data) != size or hashlib.sha256(data).hexdigest() != digest:
         raise SyncError("The upload does not match its size and hash.")
     receive(catalogue, unit.vehicle, data)

@@ -6,6 +6,7 @@ from edge.core.errors import Run, SoftpedalError
 from edge.inference.bundle import FUEL_RATE_PREFIX
 from trainer.archive import data_files
 from trainer.archive.catalogue import FLEET, Catalogue, VehicleRow
+from trainer.archive.models import learnt_of
 from trainer.exporting.parts import Files, Parts, factory_parts, files_of
 
 PAPER_PREFIX = "paper_"
@@ -18,8 +19,8 @@ def in_service(own: Parts) -> Parts:
 
 def bundle_files(catalogue: Catalogue, vehicle: VehicleRow, paper_model: str | None = None) -> Files:
     with catalogue.transaction(write=False):
-        own, about, *_ = catalogue.learnt(vehicle)
-        shared, data = catalogue.learnt(FLEET).parts, data_files.contents(catalogue, vehicle)
+        own, about, *_ = learnt_of(catalogue, vehicle)
+        shared, data = learnt_of(catalogue, FLEET).parts, data_files.contents(catalogue, vehicle)
     parts, description = in_service(own) | shared, "The vehicle's own models"
     if not any(name.startswith("fuel") for name in own):
         description = "Factory fuel models, with what is known of the vehicle"

@@ -1,7 +1,6 @@
 """Signed releases of a vehicle's bundle, under rising numbers."""
 
 import time
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -11,8 +10,10 @@ from edge.protocol.messages import MAX_SEQUENCE, Hello, Release
 from edge.protocol.signing import PURPOSE
 from edge.trips.self_test import try_out
 from trainer.archive import data_files
-from trainer.archive.catalogue import FLEET, Catalogue, VehicleRow
+from trainer.archive.catalogue import Catalogue, VehicleRow
 from trainer.archive.keys import keys_of
+from trainer.archive.models import model_hashes
+from trainer.archive.releases import Published, add_files, add_release, file_content, manifests_of, release_of
 from trainer.archive.units import list_units
 from trainer.exporting.parts import BLANK, Files, factory_parts, files_of, manifest_text
 from trainer.releases.contents import PAPER_PREFIX, bundle_files
@@ -20,35 +21,12 @@ from trainer.releases.contents import PAPER_PREFIX, bundle_files
 FACTORY = 0
 
 
-class Published(NamedTuple):
-    sequence: int
-    before: int | None
-    """The release that a rollback returns to: FACTORY for the factory's models, and None if there is none."""
-    manifest: bytes
-    signature: bytes
-
-
-def release_of(catalogue: Catalogue, vehicle: VehicleRow, sequence: int | None = None) -> Published | None:
-    """By default the newest."""
-    query = (
-        f"SELECT {', '.join(Published._fields)} FROM releases WHERE vehicle = ? AND sequence = coalesce(?, sequence)"
-    )
-    row = catalogue.db.execute(f"{query} ORDER BY sequence DESC LIMIT 1", [vehicle.key, sequence]).fetchone()
-    return Published(*row) if row else None
-
-
-def history(catalogue: Catalogue, vehicle: VehicleRow, count: int = 8) -> list[Manifest]:
-    """Newest first."""
-    query = "SELECT manifest FROM releases WHERE vehicle = ? ORDER BY sequence DESC LIMIT ?"
-    return [parse_manifest(row[0]) for row in catalogue.db.execute(query, [vehicle.key, count])]
-
-
 def unpublished(catalogue: Catalogue, vehicle: VehicleRow) -> bool:
     """Whether any trained model or data file is missing from the newest release."""
-    query = "SELECT json_extract(entry, '$.sha256') FROM models WHERE vehicle IN (?, ?) AND name NOT LIKE ?"
-    trained = {row[0] for row in catalogue.db.execute(query, [vehicle.key, FLEET.key, f"{PAPER_PREFIX}%"])}
+    trained = {digest for name, digest in model_hashes(catalogue, vehicle) if not name.startswith(PAPER_PREFIX)}
     trained |= data_files.digests(catalogue, vehicle)
-    return bool(trained - {entry.sha256 for newest in history(catalogue, vehicle, 1) for entry in newest.all_files()})
+    released = {entry.sha256 for newest in manifests_of(catalogue, vehicle, 1) for entry in newest.all_files()}
+    return bool(trained - released)
 
 
 def publish(catalogue: Catalogue, vehicle: VehicleRow) -> int:
@@ -77,7 +55,7 @@ def roll_back(catalogue: Catalogue, vehicle: VehicleRow) -> tuple[int, int]:
 
 
 def release_for(catalogue: Catalogue, vehicle: VehicleRow, hello: Hello | None) -> Release | None:
-    """The newest, unless the unit has it. Call it inside a writing transaction."""
+    """The newest release, unless the unit has it. Call it inside a writing transaction."""
     newest = release_of(catalogue, vehicle)
     if newest and hello and hello.highest >= newest.sequence:
         manifest = parse_manifest(newest.manifest)
@@ -90,26 +68,26 @@ def release_for(catalogue: Catalogue, vehicle: VehicleRow, hello: Hello | None) 
 
 
 def released_file(catalogue: Catalogue, vehicle: VehicleRow, digest: str) -> bytes | None:
-    """Only of that vehicle's newest release."""
+    """The file with this hash, if the vehicle's newest release has it."""
     newest = release_of(catalogue, vehicle)
     if newest is None or digest not in {entry.sha256 for entry in parse_manifest(newest.manifest).all_files()}:
         return None
-    return bytes(catalogue.db.execute("SELECT content FROM released_files WHERE digest = ?", [digest]).fetchone()[0])
+    return file_content(catalogue, digest)
 
 
 def _keep(catalogue: Catalogue, files: Files) -> Manifest:
     manifest = parse_manifest(files[MANIFEST_NAME])
     rows = [(entry.sha256, files[entry.file]) for entry in manifest.all_files()]
-    catalogue.db.conn.executemany("INSERT OR IGNORE INTO released_files VALUES (?, ?)", rows)
+    add_files(catalogue, rows)
     return manifest
 
 
 def _sign(catalogue: Catalogue, vehicle: VehicleRow, manifest: Manifest, before: int | None, above: int = 0) -> int:
     catalogue.refuse_if_erased(vehicle)
-    newest, units = release_of(catalogue, vehicle), list_units(catalogue, "vehicle = ? AND NOT revoked", vehicle.key)
+    newest = release_of(catalogue, vehicle)
+    units = [unit for unit in list_units(catalogue, vehicle) if not unit.revoked]
     running = [unit.health.sequence for unit in units if unit.health and unit.health.sequence < MAX_SEQUENCE // 2]
     sequence = 1 + max(above, newest.sequence if newest else 0, *running)
     text = manifest_text(replace(manifest, sequence=sequence, published=time.time()))
-    row = [vehicle.key, sequence, before, text, keys_of(catalogue).signing.sign(PURPOSE + text)]
-    catalogue.db.execute("INSERT INTO releases VALUES (?, ?, ?, ?, ?)", row)
+    add_release(catalogue, vehicle, Published(sequence, before, text, keys_of(catalogue).signing.sign(PURPOSE + text)))
     return sequence

@@ -15,6 +15,7 @@ from edge.store.sqlite import plain_errors
 from trainer.archive.backup_contents import FOLDER, KEYS, SETTINGS, Contents, losses, read_archive, sample_files
 from trainer.archive.catalogue import FILE_NAME, Catalogue
 from trainer.archive.keys import keys_of
+from trainer.archive.units import has_unit
 
 TRIES = 3
 _ARCHIVE = "archive"
@@ -122,9 +123,8 @@ def _beside(out: Path, label: str) -> Iterator[Path]:
 
 
 def _needed(catalogue: Catalogue) -> list[Path]:
-    """Relative to the home."""
-    enrolled = catalogue.db.execute("SELECT 1 FROM units WHERE NOT revoked").fetchone()
-    return [*sample_files(catalogue), *(map(Path, KEYS) if enrolled else ())]
+    """The files that the catalogue relies on, relative to the home."""
+    return [*sample_files(catalogue), *(map(Path, KEYS) if has_unit(catalogue) else ())]
 
 
 def _key_problems(catalogue: Catalogue) -> list[str]:

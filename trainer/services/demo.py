@@ -13,7 +13,6 @@ from edge.core.measures import DAY_S
 from edge.core.readings import Columns, believable, length
 from edge.core.vehicle import Specs
 from edge.logs.log import Drive
-from edge.protocol.enrolment import Enrolment
 from edge.protocol.messages import Health
 from edge.simulator.car import CARS
 from edge.simulator.drive import drive
@@ -24,11 +23,11 @@ from trainer.archive.catalogue import Catalogue
 from trainer.archive.filing import add_recording
 from trainer.archive.units import list_units, note_health
 from trainer.grid.simulated import HABITS, as_csv, make_fleet
-from trainer.hub import enrolment
 from trainer.records.model import Options
 from trainer.records.reading import read_records
 from trainer.records.storing import store_records
 from trainer.releases import publishing
+from trainer.services.units import enrol
 from trainer.training.fleet import save, work_for
 from trainer.training.grading import catch_up
 from trainer.training.grid_model import train_grid
@@ -99,15 +98,8 @@ def build(catalogue: Catalogue) -> None:
     train_grid(catalogue)
     for number, row in enumerate(vehicles[:12]):
         sequence = publishing.publish(catalogue, row) if number != 1 else 0
+        enrol(catalogue, vehicle_id=row.id, urls=["localhost"])
+        health = Health(sequence=0 if number in (2, 5) else sequence, free_bytes=20 * 10**9)
+        health = msgspec.structs.replace(health, **_TROUBLES.get(number, {}))
         with catalogue.transaction():
-            unit_id = msgspec.json.decode(
-                enrolment.enrol_unit(catalogue, row.id, ["localhost"], {}), type=Enrolment
-            ).unit
-            health = Health(sequence=0 if number in (2, 5) else sequence, free_bytes=20 * 10**9)
-            (unit,) = list_units(catalogue, "id = ?", unit_id)
-            note_health(
-                catalogue,
-                unit,
-                msgspec.structs.replace(health, **_TROUBLES.get(number, {})),
-                now - 20 * DAY_S * (number == 10),
-            )
+            note_health(catalogue, list_units(catalogue, row)[0], health, now - 20 * DAY_S if number == 10 else now)

@@ -8,6 +8,7 @@ from edge.core.errors import Run, SoftpedalError
 from edge.core.names import id_key
 from edge.core.trip import Trip
 from trainer.archive.catalogue import Catalogue, VehicleRow
+from trainer.archive.trips import set_driver, trips_of
 from trainer.style.drivers import DriverRecord, records
 from trainer.training.grading import graded_trips
 
@@ -33,13 +34,13 @@ def assign(
     wanted = {trip_id.strip().lower() for trip_id in trip_ids}
     with catalogue.transaction():
         vehicle = catalogue.vehicle(vehicle_id)
-        found = [t for t in catalogue.trips(vehicle) if since <= t.start < until and (t.id in wanted or not wanted)]
+        found = [t for t in trips_of(catalogue, vehicle) if since <= t.start < until and (t.id in wanted or not wanted)]
         if missing := wanted - {trip.id for trip in found}:
             raise SoftpedalError(
                 f"{vehicle.id} has no trip {min(missing)!r} then.", Run("trainer", "trips", "list them")
             )
         chosen = [trip.id for trip in found if wanted or not driver or not trip.driver]
-        catalogue.assign(vehicle, chosen, driver)
+        set_driver(catalogue, vehicle, chosen, driver)
     return Assigned(vehicle, driver, len(chosen), len(found) - len(chosen))
 
 

@@ -4,8 +4,10 @@ from collections.abc import Collection
 from typing import Literal, NamedTuple
 
 from edge.core.errors import Run, SoftpedalError
-from trainer.archive.catalogue import Catalogue, TripRow
+from trainer.archive.catalogue import Catalogue
 from trainer.archive.held import HeldTrip
+from trainer.archive.receipts import end_doubts
+from trainer.archive.trips import TripRow, trips_with_id
 from trainer.hub import erasure
 
 Decision = Literal["erase", "keep"]
@@ -66,9 +68,9 @@ def doubted(catalogue: Catalogue, *, vehicle_id: str, decision: Decision | None 
     with catalogue.transaction():
         vehicle = catalogue.vehicle(vehicle_id)
         found = erasure.doubted_trips(catalogue, vehicle)
-        stored = [(row.id, trip) for row, trip_id in found.stored for trip in catalogue.trips(row, "id = ?", trip_id)]
+        stored = [(row.id, trip) for row, trip_id in found.stored for trip in trips_with_id(catalogue, row, trip_id)]
         if decision == "keep":
-            catalogue.end_doubts(vehicle)
+            end_doubts(catalogue, vehicle)
     if decision == "erase":
         erasure.erase_doubted(catalogue, vehicle)
     return Doubted(stored, found.held, decision)

@@ -12,8 +12,10 @@ from edge.core.settings import LogSettings
 from edge.core.vehicle import Specs
 from edge.logs.read import digest_of, file_bytes, find_files, read_drives, without_collection
 from trainer.archive import erasures
-from trainer.archive.catalogue import Catalogue, TripRow, VehicleRow
+from trainer.archive.catalogue import Catalogue, VehicleRow
 from trainer.archive.filing import Packed, add_packed, pack
+from trainer.archive.log_files import has_file, note_file
+from trainer.archive.trips import TripRow, trip_totals, trips_of
 from trainer.services import workers
 from trainer.services.progress import OnProgress, Progress, unwatched
 from trainer.training.grading import GEAR_HOURS, Grader, catch_up, history_of
@@ -62,7 +64,7 @@ def import_logs(
     new_ids = {trip.id for added in read for trip in added.trips}
     # A later file may have been joined with an earlier one's trip.
     with catalogue.transaction(write=False):
-        kept = [trip for trip in catalogue.trips(vehicle) if trip.id in new_ids]
+        kept = [trip for trip in trips_of(catalogue, vehicle) if trip.id in new_ids]
     known_files = sum(not added.trips and not added.erased for added in read)
     return ImportedLogs(vehicle.id, kept, known_files, sum(added.erased for added in read), failures)
 
@@ -107,7 +109,7 @@ class Importer:
             else:
                 file = _File(path, data, digest_of(path, data))
                 with self.catalogue.transaction(write=False):
-                    seen = file.digest in waiting or self.catalogue.has_file(self.vehicle, self._mark(file))
+                    seen = file.digest in waiting or has_file(self.catalogue, self.vehicle, self._mark(file))
                 if seen:
                     yield Added([])
                 else:
@@ -143,7 +145,7 @@ class Importer:
                     else:
                         erased += 1
                     if packed is found[-1] and not erased:
-                        catalogue.note_file(self.vehicle, self._mark(file))
+                        note_file(catalogue, self.vehicle, self._mark(file))
             except UnreadableTripError as error:
                 return LogError(error.message, *error.remedies).about(file.path)
         return Added(added, erased)
@@ -163,7 +165,7 @@ class Importer:
 
     def _stored_s(self) -> int:
         with self.catalogue.transaction(write=False):
-            return sum(seconds for _, seconds, _, _ in self.catalogue.totals(f"vehicle = {self.vehicle.key}").values())
+            return sum(totals.seconds for totals in trip_totals(self.catalogue, self.vehicle).values())
 
 
 def _prepared(settings: LogSettings, driver: str | None, grader: Grader | None, file: _File) -> list[Packed] | LogError:

@@ -8,6 +8,7 @@ from edge.inference.runtime import load_models
 from edge.signals.gear_table import table_for
 from edge.trips.pipeline import dense, fuel_keys
 from trainer.archive.catalogue import Catalogue
+from trainer.archive.models import learnt_of
 from trainer.exporting.parts import runnable, write_folder
 from trainer.fuel.what_if import Answer, answers
 from trainer.releases.contents import bundle_files, in_service
@@ -45,7 +46,7 @@ def demand(
     """What the vehicle would burn when driven like this, and after each change that can be made from it."""
     with catalogue.transaction(write=False):
         row = catalogue.vehicle(vehicle_id)
-        own, about, *_ = catalogue.learnt(row)
+        own, about, *_ = learnt_of(catalogue, row)
     models, vehicle = runnable(in_service(own)), resolve_vehicle(row.specs, log=about.specs)
     factor = about.calibration.get(fuel_keys(vehicle, models)[-1], 1.0)
     found = answers(

@@ -14,7 +14,10 @@ from edge.inference.runtime import Models
 from edge.trips import journal, pipeline
 from edge.trips.pipeline import sparse
 from edge.trips.summary import summarise
-from trainer.archive.catalogue import FLEET, Catalogue, Learnt, TripRow, VehicleRow
+from trainer.archive.catalogue import FLEET, Catalogue, VehicleRow
+from trainer.archive.models import Learnt, learnt_of
+from trainer.archive.summaries import save_summaries, summaries_of, summary_bases
+from trainer.archive.trips import TripRow, trips_of
 from trainer.exporting.parts import Parts, files_of, opened
 from trainer.releases.contents import in_service
 from trainer.training.history import Samples, newest, note_lost, samples_of, study_gears, vehicle_of
@@ -37,9 +40,9 @@ class VehicleHistory(NamedTuple):
 
 def history_of(catalogue: Catalogue, row: VehicleRow) -> VehicleHistory:
     with catalogue.transaction(write=False):
-        models = catalogue.learnt(row), catalogue.learnt(FLEET).parts
+        models = learnt_of(catalogue, row), learnt_of(catalogue, FLEET).parts
         return VehicleHistory(
-            row, catalogue.trips(row), samples_of(catalogue, row), *models, catalogue.summary_bases(row)
+            row, trips_of(catalogue, row), samples_of(catalogue, row), *models, summary_bases(catalogue, row)
         )
 
 
@@ -109,7 +112,7 @@ def catch_up(catalogue: Catalogue, row: VehicleRow) -> Grader:
     grader = Grader(history_of(catalogue, row))
     if (summaries := grader.lacking()) or grader.history.samples.lost:
         with catalogue.transaction():
-            catalogue.save_summaries(row, grader.basis, summaries)
+            save_summaries(catalogue, row, grader.basis, summaries)
             note_lost(catalogue, row, grader.history.samples.lost)
     return grader
 
@@ -120,7 +123,7 @@ def graded_trips(catalogue: Catalogue, vehicles: list[VehicleRow]) -> list[Trip]
     for vehicle in vehicles:
         grader = catch_up(catalogue, vehicle)
         with catalogue.transaction(write=False):
-            found = catalogue.summaries((vehicle.key, row.id) for row in grader.history.trips)
+            found = summaries_of(catalogue, [(vehicle.key, row.id) for row in grader.history.trips])
         trips += [
             grader.trip(row, summary) for row, summary in zip(grader.history.trips, found, strict=True) if summary
         ]

@@ -8,6 +8,7 @@ from edge.trips.habits import habits
 from trainer.archive import corrections, records
 from trainer.archive.catalogue import Catalogue
 from trainer.archive.settings import Settings
+from trainer.archive.trips import trip_totals
 from trainer.grid.ledger import YEAR_DAYS, Records
 from trainer.repair_notes.sorter import sort_notes
 from trainer.training.grading import graded_trips
@@ -17,7 +18,7 @@ MIN_FUEL_DAYS = 28
 
 def load_records(catalogue: Catalogue, settings: Settings) -> Records:
     with catalogue.transaction(write=False):
-        vehicles, totals, corrected = catalogue.vehicles(), catalogue.totals(), corrections.by_note(catalogue)
+        vehicles, totals, corrected = catalogue.vehicles(), trip_totals(catalogue), corrections.by_note(catalogue)
         lines, facts, fills = (pd.DataFrame(rows, columns=names) for rows, names in records.for_analysis(catalogue))
     notes = lines.description[lines.system.isna()].unique().tolist()
     found = sort_notes(notes, corrected, settings.fleet.language_model)

@@ -8,6 +8,7 @@ from edge.core.readings import Array
 from edge.inference.bundle import GRID
 from edge.inference.grid import LEVELS, ZONE_INPUT
 from trainer.archive.catalogue import Catalogue, VehicleRow
+from trainer.archive.models import learnt_of, save_learnt
 from trainer.exporting.onnx_export import OPSETS, Fitted, export
 from trainer.exporting.parts import Exported
 from trainer.grid.results import Grid, NoRecordsError, VehicleFigures
@@ -36,12 +37,12 @@ def train_grid(catalogue: Catalogue, only: VehicleRow | None = None) -> GridRepo
     }
     with catalogue.transaction():
         for row in vehicles:
-            learnt = catalogue.learnt(row)
+            learnt = learnt_of(catalogue, row)
             parts = {name: part for name, part in learnt.parts.items() if name != GRID}
             if row.key in exported:
                 parts[GRID] = exported[row.key]
             if parts != learnt.parts and not catalogue.was_erased(row):
-                catalogue.save_learnt(row, learnt._replace(parts=parts))
+                save_learnt(catalogue, row, learnt._replace(parts=parts))
     return GridReport(grid.verdict, grid.levers)
 
 

@@ -15,8 +15,10 @@ from edge.core.vehicle import Specs, Vehicle, resolve_vehicle
 from edge.signals import derive, fuel_type, gear
 from edge.signals.gear_table import in_hindsight
 from edge.trips.summary import GEAR_MEMORY_S
-from trainer.archive.catalogue import Catalogue, TripRow, VehicleRow
+from trainer.archive.catalogue import Catalogue, VehicleRow
+from trainer.archive.receipts import want_again
 from trainer.archive.samples import read_samples
+from trainer.archive.trips import TripRow
 from trainer.fuel.inputs import COLUMNS
 
 log = logging.getLogger(__name__)
@@ -57,7 +59,7 @@ def samples_of(catalogue: Catalogue, row: VehicleRow) -> Samples:
 def note_lost(catalogue: Catalogue, row: VehicleRow, lost: dict[str, str]) -> None:
     for trip_id, why in lost.items():
         log.warning("%s", why)
-        catalogue.want_again(row, trip_id)
+        want_again(catalogue, row, trip_id)
 
 
 def newest(trips: list[TripRow], hours: float) -> list[TripRow]:

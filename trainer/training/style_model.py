@@ -9,6 +9,8 @@ from edge.inference.bundle import ANOMALY
 from edge.inference.runtime import Model
 from edge.signals import derive, gear
 from trainer.archive.catalogue import FLEET, Catalogue, VehicleRow
+from trainer.archive.models import learnt_of, save_learnt
+from trainer.archive.trips import trip_totals, trips_of
 from trainer.exporting.onnx_export import export
 from trainer.exporting.parts import factory_parts
 from trainer.style import student
@@ -34,9 +36,9 @@ class StyleReport(msgspec.Struct):
 
 def train_style(catalogue: Catalogue) -> StyleReport:
     with catalogue.transaction(write=False):
-        totals, learnt = catalogue.totals(), catalogue.learnt(FLEET)
+        totals, learnt = trip_totals(catalogue), learnt_of(catalogue, FLEET)
         vehicles = [row for row in catalogue.vehicles() if row.key in totals]
-    seconds = sum(total[1] for total in totals.values())
+    seconds = sum(total.seconds for total in totals.values())
     if seconds < GROWTH * learnt.trained_s:
         return StyleReport("The model stays: the fleet has driven too little since it was last tried.")
     vehicles = vehicles[:: 1 + len(vehicles) // SAMPLE_VEHICLES]
@@ -64,15 +66,15 @@ def train_style(catalogue: Catalogue) -> StyleReport:
     else:
         message, replaced = "A new model is in service.", True
     with catalogue.transaction():
-        catalogue.save_learnt(
-            FLEET, learnt._replace(parts={ANOMALY: part} if replaced else learnt.parts, trained_s=seconds)
+        save_learnt(
+            catalogue, FLEET, learnt._replace(parts={ANOMALY: part} if replaced else learnt.parts, trained_s=seconds)
         )
     return StyleReport(message, replaced, candidate, in_service)
 
 
 def _windows(catalogue: Catalogue, row: VehicleRow, hours: float) -> list[Array]:
     with catalogue.transaction(write=False):
-        trips = catalogue.trips(row)
+        trips = trips_of(catalogue, row)
     vehicle, start = vehicle_of(row, trips), derive.SignalState(gear.start(learning=False))
     recent = max(newest(trips, hours), trips[-MIN_TRIPS:] if hours >= MIN_HOURS else [], key=len)
     found = (

@@ -16,7 +16,10 @@ from edge.signals.gear_table import table_for
 from edge.signals.history import or_else
 from edge.trips.pipeline import fuel_keys, sparse
 from edge.trips.summary import GEAR_MEMORY_S
-from trainer.archive.catalogue import FillRow, Learnt, TripRow, VehicleRow
+from trainer.archive.catalogue import VehicleRow
+from trainer.archive.fills import FillRow
+from trainer.archive.models import Learnt
+from trainer.archive.trips import TripRow
 from trainer.exporting.onnx_export import export
 from trainer.exporting.parts import BLANK, Parts, factory_parts, runnable
 from trainer.fuel import drift

@@ -13,7 +13,9 @@ import pytest
 from edge.core.errors import SoftpedalError
 from tests.support.helpers import START, simulated, without, write_plain
 from trainer.archive.catalogue import Catalogue
+from trainer.archive.fills import fills_of
 from trainer.archive.samples import read_samples
+from trainer.archive.trips import trips_of
 from trainer.services import importing, workers
 from trainer.training import grading
 
@@ -38,7 +40,7 @@ def test_a_folder_is_imported_whole_and_only_once(trainer, logs, tmp_path, name)
     assert trips(trainer) == {name: 3}
     with Catalogue(tmp_path / "home") as catalogue:
         vehicle = catalogue.vehicle(name)
-        stored = read_samples(catalogue.samples_path(vehicle, catalogue.trips(vehicle)[0].id))
+        stored = read_samples(catalogue.samples_path(vehicle, trips_of(catalogue, vehicle)[0].id))
     np.testing.assert_array_equal(stored["maf_gs"], simulated(seed=1)[1]["maf_gs"])
 
 
@@ -151,7 +153,9 @@ def test_mistakes_get_advice(trainer, arguments, advice):
 
 def stored_fills(tmp_path):
     with Catalogue(tmp_path / "home") as catalogue:
-        return [(fill.time, round(fill.litres, 1), fill.partial) for fill in catalogue.fills(catalogue.vehicle("a"))]
+        return [
+            (fill.time, round(fill.litres, 1), fill.partial) for fill in fills_of(catalogue, catalogue.vehicle("a"))
+        ]
 
 
 NOON = 1_730_116_800
@@ -193,4 +197,4 @@ def test_one_vehicle_typed_in_several_ways_keeps_all_its_fills_and_their_costs(t
     trainer("fleet", "import", "--fills", tmp_path / "fills.csv")
     with Catalogue(tmp_path / "home") as catalogue:
         (van,) = catalogue.vehicles()
-        assert [fill.cost for fill in catalogue.fills(van)] == [70.1, 71.5, 72, 73]
+        assert [fill.cost for fill in fills_of(catalogue, van)] == [70.1, 71.5, 72, 73]

@@ -10,11 +10,12 @@ from trainer.archive import rollups
 from trainer.console.charts import trends
 from trainer.console.view import Open, View
 from trainer.grid.results import Analysis
+from trainer.services.alerts import ZoneWorsened
 from trainer.services.overview import overview
+from trainer.wording.alerts import lines_of_alerts
 
 router = APIRouter()
 PAGE_ROWS = 50
-_URGENT = ("fault codes", "check-engine", "fuel drift", "release", "dropped", "silent", "of the time", "moved from")
 
 
 class Row(NamedTuple):
@@ -29,6 +30,8 @@ class Row(NamedTuple):
     """A year, on the grid's last axis."""
     seen: str | None
     alerts: list[str]
+    rank: int
+    """That of its most urgent alert."""
 
 
 def rows_of(view: View, analysis: Analysis | str) -> list[Row]:
@@ -37,18 +40,15 @@ def rows_of(view: View, analysis: Analysis | str) -> list[Row]:
     found = analysis if isinstance(analysis, Analysis) else None
     rows = []
     for status in statuses:
-        totals, zone, yearly, alerts = (
-            recent.get(view.keys.get(status.id, 0), rollups.Totals()),
-            None,
-            None,
-            status.alerts,
-        )
+        totals, alerts = recent.get(view.keys.get(status.id, 0), rollups.Totals()), status.alerts
+        zone = yearly = None
         if found and (zone := (grid := found.grids["all"]).zones.get(status.id)):
             yearly = found.vehicles[status.id].yearly[found.axes[-1]]
             if before := grid.worsened.get(status.id):
-                alerts = [*alerts, f"moved from zone {before} to {zone}"]
+                alerts = [*alerts, ZoneWorsened(before, zone)]
         figures = totals.trips, totals.km, view.words.economy_of(totals), totals.grade, totals.events_per_hour
-        rows.append(Row(status.id, *figures, zone, yearly, status.last_seen, alerts))
+        rank = min((alert.rank for alert in alerts), default=0)
+        rows.append(Row(status.id, *figures, zone, yearly, status.last_seen, lines_of_alerts(alerts), rank))
     return rows
 
 
@@ -56,7 +56,7 @@ def values(view: View, analysis: Analysis | str) -> dict[str, Any]:
     rows = rows_of(view, analysis)
     with view.reading():
         timeline, repairs = rollups.timeline(view.catalogue), rollups.repairs_by_month(view.catalogue)
-    attention = sorted((row for row in rows if row.alerts), key=_urgency)
+    attention = sorted((row for row in rows if row.alerts), key=lambda row: (row.rank, -(row.repairs or 0)))
     axis = analysis.axes[-1] if isinstance(analysis, Analysis) else None
     charts = trends.over_time(timeline, repairs, view.words)
     return {"rows": rows, "attention": attention, "timeline": timeline, "charts": charts, "repair_axis": axis}
@@ -88,15 +88,10 @@ def fleet(
 
 
 def _order(row: Row, field: str) -> Any:
-    """Van 2 comes before Van 10, and a low zone before a high one."""
+    """The sort key. Van 2 comes before Van 10, and a low zone before a high one."""
     if field == "zone":
         return (row.zone or "").count("medium") + 2 * (row.zone or "").count("high")
     if field == "vehicle":
         name = row.vehicle.casefold().rstrip("0123456789")
         return name, len(row.vehicle), row.vehicle
     return getattr(row, field)
-
-
-def _urgency(row: Row) -> tuple[int, float]:
-    words = " ".join(row.alerts)
-    return next((rank for rank, word in enumerate(_URGENT) if word in words), len(_URGENT) - 2), -(row.repairs or 0)

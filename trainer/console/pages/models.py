@@ -7,8 +7,10 @@ from fastapi.responses import HTMLResponse
 from starlette.exceptions import HTTPException
 
 from edge.tabular.cells import squash
+from trainer.archive.models import last_training
+from trainer.archive.releases import manifests_of
 from trainer.console.view import Open
-from trainer.releases.publishing import history, unpublished
+from trainer.releases.publishing import unpublished
 from trainer.services.overview import overview
 
 router = APIRouter()
@@ -31,7 +33,7 @@ def models(view: Open, q: str = "", page: Annotated[int, Query(ge=1)] = 1) -> HT
             (one, catalogue.vehicle_by_key(view.keys[one.id])) for one in statuses[(page - 1) * PAGE_ROWS :][:PAGE_ROWS]
         ]
         rows = [
-            (status, catalogue.last_training(row, "fuel.rate"), unpublished(catalogue, row)) for status, row in shown
+            (status, last_training(catalogue, row, "fuel.rate"), unpublished(catalogue, row)) for status, row in shown
         ]
     behind = sum(one.sequence < one.published for one in statuses if one.units)
     return view.page("models", rows=rows, behind=behind, q=q, page=page, more=len(statuses) > page * PAGE_ROWS)
@@ -41,8 +43,8 @@ def models(view: Open, q: str = "", page: Annotated[int, Query(ge=1)] = 1) -> HT
 def of_vehicle(view: Open, key: int) -> HTMLResponse:
     row, catalogue = view.vehicle(key), view.catalogue
     with view.reading():
-        trainings = {part: catalogue.last_training(row, part) for part in ("id", "fuel.rate", "study")}
-        status, releases, news = overview(catalogue, row)[0], history(catalogue, row), unpublished(catalogue, row)
+        trainings = {part: last_training(catalogue, row, part) for part in ("id", "fuel.rate", "study")}
+        status, releases, news = overview(catalogue, row)[0], manifests_of(catalogue, row), unpublished(catalogue, row)
     return view.page("model", vehicle=row, status=status, trainings=trainings, releases=releases, news=news)
 
 

@@ -9,6 +9,7 @@ from starlette.exceptions import HTTPException
 from edge.core.readings import join
 from trainer.archive import rollups
 from trainer.archive.rollups import Scope
+from trainer.archive.summaries import summaries_of
 from trainer.console.charts import trends
 from trainer.console.view import Open, View
 from trainer.grid.results import Analysis
@@ -82,7 +83,7 @@ def sheet(view: Open, vehicle: int | None = None, driver: str | None = None) -> 
     name, scope = driver or view.vehicle(vehicle or 0).id, Scope.of(vehicle, driver)
     with view.reading():
         listed, timeline = rollups.trips(view.catalogue, scope, SHEET_TRIPS), rollups.timeline(view.catalogue, scope)
-        summaries = view.catalogue.summaries([(trip.vehicle, trip.id) for trip in listed])
+        summaries = summaries_of(view.catalogue, [(trip.vehicle, trip.id) for trip in listed])
     if not (graded := [(trip.start, summary) for trip, summary in zip(listed, summaries, strict=True) if summary]):
         raise HTTPException(404, f"{name} has no graded trips yet.")
     chart = trends.over_time(timeline, {}, view.words).get("Grade")

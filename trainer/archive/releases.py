@@ -1,0 +1,60 @@
+"""Each vehicle's signed releases, and the files that they name."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from edge.inference.bundle import Manifest, parse_manifest
+from trainer.archive.catalogue import Catalogue, VehicleRow
+
+
+class Published(NamedTuple):
+    sequence: int
+    before: int | None
+    """The release that a rollback returns to: 0 for the factory's models, and None if there is none."""
+    manifest: bytes
+    signature: bytes
+
+
+def release_of(catalogue: Catalogue, vehicle: VehicleRow, sequence: int | None = None) -> Published | None:
+    """The vehicle's release with this number, or by default its newest."""
+    query = (
+        f"SELECT {', '.join(Published._fields)} FROM releases WHERE vehicle = ? AND sequence = coalesce(?, sequence)"
+    )
+    row = catalogue.db.execute(f"{query} ORDER BY sequence DESC LIMIT 1", [vehicle.key, sequence]).fetchone()
+    return Published(*row) if row else None
+
+
+def manifests_of(catalogue: Catalogue, vehicle: VehicleRow, count: int = 8) -> list[Manifest]:
+    """The manifests of the vehicle's last releases, newest first."""
+    query = "SELECT manifest FROM releases WHERE vehicle = ? ORDER BY sequence DESC LIMIT ?"
+    return [parse_manifest(row[0]) for row in catalogue.db.execute(query, [vehicle.key, count])]
+
+
+def newest_sequences(catalogue: Catalogue) -> dict[int, int]:
+    """The number of each vehicle's newest release, by its key."""
+    return dict(catalogue.db.execute("SELECT vehicle, max(sequence) FROM releases GROUP BY 1"))
+
+
+def add_release(catalogue: Catalogue, vehicle: VehicleRow, release: Published) -> None:
+    catalogue.db.execute("INSERT INTO releases VALUES (?, ?, ?, ?, ?)", [vehicle.key, *release])
+
+
+def add_files(catalogue: Catalogue, files: Iterable[tuple[str, bytes]]) -> None:
+    """Keeps each content under its hash."""
+    catalogue.db.conn.executemany("INSERT OR IGNORE INTO released_files VALUES (?, ?)", files)
+
+
+def file_content(catalogue: Catalogue, digest: str) -> bytes:
+    return bytes(catalogue.db.execute("SELECT content FROM released_files WHERE digest = ?", [digest]).fetchone()[0])
+
+
+def file_digests(catalogue: Catalogue) -> set[str]:
+    return {row[0] for row in catalogue.db.execute("SELECT digest FROM released_files")}
+
+
+def delete_unused_files(catalogue: Catalogue) -> None:
+    """Deletes the files that no release names."""
+    db = catalogue.db
+    manifests = (parse_manifest(row[0]) for row in db.execute("SELECT manifest FROM releases"))
+    needed = {entry.sha256 for manifest in manifests for entry in manifest.all_files()}
+    db.conn.executemany("DELETE FROM released_files WHERE digest = ?", zip(file_digests(catalogue) - needed))

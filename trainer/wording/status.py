@@ -1,0 +1,23 @@
+"""The fleet's status as text and as JSON."""
+
+from typing import Any
+
+from msgspec.structs import asdict
+
+from trainer.services.overview import FleetStatus
+from trainer.wording.alerts import lines_of_alerts
+from trainer.wording.tables import table_lines
+
+
+def json_of_status(status: FleetStatus) -> dict[str, Any]:
+    vehicles = [asdict(vehicle) | {"alerts": lines_of_alerts(vehicle.alerts)} for vehicle in status.vehicles]
+    return {"vehicles": vehicles, "repair_cost": status.repair_cost}
+
+
+def lines_of_status(status: FleetStatus) -> list[str]:
+    rows = [["vehicle", "trips", "hours", "km", "last seen", "trained", "published", "runs", ""]]
+    for one in status.vehicles:
+        driven = str(one.trips), f"{one.hours:.1f}", f"{one.distance_km:.0f}", (one.last_seen or "never")[:10]
+        runs = "revoked" if one.units and all(unit.revoked for unit in one.units) else str(one.sequence)
+        rows.append([one.id, *driven, one.fuel_model, str(one.published), runs, "; ".join(lines_of_alerts(one.alerts))])
+    return table_lines(rows, "<>>><<>><")
