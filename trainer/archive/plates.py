@@ -14,7 +14,7 @@ _GAP = r"[\s._/·\-\u2010-\u2015]+"
 class Plate(NamedTuple):
     letters: str
     breaks: frozenset[int]
-    """Where a space or dash parts letters from letters, or digits from digits. M-AB 1 is not MA-B 1."""
+    """The places where a space or dash parts letters from letters, or digits from digits. M-AB 1 is not MA-B 1."""
 
 
 def plate_of(name: str) -> Plate:
@@ -29,6 +29,8 @@ def plate_of(name: str) -> Plate:
 
 
 class Plates:
+    """Finds vehicles by a plate or fleet number, however it is spaced or cased."""
+
     def __init__(self, ids: Mapping[int, str]) -> None:
         self._alike: dict[str, list[tuple[int, str, Plate]]] = defaultdict(list)
         for key, name in ids.items():

@@ -1,22 +1,15 @@
 """`softpedal-trainer fleet import`, `imports` and `undo`"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
-from edge.core.errors import SoftpedalError
-from edge.core.measures import counted, iso_time, local_time
+from edge.core.measures import iso_time
 from edge.core.settings import DateOrder
 from edge.terminal.options import Command, json_option
-from edge.terminal.output import exit_on_failures, in_words, print_json, print_table
+from edge.terminal.output import exit_on_failures, print_json
 from trainer.commands.options import date_options, home_option, log_settings, open_existing
-from trainer.records.model import Distance, Fact, Fill, Kind, Options, Reading, Repair, Volume
-
-if TYPE_CHECKING:
-    from trainer.records.storing import Stored
-
-MAX_REPLACED_SHOWN = 10
+from trainer.records.model import Distance, Kind, Options, Volume
 
 
 def _file_options(command: Command) -> Command:
@@ -67,21 +60,18 @@ def import_records(
     """
     from edge.logs.read import file_bytes
     from trainer.archive.catalogue import Catalogue
-    from trainer.records.reading import read_records
-    from trainer.records.storing import store_records
+    from trainer.services import records
+    from trainer.wording.records import lines_of_import
 
-    files: dict[Kind, tuple[Path, ...]] = {"vehicles": vehicles, "repairs": repairs, "fills": fills}
-    if not any(files.values()):
+    paths: dict[Kind, tuple[Path, ...]] = {"vehicles": vehicles, "repairs": repairs, "fills": fills}
+    if not any(paths.values()):
         raise click.UsageError("Give a file with --vehicles, --repairs or --fills.")
     options = Options(columns, log_settings(timezone, date_order), vehicle, distance, volume)
-    readings = [read_records(str(path), file_bytes(path), kind, options) for kind in files for path in files[kind]]
-    _refuse_unknown_headers(columns, readings)
-    with Catalogue(home) as catalogue, catalogue.transaction():
-        outcome = store_records(catalogue, readings)
-    for reading, stored in zip(readings, outcome.files, strict=True):
-        _report(reading, stored)
-    number = outcome.number
-    click.echo(f"This is import {number}; `fleet undo {number}` takes it back." if number else "Nothing has changed.")
+    files = [records.File(str(path), file_bytes(path), kind) for kind in paths for path in paths[kind]]
+    with Catalogue(home) as catalogue:
+        outcome = records.import_records(catalogue, files=files, options=options)
+    click.echo("\n".join(lines_of_import(outcome)))
+    readings = [stored.reading for stored in outcome.files]
     exit_on_failures([row.as_error(f"{reading.name}, ") for reading in readings for row in reading.rejected])
 
 
@@ -93,18 +83,15 @@ def imports(as_json: bool, home: Path) -> None:
 
     Example: softpedal-trainer fleet imports
     """
-    from trainer.records.history import list_imports
+    from trainer.services.records import list_imports
+    from trainer.wording.records import lines_of_imports
 
-    with open_existing(home) as catalogue, catalogue.transaction(write=False):
+    with open_existing(home) as catalogue:
         found = list_imports(catalogue)
     if as_json:
         print_json([entry._asdict() | {"time": iso_time(entry.time)} for entry in found])
-        return
-    rows = [["Import", "Time", "Added", "Replaced", "Files"]]
-    for number, time, files, added, replaced, undone in found:
-        names = _printable(", ".join(files)) + " (undone)" * undone
-        rows.append([str(number), local_time(time, None), f"{added:,}", f"{replaced:,}", names])
-    print_table(rows, "><>><")
+    else:
+        click.echo("\n".join(lines_of_imports(found)))
 
 
 @click.command("undo")
@@ -115,50 +102,9 @@ def undo(number: int | None, home: Path) -> None:
 
     Example: softpedal-trainer fleet undo 3
     """
-    from trainer.records.history import undo_import
+    from trainer.services.records import undo_import
+    from trainer.wording.records import of_undone
 
-    with open_existing(home) as catalogue, catalogue.transaction():
-        undone = undo_import(catalogue, number)
-    click.echo(
-        f"Import {undone.number} is undone: {counted(undone.removed, 'row')} removed, {undone.restored:,} restored, "
-        f"{counted(undone.vehicles_removed, 'vehicle')} removed."
-    )
-
-
-def _refuse_unknown_headers(columns: dict[str, str], readings: list[Reading]) -> None:
-    from edge.tabular.cells import squash
-
-    headers = dict.fromkeys(header for reading in readings for table in reading.tables for header in table.headers)
-    for name, header in columns.items():
-        if header and headers and squash(header) not in map(squash, headers):
-            listed = ", ".join(repr(header[:40]) for header in list(headers)[:30])
-            raise SoftpedalError(f"No file has a column {header!r}. Give --column {name}= one of {listed}.")
-
-
-def _report(reading: Reading, stored: "Stored") -> None:
-    from trainer.records.columns import some
-
-    what = "vehicles" if reading.kind == "vehicles" else f"{reading.kind} of {counted(stored.vehicles, 'vehicle')}"
-    taken = (zip(table.headers, table.fields, strict=True) for table in reading.tables)
-    renamed = {f"{name}={header}": None for pairs in taken for header, name in pairs if name and name != header.lower()}
-    count = stored.added + stored.unchanged
-    lines = [f"{reading.name}: {count:,} {what} are stored, {stored.added:,} of them new or changed."]
-    lines += [f"  Columns: {', '.join(renamed)}"] if renamed else []
-    lines += [f"  New vehicles: {some(stored.new_vehicles)}"] if stored.new_vehicles else []
-    lines += [f"  Note: {in_words(note).rstrip('.')}." for note in reading.notes + stored.notes]
-    if stored.replaced:
-        lines.append(f"  Replaced or dropped, {len(stored.replaced):,} in all:")
-        lines += [f"    {_described(row)}" for row in stored.replaced[:MAX_REPLACED_SHOWN]]
-    click.echo("\n".join(map(_printable, lines)))
-
-
-def _described(row: Fact | Repair | Fill) -> str:
-    if isinstance(row, Fact):
-        value = iso_time(int(row.number or 0))[:10] if row.name in ("in_service", "retired") else row.text or row.number
-        return f"{row.vehicle}  {row.name}  {value}"
-    what = row.description[:60] if isinstance(row, Repair) else f"{row.litres:.1f} L"
-    return f"{row.vehicle}  {local_time(row.time, None)[:10]}  {what}  {'' if row.cost is None else f'{row.cost:.2f}'}"
-
-
-def _printable(text: str) -> str:
-    return "".join(letter if letter.isprintable() else "?" for letter in text)
+    with open_existing(home) as catalogue:
+        undone = undo_import(catalogue, number=number)
+    click.echo(f"Import {undone.number} is undone: {of_undone(undone)}")

@@ -12,11 +12,10 @@ from edge.core.errors import LogError
 from edge.core.measures import DAY_S, LITRES_PER_UK_GALLON, LITRES_PER_US_GALLON
 from edge.core.settings import LogSettings
 from edge.tabular.numbers import written
+from trainer.archive.imports import Row, Rows, Sheet
 from trainer.archive.plates import plate_of
 from trainer.records import values
-from trainer.records.history import Sheet
 from trainer.records.model import Reading
-from trainer.records.revisions import Row, Rows
 from trainer.records.tables import tables_in
 
 _DAY_NUMBER = re.compile(r"([34]\d{4}|20\d{6})(\.\d+)?")
@@ -30,6 +29,8 @@ class _Line(NamedTuple):
 
 
 class Rereading:
+    """Finds the rows that a file gave when it was imported before, with other columns, units or date order."""
+
     def __init__(self, reading: Reading, given: Rows, ids: Mapping[int, str]) -> None:
         self._reading, self._given, self._ids = reading, given, ids
         self._vehicles = {row[0] for row in given}
@@ -106,7 +107,7 @@ def _could_give(line: _Line, row: Row) -> bool:
 
 
 def _letters(text: str) -> str:
-    """Without accented letters, which a stored row may have lost."""
+    """The ASCII letters and digits, since a stored row may have lost its accented ones."""
     return re.sub("[^a-z0-9]", "", text.lower())
 
 

@@ -3,22 +3,25 @@
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable
-from typing import Any
 
 from edge.core.measures import DAY_S
+from trainer.archive.imports import Row, Rows
 from trainer.records.model import LISTED, Kind
 
-# As in the model, with the vehicle's key first. Repairs and fills go on with time, cost, and description or litres.
-Row = tuple[Any, ...]
-Rows = Counter[Row]
 Key = Callable[[Row], Hashable]
+# Places in a row. _WHAT is a repair's description or a fill's litres.
 _VEHICLE, _TIME, _COST, _WHAT, _FILL_ODOMETER, _INVOICE = 0, 1, 2, 3, 4, 7
 # A vehicle has one value for each fact, and one file's fills for each time.
 SLOTS: dict[Kind, Key] = {"vehicles": lambda row: (row[0], row[1].casefold()), "fills": lambda row: row[:2]}
 
 
+def size(kind: Kind, rows: Rows) -> int:
+    """The number of rows as a file counts them: all the facts of one vehicle are one row."""
+    return len({row[0] for row in rows}) if kind == "vehicles" else rows.total()
+
+
 def applied(kind: Kind, live: Rows, rows: Rows, withdrawn: Rows) -> Rows:
-    """What is live after a file. A line counts as often as the one file that has it most often."""
+    """The live rows after a file is added. Identical lines are kept as often as any one file has them."""
     kept = live - withdrawn
     if slot := SLOTS.get(kind):
         filled = set(map(slot, rows))
@@ -27,7 +30,7 @@ def applied(kind: Kind, live: Rows, rows: Rows, withdrawn: Rows) -> Rows:
 
 
 def restated(kind: Kind, live: Rows, rows: Rows) -> list[tuple[Row, Row, Row]]:
-    """Each stored row that the file has in another form, that form, and the form with the details of both."""
+    """Rows that the file repeats with other details, each as the stored row, the new row, and the two merged."""
     if kind == "vehicles":
         return []
     pairs = _pairs(kind, live - rows, rows - live, _line)
@@ -37,7 +40,7 @@ def restated(kind: Kind, live: Rows, rows: Rows) -> list[tuple[Row, Row, Row]]:
 
 
 def corrected_and_reread(kind: Kind, earlier: Rows, fresh: Rows) -> Rows:
-    """The changed lines of a file that is now read another way, known by vehicle and date in either order."""
+    """The earlier rows that a file corrects when it is also read in a new way. Day and month may be swapped."""
 
     def key(row: Row) -> Hashable:
         year, month, day = time.gmtime(row[_TIME])[:3]
@@ -47,14 +50,14 @@ def corrected_and_reread(kind: Kind, earlier: Rows, fresh: Rows) -> Rows:
 
 
 def other_fills_that_day(staying: Rows, rows: Rows) -> set[Hashable]:
-    """The vehicles and times at which a stored fill and a new one are two fills that share a bare date."""
+    """The vehicles and times at which a stored fill and a new one are two fills that share a date with no time."""
     news = defaultdict(list)
     for row in rows if staying else ():
         news[row[:2]].append(row)
     return {
         old[:2]
         for old in staying
-        if _is_bare(old[_TIME]) and old[:2] in news and not any(_share_a_figure(old, new) for new in news[old[:2]])
+        if _is_date_only(old[_TIME]) and old[:2] in news and not any(_share_a_figure(old, new) for new in news[old[:2]])
     }
 
 
@@ -116,16 +119,16 @@ def corrected(kind: Kind, earlier: Rows, rows: Rows, fresh: Rows, same_name: boo
 
 
 def _is_identified(kind: Kind, row: Row) -> bool:
-    return not _is_bare(row[_TIME]) if kind == "fills" else bool(row[_INVOICE])
+    return not _is_date_only(row[_TIME]) if kind == "fills" else bool(row[_INVOICE])
 
 
-def _is_bare(seconds: int) -> bool:
+def _is_date_only(seconds: int) -> bool:
     """Whether it may be a date without a time, which is on the quarter hour in every zone."""
     return seconds % 900 == 0
 
 
 def _may_be_one_moment(first: int, second: int) -> bool:
-    """Exports differ by a time zone, by dropped seconds, or by a bare date, which is on the quarter hour."""
+    """Whether two times may differ only by a time zone, by dropped seconds, or by one being a date alone."""
     return abs(first - second) < 60 or 0 in (first % 900, second % 900, (first - second) % 900)
 
 
@@ -153,7 +156,7 @@ def _job(row: Row) -> Row:
 
 
 def _pairs(kind: Kind, olds: Rows, news: Rows, key: Key) -> list[tuple[Row, Row]]:
-    """One to one, and never across two invoices."""
+    """Pairs old and new rows that have the same key, one to one, and never across two invoices."""
     waiting: dict[Hashable, dict[object, list[Row]]] = defaultdict(lambda: defaultdict(list))
     for old in olds.elements() if news else ():
         waiting[key(old)][old[_INVOICE] if kind == "repairs" else None].append(old)

@@ -1,6 +1,5 @@
 """Adding what was read to the catalogue."""
 
-import time
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -10,27 +9,26 @@ from operator import or_
 from pathlib import PureWindowsPath
 from typing import NamedTuple
 
-from edge.core.errors import SoftpedalError
+from edge.core.errors import Run, SoftpedalError
 from edge.logs.read import without_collection
 from edge.tabular.cells import squash
+from trainer.archive import imports
 from trainer.archive.catalogue import Catalogue
+from trainer.archive.imports import Extent, Row, Rows, Sheet, extent_of
 from trainer.archive.plates import Plates, plate_of
-from trainer.records import history
 from trainer.records.columns import some
-from trainer.records.history import Reach, Sheet, reach_of, size
 from trainer.records.model import Fact, Fill, Kind, Reading, Repair
 from trainer.records.rereading import Rereading
 from trainer.records.revisions import (
-    Row,
-    Rows,
     applied,
     corrected,
     corrected_and_reread,
     other_fills_that_day,
     restated,
+    size,
 )
 
-Shelf = list[tuple[Sheet, Reach | None]]
+History = list[tuple[Sheet, Extent | None]]
 
 
 class Earlier(NamedTuple):
@@ -44,6 +42,11 @@ class Earlier(NamedTuple):
 
 @dataclass
 class Stored:
+    """What storing one file did."""
+
+    reading: Reading
+    notes: list[str | SoftpedalError]
+    """Those of the reading, and those of storing it."""
     added: int = 0
     """Rows that are new, with those that take the place of others."""
     unchanged: int = 0
@@ -51,7 +54,6 @@ class Stored:
     """The earlier rows that are no longer live."""
     vehicles: int = 0
     new_vehicles: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
 
 
 @dataclass
@@ -66,49 +68,46 @@ def store_records(catalogue: Catalogue, readings: Sequence[Reading]) -> Outcome:
     if problems := [f"{reading.name}: {reading.problem}." for reading in readings if reading.problem]:
         remedies = {remedy: None for reading in readings if reading.problem for remedy in reading.problem.remedies}
         raise SoftpedalError("\n".join([*problems, "Nothing is stored."]), *remedies)
-    number = catalogue.db.execute("SELECT coalesce(max(key), 0) + 1 FROM imports").fetchone()[0]
+    number = imports.next_number(catalogue)
     with without_collection():
         # The vehicles file goes first, so that its spellings are the ones kept.
         in_order = sorted(readings, key=lambda reading: reading.kind != "vehicles")
-        shelves = {kind: _shelf(catalogue, kind) for kind in {reading.kind for reading in readings if reading.rows}}
-        files = [_store(catalogue, reading, number, shelves.get(reading.kind, [])) for reading in in_order]
+        histories = {kind: _history(catalogue, kind) for kind in {reading.kind for reading in readings if reading.rows}}
+        files = [_store(catalogue, reading, number, histories.get(reading.kind, [])) for reading in in_order]
     added, replaced = sum(file.added for file in files), sum(len(file.replaced) for file in files)
     if not added and not replaced:
         return Outcome(None, files)
-    catalogue.db.execute("INSERT INTO imports VALUES (?, ?, ?, ?, 0)", [number, int(time.time()), added, replaced])
+    imports.add(catalogue, number, added, replaced)
     return Outcome(number, files)
 
 
-def _shelf(catalogue: Catalogue, kind: Kind) -> Shelf:
-    if not (sheets := history.sheets(catalogue, kind)) and (live := history.live_rows(catalogue, kind)):
+def _history(catalogue: Catalogue, kind: Kind) -> History:
+    """The stored files of this kind. Rows from before imports were listed become the file of import 0."""
+    if not (sheets := imports.sheets(catalogue, kind)) and (live := imports.live_rows(catalogue, kind)):
         sheets = [Sheet(0, "", None, live, Counter(), [], [])]
-        history.save_sheet(catalogue, kind, sheets[0])
-    return [(sheet, _reach(kind, sheet.rows)) for sheet in sheets]
+        imports.save_sheet(catalogue, kind, sheets[0])
+    return [(sheet, extent_of(kind, sheet.rows)) for sheet in sheets]
 
 
-def _reach(kind: Kind, rows: Rows) -> Reach | None:
-    return None if kind == "vehicles" else reach_of(rows)
-
-
-def _store(catalogue: Catalogue, reading: Reading, number: int, shelf: Shelf) -> Stored:
-    """Adds its sheet to `shelf`."""
-    kind, stored = reading.kind, Stored()
+def _store(catalogue: Catalogue, reading: Reading, number: int, history: History) -> Stored:
+    """Stores one file, and adds its sheet to `history`."""
+    kind, stored = reading.kind, Stored(reading, [*reading.notes])
     if not reading.rows:
         return stored
     in_order, lines = _keyed(catalogue, reading, stored)
     given, ids = Counter(in_order), catalogue.vehicle_ids()
     name = PureWindowsPath(reading.name).name.encode(errors="replace").decode()
-    own, rereading = _reach(kind, given), Rereading(reading, given, ids)
+    own, rereading = extent_of(kind, given), Rereading(reading, given, ids)
     # A file can correct only those that share a line, or a vehicle and a day, so the rest are not looked at.
     earlier: list[Earlier] = []
-    reach = own
-    for sheet, other in shelf:
-        same_name, is_near = squash(sheet.name) == squash(name), not (own and other) or own.meets(other)
+    extent = own
+    for sheet, other in history:
+        same_name, is_near = squash(sheet.name) == squash(name), not (own and other) or own.overlaps(other)
         reread = rereading.earlier_rows(sheet, same_name, is_near) - given
         if is_near or reread:
             earlier.append(Earlier(sheet, same_name, reread))
-            reach = reach and other and reach.widened(other)
-    live = history.live_rows(catalogue, kind, reach)
+            extent = extent and other and extent.union(other)
+    live = imports.live_rows(catalogue, kind, extent)
     withdrawn: Rows = reduce(or_, (one.reread & (live - given) for one in earlier if one.reread), Counter())
     copies = restated(kind, live - withdrawn if withdrawn else live, given)
     _merge_copies(in_order, lines, copies)
@@ -116,27 +115,29 @@ def _store(catalogue: Catalogue, reading: Reading, number: int, shelf: Shelf) ->
     withdrawn += Counter(old for old, _, _ in copies)
     # An old export that is imported once more says nothing about the rows that came after it.
     if earlier and (rows - live or all(one.sheet.rows != rows for one in earlier)):
-        withdrawn += _corrections(reading, earlier, live, in_order, lines, withdrawn, stored)
+        withdrawn += _corrections(earlier, live, in_order, lines, withdrawn, stored)
     if kind == "fills":
         in_order, moved = _beside_other_fills(in_order, live, withdrawn, earlier)
         rows, withdrawn = Counter(in_order), withdrawn | moved
     after = applied(kind, live, rows, withdrawn)
-    if foreign := [sheet for sheet, _ in shelf if reading.currency and sheet.currency not in (None, reading.currency)]:
-        staying = history.live_rows(catalogue, kind) - live + after
+    if foreign := [
+        sheet for sheet, _ in history if reading.currency and sheet.currency not in (None, reading.currency)
+    ]:
+        staying = imports.live_rows(catalogue, kind) - live + after
         _check_currency(reading, [sheet for sheet in foreign if (sheet.rows & staying) - rows], stored)
     stored.added = size(kind, after - live)
     stored.unchanged = size(kind, rows) - stored.added
     row_type = {"vehicles": Fact, "repairs": Repair, "fills": Fill}[kind]
     stored.replaced = [row_type(ids[row[0]], *row[1:]) for row in (live - after).elements()]
     if stored.added or stored.replaced:
-        shelf.append((Sheet(number, name, reading.currency, rows, withdrawn, in_order, lines), own))
-        history.save_sheet(catalogue, kind, shelf[-1][0])
-        history.write_live(catalogue, kind, live, after, reach)
+        history.append((Sheet(number, name, reading.currency, rows, withdrawn, in_order, lines), own))
+        imports.save_sheet(catalogue, kind, history[-1][0])
+        imports.write_live(catalogue, kind, live, after, extent)
     return stored
 
 
 def _merge_copies(rows: list[Row], lines: list[int], copies: list[tuple[Row, Row, Row]]) -> None:
-    """Gives rows the details that only their stored copies have. They then rest on more than their own line."""
+    """Adds to rows the details that only their stored copies have, and clears those rows' fingerprints."""
     merged = defaultdict(list)
     for _, new, both in copies:
         if both != new:
@@ -147,7 +148,6 @@ def _merge_copies(rows: list[Row], lines: list[int], copies: list[tuple[Row, Row
 
 
 def _corrections(
-    reading: Reading,
     earlier: list[Earlier],
     live: Rows,
     in_order: list[Row],
@@ -157,7 +157,7 @@ def _corrections(
 ) -> Rows:
     """The stored rows that the file corrects or drops, beyond those `withdrawn` already."""
     found: Rows = Counter()
-    rows = Counter(in_order)
+    reading, rows = stored.reading, Counter(in_order)
     fresh = rows - live
     for sheet, same_name, reread in earlier:
         standing = (sheet.rows & live) - withdrawn
@@ -170,17 +170,16 @@ def _corrections(
             gone, lacking = corrected(reading.kind, standing, rows, fresh, same_name, not reading.rejected)
         found |= gone
         if lacking and sheet.number:
-            stored.notes.append(
-                f"import {sheet.number} has {lacking.total():,} more that this file lacks, which stay. "
-                f"If they are wrong, run `fleet undo {sheet.number}` and import this file again"
-            )
+            stay = f"import {sheet.number} has {lacking.total():,} more that this file lacks, which stay"
+            undo = Run("trainer", f"fleet undo {sheet.number}", "undo it")
+            stored.notes.append(SoftpedalError(f"{stay}. If they are wrong, undo it and import this file again", undo))
     return found
 
 
 def _beside_other_fills(rows: list[Row], live: Rows, withdrawn: Rows, earlier: list[Earlier]) -> tuple[list[Row], Rows]:
-    """Moves fills a second on where another file has a different one on that bare date, which they would replace.
+    """Keeps two files' fills of one day apart where neither gives a time, by moving the new one a second later.
 
-    Also gives the stored copies of those that are moved.
+    Returns the rows, and the stored copies of those that were moved.
     """
     before = Counter(rows)
     # Fills from before imports were listed cannot be told from an earlier reading of this file.
@@ -209,7 +208,7 @@ def _keyed(catalogue: Catalogue, reading: Reading, stored: Stored) -> tuple[list
     keys, lines = _vehicle_keys(catalogue, reading, stored), list(reading.lines)
     rows: list[Row] = [(keys[row.vehicle], *row[1:]) for row in reading.rows]
     if reading.kind == "vehicles":
-        spelt = {row[1].casefold(): row[1] for row in history.live_rows(catalogue, "vehicles")}
+        spelt = {row[1].casefold(): row[1] for row in imports.live_rows(catalogue, "vehicles")}
         facts = ((key, spelt.setdefault(name.casefold(), name), *rest) for key, name, *rest in rows)
         last = {fact[:2]: (fact, line) for fact, line in zip(facts, lines, strict=True)}
         rows, lines = [fact for fact, _ in last.values()], [line for _, line in last.values()]

@@ -11,7 +11,7 @@ from trainer.archive.catalogue import Catalogue, VehicleRow
 from trainer.archive.models import learnt_of, save_learnt
 from trainer.exporting.onnx_export import OPSETS, Fitted, export
 from trainer.exporting.parts import Exported
-from trainer.grid.results import Grid, NoRecordsError, VehicleFigures
+from trainer.grid.results import ADD_REPAIRS, Grid, NoRecordsError, VehicleFigures
 from trainer.grid.what_if import Outlook
 from trainer.training.analysis import analysis_of
 
@@ -19,15 +19,17 @@ from trainer.training.analysis import analysis_of
 class GridReport(msgspec.Struct):
     message: str
     levers: list[str] = []
+    needs_repairs: bool = False
 
 
 def train_grid(catalogue: Catalogue, only: VehicleRow | None = None) -> GridReport:
-    """A grid with no levers has nothing to tell a driver, and goes into no bundle."""
+    """Exports each vehicle's classifier. A grid with no levers has nothing to tell a driver, and is left out."""
+    needs_repairs = False
     try:
         analysis = analysis_of(catalogue)
         grid = analysis.grids["all"]
     except NoRecordsError as error:
-        analysis, grid = None, Grid(verdict=str(error))
+        analysis, grid, needs_repairs = None, Grid(verdict=str(error)), ADD_REPAIRS in error.remedies
     with catalogue.transaction(write=False):
         vehicles = [only] if only else catalogue.vehicles()
     exported = {
@@ -43,11 +45,11 @@ def train_grid(catalogue: Catalogue, only: VehicleRow | None = None) -> GridRepo
                 parts[GRID] = exported[row.key]
             if parts != learnt.parts and not catalogue.was_erased(row):
                 save_learnt(catalogue, row, learnt._replace(parts=parts))
-    return GridReport(grid.verdict, grid.levers)
+    return GridReport(grid.verdict, grid.levers, needs_repairs)
 
 
 def _classifier(grid: Grid, vehicle: VehicleFigures) -> Exported:
-    """All that the cab cannot change is folded into the intercept."""
+    """One vehicle's classifier. Its inputs are the levers, and all other predictors are folded into the intercept."""
     model = grid.model
     assert model is not None
     outlook, levers = Outlook(model, vehicle), [model.inputs.index(name) for name in grid.levers]
@@ -72,7 +74,7 @@ def _classifier(grid: Grid, vehicle: VehicleFigures) -> Exported:
 
 
 def _graph(low: Array, high: Array, bends: Array, now: Array, weights: Array, draws: Array, cuts: Array) -> ModelProto:
-    """The share of the draws that fall in the zone asked about."""
+    """The ONNX graph. It gives the share of the draws that fall in the zone asked about."""
     axes = len(cuts)
     constants = {
         "low": np.append(low, 0),

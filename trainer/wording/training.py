@@ -3,10 +3,12 @@
 import textwrap
 from typing import Any
 
+from edge.core.errors import SoftpedalError
 from edge.core.measures import counted
+from edge.terminal.output import in_words
 from trainer.fuel.inputs import STUDY_NAMES
 from trainer.fuel.selection import FuelReport
-from trainer.grid.results import SIGNIFICANT
+from trainer.grid.results import ADD_REPAIRS, SIGNIFICANT
 from trainer.services.training import FleetReport
 from trainer.training.vehicle import CalibrationReport, Report
 from trainer.wording.tables import table_lines
@@ -55,7 +57,8 @@ def lines_of_fleet(result: FleetReport) -> list[str]:
         scores = f"{style.candidate:.3f}, against {style.in_service:.3f} for the model before"
         lines += _item("", f"Rank correlation with the new forests, on held-out trips: {scores}.")
     levers = f"Levers: {', '.join(grid.levers)}. " if grid.levers else ""
-    return lines + _item("grid", levers + grid.message)
+    message = in_words(SoftpedalError(grid.message, ADD_REPAIRS)) if grid.needs_repairs else grid.message
+    return lines + _item("grid", levers + message)
 
 
 def _item(label: str, text: str) -> list[str]:

@@ -11,42 +11,30 @@ from edge.core.errors import SoftpedalError
 from edge.core.measures import epoch_s
 from edge.core.settings import Positions, driver_name
 from edge.tabular.cells import squash
-from trainer.archive.units import list_units
 from trainer.console.pages.exports import TABLES, download
 from trainer.console.view import Open
-from trainer.records.history import list_imports, undo_import
-from trainer.services import drivers, notes, units
+from trainer.services import drivers, notes, records, units
 from trainer.wording.drivers import lines_of_assigned
+from trainer.wording.records import of_undone
 
 router = APIRouter()
 Text = Annotated[str, Form()]
-SHOWN_NOTES, SHOWN_UNITS = 50, 20
+SHOWN_NOTES, SHOWN_UNITS, SHOWN_IMPORTS = 50, 20, 20
 
 
 @router.get("/data")
 def data(view: Open, request: Request, q: str = "", page: Annotated[int, Query(ge=1)] = 1) -> HTMLResponse:
-    with view.reading():
-        imports, enrolled = (
-            list_imports(view.catalogue),
-            [unit for unit in list_units(view.catalogue) if not unit.revoked],
-        )
-    names = {key: name for name, key in view.keys.items()}
-    enrolled = [unit for unit in reversed(enrolled) if squash(q) in squash(names[unit.vehicle])][
-        (page - 1) * SHOWN_UNITS :
-    ]
-    found = {"imports": imports[::-1][:20], "units": enrolled[:SHOWN_UNITS], "more": len(enrolled) > SHOWN_UNITS}
-    return view.page("data", **found, names=names, tables=TABLES, q=q, page=page, port=request.app.state.units_port)
+    imports = records.list_imports(view.catalogue)[::-1][:SHOWN_IMPORTS]
+    matching = [one for one in units.list_units(view.catalogue) if squash(q) in squash(one.vehicle_id)]
+    end = page * SHOWN_UNITS
+    found = {"imports": imports, "units": matching[end - SHOWN_UNITS : end], "more": len(matching) > end}
+    return view.page("data", **found, tables=TABLES, q=q, page=page, port=request.app.state.units_port)
 
 
 @router.post("/data/undo")
 def undo(view: Open, number: Annotated[int, Form(le=2**31)]) -> HTMLResponse:
-    with view.catalogue.transaction():
-        undone = undo_import(view.catalogue, number)
-    return view.done(
-        f"Import {number} is undone",
-        [f"Removed {view.words.counted(undone.removed, 'row')}, and restored {undone.restored:,}."],
-        "/data",
-    )
+    undone = records.undo_import(view.catalogue, number=number)
+    return view.done(f"Import {number} is undone", [of_undone(undone)], "/data")
 
 
 @router.get("/data/notes")
@@ -90,6 +78,7 @@ def assign(
 @router.post("/data/enrol")
 def enrol(view: Open, vehicle: Text, urls: Text, positions: Annotated[Positions | None, Form()] = None) -> Response:
     addresses = urls.replace(",", " ").split() or [""]
+    # A stated default would loosen the setting of a vehicle that was enrolled with no positions before.
     settings = {"privacy": {"positions": positions}} if positions else {}
     joining = units.enrol(view.catalogue, vehicle_id=vehicle, urls=addresses, settings=settings)
     return download(joining.decode(), "enrolment.json")

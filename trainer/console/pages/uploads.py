@@ -1,11 +1,12 @@
 """Logs and records from the browser. Records are shown, with their columns, before anything is stored."""
 
+import re
 import secrets
 import shutil
 import tempfile
 from functools import partial
 from pathlib import Path, PureWindowsPath
-from typing import Annotated, NamedTuple
+from typing import Annotated, cast
 
 import msgspec
 from fastapi import APIRouter, Depends, Form, Request, Response, UploadFile
@@ -17,18 +18,12 @@ from edge.core.settings import DateOrder, LogSettings
 from trainer.console.remedies import in_words
 from trainer.console.view import Open
 from trainer.records.headers import FIELDS
-from trainer.records.model import Distance, Kind, Options, Reading, Volume
-from trainer.records.reading import read_records
-from trainer.records.storing import store_records
+from trainer.records.model import Distance, Kind, Options, Volume
+from trainer.services import records
+from trainer.wording.records import lines_of_counts
 
 router = APIRouter()
 KEPT_PREVIEWS, SHOWN_REJECTS = 4, 30
-
-
-class Waiting(NamedTuple):
-    name: str
-    data: bytes
-    kind: Kind
 
 
 class Choices(msgspec.Struct):
@@ -39,12 +34,9 @@ class Choices(msgspec.Struct):
 
 
 def _name(file: UploadFile) -> str:
-    return (
-        "".join(c if c.isalnum() or c in " ._-" else "_" for c in PureWindowsPath(file.filename or "").name)[
-            -100:
-        ].strip(". ")
-        or "upload"
-    )
+    """The file's name, safe to use in a folder."""
+    name = re.sub(r"[^\w .-]", "_", PureWindowsPath(file.filename or "").name)
+    return name[-100:].strip(". ") or "upload"
 
 
 @router.post("/data/logs")
@@ -69,42 +61,42 @@ def logs(
 @router.post("/data/records")
 def upload(request: Request, kind: Annotated[Kind, Form()], file: UploadFile) -> Response:
     previews, token = request.app.state.previews, secrets.token_hex(8)
-    previews[token] = Waiting(_name(file), file.file.read(), kind)
+    previews[token] = records.File(_name(file), file.file.read(), kind)
     for old in list(previews)[:-KEPT_PREVIEWS]:
         previews.pop(old, None)
     return RedirectResponse(f"/data/records/{token}", 303)
 
 
-def _read(request: Request, token: str) -> Reading:
-    """The mapping is in the address, so that what is stored is what was shown."""
-    if (waiting := request.app.state.previews.get(token)) is None:
+def _uploaded(request: Request, token: str) -> records.File:
+    if (file := request.app.state.previews.get(token)) is None:
         raise HTTPException(404, "That upload has been stored or has expired. Choose the file again.")
+    return cast(records.File, file)
+
+
+Uploaded = Annotated[records.File, Depends(_uploaded)]
+
+
+def _options(request: Request, kind: Kind) -> Options:
+    """The operator's choices. They are in the address, so that what is stored is what was shown."""
     asked = request.query_params
     try:
         choices = msgspec.convert({name: value for name, value in asked.items() if value}, Choices)
     except msgspec.ValidationError as error:
         raise SoftpedalError(f"{error}.") from error
-    columns = {field: asked[f"for_{field}"].strip() for field in FIELDS[waiting.kind] if asked.get(f"for_{field}")}
-    options = Options(columns, LogSettings(None, choices.date_order), choices.vehicle, choices.distance, choices.volume)
-    return read_records(waiting.name, waiting.data, waiting.kind, options)
-
-
-Read = Annotated[Reading, Depends(_read)]
+    columns = {field: asked[f"for_{field}"].strip() for field in FIELDS[kind] if asked.get(f"for_{field}")}
+    return Options(columns, LogSettings(None, choices.date_order), choices.vehicle, choices.distance, choices.volume)
 
 
 @router.get("/data/records/{token}")
-def preview(view: Open, request: Request, reading: Read) -> HTMLResponse:
+def preview(view: Open, request: Request, file: Uploaded) -> HTMLResponse:
+    reading = records.preview(file=file, options=_options(request, file.kind))
     asked = {"asked": dict(request.query_params), "action": f"{request.url.path}?{request.url.query}"}
     return view.page("preview", reading=reading, fields=FIELDS[reading.kind], shown=SHOWN_REJECTS, **asked)
 
 
 @router.post("/data/records/{token}")
-def store(view: Open, request: Request, token: str, reading: Read) -> HTMLResponse:
-    with view.catalogue.transaction():
-        (stored,) = store_records(view.catalogue, [reading]).files
+def store(view: Open, request: Request, token: str, file: Uploaded) -> HTMLResponse:
+    (stored,) = records.import_records(view.catalogue, files=[file], options=_options(request, file.kind)).files
     request.app.state.previews.pop(token, None)
-    counts = {"New or changed": stored.added, "There already": stored.unchanged, "Replaced": len(stored.replaced)}
-    counts["Left out"] = len(reading.rejected)
-    lines = [f"{what}: {view.words.counted(count, 'row')}." for what, count in counts.items() if count]
-    lines += [f"Note: {in_words(note).rstrip('.')}." for note in reading.notes + stored.notes]
-    return view.done(f"{reading.name} is imported", lines, "/data")
+    notes = [f"Note: {in_words(note).rstrip('.')}." for note in stored.notes]
+    return view.done(f"{file.name} is imported", lines_of_counts(stored) + notes, "/data")
