@@ -53,7 +53,7 @@ MAX_TRAINING_VEHICLES = 600
 
 
 def balanced(rows: Array, zones: Index) -> tuple[Array, Index]:
-    """Noisy copies give a small zone enough members for SMOTE."""
+    """Evens out the zones' sizes with SMOTE, after noisy copies have given small zones enough members for it."""
     rng, sizes = np.random.default_rng(0), np.bincount(zones)
     copies = [
         rng.choice(np.flatnonzero(zones == zone), NEIGHBOURS + 1 - size)
@@ -74,10 +74,10 @@ def predictions(rows: Array, zones: Index, train: Index, test: Index) -> dict[st
     scaler = make_pipeline(SimpleImputer(strategy="median", keep_empty_features=True), StandardScaler()).fit(
         rows[train]
     )
-    lesson = balanced(scaler.transform(rows[train]), numbered)
+    training = balanced(scaler.transform(rows[train]), numbered)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         return {
-            name: present[make().fit(*lesson).predict(scaler.transform(rows[test]))]
+            name: present[make().fit(*training).predict(scaler.transform(rows[test]))]
             for name, make in CLASSIFIERS.items()
         }
 

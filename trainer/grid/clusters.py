@@ -89,7 +89,7 @@ def _silhouette(rows: Array, labels: Array, sample: int) -> float:
 
 
 def _differences(outcomes: pd.DataFrame, labels: Array) -> dict[str, Difference]:
-    """Holm's correction is for trying every system. A cluster of under three is one dear vehicle, and is not tested."""
+    """ANOVA of each outcome between the clusters of three or more vehicles, with Holm's correction."""
     numbers = [number for number, size in enumerate(np.bincount(labels)) if size >= 3]
     groups = {name: [values.to_numpy()[labels == number] for number in numbers] for name, values in outcomes.items()}
     groups = {name: own for name, own in groups.items() if len(own) > 1 and any(np.ptp(part) for part in own)}
@@ -117,7 +117,7 @@ def tukey(groups: list[Array]) -> dict[tuple[int, int], float]:
 
 
 def regressions(predictors: pd.DataFrame, outcomes: pd.DataFrame) -> dict[str, Regression]:
-    """Of each outcome on the principal components that hold 80% of the predictors' variance."""
+    """Regresses each outcome on the principal components that hold 80% of the predictors' variance."""
     if predictors.columns.empty or len(predictors) < MIN_VEHICLES:
         return {}
     components = PCA(EXPLAINED_SHARE, svd_solver="full").fit_transform(standardised(predictors))[

@@ -16,12 +16,12 @@ LOOK_BACK_DAYS = (90, 365, 1095)
 PRIOR_REPAIRS = 2.0
 # Longer silent than this, a vehicle has likely left the fleet, and forecasting no repair would be too easy a win.
 GONE_DAYS = 730
-MAX_LESSONS, MIN_EXAMPLES = 16, 150
+MAX_SNAPSHOTS, MIN_EXAMPLES = 16, 150
 _SPAN = 10**6
 
 
 class Snapshot(NamedTuple):
-    """Nothing here but `repaired` comes from after the day."""
+    """What was known of each vehicle on one day, and whether it was `repaired` in the 90 days after."""
 
     present: Mask
     features: Array
@@ -64,11 +64,11 @@ class _History:
 
 
 def forecast(service: pd.DataFrame, visits: pd.DataFrame) -> tuple[dict[str, float], BackTest | None]:
-    """The last 90 days of the records are the test. Whichever way does best there is used."""
+    """Each vehicle's chance of a repair, by the method that did best on the records' last 90 days, and that test."""
     if visits.empty:
         return {}, None
     history, end, first = _History(service, visits), service.end.max(), service["first"].min()
-    cuts = np.arange(end - HORIZON_DAYS, first + HORIZON_DAYS, -HORIZON_DAYS)[: MAX_LESSONS + 1]
+    cuts = np.arange(end - HORIZON_DAYS, first + HORIZON_DAYS, -HORIZON_DAYS)[: MAX_SNAPSHOTS + 1]
     shots = [history.scored(day) for day in cuts]
     now, test = history.at(end), None
     chances = now.own_rate
@@ -84,9 +84,9 @@ def forecast(service: pd.DataFrame, visits: pd.DataFrame) -> tuple[dict[str, flo
     return dict(zip(service.index[now.present], chances[now.present].round(3).tolist(), strict=True)), test
 
 
-def _learnt(lessons: list[Snapshot], now: Snapshot) -> Array:
-    repaired = np.concatenate([[], *(shot.repaired for shot in lessons)])
+def _learnt(earlier: list[Snapshot], now: Snapshot) -> Array:
+    repaired = np.concatenate([[], *(shot.repaired for shot in earlier)])
     if len(repaired) < MIN_EXAMPLES or not 10 <= repaired.sum() <= len(repaired) - 10:
         return now.own_rate
-    model = LogisticRegression().fit(np.vstack([shot.features for shot in lessons]), repaired)
+    model = LogisticRegression().fit(np.vstack([shot.features for shot in earlier]), repaired)
     return np.asarray(model.predict_proba(now.features)[:, 1])

@@ -24,7 +24,7 @@ EXPLAINED_VEHICLES = 150
 
 
 class Gridded:
-    """A group under each of the threshold methods."""
+    """A group of vehicles, with their zones by each threshold method."""
 
     def __init__(self, group: Group) -> None:
         self.group, self.yearly, self.rows = group, group.yearly.to_numpy(float), group.predictors.to_numpy(float)
@@ -43,7 +43,7 @@ class Gridded:
         return np.asarray(self.rows[:, self.group.predictors.columns.get_indexer(model.inputs)])
 
     def cuts(self, method: str, model: ZoneModel) -> list[list[float]]:
-        """Halfway between the vehicles on either side, as many may sit right on a threshold."""
+        """The thresholds as logarithms. Each is moved midway between its neighbours, as many may sit right on it."""
         cuts = []
         for values, pair, offset in zip(self.yearly.T, self.thresholds[method], model.offsets, strict=True):
             sides = [(values[values <= at].max(initial=0), values[values > at].min(initial=1e18)) for at in pair]
@@ -51,7 +51,7 @@ class Gridded:
         return cuts
 
     def predict(self, train: Index, test: Index) -> dict[str, Index]:
-        """Balanced accuracy counts each zone alike, so a zone's probability is taken against its size."""
+        """The test vehicles' zones. Probabilities are divided by zone size, as the score counts each zone alike."""
         model, predicted = self.fit(train), {}
         centres, draws = model.line(self.inputs(model)[test]), model.draws()
         for method, zones in self.zones.items():
@@ -109,7 +109,7 @@ def build(group: Group) -> Grid:
 
 
 def worsened(grid: Grid, before: pd.DataFrame) -> dict[str, str]:
-    """By today's thresholds, so that only a vehicle's own repairs can move it."""
+    """The vehicles now in a worse zone, each with its earlier one. Today's thresholds are used for both."""
     before, axes = before[before.index.isin(list(grid.zones))], before.shape[1]
     names, steps = zone_names(axes), badness(axes)
     zones = zip(before.index, zone_numbers(before.to_numpy(), list(grid.thresholds.values())), strict=True)
@@ -130,7 +130,7 @@ def _classify(gridded: Gridded, grid: Grid) -> str:
 
     method, learnt = gridded.best(everyone, predicted), accuracy > chance + LEAST_MARGIN
     model = grid.model = _completed(gridded, gridded.fit(everyone, habits=learnt), method)
-    grid.shap = _explained(model, gridded.inputs(model))
+    grid.shap = _importances(model, gridded.inputs(model))
     grid.levers = [name for name in grid.shap if name in model.targets]
     scores = f"right for {accuracy:.0%} of unseen vehicles, where guessing gets {chance:.0%}"
     habits = int(group.actionable.sum())
@@ -166,8 +166,8 @@ def _completed(gridded: Gridded, model: ZoneModel, method: str) -> ZoneModel:
     return replace(model, cuts=gridded.cuts(method, model), luck=luck.tolist(), means=means.tolist(), targets=targets)
 
 
-def _explained(model: ZoneModel, rows: Array) -> dict[str, float]:
-    """Of the expected steps from the best zone, against the fleet's median vehicle. Strongest first."""
+def _importances(model: ZoneModel, rows: Array) -> dict[str, float]:
+    """Each input's mean Shapley value against the median vehicle, in steps of the grid. Strongest first."""
     steps, draws = badness(len(model.offsets)), model.draws()
 
     def expected(table: Array) -> Array:

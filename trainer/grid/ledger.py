@@ -14,16 +14,16 @@ from trainer.repair_notes.systems import MANDATORY
 
 INVOICE_DAYS = 60
 YEAR_DAYS = 365.25
-# Over less, one repair is a dozen a year.
+# In a shorter time, a single repair would scale up to many a year.
 MIN_SERVICE_DAYS = 60
 RECENT_DAYS = 90
-# A vehicle that only the repairs know of is taken to be absent for a silence of this long, if at its own rate
-# that would have held this many repairs.
+# A vehicle that no vehicles file lists is taken to be out of service during a gap in its repairs, if the gap is this
+# long and at its usual rate would have held this many.
 ABSENT_DAYS, ABSENT_REPAIRS = 730, 6
 
 
 class Records(NamedTuple):
-    """Each is indexed by, or has a column of, the `vehicle`."""
+    """The tables that an analysis reads. Each has the `vehicle` as its index or as a column."""
 
     lines: pd.DataFrame
     """With `day`, `cost`, `downtime`, `invoice` and `system`."""
@@ -35,11 +35,11 @@ class Records(NamedTuple):
 
 
 class Group(NamedTuple):
-    """Vehicles, as rows in the same order throughout."""
+    """Some vehicles' yearly figures and predictors, with the rows in the same order in each table."""
 
     yearly: pd.DataFrame
     odd_months: pd.DataFrame
-    """The part of `yearly` that fell in those."""
+    """The part of `yearly` that fell in odd-numbered months."""
     predictors: pd.DataFrame
     actionable: Mask
 
@@ -61,7 +61,7 @@ class Ledger(NamedTuple):
 
 
 def ledger_of(records: Records, options: Options, limits: list[str]) -> Ledger:
-    """Adds to `limits` what the records cannot tell."""
+    """Sums the period's repairs by visit and vehicle, and adds to `limits` what the records cannot tell."""
     lines = records.lines
     first = lines.day.min() if options.since is None else options.since // DAY_S
     end = lines.day.max() + 1 if options.until is None else options.until // DAY_S + 1
@@ -77,7 +77,7 @@ def ledger_of(records: Records, options: Options, limits: list[str]) -> Ledger:
 
     # An invoice that runs over several days is one visit, and so are several on one day.
     began, ended = (repairs.groupby(["vehicle", "invoice"]).day.transform(end) for end in ("min", "max"))
-    # One that recurs for longer is a label, such as "cash".
+    # An invoice number that recurs for longer is only a label, such as "cash".
     days = began.where(ended - began <= INVOICE_DAYS, repairs.day).astype(int)
     totals = (
         repairs.assign(day=days)
@@ -134,7 +134,7 @@ def _service(facts: pd.DataFrame, lines: pd.DataFrame, first: int, end: int, lim
     if not long_enough.any():
         raise NoRecordsError("No vehicle was in service in the period of the repairs. Check in_service and retired.")
     if len(short := facts.index[~long_enough]):
-        named = ", ".join(short[:5]) + f" and {len(short) - 5} more" * (len(short) > 5)
+        named = ", ".join(short[:5]) + (f" and {len(short) - 5} more" if len(short) > 5 else "")
         limits.append(f"Left out, as they were hardly or not in service in the period: {named}.")
     if unknown := int(facts.mass_kg[long_enough].isna().sum()):
         limits.append(f"No mass_kg, and so no weight class: {counted(unknown, 'vehicle')}.")

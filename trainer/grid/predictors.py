@@ -23,32 +23,34 @@ def group_of(records: Records, ledger: Ledger, fixed: tuple[str, ...], limits: l
     facts = records.facts.reindex(vehicles)
     given = facts.reindex(columns=_FIELDS)
     own = facts.drop(columns=list(_FIELDS), errors="ignore")
-    leaking = [name for name in own if _is_an_axis(name, own[name], ledger)]
+    leaking = [name for name in own if _comes_from_repairs(name, own[name], ledger)]
     if leaking:
         limits.append(f"Not used, as they come from the repairs themselves: {', '.join(leaking)}.")
     own = own.drop(columns=leaking)
 
-    settled = pd.DataFrame(
+    inherent = pd.DataFrame(
         {"age_years": int(ledger.period.end[:4]) - given.year, "mass_kg": given.mass_kg, "km": given.km}
     )
-    settled = settled.join(records.fuel)
+    inherent = inherent.join(records.fuel)
     if given.year.isna().all():
         limits.append("No vehicle has a year, so nothing can be said of age.")
-    table = own.combine_first(settled).combine_first(_from_trips(records.habits.reindex(vehicles), ledger, limits))
+    table = own.combine_first(inherent).combine_first(_from_trips(records.habits.reindex(vehicles), ledger, limits))
     table = table.loc[vehicles, table.notna().any()]
     if scarce := table.columns[table.notna().mean() < 0.5].tolist():
         limits.append(
-            f"Not used, as most vehicles lack them: {', '.join(scarce[:8])}{' and more' * (len(scarce) > 8)}."
+            f"Not used, as most vehicles lack them: {', '.join(scarce[:8])}{' and more' if scarce[8:] else ''}."
         )
     table = table.loc[:, (table.notna().mean() >= 0.5) & (table.nunique() > 1)].astype(float)
 
-    if unknown := [name for name in fixed if squash(name) not in {squash(known) for known in (*table, *own, *settled)}]:
+    if unknown := [
+        name for name in fixed if squash(name) not in {squash(known) for known in (*table, *own, *inherent)}
+    ]:
         limits.append(f"There is no predictor {unknown[0]!r} to hold fixed.")
-    held = {squash(name) for name in (*settled, *habits.FIXED, *fixed)}
+    held = {squash(name) for name in (*inherent, *habits.FIXED, *fixed)}
     return Group(ledger.yearly, ledger.odd_months, table, np.array([squash(name) not in held for name in table], bool))
 
 
-def _is_an_axis(name: str, values: pd.Series, ledger: Ledger) -> bool:
+def _comes_from_repairs(name: str, values: pd.Series, ledger: Ledger) -> bool:
     if _FROM_REPAIRS.search(fold(name)) and not _OF_FUEL.search(fold(name)):
         return True
     known = values.notna()

@@ -146,7 +146,7 @@ class Comparison(Struct):
     """Balanced accuracy by predictors, classifier and threshold method."""
     best: str
     balanced_accuracy: float
-    """Of choosing the best in this way, on vehicles that had no part in the choice."""
+    """The score of choosing the best in this way, on vehicles that had no part in the choice."""
     chance: float
 
 

@@ -39,7 +39,7 @@ def merit(zones: Index, predicted: Index, possible: int) -> float:
 
 
 class OuterScore:
-    """Gathers the held-out folds of a choice that may fall on other thresholds in each."""
+    """Balanced accuracy over the outer folds of a nested cross-validation. Each may use another threshold method."""
 
     def __init__(self, zones: Mapping[str, Index]) -> None:
         self._zones, self._sums = zones, np.zeros(3)

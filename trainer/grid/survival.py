@@ -1,4 +1,4 @@
-"""Times to and between repairs. A wait that is still going on is censored, and no repair."""
+"""Times to and between repairs. A wait that is still going on is censored."""
 
 from typing import NamedTuple
 
@@ -43,7 +43,7 @@ def mean_cumulative(repairs: Array, ends: Array, at: Array) -> Array:
 
 
 def study(service: pd.DataFrame, visits: pd.DataFrame) -> Survival | None:
-    """The first wait counts from the start of the records, or of the vehicle's service."""
+    """Fits the waits between repairs. The first counts from the start of the records or of the vehicle's service."""
     visits = visits[visits.vehicle.isin(service.index)]
     ends = pd.DataFrame({"vehicle": service.index, "day": service.end.to_numpy() - 0.5, "failed": False})
     waits = pd.concat([visits.assign(failed=True), ends]).sort_values(["vehicle", "day"])

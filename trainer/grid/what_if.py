@@ -41,7 +41,7 @@ class WhatIf(Struct):
 
 
 class Outlook:
-    """The lines, moved by the lasting part of this vehicle's own distance from them."""
+    """One vehicle's predictions: the fleet's model, shifted by the part of its residual that is not luck."""
 
     def __init__(self, model: ZoneModel, vehicle: VehicleFigures) -> None:
         self.model, luck = model, np.array(model.luck)
@@ -58,7 +58,10 @@ class Outlook:
 
     def prospect(self, row: Array, axes: list[str]) -> Prospect:
         model, names, found = self.model, zone_names(len(axes)), self.chances(row[None])[0]
-        centre, spread = model.line(row) + self.shift, RANGE_SD * np.hypot(self.draws.std(axis=0), self._doubt(row))
+        centre, spread = (
+            model.line(row) + self.shift,
+            RANGE_SD * np.hypot(self.draws.std(axis=0), self._slope_error(row)),
+        )
         figures = np.exp([centre + np.log(model.means), centre - spread, centre + spread]) - model.offsets
         yearly = {
             axis: Estimate(*np.maximum(own, 0).round(2).tolist()) for axis, own in zip(axes, figures.T, strict=True)
@@ -66,8 +69,8 @@ class Outlook:
         return Prospect(names[found.argmax()], dict(zip(names, found.round(3).tolist(), strict=True)), yearly)
 
     def saving(self, row: Array) -> Estimate:
-        """Its range is that of the slopes and of the vehicle's own level. Luck is the same with either habits."""
-        model, doubt = self.model, RANGE_SD * self._doubt(row)[-1]
+        """The yearly saving with these habits. Its range covers errors in the slopes and in the vehicle's level."""
+        model, doubt = self.model, RANGE_SD * self._slope_error(row)[-1]
         before, after = (model.line(one)[-1] + self.shift[-1] for one in (self.now, row))
         yearly = np.maximum(
             model.means[-1] * np.exp([before, after, after + doubt, after - doubt]) - model.offsets[-1], 0
@@ -77,7 +80,7 @@ class Outlook:
         reach = np.outer(ends, [1 / level, level]).round(2)
         return Estimate(round(value, 2), float(reach.min()), float(reach.max()))
 
-    def _doubt(self, row: Array) -> Array:
+    def _slope_error(self, row: Array) -> Array:
         return np.asarray(
             np.linalg.norm(
                 (self.model.straightened(row) - self.model.straightened(self.now)) * self.model.weight_errors, axis=1
@@ -114,7 +117,7 @@ def what_if(analysis: Analysis, vehicle_id: str, changes: Mapping[str, float], g
 
 
 def improvements(grid: Grid, vehicles: Mapping[str, VehicleFigures]) -> list[Improvement]:
-    """Most to save first. Realistic is as far as the fleet's best quarter has gone."""
+    """What each vehicle would save with the habits of the fleet's best quarter, largest first."""
     model = grid.model
     found = [one for name in grid.zones if model and grid.levers and (one := _improvement(model, name, vehicles[name]))]
     return sorted(found, key=lambda one: -one.saving)
@@ -122,7 +125,7 @@ def improvements(grid: Grid, vehicles: Mapping[str, VehicleFigures]) -> list[Imp
 
 def _improvement(model: ZoneModel, vehicle_id: str, vehicle: VehicleFigures) -> Improvement | None:
     outlook, axes = Outlook(model, vehicle), len(model.offsets)
-    # A habit that is not known for this vehicle is none to work on, and neither is one that is better already.
+    # Only habits that are known for this vehicle, and worse than the target, can improve.
     room = (
         outlook.row({name: target for name, target in model.targets.items() if name in vehicle.predictors})
         - outlook.now

@@ -1,4 +1,4 @@
-"""Fitting the grid's lines. A habit gets into one only on evidence that chance would hardly give any of them."""
+"""Fitting the grid's regressions. A habit is used only if it is significant after allowing for all that are tried."""
 
 import numpy as np
 from scipy.special import ndtri, stdtr
@@ -15,7 +15,7 @@ MAX_INPUTS, VEHICLES_PER_INPUT = 8, 6
 
 
 def fit_lines(names: list[str], actionable: Mask, rows: Array, yearly: Array) -> ZoneModel:
-    """`rows` has a column for each name, and `yearly` one for each axis."""
+    """Fits one regression for each axis. `rows` has a column for each name, and `yearly` one for each axis."""
     known = np.where(np.isnan(rows).all(axis=0), 0.0, rows)
     least, low, usual, high, most = np.nanpercentile(known, [0, 10, 50, 90, 100], axis=0).reshape(5, -1)
     # One mistyped figure must not set a slope.
@@ -54,7 +54,7 @@ def fit_lines(names: list[str], actionable: Mask, rows: Array, yearly: Array) ->
 
 
 def _select(table: Array, targets: Array, limits: Array) -> list[int]:
-    """Forward selection, and then out with whatever the later ones explain."""
+    """Picks columns by forward selection, and then drops those that later picks explain."""
     chosen: list[int] = []
     while len(chosen) < min(MAX_INPUTS, len(table) // VEHICLES_PER_INPUT):
         p = _p_values(table, targets, chosen)
@@ -69,7 +69,7 @@ def _select(table: Array, targets: Array, limits: Array) -> list[int]:
 
 
 def _p_values(table: Array, targets: Array, given: list[int]) -> Array:
-    """Of each column's partial correlation with the target that it goes best with."""
+    """The p-value of each column's partial correlation with the target that it goes best with."""
     basis = np.linalg.qr(np.column_stack((np.ones(len(table)), table[:, given])))[0]
     rest, left = table - basis @ (basis.T @ table), targets - basis @ (basis.T @ targets)
     spread = np.linalg.norm(rest, axis=0)

@@ -43,12 +43,12 @@ class ZoneModel(Struct):
     luck: list[float] = []
     """The share of the scatter that does not last from one month to the next."""
     means: list[float] = []
-    """From the middle of a vehicle's years to their mean."""
+    """For each axis, the factor from a vehicle's median year to its mean year."""
     targets: dict[str, float] = {}
     """For each lever, the level of the fleet's best quarter."""
 
     def bounded(self, rows: Array) -> Array:
-        """No line is followed past the fleet's own range."""
+        """The rows with gaps filled, clipped to the fleet's range so that nothing is extrapolated."""
         return np.clip(np.where(np.isnan(rows), self.usual, rows), self.low, self.high)
 
     def straightened(self, rows: Array) -> Array:
@@ -71,7 +71,7 @@ def straighten(rows: Array, bends: Array) -> Array:
 
 
 def zone_numbers(values: Array, cuts: list[list[float]]) -> NDArray[np.intp]:
-    """The last dimension of `values` is the axes. A value on a threshold belongs below it."""
+    """The zones of `values`, whose last dimension is the axes. A value on a threshold belongs below it."""
     numbers = np.zeros(values.shape[:-1], np.intp)
     for axis, (first, second) in enumerate(cuts):
         numbers = len(LEVELS) * numbers + (values[..., axis] > first) + (values[..., axis] > second)

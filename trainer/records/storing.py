@@ -170,9 +170,11 @@ def _corrections(
             gone, lacking = corrected(reading.kind, standing, rows, fresh, same_name, not reading.rejected)
         found |= gone
         if lacking and sheet.number:
-            stay = f"import {sheet.number} has {lacking.total():,} more that this file lacks, which stay"
-            undo = Run("trainer", f"fleet undo {sheet.number}", "undo it")
-            stored.notes.append(SoftpedalError(f"{stay}. If they are wrong, undo it and import this file again", undo))
+            note = f"import {sheet.number} has {lacking.total():,} more that this file lacks, which stay."
+            undo = Run("trainer", f"fleet undo {sheet.number}", "undo that import")
+            stored.notes.append(
+                SoftpedalError(f"{note} If they are wrong, undo it and import again", undo)
+            )
     return found
 
 

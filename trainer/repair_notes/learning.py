@@ -9,7 +9,7 @@ from trainer.repair_notes.lexicon import WEIGHTS, Term, Vote, lexicon
 _SIMILAR = 0.6
 
 
-class Lessons:
+class CorrectedNotes:
     def __init__(self, examples: Iterable[tuple[Sequence[Term], str]]) -> None:
         # Of two corrections with the same terms, the later holds.
         self._examples = list({frozenset(terms): system for terms, system in examples}.items())

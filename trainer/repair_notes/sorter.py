@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from trainer.repair_notes.learning import Lessons
+from trainer.repair_notes.learning import CorrectedNotes
 from trainer.repair_notes.lexicon import WEIGHTS, Term, Vote
 from trainer.repair_notes.spelling import stem, tokens
 from trainer.repair_notes.terms import TermFinder
@@ -32,7 +32,7 @@ def sort_notes(notes: Sequence[str], corrections: Mapping[str, str], language_mo
         # The operator's own words join the vocabulary, so that their plurals and misspellings are read too.
         unknown = {term[0] for note in corrections for term in finder.terms(note) if len(term) == 1}
         finder = TermFinder(word for note in corrections for word in tokens(note) if stem(word) in unknown)
-    lessons = Lessons((finder.terms(note), system) for note, system in corrections.items())
+    examples = CorrectedNotes((finder.terms(note), system) for note, system in corrections.items())
 
     def sort(note: str) -> Sorted:
         if not (key := note_key(note)):
@@ -40,8 +40,8 @@ def sort_notes(notes: Sequence[str], corrections: Mapping[str, str], language_mo
         if key in corrected:
             return Sorted(corrected[key], True)
         terms = finder.terms(note)
-        system = lessons.system_like(terms)
-        return Sorted(system, True) if system else _by_vote(terms, lessons.votes)
+        system = examples.system_like(terms)
+        return Sorted(system, True) if system else _by_vote(terms, examples.votes)
 
     found = {note: sort(note) for note in dict.fromkeys(notes)}
     if language_model:
