@@ -21,6 +21,7 @@ from trainer.console.jobs import Jobs
 from trainer.console.remedies import in_words
 from trainer.console.words import Words
 from trainer.fuel.inputs import STUDY_NAMES
+from trainer.fuel.remedies import with_remedies
 from trainer.grid.results import Analysis, Axis, Options
 from trainer.repair_notes.systems import SYSTEMS
 from trainer.training.analysis import kept_analysis
@@ -42,6 +43,7 @@ TEMPLATES.globals |= {
     "reason": reason,
     "lines_of_alerts": lines_of_alerts,
     "in_words": in_words,
+    "with_remedies": with_remedies,
     "LEVELS": LEVELS,
     "SYSTEMS": SYSTEMS,
     "FEATURE_NAMES": FEATURE_NAMES,

@@ -34,6 +34,8 @@ class FuelReport(msgspec.Struct):
     """How much more driving a fit needs."""
     rate: Comparison | None = None
     demand: Comparison | None = None
+    would_help: tuple[str, ...] = ()
+    """Names for `with_remedies`."""
 
 
 class Outcome(NamedTuple):
@@ -60,7 +62,7 @@ def select(
     `trained_until` is None while the factory model is in service.
     """
     if source is None:
-        return Outcome(FuelReport(_no_source(vehicle)), in_service)
+        return Outcome(_no_source(vehicle), in_service)
     moving = rows["speed_kmh"] >= PER_DISTANCE_KMH
     first = trained_until is None
     newer = rows["time"] >= (trained_until or 0)
@@ -129,8 +131,7 @@ def _without_rates(parts: Parts) -> Parts:
     return {name: part for name, part in parts.items() if not name.startswith(FUEL_RATE_PREFIX)}
 
 
-def _no_source(vehicle: Vehicle) -> str:
-    remedy = "Full-tank fills will calibrate it: see `softpedal-trainer fleet import --fills`."
-    if vehicle.chemistry and not vehicle.engine.unthrottled and not vehicle.displacement_l:
-        remedy += " If it logs manifold pressure, import with --displacement-l."
-    return f"The factory model stays: no trip has rpm with a fuel figure to learn from. {remedy}"
+def _no_source(vehicle: Vehicle) -> FuelReport:
+    message = "The factory model stays: no trip has rpm with a fuel figure to learn from."
+    needs_displacement = vehicle.chemistry and not vehicle.engine.unthrottled and not vehicle.displacement_l
+    return FuelReport(message, would_help=("fills", "displacement") if needs_displacement else ("fills",))

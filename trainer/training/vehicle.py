@@ -84,7 +84,7 @@ def has_news(work: Work) -> bool:
 def train_vehicle(work: Work) -> Done:
     history, learnt = work.history, None
     if work.last and _as_last_time(work):
-        fuel = FuelReport(work.last.fuel.message, work.last.fuel.source, needs_s=work.last.fuel.needs_s)
+        fuel = msgspec.structs.replace(work.last.fuel, held_out_s=0, rate=None, demand=None)
         if history.learnt.trained_until and not fuel.needs_s:
             fuel = waiting(fuel.source, MIN_NEW_S, first=False)
         report = msgspec.structs.replace(work.last, fuel=fuel, study=None, changed=False)

@@ -7,6 +7,7 @@ from edge.core.errors import SoftpedalError
 from edge.core.measures import counted
 from edge.terminal.output import in_words
 from trainer.fuel.inputs import STUDY_NAMES
+from trainer.fuel.remedies import with_remedies
 from trainer.fuel.selection import FuelReport
 from trainer.grid.results import ADD_REPAIRS, SIGNIFICANT
 from trainer.services.training import FleetReport
@@ -66,7 +67,7 @@ def _item(label: str, text: str) -> list[str]:
 
 
 def _fuel(fuel: FuelReport) -> list[str]:
-    lines = _item("fuel", fuel.message)
+    lines = _item("fuel", in_words(with_remedies(fuel.message, fuel.would_help)))
     for name, comparison in (("rate", fuel.rate), ("demand", fuel.demand)):
         if comparison:
             new, old = (
