@@ -204,7 +204,7 @@ def test_scheduled_training_publishes_only_if_asked(depot, tmp_path, options):
     depot.run("import", write_trips(tmp_path / "logs", range(1, 4)), "--vehicle", "van", "--fuel", "diesel")
     with (tmp_path / "log").open("w") as log:
         depot.start("--retrain-every", 24, *options, stderr=log)
-    wait_for(lambda: ("Published" if options else "Trained") in (tmp_path / "log").read_text())
+    wait_for(lambda: ("published release" if options else "Trained") in (tmp_path / "log").read_text())
     assert (depot.status()["fuel_model"], depot.status()["published"]) == ("own", len(options))
 
 

@@ -84,6 +84,12 @@ def _version_5(db: Database) -> None:
     )
     _number_erasures(db)
     _add_foreign_keys(db)
+    db.execute(
+        "CREATE TABLE jobs (number INTEGER PRIMARY KEY AUTOINCREMENT, action TEXT, arguments TEXT,"
+        " vehicle INTEGER REFERENCES vehicles (key) ON DELETE CASCADE, state TEXT DEFAULT 'waiting',"
+        " attempts INTEGER DEFAULT 0, done INTEGER DEFAULT 0, total INTEGER DEFAULT 0, unit TEXT DEFAULT '',"
+        " lines TEXT DEFAULT '[]')"
+    )
 
 
 def _number_erasures(db: Database) -> None:

@@ -32,14 +32,12 @@ def serve(host: str, port: int, console_port: int, hours: float | None, auto_pub
     Example: softpedal-trainer serve --retrain-every 24
     """
     from trainer.console.serving import Listeners, serve_forever
-    from trainer.services.schedule import schedule
+    from trainer.services.schedule import Schedule
 
     if auto_publish and not hours:
         raise click.UsageError("--auto-publish needs --retrain-every.")
     listeners = Listeners.on(host, port, console_port)
-    if hours:
-        schedule(home, hours, auto_publish)
-    serve_forever(home, listeners, click.echo)
+    serve_forever(home, listeners, click.echo, Schedule(hours, auto_publish) if hours else None)
 
 
 @click.command()

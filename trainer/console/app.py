@@ -13,8 +13,7 @@ from starlette.exceptions import HTTPException
 
 from edge.core.errors import SoftpedalError
 from trainer.archive.settings import settings_of
-from trainer.console.jobs import Jobs
-from trainer.console.pages import data, exports, fleet, grid, models, trip, uploads, vehicle
+from trainer.console.pages import data, exports, fleet, grid, job, models, trip, uploads, vehicle
 from trainer.console.remedies import in_words
 from trainer.console.view import TEMPLATES
 
@@ -33,9 +32,9 @@ def plotly_script() -> Path:
     return Path(spec.origin).with_name("package_data") / "plotly.min.js"
 
 
-def console(home: Path, jobs: Jobs, units_port: int) -> FastAPI:
+def console(home: Path, units_port: int) -> FastAPI:
     app = FastAPI(openapi_url=None)
-    app.state.home, app.state.jobs, app.state.units_port, app.state.previews = home, jobs, units_port, {}
+    app.state.home, app.state.units_port, app.state.previews = home, units_port, {}
     tiles = urlsplit(settings_of(home).display.street_tiles or "")
     images = f"{tiles.scheme}://{tiles.netloc}" if tiles.netloc else ""
     headers = {
@@ -56,7 +55,7 @@ def console(home: Path, jobs: Jobs, units_port: int) -> FastAPI:
         return FileResponse(plotly_script(), headers={"Cache-Control": "max-age=86400"})
 
     app.mount("/static", StaticFiles(directory=STATIC))
-    for pages in (fleet, vehicle, trip, grid, models, data, uploads, exports):
+    for pages in (fleet, vehicle, trip, grid, models, job, data, uploads, exports):
         app.include_router(pages.router)
     for kind in (HTTPException, RequestValidationError, SoftpedalError, OSError):
         app.add_exception_handler(kind, _in_words)

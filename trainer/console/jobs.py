@@ -1,102 +1,121 @@
-"""Long work, off the pages' time: one command at a time, and grading the trips that come in."""
+"""The console's long actions, which run as jobs, and grading the trips that come in."""
 
 import logging
-import os
 import re
-import subprocess
-import sys
-import time
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from threading import Thread
+from threading import Event
 
 from edge.core.errors import SoftpedalError
+from edge.core.settings import LogSettings
+from trainer.archive import jobs
 from trainer.archive.catalogue import Catalogue
+from trainer.archive.jobs import Order, uploads_folder
+from trainer.console.remedies import in_words
+from trainer.services import analysis, importing, releases
+from trainer.services.jobs import Action, Outcome
+from trainer.services.progress import OnProgress
 from trainer.training.grading import catch_up
+from trainer.wording.importing import lines_of_import, notes_of_import
+from trainer.wording.releases import lines_of_releases
 
 log = logging.getLogger(__name__)
 
-KEPT_JOBS, LOOK_EVERY_S = 20, 1.0
+GRADE_EVERY_S = 1.0
+Perform = Callable[[Catalogue, Order, OnProgress], Outcome]
 
 
-@dataclass
-class Job:
-    title: str
-    arguments: tuple[str, ...]
-    back: str
-    """The page that shows its result."""
-    lines: list[str] = field(default_factory=list)
-    code: int | None = None
+def _import_logs(catalogue: Catalogue, order: Order, on_progress: OnProgress) -> Outcome:
+    folder = uploads_folder(catalogue) / order.arguments["upload"]
+    result = importing.import_logs(
+        catalogue,
+        vehicle_id=_vehicle_id(catalogue, order) or "",
+        paths=[folder],
+        settings=LogSettings(None, order.arguments["date_order"]),
+        on_progress=on_progress,
+    )
+    # Each file is in a numbered folder, which means nothing to whoever sent it.
+    in_folder = re.compile(rf"{re.escape(str(folder))}[/\\]\d+[/\\]")
+    problems = [in_folder.sub("", in_words(problem)) for problem in (*notes_of_import(result), *result.failures)]
+    return Outcome(lines_of_import(result) + problems, bool(result.failures))
 
-    def progress(self) -> tuple[int, int] | None:
-        steps = (re.match(r"\[(\d+)/(\d+)\] ", line) for line in reversed(self.lines))
-        return next(((int(step[1]), int(step[2])) for step in steps if step), None)
+
+def _train(catalogue: Catalogue, order: Order, on_progress: OnProgress) -> Outcome:
+    # Here, as the server itself has no use for the learning libraries.
+    from trainer.services.training import train
+    from trainer.wording.training import lines_of_training
+
+    study = order.action == "study"
+    result = train(catalogue, vehicle_id=_vehicle_id(catalogue, order), study=study, on_progress=on_progress)
+    return Outcome(lines_of_training(result, study))
 
 
-class Jobs:
-    """Each is the trainer's own command, in a process that gives its memory back."""
+def _retrain(catalogue: Catalogue, order: Order, on_progress: OnProgress) -> Outcome:
+    """The scheduled training, which may publish what it has improved."""
+    from trainer.services.training import train
 
-    def __init__(self, home: Path) -> None:
-        self._home, self._worker, self._count = home, ThreadPoolExecutor(1), 0
-        self._process: subprocess.Popen[str] | None = None
-        self.by_number: dict[int, Job] = {}
+    result = train(catalogue, on_progress=on_progress)
+    lines = [f"Trained: {len(result.improved)} of {len(result.vehicles)} vehicles have new models."]
+    for vehicle_id in result.improved if order.arguments["publish"] else ():
+        lines += _of_releases(releases.publish(catalogue, vehicle_id=vehicle_id)).lines
+    log.info("%s", "\n".join(lines))
+    return Outcome(lines)
 
-    def start(self, title: str, arguments: Sequence[str], back: str, after: Callable[[], object] = tuple) -> int:
-        """A command that is waiting or running already is not started again."""
-        for number, job in list(self.by_number.items()):
-            if job.code is None and job.arguments == tuple(arguments):
-                return number
-        self._count += 1
-        self.by_number[self._count] = job = Job(title, tuple(arguments), back)
-        self.by_number.pop(self._count - KEPT_JOBS, None)
-        self._worker.submit(self._run, job, after)
-        return self._count
 
-    def stop(self) -> None:
-        self._worker.shutdown(wait=False, cancel_futures=True)
-        if self._process:
-            self._process.terminate()
+def _release(catalogue: Catalogue, order: Order, on_progress: OnProgress) -> Outcome:
+    service = releases.publish if order.action == "publish" else releases.rollback
+    return _of_releases(service(catalogue, vehicle_id=_vehicle_id(catalogue, order), on_progress=on_progress))
 
-    def _run(self, job: Job, after: Callable[[], object]) -> None:
-        settings = os.environ | {"SOFTPEDAL_HOME": str(self._home), "PYTHONUTF8": "1", "PYTHONUNBUFFERED": "1"}
-        command, code = [sys.executable, "-m", "trainer", *job.arguments], 1
+
+def _analyse(catalogue: Catalogue, order: Order, on_progress: OnProgress) -> Outcome:
+    analysis.analyse(catalogue, axis=order.arguments["axis"])
+    return Outcome([])
+
+
+def _of_releases(result: releases.Releases) -> Outcome:
+    return Outcome([*lines_of_releases(result), *map(in_words, result.failures)], bool(result.failures))
+
+
+def _vehicle_id(catalogue: Catalogue, order: Order) -> str | None:
+    with catalogue.transaction(write=False):
+        return catalogue.vehicle_by_key(order.vehicle).id if order.vehicle else None
+
+
+def _telling_failures(perform: Perform, catalogue: Catalogue, order: Order, on_progress: OnProgress) -> Outcome:
+    try:
+        return perform(catalogue, order, on_progress)
+    except (SoftpedalError, OSError) as error:
+        log.error("%s", error)
+        return Outcome([in_words(error) if isinstance(error, SoftpedalError) else str(error)], failed=True)
+
+
+ACTIONS = {
+    name: Action(title, partial(_telling_failures, perform), repeatable)
+    for name, title, perform, repeatable in [
+        ("import", "Importing logs", _import_logs, True),
+        ("train", "Training", _train, True),
+        ("study", "Training with the fuel study", _train, True),
+        ("retrain", "Scheduled training", _retrain, True),
+        ("publish", "Publishing", _release, False),
+        ("rollback", "Rolling back", _release, False),
+        ("analyse", "Analysing the fleet", _analyse, True),
+    ]
+}
+
+
+def keep_grading(home: Path, stopped: Event) -> None:
+    tried: set[int] = set()
+    while not stopped.is_set():
         try:
-            with subprocess.Popen(
-                command,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                encoding="utf-8",
-                errors="replace",
-                env=settings,
-            ) as process:
-                self._process = process
-                for line in process.stdout or ():
-                    job.lines.append(line.rstrip())
-            code = process.returncode
-        except OSError as error:
-            job.lines.append(str(error))
-        finally:
-            after()
-            job.code = code
-
-
-def keep_grading(home: Path, stopped: Callable[[], bool]) -> None:
-    def work() -> None:
-        tried: list[tuple[int]] = []
-        while not stopped():
-            try:
-                with Catalogue(home) as catalogue:
-                    with catalogue.transaction(write=False):
-                        waiting = catalogue.db.execute("SELECT key FROM trips WHERE day IS NULL").fetchall()
-                        # A trip whose samples are lost stays waiting, and is tried once.
-                        vehicles = catalogue.ungraded_vehicles() if set(waiting) - set(tried) else []
-                    tried = waiting
-                    for vehicle in vehicles:
-                        catch_up(catalogue, vehicle)
-            except (SoftpedalError, OSError) as error:
-                log.error("%s", error)
-            time.sleep(LOOK_EVERY_S)
-
-    Thread(target=work, daemon=True, name="Grader").start()
+            with Catalogue(home) as catalogue:
+                with catalogue.transaction(write=False):
+                    waiting = jobs.ungraded_trips(catalogue)
+                    # A trip whose samples are lost stays waiting, and is tried once.
+                    vehicles = catalogue.ungraded_vehicles() if waiting - tried else []
+                tried = waiting
+                for vehicle in vehicles:
+                    catch_up(catalogue, vehicle)
+        except (SoftpedalError, OSError) as error:
+            log.error("%s", error)
+        stopped.wait(GRADE_EVERY_S)

@@ -13,17 +13,18 @@ from starlette.exceptions import HTTPException
 
 from edge.coach.words import FEATURE_NAMES, HABIT_WORDS, reason
 from edge.inference.grid import LEVELS
-from trainer.archive import rollups
+from trainer.archive import jobs, rollups
 from trainer.archive.catalogue import Catalogue, VehicleRow
+from trainer.archive.jobs import Order
 from trainer.archive.settings import settings_of
 from trainer.console.charts.base import ranking
-from trainer.console.jobs import Jobs
 from trainer.console.remedies import in_words
 from trainer.console.words import Words
 from trainer.fuel.inputs import STUDY_NAMES
 from trainer.fuel.remedies import with_remedies
 from trainer.grid.results import Analysis, Axis, Options
 from trainer.repair_notes.systems import SYSTEMS
+from trainer.services.jobs import submit
 from trainer.training.analysis import kept_analysis
 from trainer.wording import grid as fleet_words
 from trainer.wording.alerts import lines_of_alerts
@@ -60,9 +61,9 @@ def warm_up() -> None:
 
 
 class View:
-    def __init__(self, catalogue: Catalogue, jobs: Jobs | None = None) -> None:
-        """Without `jobs` it makes the report, which has no links or forms."""
-        self.catalogue, self.jobs, self.settings = catalogue, jobs, settings_of(catalogue.home)
+    def __init__(self, catalogue: Catalogue, live: bool = False) -> None:
+        """Unless `live`, it makes the report, which has no links or forms."""
+        self.catalogue, self.live, self.settings = catalogue, live, settings_of(catalogue.home)
         with self.reading():
             self.words = Words(self.settings.display, rollups.fuel_price(catalogue))
             self.keys = {name: key for key, name in catalogue.vehicle_ids().items()}
@@ -81,21 +82,22 @@ class View:
     def analysis(self, axis: Axis = "cost") -> Analysis | str:
         """The newest that there is, or why there is none. One that is out of date is worked out again meanwhile."""
         kept, fresh = kept_analysis(self.catalogue, Options(axis))
-        if not fresh and self.jobs:
-            arguments = ("fleet", "analyse", "--axis", axis)
-            last = next(
-                (job for job in reversed(list(self.jobs.by_number.values())) if job.arguments == arguments), None
-            )
-            if last and last.code:
+        if not fresh and self.live:
+            order = Order("analyse", arguments={"axis": axis})
+            with self.reading():
+                last = jobs.newest_like(self.catalogue, order)
+            if last and last.state == "failed":
                 # Shown once, so that the next visit tries again.
-                last.code = 0
-                return " ".join(last.lines[-1:]).removeprefix("Error: ")
-            self.jobs.start("Analysing the fleet", arguments, "/grid")
+                with self.catalogue.transaction():
+                    jobs.delete(self.catalogue, last.number)
+                return " ".join(last.lines)
+            if not (last and last.is_open):
+                submit(self.catalogue, order)
             self.working = "The repair records are being analysed."
         return kept if isinstance(kept, Analysis) else in_words(kept)
 
     def render(self, template: str, **values: Any) -> str:
-        about = {"w": self.words, "keys": self.keys, "live": self.jobs is not None, "working": self.working}
+        about = {"w": self.words, "keys": self.keys, "live": self.live, "working": self.working}
         return TEMPLATES.get_template(f"{template}.html").render(
             about | values, simulated=self.settings.fleet.simulated
         )
@@ -106,15 +108,15 @@ class View:
     def done(self, title: str, lines: list[str], back: str) -> HTMLResponse:
         return self.page("message", title=title, lines=lines, back=back, failed=False)
 
-    def run(self, title: str, arguments: list[str], back: str, **options: Any) -> RedirectResponse:
-        assert self.jobs is not None
-        return RedirectResponse(f"/jobs/{self.jobs.start(title, arguments, back, **options)}", 303)
+    def run(self, order: Order) -> RedirectResponse:
+        """Queues a job, and goes to its page."""
+        return RedirectResponse(f"/jobs/{submit(self.catalogue, order)}", 303)
 
 
 def _open(request: Request) -> Iterator[View]:
     home: Path = request.app.state.home
     with Catalogue(home) as catalogue:
-        yield View(catalogue, request.app.state.jobs)
+        yield View(catalogue, live=True)
 
 
 Open = Annotated[View, Depends(_open)]

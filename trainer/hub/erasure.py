@@ -9,7 +9,7 @@ from edge.core.errors import StoreError, SyncError
 from edge.core.names import id_key, name_hash
 from edge.logs.identity import fingerprint
 from edge.protocol.packing import unpack
-from trainer.archive import erasures, held
+from trainer.archive import erasures, held, jobs
 from trainer.archive.catalogue import Catalogue, VehicleRow
 from trainer.archive.held import HeldTrip
 from trainer.archive.log_files import forget_files
@@ -137,6 +137,7 @@ def _erasing(catalogue: Catalogue) -> Iterator[None]:
     with catalogue.transaction():
         yield
         erasures.delete_transient_copies(catalogue)
+        jobs.delete_ended(catalogue)
         _delete_stray_samples(catalogue)
     catalogue.scrub()
 

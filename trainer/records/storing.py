@@ -172,9 +172,7 @@ def _corrections(
         if lacking and sheet.number:
             note = f"import {sheet.number} has {lacking.total():,} more that this file lacks, which stay."
             undo = Run("trainer", f"fleet undo {sheet.number}", "undo that import")
-            stored.notes.append(
-                SoftpedalError(f"{note} If they are wrong, undo it and import again", undo)
-            )
+            stored.notes.append(SoftpedalError(f"{note} If they are wrong, undo it and import again", undo))
     return found
 
 

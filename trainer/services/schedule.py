@@ -1,49 +1,34 @@
 """Retraining on a schedule."""
 
-import json
 import logging
-import subprocess
-import sys
 import time
 from pathlib import Path
-from threading import Thread
+from threading import Event
+from typing import NamedTuple
 
 from edge.core.errors import SoftpedalError
+from trainer.archive import jobs
 from trainer.archive.catalogue import Catalogue
-from trainer.releases.publishing import publish
+from trainer.services.jobs import submit
 
 log = logging.getLogger(__name__)
 
 
-def retrain(home: Path, publishing: bool) -> None:
-    """In a process of its own, which gives its memory back and keeps the units waiting for nothing."""
-    command = [sys.executable, "-m", "trainer", "train", "--json", "--home", str(home)]
-    if (done := subprocess.run(command, stdout=subprocess.PIPE, check=False)).returncode:
-        raise SoftpedalError("The scheduled training failed.")
-    report = json.loads(done.stdout)
-    improved = [one["id"] for one in report["vehicles"] if one["changed"] or report["style"]["replaced"]]
-    log.info("Trained: %d of %d vehicles have new models.", len(improved), len(report["vehicles"]))
-    with Catalogue(home) as catalogue:
-        for vehicle_id in improved if publishing else ():
-            with catalogue.transaction(write=False):
-                vehicle = catalogue.vehicle(vehicle_id)
-            log.info("Published release %d of %s.", publish(catalogue, vehicle), vehicle.id)
+class Schedule(NamedTuple):
+    hours: float
+    publish: bool
 
-
-def schedule(home: Path, hours: float, publishing: bool) -> None:
-    """The hours count from the last training, so that a laptop which is often restarted still gets to it."""
-
-    def work() -> None:
-        tried = 0.0
-        while True:
+    def keep(self, home: Path, stopped: Event) -> None:
+        """Queues the trainings. The hours count from the last, so a laptop that is often restarted gets to them too."""
+        order, tried = jobs.Order("retrain", arguments={"publish": self.publish}), 0.0
+        while not stopped.is_set():
             try:
-                with Catalogue(home) as catalogue, catalogue.transaction(write=False):
-                    trained = catalogue.db.execute("SELECT max(time) FROM trainings").fetchone()[0] or 0
-                if abs(time.time() - max(trained, tried)) >= 3600 * hours:
-                    tried = time.time()
-                    retrain(home, publishing)
+                with Catalogue(home) as catalogue:
+                    with catalogue.transaction(write=False):
+                        trained, last = jobs.last_trained(catalogue), jobs.newest_like(catalogue, order)
+                    if abs(time.time() - max(trained, tried)) >= 3600 * self.hours and not (last and last.is_open):
+                        tried = time.time()
+                        submit(catalogue, order)
             except (SoftpedalError, OSError) as error:
                 log.error("%s", error)
-            time.sleep(min(60, 3600 * hours))
-
-    Thread(target=work, daemon=True, name="Schedule").start()
+            stopped.wait(min(60, 3600 * self.hours))

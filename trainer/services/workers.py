@@ -33,11 +33,16 @@ def in_order(job: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[R
 def _begin(job: Callable[[Any], Any]) -> None:
     global _job
     _job = job
+    end_with_parent()
+
+
+def end_with_parent() -> None:
+    """Makes this process leave Ctrl-C to its parent, and end when that one does."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    Thread(target=_end_with_parent, daemon=True).start()
+    Thread(target=_wait_for_parent, daemon=True).start()
 
 
-def _end_with_parent() -> None:
+def _wait_for_parent() -> None:
     if parent := parent_process():
         parent.join()
         os._exit(1)

@@ -4,9 +4,9 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Form, Query, Response
 from fastapi.responses import HTMLResponse
-from starlette.exceptions import HTTPException
 
 from edge.tabular.cells import squash
+from trainer.archive.jobs import Order
 from trainer.archive.models import last_training
 from trainer.archive.releases import manifests_of
 from trainer.console.view import Open
@@ -15,12 +15,6 @@ from trainer.services.overview import overview
 
 router = APIRouter()
 PAGE_ROWS = 50
-_TITLES = {
-    "train": "Training",
-    "study": "Training with the fuel study",
-    "publish": "Publishing",
-    "rollback": "Rolling back",
-}
 
 
 @router.get("/models")
@@ -52,16 +46,4 @@ def of_vehicle(view: Open, key: int) -> HTMLResponse:
 def act(
     view: Open, action: Literal["train", "study", "publish", "rollback"], key: Annotated[int | None, Form()] = None
 ) -> Response:
-    name = view.vehicle(key).id if key else None
-    arguments = ["train", "--study"] if action == "study" else [action]
-    back = f"/models/{key}" if key else "/models"
-    return view.run(
-        f"{_TITLES[action]}: {name or 'all vehicles'}", arguments + [f"--vehicle={name}"] * bool(name), back
-    )
-
-
-@router.get("/jobs/{number}")
-def job(view: Open, number: int) -> HTMLResponse:
-    if view.jobs is None or (found := view.jobs.by_number.get(number)) is None:
-        raise HTTPException(404, "That work is no longer on record.")
-    return view.page("job", job=found, working="Working." if found.code is None else None)
+    return view.run(Order(action, view.vehicle(key).key if key else None))

@@ -3,9 +3,7 @@
 import re
 import secrets
 import shutil
-import tempfile
-from functools import partial
-from pathlib import Path, PureWindowsPath
+from pathlib import PureWindowsPath
 from typing import Annotated, cast
 
 import msgspec
@@ -15,6 +13,7 @@ from starlette.exceptions import HTTPException
 
 from edge.core.errors import SoftpedalError
 from edge.core.settings import DateOrder, LogSettings
+from trainer.archive.jobs import Order, uploads_folder
 from trainer.console.remedies import in_words
 from trainer.console.view import Open
 from trainer.records.headers import FIELDS
@@ -41,21 +40,20 @@ def _name(file: UploadFile) -> str:
 
 @router.post("/data/logs")
 def logs(
-    view: Open, vehicle: Annotated[str, Form()], files: list[UploadFile], date_order: Annotated[str, Form()] = ""
+    view: Open,
+    vehicle: Annotated[str, Form()],
+    files: list[UploadFile],
+    date_order: Annotated[DateOrder | None, Form()] = None,
 ) -> Response:
-    folder = Path(tempfile.mkdtemp(prefix="softpedal-"))
+    with view.catalogue.transaction():
+        key = view.catalogue.ensure_vehicle(vehicle).key
+    folder = uploads_folder(view.catalogue) / secrets.token_hex(8)
     for number, file in enumerate(files):
         # A log may have its date only in its name.
-        (folder / str(number)).mkdir()
+        (folder / str(number)).mkdir(parents=True)
         with (folder / str(number) / _name(file)).open("wb") as copy:
             shutil.copyfileobj(file.file, copy)
-    arguments = ["import", str(folder), f"--vehicle={vehicle}"] + [f"--date-order={date_order}"] * bool(date_order)
-    return view.run(
-        f"Importing {view.words.counted(len(files), 'log')}",
-        arguments,
-        "/",
-        after=partial(shutil.rmtree, folder, ignore_errors=True),
-    )
+    return view.run(Order("import", key, {"upload": folder.name, "date_order": date_order}))
 
 
 @router.post("/data/records")

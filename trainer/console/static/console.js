@@ -18,7 +18,11 @@ function show(place, content) {
 }
 
 async function poll(main) {
-  const next = await fetched(location.href);
+  const next = await fetched(location.href).catch(() => null);
+  if (!next) {
+    main.textContent = "The trainer does not answer. This page goes on once it runs again.";
+    return setTimeout(poll, 2000, main);
+  }
   if (!next.hasAttribute("data-poll")) return location.reload();
   show(main, next);
   setTimeout(poll, 700, main);
