@@ -13,7 +13,7 @@ from edge.tabular.cells import fold
 from edge.tabular.number_columns import numbers
 
 _TELLING_UNITS = {"obd_speed_kmh": f"{KMH}|{MPH}", "rpm": RPM, "maf_gs": GRAMS_PER_S, "logged_fuel_lph": LITRES_PER_H}
-# In any language, what such a name holds is not the speed of the moment.
+# A name with one of these words, in any language, is not that of the current speed.
 _NOT_NOW = re.compile(
     r"gps|\b(max|макс|limit|wind|average|avg|mean|moyen|medi|durchschn|gemid|prumer|priemer|sred|сред|серед|ortal)"
 )

@@ -47,7 +47,7 @@ def read(section: Section, title: str, source: Source) -> list[Log]:
 
 def _channels_of(values_of: dict[Pid, list[str]]) -> dict[Pid, str]:
     named = {pid: channel for pid in values_of if pid[1] and (channel := app_columns.channel_of(pid[0]))}
-    # English names are known, so there a name that is not tells of some other value.
+    # In an English log every wanted name is known, so nothing is guessed from units.
     english = (
         any(squash(name) in ("vehiclespeed", "enginerpm") for name, _ in named) and "obd_speed_kmh" in named.values()
     )

@@ -15,7 +15,7 @@ LEAP_MS_PER_S = 4.0
 
 
 def running_median(values: Array, odd_width: int) -> Array:
-    """Of each whole window along the last axis."""
+    """The median of each whole window along the last axis."""
     count = values.shape[-1] - odd_width + 1
     lanes = [values[..., lag : lag + count] for lag in range(odd_width)]
     # Sorting whole lanes against each other is ten times as fast as sorting each window.

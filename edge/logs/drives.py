@@ -72,7 +72,7 @@ def _unbroken_runs(log: Log) -> Iterator[Log]:
 
 
 def _clock_stretches(log: Log, rows: NDArray[np.intp]) -> list[NDArray[np.intp]]:
-    """One stretch, unless the clock was set back: sorting would then shuffle two drives into one."""
+    """Splits the rows where the clock was set back, as sorting would shuffle two drives into one."""
     times = log.times[rows]
     steps = np.diff(times)
     set_back = np.flatnonzero(steps < -30) + 1

@@ -14,9 +14,9 @@ from edge.signals.history import or_else
 # Two records of one drive differ by no more than this on average, whichever apps made them.
 SAME_DRIVE_KMH = 4.0
 MIN_SHARED_S = 30
-# Records of one drive start and stop a moment apart. Fewer new seconds than this are no news.
+# Records of one drive start and stop a moment apart. Fewer new seconds than this do not change a stored trip.
 NEWS_S = 10
-# These outweigh any number of other values.
+# In choosing the fuller record, these channels outweigh any number of others.
 _VITAL = ("obd_speed_kmh", "ecu_fuel_gs", "ecu_fuel_lph", "logged_fuel_lph", "maf_gs")
 
 
@@ -46,7 +46,7 @@ def exported_id(drive: Drive) -> str | None:
 
 
 def fingerprint(start: int, readings: Columns) -> str:
-    """The same for one drive however its log was saved, and with or without positions."""
+    """An id that is the same for one drive however its log was saved, with or without positions."""
     speeds = np.rint(or_else(_speeds(readings), -1.0)).astype("<i2")
     return hashlib.sha256(f"{start} ".encode() + speeds.tobytes()).hexdigest()[:12]
 

@@ -12,7 +12,7 @@ MAX_PARTS = 20_000
 
 
 def limit_parts(count: int) -> None:
-    """Each part costs time and memory, however few its rows."""
+    """Refuses a file of too many parts, as each costs time and memory however few its rows."""
     if count > MAX_PARTS:
         raise LogError(f"it falls into more than {MAX_PARTS:,} trips, tracks or tables; split it")
 

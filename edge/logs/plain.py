@@ -66,7 +66,7 @@ def read(section: Section, title: str, source: Source) -> list[Log]:
 
 
 def _with_raw_fuel(log: Log) -> Log:
-    """An export's `fuel_lph` is calibrated, and may be worked out. Only what was read is a reading."""
+    """Undoes the calibration of an export's `fuel_lph`, and drops the values that were computed, not read."""
     channels, vehicle = log.channels, resolve_vehicle(log.specs)
     if "logged_fuel_source" not in channels:
         return log

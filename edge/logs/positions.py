@@ -119,5 +119,5 @@ def obd_disbelieved(readings: Columns) -> bool:
 
 
 def _straight_m(channels: Columns, ends: NDArray[np.intp]) -> Array:
-    """Between each pair of rows."""
+    """The straight distance between the two rows of each pair in `ends`."""
     return np.hypot(*moves_m(channels["lat"][ends.ravel()], channels["lon"][ends.ravel()]))[::2]

@@ -85,7 +85,7 @@ def _false_speeds(times: Array, speeds: Array) -> Mask:
 
 
 def _drop_dead_speeds(channels: Columns) -> None:
-    """A speed that stays at zero while the position travels was never read."""
+    """Drops a speed that stays at zero while the position travels, as it was never read."""
     for name in ("obd_speed_kmh", "gps_speed_kmh"):
         if np.fmax.reduce(channels[name]) == 0 and not np.isnan(channels["lat"]).all():
             spans = (np.nanmax(channels[axis]) - np.nanmin(channels[axis]) for axis in ("lat", "lon"))
@@ -113,7 +113,7 @@ def _drop_repeats(times: Array, channels: Columns, speed_name: str, names: list[
 
 
 def _drop_stale_fixes(times: Array, channels: Columns) -> None:
-    """A position that repeats and then leaps was an old fix, written again."""
+    """Drops positions that repeat and then leap, as they are an old fix written again."""
     lat, lon = channels["lat"], channels["lon"]
     changes, waits = _changes(times, lat + 1000 * lon)
     repeated = np.diff(changes) > 1

@@ -55,7 +55,7 @@ def _closely_fixed(fix_times: Array, grid: Array) -> Mask:
 
 
 def exactly(times: Array, channels: Columns) -> Columns:
-    """For rows that are on the grid already."""
+    """Spreads out rows that fall on whole seconds already, with no interpolation."""
     rows = np.rint(times - times[0]).astype(int)
     gridded = {name: np.full(rows[-1] + 1, np.nan) for name in channels}
     for name, values in channels.items():
@@ -74,7 +74,7 @@ class _Spacing(NamedTuple):
     far: Mask
     """The other seconds that have no sample of their own."""
     on_samples: bool
-    """Nothing needs interpolating."""
+    """Whether every second has its own sample, so that nothing needs interpolating."""
 
 
 def _spacing(times: Array, grid: Array, empty: Mask, known: Mask, stopped: Mask) -> _Spacing:

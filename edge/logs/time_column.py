@@ -10,13 +10,13 @@ from msgspec.structs import replace
 
 from edge.core.errors import LogError
 from edge.core.readings import Array
-from edge.tabular.cells import fold
+from edge.tabular.cells import by_word, fold
 from edge.tabular.number_columns import numbers
 from edge.tabular.table import Section
 from edge.tabular.times import EARLIEST, Source, clock_s, date_by_clock, date_by_name, parse_times
 
-_UNITS_S = {"s|sec|secs|seconds": 1.0, "ms|msec|millis|milliseconds": 1e-3, "us|μs": 1e-6, "ns": 1e-9, "min": 60.0}
-_SECONDS_IN = {spelling: seconds for spellings, seconds in _UNITS_S.items() for spelling in spellings.split("|")}
+_UNITS_S = {1.0: "s sec secs seconds", 1e-3: "ms msec millis milliseconds", 1e-6: "us μs", 1e-9: "ns", 60.0: "min"}
+_SECONDS_IN = by_word(_UNITS_S)
 _TIME = (
     r"(date ?)?time( ?stamp)?|zeit(stempel)?|uhrzeit|temps|heure|horodatage|tiempo|hora|tempo|ora|tijd|czas|cas|время"
 )
@@ -35,7 +35,7 @@ class Heading(NamedTuple):
 
 @lru_cache(maxsize=1024)
 def heading_of(cell: str) -> Heading | None:
-    """None for a column that is no clock."""
+    """What a heading says of its column of times, or None if it heads something else."""
     words = re.findall(r"[^\W_]+", fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", cell[:100])))
     unit_s = next((_SECONDS_IN[word] for word in words if word in _SECONDS_IN), None)
     name = " ".join(word for word in words if word not in _SECONDS_IN)

@@ -45,7 +45,7 @@ def read(section: Section, title: str, source: Source) -> list[Log]:
 
 
 def _ticks(times: Array) -> bool:
-    """False for a clock that a spreadsheet has cut to minutes, or that cannot be read."""
+    """Whether a clock advances in most rows. One that a spreadsheet has cut to minutes does not."""
     return bool((np.diff(times) > 0).sum() >= 0.5 * (len(times) - 1))
 
 
@@ -57,7 +57,7 @@ def _correction(lead: Array) -> float:
 
 
 def _from_minutes_and_seconds(clock: Array, gps: Array, fresh: NDArray[np.intp]) -> Array:
-    """Excel saves the device time as `57:30.3`. GPS time supplies the hour."""
+    """Restores the device time that Excel saved as `57:30.3`, with the hour from GPS time."""
     rough: Array = np.interp(np.arange(len(gps)), fresh, gps[fresh])
     lead = float(or_else((clock - rough)[fresh], 0.0)[len(fresh) // 2])
     return rough + (clock - rough - lead + 1800) % 3600 - 1800 + (lead + 450) % 900 - 450

@@ -2,10 +2,18 @@
 
 import re
 import unicodedata
+from collections.abc import Mapping
 from functools import lru_cache
+from typing import TypeVar
 
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
+T = TypeVar("T")
+
+
+def by_word(spellings: Mapping[T, str]) -> dict[str, T]:
+    """Turns {meaning: "its words"} into {word: meaning}."""
+    return {word: meaning for meaning, words in spellings.items() for word in words.split()}
 
 
 def fold(text: str) -> str:

@@ -29,14 +29,12 @@ class Header(NamedTuple):
 
 def best_fit(fits: Iterable[Fit]) -> int | None:
     """The place of the first that is certain, or else of the first with the highest rank."""
-    best: int | None = None
-    highest: tuple[int, ...] = ()
+    ranks = []
     for place, fit in enumerate(fits):
         if fit.certain:
             return place
-        if fit.rank > highest:
-            best, highest = place, fit.rank
-    return best
+        ranks.append(fit.rank)
+    return ranks.index(max(ranks)) if any(ranks) else None
 
 
 def find_header(lines: Sequence[str], judge: Callable[[Row, str], Fit]) -> Header | None:

@@ -50,8 +50,12 @@ def numbers(cells: Sequence[str], name: str, whole: bool = False) -> Array:
     """
     values = known_numbers(cells)
     if values is None:
+        texts = ["nan" if cell in ("", "-") else cell for cell in cells]
+        # With no point in the column, its commas are decimal marks.
+        if "," in (joined := "".join(texts)) and "." not in joined:
+            texts = [text.replace(",", ".") for text in texts]
         with suppress(ValueError):
-            values = np.array([cell or "nan" for cell in cells], dtype=float)
+            values = np.array(texts, dtype=float)
     if values is None or (whole and ((values > 0) & (values < 20)).any()):
         values = _cell_by_cell(cells[:], name, whole)
     return np.where(np.abs(values) < _LARGEST, values, np.nan)

@@ -62,8 +62,8 @@ def read_table(data: bytes, is_header: IsHeader, logged: bool = False, unused: U
 
 
 def _from_text(text: str, is_header: IsHeader, logged: bool, unused: Unused | None) -> Table | None:
-    if len(text) > MAX_LINES and _lines_in(text) > MAX_LINES:
-        raise LogError(f"it has more than {MAX_LINES:,} lines; split it")
+    if len(text) > MAX_LINES:
+        limit(_lines_in(text), MAX_LINES, "lines")
     lines = text.replace("\0", "").splitlines(keepends=True)
     if not (found := find_header(lines, lambda row, _: Fit(is_header(row)))):
         return None
@@ -98,21 +98,23 @@ def worksheets(data: bytes, max_unzipped: int = MAX_UNZIPPED_BYTES) -> list[Work
     return msgspec.msgpack.decode(done.stdout, type=list[Worksheet])
 
 
+def limit(count: int, most: int, what: str) -> None:
+    if count > most:
+        raise LogError(f"it has more than {most:,} {what}; split it")
+
+
 def limit_cells(count: int) -> None:
-    if count > MAX_CELLS:
-        raise LogError(f"it has more than {MAX_CELLS:,} cells; split it")
+    limit(count, MAX_CELLS, "cells")
 
 
 def _from_workbook(data: bytes, is_header: IsHeader) -> Table | None:
-    tables = []
+    titles, sections = [], []
     for _, _, rows in worksheets(data):
         first = best_fit(Fit(is_header(row)) for row in rows[:MAX_TITLE_ROWS])
         if first is not None:
-            title = "\n".join(" ".join(row) for row in rows[:first])
-            tables.append(Table(title, _sections(rows[first:], is_header)))
-    if not tables:
-        return None
-    return Table(tables[0].title, [section for table in tables for section in table.sections])
+            titles.append("\n".join(" ".join(row) for row in rows[:first]))
+            sections += _sections(rows[first:], is_header)
+    return Table(titles[0], sections) if titles else None
 
 
 def count_lines(text: str) -> int:

@@ -42,10 +42,8 @@ def software(wheels: Path, debs: Path | None) -> dict[str, bytes | Path]:
     files: dict[str, bytes | Path] = dict(files_under(shipped("trainer/card/systemd")))
     files |= {f"wheels/{name}": file for name, file in files_under(wheels).items() if name.endswith(".whl")}
     if sum(name.startswith("wheels/softpedal-") for name in files) != 1 or not any(wheels.glob("pip-*.whl")):
-        raise SoftpedalError(
-            f"{wheels} must hold one wheel of softpedal, and pip's.",
-            Choose("software_only", purpose="write such a folder"),
-        )
+        remedy = Choose("software_only", purpose="write such a folder")
+        raise SoftpedalError(f"{wheels} must hold one wheel of softpedal, and pip's.", remedy)
     # apt puts an epoch's colon in the name as %3a; a browser may not, and FAT has no colon.
     packages = {f"debs/{file.name.replace(':', '%3a')}": file for file in debs.glob("[!.]*.deb")} if debs else {}
     if debs and not packages:
@@ -70,7 +68,7 @@ def write_kit(boot: Path, files: Files) -> None:
 
 
 def write_cloud_init(boot: Path, vehicle_id: str) -> None:
-    """These files stay on the partition, so Wi-Fi and login are in the kit, which the installer removes."""
+    """Has the first boot start the installer. These files stay on the card, so they hold no Wi-Fi or login."""
     words = re.findall(
         "[a-z0-9]+", unicodedata.normalize("NFKD", vehicle_id).encode("ascii", "ignore").decode().lower()
     )

@@ -10,7 +10,7 @@ from edge.core.files import decoded
 from edge.core.names import id_key
 from edge.core.settings import config_from, tidy_settings
 from edge.logs.read import file_bytes
-from edge.tabular.cells import squash
+from edge.tabular.cells import by_word, squash
 from edge.tabular.number_columns import numbers
 from edge.tabular.table import WORKBOOK_STARTS, read_table
 from edge.terminal.options import obd_port
@@ -21,18 +21,19 @@ Cells = dict[str, str]
 
 # Where a table has several, the first names the vehicle.
 _NAMES = ("vehicle", "vehicleid", "id", "plate", "registration", "name", "vehicles")
-_FIELDS = {
-    **dict.fromkeys(("adapter", "adapteraddress", "bluetooth", "bluetoothaddress", "mac", "obd"), "adapter"),
-    **dict.fromkeys(("pin", "bluetoothpin"), "pin"),
-    **dict.fromkeys(("fuel", "fueltype"), "fuel"),
+_HEADINGS = {
+    "adapter": "adapter adapteraddress bluetooth bluetoothaddress mac obd",
+    "pin": "pin bluetoothpin",
+    "fuel": "fuel fueltype",
     "gearbox": "gearbox",
-    "masskg": "mass_kg",
-    "displacementl": "displacement_l",
+    "mass_kg": "masskg",
+    "displacement_l": "displacementl",
 }
+_FIELDS = by_word(_HEADINGS)
 
 
 def read_roster(path: Path) -> dict[str, Cells]:
-    """A table with a header, or a bare list of one name to a line."""
+    """Each vehicle's cells, from a table with a header or a bare list of one name to a line."""
     roster: dict[str, Cells] = {}
     seen: set[str] = set()
     try:
@@ -51,7 +52,7 @@ def read_roster(path: Path) -> dict[str, Cells]:
 
 
 def settings_for(name: str, cells: Cells, shared: Settings) -> Settings:
-    """A vehicle's own cells over the shared settings, checked."""
+    """A unit's checked settings: the shared ones, overridden by its vehicle's cells."""
     checked_id(name)
     specs: Settings = {key: cells[key] for key in ("fuel", "gearbox") if key in cells}
     sensors = {"gps": "127.0.0.1:2947"} | shared.get("sensors", {})
@@ -60,16 +61,12 @@ def settings_for(name: str, cells: Cells, shared: Settings) -> Settings:
         pin = cells["pin"].removesuffix(".0")
         sensors["bluetooth_pin"] = pin.zfill(4) if pin.isdecimal() else pin
     if adapter := cells.get("adapter"):
-        sensors = {key: value for key, value in sensors.items() if key not in ("obd", "bluetooth")} | _link(
-            name, adapter
-        )
+        sensors = {key: value for key, value in sensors.items() if key not in ("obd", "bluetooth")}
+        sensors |= _adapter_settings(name, adapter)
     if "bluetooth" in sensors:
         sensors.setdefault("obd", "/dev/rfcomm0")
     if "obd" not in sensors:
-        raise SoftpedalError(
-            f"{name} has no adapter. A list can have an `adapter` column.",
-            Choose("adapter", ("ADDRESS",), "name one here"),
-        )
+        raise SoftpedalError(f"{name} has no adapter, and no `adapter` in a list.", Choose("adapter", ("ADDRESS",)))
     try:
         specs |= {key: float(numbers([cells[key]], key)[0]) for key in ("mass_kg", "displacement_l") if key in cells}
         settings = shared | {"sensors": sensors, "vehicle": shared.get("vehicle", {}) | tidy_settings(specs)}
@@ -79,7 +76,7 @@ def settings_for(name: str, cells: Cells, shared: Settings) -> Settings:
     return settings
 
 
-def _link(name: str, adapter: str) -> Settings:
+def _adapter_settings(name: str, adapter: str) -> Settings:
     if re.fullmatch("[0-9A-F]{12}", digits := re.sub(r"[-:.\s]", "", adapter.upper())) and adapter.count(".") != 3:
         return {"bluetooth": ":".join(re.findall("..", digits))}
     if adapter.startswith(("/dev/", "socket://")) or adapter.lower() == "off":
@@ -101,9 +98,7 @@ def _rows(data: bytes) -> Iterator[tuple[str, Cells]]:
         headings = [squash(heading) for heading in section.header]
         named_by = next(headings.index(heading) for heading in _NAMES if heading in headings)
         for row in zip(*section.columns, strict=True):
-            if "".join(row).strip():
-                cells = {
-                    _FIELDS[h]: c.strip() for h, c in zip(headings, row, strict=True) if h in _FIELDS and c.strip()
-                }
+            if filled := [(head, cell.strip()) for head, cell in zip(headings, row, strict=True) if cell.strip()]:
+                cells = {_FIELDS[head]: cell for head, cell in filled if head in _FIELDS}
                 # A workbook gives fleet number 7 as 7.0.
                 yield re.sub(r"^(\d+)\.0$", r"\1", row[named_by]) if workbook else row[named_by].strip(), cells

@@ -15,12 +15,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from packaging.requirements import Requirement
-from packaging.utils import canonicalize_name
+from packaging.utils import canonicalize_name, parse_wheel_filename
 
 from edge.core.errors import Choose, SoftpedalError
 from trainer.card.own_wheel import pack_own_wheel, shipped
 
-# Those of Bookworm and Trixie.
+# The Python versions of Bookworm and Trixie.
 PYTHONS = ("3.11", "3.13")
 # Published as source alone. It is pure Python, so a wheel that is built here runs anywhere.
 SOURCE_ONLY = {"gpsd-py3"}
@@ -40,7 +40,7 @@ PI = Machine(
 
 
 def gather(folder: Path, machine: Machine = PI, extras: Iterable[str] = (), pythons: Sequence[str] = PYTHONS) -> None:
-    """Softpedal, all that it needs at the tested versions, and pip to install them."""
+    """Puts in `folder` Softpedal, all that it needs at the tested versions, and pip."""
     own = pack_own_wheel(folder)
     for python in pythons:
         markers = {
@@ -57,13 +57,14 @@ def gather(folder: Path, machine: Machine = PI, extras: Iterable[str] = (), pyth
             seen.update(wanted)
             needs = []
             for wheel in _fetch(wanted, target, folder):
-                asked = {extra for one in wanted if canonicalize_name(one.name) == _name(wheel) for extra in one.extras}
+                name = parse_wheel_filename(wheel.name)[0]
+                asked = {extra for one in wanted if canonicalize_name(one.name) == name for extra in one.extras}
                 needs += requirements(wheel, asked, markers)
             wanted = [one for one in dict.fromkeys(needs) if one not in seen]
 
 
 def requirements(wheel: Path, extras: Iterable[str], markers: dict[str, str]) -> list[Requirement]:
-    """Those that apply where these markers hold, less their conditions."""
+    """A wheel's requirements that apply where these markers hold, without their conditions."""
     with zipfile.ZipFile(wheel) as archive:
         name = next(n for n in archive.namelist() if n.endswith(".dist-info/METADATA") and n.count("/") == 1)
         lines = message_from_bytes(archive.read(name)).get_all("Requires-Dist", [])
@@ -91,11 +92,5 @@ def _pip(arguments: list[str], names: list[str]) -> None:
         done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
         if done.returncode:
             said = " ".join(done.stderr.strip().splitlines()[-2:])
-            raise SoftpedalError(
-                f"pip could not get the wheels ({said}). Connect to the internet.",
-                Choose("wheels", ("DIR",), "use wheels that you have"),
-            )
-
-
-def _name(wheel: Path) -> str:
-    return canonicalize_name(wheel.name.partition("-")[0])
+            remedy = Choose("wheels", ("DIR",), "use wheels that you have")
+            raise SoftpedalError(f"pip could not get the wheels ({said}). Connect to the internet.", remedy)

@@ -13,9 +13,7 @@ def wifi_files(networks: tuple[tuple[str, str], ...], country: str | None) -> di
         return {}
     code = (country or "").strip().upper().replace("UK", "GB")
     if not re.fullmatch("[A-Z]{2}", code):
-        raise SoftpedalError(
-            "A Pi keeps Wi-Fi off until it knows its country.", Choose("country", ("DE", "GB", "another two letters"))
-        )
+        raise SoftpedalError("A Pi needs its country's two letters, like DE, for Wi-Fi.", Choose("country", ("CODE",)))
     return {"wifi/country": code.encode()} | dict(_key_file(*network) for network in networks)
 
 

@@ -87,7 +87,7 @@ def layouts_of(tables: list[Table]) -> list[Layout]:
 
 
 def _section_name(table: Table) -> str:
-    """Empty for a title that is no app's mark."""
+    """The name of an app's section, or nothing if the table's title is not one."""
     name = squash(table.section) if table.section.startswith("#") or table.section.endswith(" Records") else ""
     # Any file may be titled Log.
     return "" if name == "log" and "full" not in fields_of(table.headers, "fills", {}) else name
@@ -98,7 +98,7 @@ def _column(table: Table, *names: str) -> int | None:
 
 
 def _cells(table: Table | None, *names: str) -> list[str]:
-    """A workbook gives the code 1 as 1.0."""
+    """A column's cells, without the ".0" that a workbook adds to a code."""
     if table is None:
         return []
     column = _column(table, *names)

@@ -141,7 +141,7 @@ class Columns:
         for cell, amount in amounts.items():
             mark = None
             if amount.is_ambiguous:
-                own, other = ".," if "." in amount.digits else ",."
+                own, other = ".," if amount.own_mark == "." else ",."
                 marks = shown or (self._decimal_marks if whole is None or name == "cost" else set())
                 usual = self.table.decimal_mark if whole is None else other if whole else own
                 mark = usual if not marks else min(marks) if len(marks) == 1 else None if shown else usual

@@ -57,14 +57,10 @@ def fills(columns: Columns, times: Times) -> Priced:
     partial, missed = _partial(columns), _flags(columns, "missed", values.FLAGS)
     in_gallons = Counter((factor or 0) > 1 for n, factor in enumerate(factors) if n not in columns.skipped)
     odometers = kilometres(columns, "odometer", beside_gallons=in_gallons[True] > in_gallons[False])
-    found: Priced = [
-        (
-            Fill(vehicles[n], dates[n] or 0, paid[n][0], litres[n], odometers[n], partial[n], missed[n] or 0, 0),
-            paid[n][1],
-            n,
-        )
-        for n in columns.kept()
-    ]
+    found: Priced = []
+    for n in columns.kept():
+        fill = Fill(vehicles[n], dates[n] or 0, paid[n][0], litres[n], odometers[n], partial[n], missed[n] or 0, 0)
+        found.append((fill, paid[n][1], n))
     steps = Counter(b.time > a.time for (a, _, _), (b, _, _) in pairwise(found) if a.time != b.time)
     # Oldest first, since the order of one day's fills decides which tank each belongs to.
     return found[::-1] if steps[False] > steps[True] else found
@@ -122,7 +118,7 @@ def _paid(columns: Columns, amounts: list[float | None]) -> Paid:
 
 
 def _skip_reversed(columns: Columns, vehicles: list[str], dates: list[int | None], litres: list[float]) -> None:
-    """A card takes back a wrong line by repeating it with a minus."""
+    """Skips each fill that a fuel card took back by repeating it with a minus, and that repeat."""
     reversals = [n for n, amount in enumerate(litres) if amount < 0 and n not in columns.skipped]
     bought = defaultdict(list)
     for place, amount in enumerate(litres if reversals else ()):
@@ -140,7 +136,7 @@ def _skip_reversed(columns: Columns, vehicles: list[str], dates: list[int | None
 def _judge_unknown_goods(
     columns: Columns, products: list[tuple[str, ...]], goods: list[Goods], litres: list[float], paid: Paid
 ) -> None:
-    """A product with an unknown name is fuel unless its price is far from that of the file's fuel."""
+    """Skips products of unknown name whose price is far from that of the file's fuel, and notes the others."""
     places = [n for n, amount in enumerate(litres) if amount > 0 and n not in columns.skipped]
     unknown = [n for n in places if goods[n] == "unknown" and any(products[n])]
     prices = defaultdict(list)

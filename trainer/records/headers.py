@@ -193,7 +193,7 @@ def field_named(header: str, kind: Kind) -> str | None:
 
 
 def names_an_identifier(header: str) -> bool:
-    text = " ".join(words(header)) + "#" * header.endswith("#")
+    text = " ".join(words(header)) + ("#" if header.endswith("#") else "")
     is_count = re.search(r"\b(of|de|per)\b", text)
     meaning = _meaning(header, "vehicles")
     return not text or bool(meaning and meaning[1] == "vehicle") or bool(_IDENTIFIER.search(text) and not is_count)
@@ -201,7 +201,7 @@ def names_an_identifier(header: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def _meaning(header: str, kind: Kind) -> tuple[int, str] | None:
-    """The rank of the name, and its field."""
+    """The field that a header names, after a rank: of several headers for one field, the lowest is taken."""
     known, parts = _known(kind), words(header[:200])
     if exact := known.get("".join(parts)):
         return exact
@@ -218,7 +218,7 @@ def _meaning(header: str, kind: Kind) -> tuple[int, str] | None:
         parts.remove("fuel")
     if meaning := known.get("".join(plain)) if plain else next((known[word] for word in parts if word in known), None):
         return meaning
-    if _NUMBERED.fullmatch("".join(parts) + "no" * header.endswith("#")):
+    if _NUMBERED.fullmatch("".join(parts) + ("no" if header.endswith("#") else "")):
         return _LAST_RANK, "vehicle"
     if rest := " ".join(word for word in parts if word not in _FILLERS):
         meaning = _meaning(rest, kind) if len(rest.split()) < len(parts) and kind != "vehicles" else None

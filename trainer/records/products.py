@@ -30,7 +30,7 @@ _FUEL = re.compile(
 
 
 def goods_of(descriptions: Iterable[str]) -> Goods:
-    """From all that a row says of its product: its class, code and name."""
+    """What was bought, going by all that a row says of its product: its class, code and name."""
     texts = [fold(text[:200]) for text in descriptions if text]
     patterns: dict[Goods, re.Pattern[str]] = {"other": _OTHER, "gas": _GAS, "fuel": _FUEL}
     return next((goods for goods, pattern in patterns.items() if any(map(pattern.search, texts))), "unknown")

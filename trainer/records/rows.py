@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from edge.core.errors import Choose
 from edge.core.measures import KM_PER_MILE
-from edge.tabular.cells import squash
+from edge.tabular.cells import by_word, squash
 from edge.tabular.numbers import is_empty
 from trainer.archive.plates import plate_of
 from trainer.records import values
@@ -19,34 +19,25 @@ from trainer.repair_notes.systems import SYSTEMS
 Times = Mapping[str, int]
 # Each row with the currency of its cost and its place in the table.
 Priced = list[tuple[Repair | Fill, str | None, int]]
-
-
-def _units(factors: dict[str, float]) -> dict[str, float]:
-    return {name: factor for names, factor in factors.items() for name in names.split()}
-
-
-_KM = _units({"km kms kilometres kilometers": 1, "mi mile miles": KM_PER_MILE})
-_KG = _units({"kg": 1, "t tonnes": 1000, "lb lbs": 0.45359237})
-_HOURS = _units({"h hr hrs hours ore std": 1, "d day days zile tage jours dias giorni": 24, "min": 1 / 60})
+_KM = by_word({1.0: "km kms kilometres kilometers", KM_PER_MILE: "mi mile miles"})
+_KG = by_word({1.0: "kg", 1000.0: "t tonnes", 0.45359237: "lb lbs"})
+_HOURS = by_word({1.0: "h hr hrs hours ore std", 24.0: "d day days zile tage jours dias giorni", 1 / 60: "min"})
 _CREDIT_NOTES = {"credit", "creditnote", "creditmemo", "storno", "gutschrift", "avoir", "abono", "notadicredito"}
 _BRITISH_PLATE = re.compile(r"[A-Z]{2}\d\d ?[A-Z]{3}")
-_SYSTEMS = {squash(name): key for key, label in SYSTEMS.items() for name in (key, label)} | {
-    name: key
-    for key, names in {
-        "brakes": "brake frane bremsen freins frenos freni",
-        "suspension_steering": "suspension steering suspensionsteering suspensie directie fahrwerk lenkung sospensioni",
-        "exhaust": "evacuare auspuff echappement escape scarico",
-        "engine_transmission": "engine transmission gearbox motor getriebe moteur motore",
-        "electrical": "electric electrics elektrik electricite electricidad elettrico",
-        "air_conditioning": "ac aircon hvac climatizare klimaanlage climatisation climatizzatore",
-        "wheels_tyres": "tyres tires wheels wheelsandtires anvelope reifen pneus neumaticos pneumatici",
-        "body": "bodywork caroserie karosserie carrosserie carroceria carrozzeria",
-        "fuel_adblue": "fuel adblue fuelsystem",
-        "accidents_towing": "accident accidents towing unfall",
-        "mandatory": "inspection mot itp tuv itv controletechnique revisione",
-    }.items()
-    for name in names.split()
+_SYSTEM_WORDS = {
+    "brakes": "brake frane bremsen freins frenos freni",
+    "suspension_steering": "suspension steering suspensionsteering suspensie directie fahrwerk lenkung sospensioni",
+    "exhaust": "evacuare auspuff echappement escape scarico",
+    "engine_transmission": "engine transmission gearbox motor getriebe moteur motore",
+    "electrical": "electric electrics elektrik electricite electricidad elettrico",
+    "air_conditioning": "ac aircon hvac climatizare klimaanlage climatisation climatizzatore",
+    "wheels_tyres": "tyres tires wheels wheelsandtires anvelope reifen pneus neumaticos pneumatici",
+    "body": "bodywork caroserie karosserie carrosserie carroceria carrozzeria",
+    "fuel_adblue": "fuel adblue fuelsystem",
+    "accidents_towing": "accident accidents towing unfall",
+    "mandatory": "inspection mot itp tuv itv controletechnique revisione",
 }
+_SYSTEMS = {squash(name): key for key, label in SYSTEMS.items() for name in (key, label)} | by_word(_SYSTEM_WORDS)
 
 
 def facts(columns: Columns, times: Times, listed: set[object]) -> list[tuple[Fact, int]]:
@@ -104,23 +95,9 @@ def repairs(columns: Columns, times: Times) -> Priced:
     systems = columns.each("system", lambda cell: _SYSTEMS.get(squash(cell)))
     invoices = columns.each("invoice", lambda c: None if is_empty(c) else re.sub(r"\s|\.0$", "", c))
     odometers, downtimes = kilometres(columns, "odometer"), columns.measures("downtime_h", _HOURS, 1, whole=None)
-    return [
-        (
-            Repair(
-                vehicles[n],
-                dates[n] or 0,
-                costs[n],
-                descriptions[n],
-                odometers[n],
-                downtimes[n],
-                systems[n],
-                invoices[n],
-            ),
-            currencies[n],
-            n,
-        )
-        for n in columns.kept()
-    ]
+    moments = [date or 0 for date in dates]
+    found = list(map(Repair, vehicles, moments, costs, descriptions, odometers, downtimes, systems, invoices))
+    return [(found[n], currencies[n], n) for n in columns.kept()]
 
 
 def money(columns: Columns, name: str, required: bool) -> list[tuple[float | None, str | None]]:
@@ -143,7 +120,7 @@ def money(columns: Columns, name: str, required: bool) -> list[tuple[float | Non
 
 
 def _currency(cell: str) -> str:
-    """EFS writes the unit after it: USD/Gallons."""
+    """The code of the currency in a cell. EFS cards write the unit after it: USD/Gallons."""
     code = cell.partition("/")[0].strip()
     return values.CURRENCIES.get(code.lower(), code.upper()[:8])
 

@@ -14,7 +14,7 @@ from edge.core.errors import LogError
 from edge.core.files import decoded
 from edge.tabular.cells import squash
 from edge.tabular.header import MAX_TITLE_ROWS, SEPARATORS, Fit, Row, best_fit, csv_rows, find_header
-from edge.tabular.table import WORKBOOK_STARTS, count_lines, limit_cells, refuse_swallowed_rows, worksheets
+from edge.tabular.table import WORKBOOK_STARTS, count_lines, limit, limit_cells, refuse_swallowed_rows, worksheets
 from trainer.records import values
 from trainer.records.headers import VOLUMES, fields_of
 from trainer.records.model import Kind, Options
@@ -69,7 +69,7 @@ def tables_in(data: bytes, kind: Kind, options: Options) -> list[Table]:
         return not missing_fields(fields, kind, bool(options.vehicle)), len(fields)
 
     tables = _all_tables(_unpacked(data), judge)
-    _limit(sum(len(table.rows) for table in tables))
+    limit(sum(len(table.rows) for table in tables), MAX_ROWS, "rows")
     return tables
 
 
@@ -93,7 +93,7 @@ def _all_tables(data: bytes, judge: Judge) -> list[Table]:
     if not data.startswith(WORKBOOK_STARTS):
         return _from_text(decoded(data).replace("\0", ""), judge)
     sheets = worksheets(data, 3 * MAX_BYTES)
-    _limit(sum(len(sheet.rows) - MAX_TITLE_ROWS for sheet in sheets))
+    limit(sum(len(sheet.rows) - MAX_TITLE_ROWS for sheet in sheets), MAX_ROWS, "rows")
     return [
         table
         for name, first, rows in sheets
@@ -101,14 +101,9 @@ def _all_tables(data: bytes, judge: Judge) -> list[Table]:
     ]
 
 
-def _limit(rows: int) -> None:
-    if rows > MAX_ROWS:
-        raise LogError(f"it has more than {MAX_ROWS:,} rows; split it")
-
-
 def _from_text(text: str, judge: Judge) -> list[Table]:
     # A quick refusal. The rows are counted once the header is found.
-    _limit(count_lines(text) - MAX_TITLE_ROWS)
+    limit(count_lines(text) - MAX_TITLE_ROWS, MAX_ROWS, "rows")
     limit_cells(max(map(text.count, SEPARATORS)))
     lines = io.StringIO(text, newline="").readlines()
     top = list(islice(filter(str.strip, lines), MAX_TITLE_ROWS))

@@ -8,43 +8,41 @@ from math import isnan
 
 from edge.core.measures import DAY_S
 from edge.core.settings import LogSettings
+from edge.tabular.cells import by_word
 from edge.tabular.numbers import is_empty, written
 from edge.tabular.times import parse_times
 
 _CODES = "eur usd gbp ron chf pln czk huf sek nok dkk bgn mdl cad aud nzd inr jpy cny brl mxn zar try uah rub kr"
-CURRENCIES = {code: code.upper() for code in _CODES.split()} | {
-    sign: code
-    for code, signs in {
-        "EUR": "€ euro euros",
-        "USD": "$ us$",
-        "GBP": "£",
-        "RON": "lei leu",
-        "CHF": "fr sfr",
-        "PLN": "zł",
-        "CZK": "kč",
-        "HUF": "ft",
-        "INR": "₹ rs",
-        "JPY": "¥",
-        "BRL": "r$",
-        "CAD": "c$ ca$",
-        "AUD": "a$ au$",
-        "NZD": "nz$",
-        "ZAR": "r",
-        "TRY": "₺ tl",
-        "UAH": "₴",
-        "RUB": "₽",
-    }.items()
-    for sign in signs.split()
+_CURRENCY_SIGNS = {
+    "EUR": "€ euro euros",
+    "USD": "$ us$",
+    "GBP": "£",
+    "RON": "lei leu",
+    "CHF": "fr sfr",
+    "PLN": "zł",
+    "CZK": "kč",
+    "HUF": "ft",
+    "INR": "₹ rs",
+    "JPY": "¥",
+    "BRL": "r$",
+    "CAD": "c$ ca$",
+    "AUD": "a$ au$",
+    "NZD": "nz$",
+    "ZAR": "r",
+    "TRY": "₺ tl",
+    "UAH": "₴",
+    "RUB": "₽",
 }
+CURRENCIES = {code: code.upper() for code in _CODES.split()} | by_word(_CURRENCY_SIGNS)
 _NO = "0 00 no n false nu nein non nao nie nee nej ne nem ei hayir нет ні falsch faux falso fals"
 _YES = (
     "1 10 yes y true x da ja j oui si sim tak ano igen kylla evet да так wahr vrai vero verdadero adevarat verdadeiro"
 )
-FLAGS = dict.fromkeys(_NO.split(), 0) | dict.fromkeys(_YES.split(), 1)
+FLAGS = by_word({0: _NO, 1: _YES})
 _FULL = "full fulltank fullfill plin voll vollgetankt vollbetankung plein complet lleno completo pieno"
 _PARTIAL = "partial part partialfill topup teil teilbetankung teilgetankt partiel appoint parcial parziale"
 # Whether the tank was filled, where a cell says it in words.
-FULL_WORDS = dict.fromkeys(_FULL.split(), 1) | dict.fromkeys(_PARTIAL.split(), 0)
+FULL_WORDS = by_word({1: _FULL, 0: _PARTIAL})
 _DATE = re.compile(
     r"(?<![\d.,])(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2,4}|\d\d?[-. ]+[^\W\d]{3,}[-. ]+\d{2,4})(?!\d)"
     r"|[^\W\d]{3,}\.? \d\d?, \d{4}"
@@ -63,7 +61,7 @@ def has_date(cell: str) -> bool:
 
 
 def is_figure(cell: str) -> bool:
-    """A date or an amount, as a row of data has and a header has not."""
+    """Whether the cell is a date or an amount, which rows of data hold and headers do not."""
     amount = written(cell)
     return has_date(cell) or (amount is not None and (not amount.unit or amount.unit in CURRENCIES))
 
@@ -75,13 +73,12 @@ def clocks(cells: Iterable[str]) -> dict[str, time]:
     are_fractions = all(re.fullmatch(r"0([.,]\d+)?", text) for text in texts.values() if not is_empty(text))
     found = {}
     for cell, text in texts.items():
+        spelt = ":".join(re.findall("..", text.zfill(digits))) if text.isdecimal() else text
         with suppress(ValueError):
             if are_fractions:
                 minute, second = divmod(round(float(text.replace(",", ".")) * DAY_S), 60)
                 found[cell] = time(*divmod(minute, 60), second)
-            elif match := _CLOCK.fullmatch(
-                ":".join(re.findall("..", text.zfill(digits))) if text.isdecimal() else text
-            ):
+            elif match := _CLOCK.fullmatch(spelt):
                 hour = int(match[1]) % 12 + 12 * (match[4] == "p") if match[4] else int(match[1])
                 found[cell] = time(hour, int(match[2]), int(match[3] or 0))
     return found

@@ -5,24 +5,21 @@ from collections import Counter
 
 from edge.core.errors import Choose, LogError
 from edge.core.measures import LITRES_PER_UK_GALLON, LITRES_PER_US_GALLON
-from edge.tabular.cells import squash
+from edge.tabular.cells import by_word, squash
 from edge.tabular.numbers import is_empty
 from trainer.records.columns import Columns
 from trainer.records.headers import words
 
 LITRE, GALLON, US_GALLON, UK_GALLON, NO_VOLUME = "l", "gal", "us-gal", "uk-gal", "other"
-_UNITS = {
-    name: unit
-    for unit, names in {
-        LITRE: "l li lt lit ltr ltrs lts litre litres liter liters litri litru litro litros litr litry л",
-        GALLON: "g ga gl gal gals gll gallon gallons galon galones",
-        US_GALLON: "usg usgal usgallon usgallons galus gallonus gallonsus",
-        UK_GALLON: "gli ukgal ukgallon ukgallons galuk gallonsuk impgal galimp imperialgallon imperialgallons",
-        NO_VOLUME: "ea each pc pcs pce piece pieces item items unit units un u st stk stuck stueck buc pz ud uds"
-        " qt quart quarts kg kgm lb lbs kwh kw ge gge dge m3 min h hr km ot other case cs",
-    }.items()
-    for name in names.split()
+_UNIT_WORDS = {
+    LITRE: "l li lt lit ltr ltrs lts litre litres liter liters litri litru litro litros litr litry л",
+    GALLON: "g ga gl gal gals gll gallon gallons galon galones",
+    US_GALLON: "usg usgal usgallon usgallons galus gallonus gallonsus",
+    UK_GALLON: "gli ukgal ukgallon ukgallons galuk gallonsuk impgal galimp imperialgallon imperialgallons",
+    NO_VOLUME: "ea each pc pcs pce piece pieces item items unit units un u st stk stuck stueck buc pz ud uds"
+    " qt quart quarts kg kgm lb lbs kwh kw ge gge dge m3 min h hr km ot other case cs",
 }
+_UNITS = by_word(_UNIT_WORDS)
 # Too short to be a unit when they stand among the other words of a header.
 _NOT_IN_HEADERS = {"g", "ga", "gl", "li", "lit"}
 _UNITLESS_HEADERS = {"fuelconsumed", "units", "numberofunits"}
@@ -36,17 +33,17 @@ _US_STATES = {
 
 
 def unit_named(cell: str) -> str | None:
-    """EFS writes the currency before it: USD/Gallons."""
+    """The unit that a cell names. EFS cards write the currency before it: USD/Gallons."""
     return _UNITS.get(squash(cell.rpartition("/")[2]))
 
 
 def names_a_unit(cell: str) -> bool:
-    """Of volume, and not to be mistaken for a state or a code, as GA is."""
+    """Whether the cell is a unit of volume that cannot also be a state or a code, as GA can."""
     return unit_named(cell) not in (None, NO_VOLUME) and squash(cell) not in _NOT_IN_HEADERS
 
 
 def litres_per_unit(columns: Columns, name: str, cells: list[str]) -> list[float | None]:
-    """For each row, by its own unit in `cells` or else the table's. 0 for kWh or pieces, None for an unknown unit."""
+    """The litres in each row's unit, or else the table's. 0 for kWh or pieces, None for an unknown unit."""
     units = {cell: unit_named(cell) for cell in set(cells) if not is_empty(cell)}
     counts = Counter(units.get(cell, "") for place, cell in enumerate(cells) if place not in columns.skipped)
     volumes = [unit for unit in counts if unit not in ("", None, NO_VOLUME)]
