@@ -23,20 +23,20 @@ MEMORY_BYTES = 700_000_000
 READ = """
 import sys
 from pathlib import Path
-from edge.errors import SoftpedalError
+from edge.core.errors import SoftpedalError
 kind, path = sys.argv[1], Path(sys.argv[2])
 try:
     if kind == "log":
         from edge.logs.read import LogSettings, read_drives
         read_drives(path, LogSettings())
     elif kind == "records":
-        from trainer.fleet.records.tables import Options, tables_in
+        from trainer.records.tables import Options, tables_in
         tables_in(path.read_bytes(), "repairs", Options())
     elif kind == "settings":
-        from edge.config import load_config
+        from edge.store.enrolment_file import load_config
         load_config(path)
     elif kind == "enrolment":
-        from edge.enrolment import read_enrolment
+        from edge.store.enrolment_file import read_enrolment
         read_enrolment(path)
     else:
         from edge.inference.runtime import load_models
@@ -149,19 +149,19 @@ def track(count, inside=b""):
 @pytest.mark.parametrize(
     ("limit", "value", "at_limit", "past_it"),
     [
-        ("read.MAX_BYTES", len(rows(9)), rows(9), rows(9) + b"\n"),
-        ("drives.MAX_HOURS", 1, hours_of_driving(3600), hours_of_driving(3601)),
-        ("table.MAX_LINES", 10, rows(9) + b"\n", rows(10)),
-        ("table.MAX_CELLS", 20, rows(9) + b"\n", rows(9) + b"\n1"),
-        ("table.MAX_CELLS", 20, rows(9, b'time,"speed, km/h"\n'), rows(10)),
-        ("table.MAX_TITLE_ROWS", 50, b"Van\n" * 49 + rows(9), b"Van\n" * 50 + rows(9)),
-        ("log.MAX_PARTS", 2, (rows(9) + b"\n") * 2, (rows(9) + b"\n") * 3),
-        ("gpx.MAX_ELEMENTS", 21, track(9), track(9, b"<a/>")),
+        ("logs.read.MAX_BYTES", len(rows(9)), rows(9), rows(9) + b"\n"),
+        ("logs.drives.MAX_HOURS", 1, hours_of_driving(3600), hours_of_driving(3601)),
+        ("tabular.table.MAX_LINES", 10, rows(9) + b"\n", rows(10)),
+        ("tabular.table.MAX_CELLS", 20, rows(9) + b"\n", rows(9) + b"\n1"),
+        ("tabular.table.MAX_CELLS", 20, rows(9, b'time,"speed, km/h"\n'), rows(10)),
+        ("tabular.header.MAX_TITLE_ROWS", 50, b"Van\n" * 49 + rows(9), b"Van\n" * 50 + rows(9)),
+        ("logs.log.MAX_PARTS", 2, (rows(9) + b"\n") * 2, (rows(9) + b"\n") * 3),
+        ("logs.gpx.MAX_ELEMENTS", 21, track(9), track(9, b"<a/>")),
     ],
     ids=["bytes", "hours", "lines", "cells", "quoted cells", "title", "tables", "elements"],
 )
 def test_a_logs_limits_are_exact(tmp_path, monkeypatch, limit, value, at_limit, past_it):
-    monkeypatch.setattr(f"edge.logs.{limit}", value)
+    monkeypatch.setattr(f"edge.{limit}", value)
     assert load(tmp_path, at_limit)
     with pytest.raises(LogError, match=r"more than|larger than|not a kind of log"):
         load(tmp_path, past_it)
