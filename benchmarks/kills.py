@@ -228,7 +228,7 @@ class Syncing(Work):
                 outcome = with_store(self.data, lambda store: Session(self.data, store, enrolment, "full").over(way))
         except OutOfReachError as error:
             sys.exit(error.exit_code)
-        sys.exit(" ".join(outcome.problems) or 0)
+        sys.exit(" ".join(map(str, outcome.problems)) or 0)
 
     def attempt(self, delay_s: float) -> bool:
         ready = multiprocessing.get_context("fork").Event()

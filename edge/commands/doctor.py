@@ -21,7 +21,7 @@ def doctor(obd: str | None, gps: str | None, as_json: bool, data: Path, config: 
 
     Example: softpedal doctor --obd /dev/rfcomm0 --gps 127.0.0.1:2947
     """
-    from edge.health.doctor import check_gps, check_models, check_obd, check_storage, check_trainer
+    from edge.health.doctor import check_gps, check_models, check_obd, check_settings, check_storage, check_trainer
     from edge.sensors.gps import parse_address
 
     logging.disable(logging.INFO)
@@ -33,6 +33,7 @@ def doctor(obd: str | None, gps: str | None, as_json: bool, data: Path, config: 
         check_storage(data),
         check_models(data),
         check_trainer(data),
+        *check_settings(data),
     ]
     failed = any(check.status == "fail" for check in checks)
     if as_json:

@@ -33,7 +33,9 @@ def export(trip_id: str | None, form: str, data: Path, config: Config) -> None:
     trips = with_store(data, partial(journal.sound_trips, trip_id=trip_id, placed=form == "gpx")) if stored else []
     if not trips and (trip_id or form == "gpx"):
         what = f"no trip {trip_id!r}" if trip_id else "no trip"
-        raise SoftpedalError(f"{data} holds {what}{' with GPS positions' * (form == 'gpx')}. See `softpedal trips`.")
+        if form == "gpx":
+            what += " with GPS positions"
+        raise SoftpedalError(f"{data} holds {what}. See `softpedal trips`.")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="")
     write = write_gpx if form == "gpx" else write_csv

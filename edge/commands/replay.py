@@ -107,7 +107,8 @@ def replay(
                 playback.play(frames, show, speed or 1.0, has_screen() and not no_display)
     for trip, new in stored:
         notes = "" if new else " (already stored)"
-        notes += " (the log gives no date, so this one is the file's)" * (trip.clock == "file")
+        if trip.clock == "file":
+            notes += " (the log gives no date, so this one is the file's)"
         click.echo(headline(trip, units, config.logs.zone()) + notes)
         if len(stored) == 1:
             print_debrief(trip, trends.get(trip.id), terms, zone)

@@ -4,13 +4,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
+from msgspec.structs import asdict
 
 from edge.commands.options import unit_options
 from edge.core.errors import SoftpedalError
 from edge.core.measures import counted
 from edge.core.settings import Config
 from edge.terminal.options import json_option
-from edge.terminal.output import exit_on_failures, print_json
+from edge.terminal.output import exit_on_failures, in_words, print_json
 
 if TYPE_CHECKING:
     from edge.store.store import Store
@@ -25,10 +26,13 @@ def enrol(file: Path, data: Path, config: Config) -> None:
 
     Example: softpedal enrol van7.json
     """
+    from edge.health.verdict import of_settings
     from edge.sync.join import join
 
     enrolment = join(file, data)
     click.echo(f"This unit is enrolled for {enrolment.vehicle}. Delete {file}, as it holds the unit's credential.")
+    for check in of_settings(enrolment):
+        click.echo(f"Note: {check.detail}. {check.advice}", err=True)
 
 
 @click.command()
@@ -70,19 +74,21 @@ def sync(stick: Path | None, as_json: bool, data: Path, config: Config) -> None:
         raise
     note_sync(data, None)
     if as_json:
-        print_json(outcome)
+        print_json(asdict(outcome) | {"problems": [in_words(problem) for problem in outcome.problems]})
     else:
-        click.echo(_told(outcome, bool(stick)))
+        click.echo(_summary_line(outcome, bool(stick)))
     exit_on_failures(outcome.problems)
 
 
-def _told(outcome: "Outcome", by_stick: bool) -> str:
-    news = {
-        f"{counted(outcome.uploaded, 'trip')} {'put on the stick' if by_stick else 'uploaded'}.": True,
-        f"{outcome.waiting} waiting.": outcome.waiting and not by_stick,
-        f"{outcome.erased} erased at the operator's request.": outcome.erased,
-        f"{outcome.dropped} dropped unsent, as the card was full.": outcome.dropped,
-        f"Release {outcome.sequence} is in use." if outcome.sequence else "The factory models are in use.": True,
-        f"Release {outcome.staged} starts after this trip.": outcome.staged,
-    }
-    return " ".join(words for words, applies in news.items() if applies)
+def _summary_line(outcome: "Outcome", by_stick: bool) -> str:
+    news = [f"{counted(outcome.uploaded, 'trip')} {'put on the stick' if by_stick else 'uploaded'}."]
+    if outcome.waiting and not by_stick:
+        news.append(f"{outcome.waiting} waiting.")
+    if outcome.erased:
+        news.append(f"{outcome.erased} erased at the operator's request.")
+    if outcome.dropped:
+        news.append(f"{outcome.dropped} dropped unsent, as the card was full.")
+    news.append(f"Release {outcome.sequence} is in use." if outcome.sequence else "The factory models are in use.")
+    if outcome.staged:
+        news.append(f"Release {outcome.staged} starts after this trip.")
+    return " ".join(news)

@@ -67,7 +67,8 @@ def trip(trip_id: str | None, data: Path, config: Config) -> None:
     listed, terms = stored_trips(data, config)
     found = [entry for entry in listed if trip_id is None or entry[0].id == trip_id.strip().lower()]
     if not found:
-        raise SoftpedalError(f"{data} holds no trip{f' {trip_id!r}' * bool(trip_id)}. See `softpedal trips`.")
+        what = f"no trip {trip_id!r}" if trip_id else "no trip"
+        raise SoftpedalError(f"{data} holds {what}. See `softpedal trips`.")
     chosen, _, trend = found[-1]
     click.echo(headline(chosen, terms.units, config.logs.zone()))
     so_far = [entry[0] for entry in listed if entry[0].start <= chosen.start]

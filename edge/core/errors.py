@@ -26,6 +26,7 @@ class Run(NamedTuple):
 
 
 Remedy = Choose | Run
+START_TRAINER = Run("trainer", "serve", "start the trainer")
 
 
 class SoftpedalError(Exception):

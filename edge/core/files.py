@@ -16,7 +16,7 @@ _SAMPLE_BYTES = 200_000
 
 
 def write_whole(path: Path, data: bytes) -> None:
-    """On the disk when this returns, and readable by its owner alone."""
+    """Writes a file all or nothing. It is on the disk when this returns, and readable by its owner alone."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     unfinished = path.with_name(f"{path.name}.part")
     unfinished.unlink(missing_ok=True)
@@ -61,14 +61,14 @@ def decoded(data: bytes) -> str:
 
 
 def recall(path: Path, kind: type[T]) -> T | None:
-    """A note that the unit can do without."""
+    """Reads a small JSON file that the unit can do without. None if it is missing or spoilt."""
     with suppress(OSError, ValueError):
         return msgspec.json.decode(path.read_bytes(), type=kind)
     return None
 
 
 def remember(path: Path, value: object) -> None:
-    """Writes only news, to spare the card. A full disk loses the note and nothing else."""
+    """Writes a small JSON file, only if it has changed, to spare the card. A full disk raises no error."""
     data = msgspec.json.encode(value)
     with suppress(OSError):
         if not path.exists() or path.read_bytes() != data:

@@ -85,6 +85,14 @@ class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     logs: LogSettings = LogSettings()
 
 
+class _StrictSpecs(Specs, frozen=True, forbid_unknown_fields=True):
+    """Specs ignores unknown fields, as it crosses the wire. In settings they are typos."""
+
+
+class _StrictConfig(Config, frozen=True):
+    vehicle: _StrictSpecs = _StrictSpecs()
+
+
 _CHOICES: dict[str, tuple[str, ...]] = {
     "fuel": get_args(FuelType),
     "gearbox": get_args(Gearbox),
@@ -94,6 +102,19 @@ _CHOICES: dict[str, tuple[str, ...]] = {
     "date_order": get_args(DateOrder),
 }
 _OTHER_SPELLINGS = {"gasoline": "petrol", "usmpg": "mpg-us", "ukmpg": "mpg-uk"}
+
+
+def sensor_address(typed: str | None) -> str | None:
+    """The address that was typed, or None for a sensor that is off. Nothing is opened that the user did not name."""
+    address = (typed or "off").strip()
+    return None if address.lower() == "off" else address
+
+
+def check_adapter_address(port: str) -> None:
+    host, _, number = port.removeprefix("socket://").rpartition(":")
+    wifi = port.startswith("socket://") and bool(host) and number.isdecimal() and int(number) < 65536
+    if not wifi and ("://" in port or (number.isdecimal() and "/" not in port and host)):
+        raise ConfigError(f"The adapter's address is {port!r}. Give a serial port, or socket://HOST:PORT for Wi-Fi.")
 
 
 def read_settings(path: Path) -> dict[str, Any]:
@@ -119,6 +140,8 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 def config_from(table: dict[str, Any], source: object) -> Config:
+    """The settings in a table. An unknown section, key or value is an error."""
+    checked(table, source, _StrictConfig)
     return checked(table, source, Config)
 
 
@@ -129,7 +152,8 @@ def checked(table: dict[str, Any], source: object, kind: type[T]) -> T:
         what, _, where = str(error).replace("$.", "").partition(" - at ")
         what = what.replace("Object contains unknown field", "There is no setting")
         what = re.sub(r"`(float|int)\b[^`]*`", "a number", re.sub(r"`str\b[^`]*`", "text", what))
-        raise ConfigError(f"{source}: {what}{f' in {where}' * bool(where)}. Correct that setting.") from error
+        problem = f"{what} in {where}" if where else what
+        raise ConfigError(f"{source}: {problem}. Correct that setting.") from error
 
 
 def tidy_settings(table: dict[str, Any]) -> dict[str, Any]:

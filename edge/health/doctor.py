@@ -2,12 +2,12 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import closing, nullcontext
+from contextlib import closing, nullcontext, suppress
 from pathlib import Path
 
 from serial.tools.list_ports import comports
 
-from edge.core.errors import BundleError, ConfigError, SensorError, StoreError, SyncError
+from edge.core.errors import BundleError, Choose, ConfigError, SensorError, StoreError, SyncError
 from edge.core.files import recall
 from edge.core.measures import counted
 from edge.health.verdict import (
@@ -17,8 +17,10 @@ from edge.health.verdict import (
     NOT_ENROLLED,
     Check,
     note_sync,
+    of_error,
     of_gps,
     of_models,
+    of_settings,
     of_storage,
 )
 from edge.sensors import pids
@@ -31,6 +33,7 @@ from edge.store.folder import sole_agent, with_store
 from edge.store.installed_bundles import InstalledBundles
 from edge.store.store import Store
 from edge.sync.link import reach
+from edge.terminal.output import as_advice
 
 GPS_WAIT_S = 6.0
 _FUEL_SIGNALS = {
@@ -54,7 +57,8 @@ def check_obd(port: str | None, baud: int | None, folder: Path) -> list[Check]:
 def _check_obd(port: str | None, baud: int | None) -> Iterator[Check]:
     ports = ", ".join(candidate.device for candidate in comports()) or "none"
     if port is None:
-        yield Check("adapter", "skipped", "none is named", f"Name it with --obd. Serial ports here: {ports}.")
+        advice = as_advice(Choose("obd", purpose="name it"))
+        yield Check("adapter", "skipped", "none is named", f"{advice} Serial ports here: {ports}.")
         yield ECU_UNASKED
         return
     try:
@@ -79,19 +83,21 @@ def _describe(ecu: Ecu) -> Check:
     codes = "not read" if facts.fault_codes is None else " ".join(facts.fault_codes) or "none"
     light = {True: "on", False: "off", None: "not read"}[facts.check_engine]
     signal = next((words for pid, words in _FUEL_SIGNALS.items() if pid in ecu.offered), "no fuel signal")
+    needs_displacement = signal in ("manifold pressure", "no fuel signal")
     return Check(
         "ecu",
         "ok",
         f"protocol {facts.protocol}, VIN {facts.vin or 'not given'}, {facts.fuel or 'fuel type not given'}, "
         f"{signal}, check-engine light {light}, fault codes {codes}",
-        "Set displacement_l under [vehicle] for a better fuel figure."
-        * (signal in ("manifold pressure", "no fuel signal")),
+        "Set displacement_l under [vehicle] for a better fuel figure." if needs_displacement else "",
     )
 
 
 def check_gps(address: tuple[str, int] | None) -> Check:
     if address is None:
-        return Check("gps", "skipped", "none is named", "Name gpsd with --gps, usually 127.0.0.1:2947.")
+        return Check(
+            "gps", "skipped", "none is named", as_advice(Choose("gps", ("127.0.0.1:2947",), "use the usual gpsd"))
+        )
     deadline = time.monotonic() + GPS_WAIT_S
     with closing(GpsSource(address, time.monotonic)) as gps:
         gps.poll()
@@ -114,7 +120,7 @@ def check_storage(folder: Path) -> Check:
     try:
         count, free, dropped = with_store(folder, _exercise)
     except StoreError as error:
-        return Check("storage", "fail", str(error))
+        return of_error("storage", error)
     if set(folder.glob("damaged-*")) - set_aside_before:
         detail = f"the database was damaged and is set aside; the new one has {counted(count, 'trip')} from it"
         return Check("storage", "fail", detail, "Replace the card if this happens again.")
@@ -129,7 +135,14 @@ def check_models(folder: Path) -> Check:
     try:
         return of_models(bundles.models.manifest.sequence, bundles.failure(), bundles.moved)
     except BundleError as error:
-        return Check("models", "fail", str(error))
+        return of_error("models", error)
+
+
+def check_settings(folder: Path) -> list[Check]:
+    # The trainer's check reports an enrolment that cannot be read.
+    with suppress(ConfigError):
+        return of_settings(enrolment_of(folder))
+    return []
 
 
 def check_trainer(folder: Path) -> Check:
@@ -139,4 +152,4 @@ def check_trainer(folder: Path) -> Check:
         return Check("trainer", "ok", f"{reach(enrolment).url} knows this unit as {enrolment.vehicle}")
     except (SyncError, ConfigError) as error:
         note_sync(folder, error)
-        return Check("trainer", "fail", str(error))
+        return of_error("trainer", error)

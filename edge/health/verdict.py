@@ -3,10 +3,12 @@
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from edge.core.errors import OutOfReachError, SoftpedalError
+from edge.core.errors import START_TRAINER, OutOfReachError, SoftpedalError
 from edge.core.files import recall, remember
 from edge.core.measures import counted
-from edge.store.enrolment_file import FILE_NAME, TRAINER_NOTE
+from edge.protocol.enrolment import Enrolment
+from edge.store.enrolment_file import FILE_NAME, TRAINER_NOTE, settings_in
+from edge.terminal.output import as_advice
 
 
 class Check(NamedTuple):
@@ -20,6 +22,21 @@ NO_ADAPTER = Check("adapter", "fail", "it does not answer", "Check that it is pl
 NO_ECU = Check("ecu", "fail", "the car does not answer", "Turn the ignition on, and push the adapter fully in.")
 ECU_UNASKED = Check("ecu", "skipped", "there is no adapter to ask through")
 NOT_ENROLLED = Check("trainer", "skipped", "this unit is not enrolled")
+
+
+def of_error(name: str, error: SoftpedalError) -> Check:
+    return Check(name, "fail", error.message, as_advice(*error.remedies))
+
+
+def of_settings(enrolment: Enrolment | None) -> list[Check]:
+    """A check only if the enrolment has settings that this version ignores."""
+    known, ignored = settings_in(enrolment)
+    if not ignored:
+        return []
+    detail = f"this version does not know, and ignores, the enrolment's {', '.join(ignored)}"
+    if known.get("privacy") == {"positions": "none"}:
+        detail += "; positions is set to none"
+    return [Check("settings", "skipped", detail, "Upgrade Softpedal on this unit.")]
 
 
 def of_obd(status: str | None) -> list[Check]:
@@ -52,26 +69,22 @@ def of_models(sequence: int, failure: str | None, moved: bool) -> Check:
     if moved:
         return Check("models", "fail", "this is another vehicle, so the factory models run", "Enrol the unit for it.")
     running = f"release {sequence} runs" if sequence else "the factory models run"
-    return (
-        Check("models", "fail", f"{failure}; {running}", "Publish again.")
-        if failure
-        else Check("models", "ok", running)
-    )
+    if failure:
+        return Check("models", "fail", f"{failure}; {running}", "Publish again.")
+    return Check("models", "ok", running)
 
 
 def of_trainer(data: Path) -> Check:
     if not (data / FILE_NAME).exists():
         return NOT_ENROLLED
-    never = Check("trainer", "fail", "it has not been reached yet", "Check the Wi-Fi, and that `serve` runs.")
+    never = Check("trainer", "fail", "it has not been reached yet", f"Check the Wi-Fi. {as_advice(START_TRAINER)}")
     return recall(data / TRAINER_NOTE, Check) or never
 
 
 def note_sync(data: Path, error: SoftpedalError | None) -> None:
-    """Out of reach is where a vehicle spends its day, and no fault."""
+    """Stores how a sync went, for the screen. Being out of reach is usual, and is not stored."""
     if not isinstance(error, OutOfReachError):
-        remember(
-            data / TRAINER_NOTE, Check("trainer", "fail", str(error)) if error else Check("trainer", "ok", "synced")
-        )
+        remember(data / TRAINER_NOTE, of_error("trainer", error) if error else Check("trainer", "ok", "synced"))
 
 
 def in_a_line(check: Check) -> str:

@@ -20,10 +20,10 @@ class Enrolment(msgspec.Struct, frozen=True):
     """The SHA-256 of the trainer's certificate."""
     signing_keys: Annotated[list[Hex32], msgspec.Meta(min_length=1)]
     vin: str | None = None
-    settings: dict[str, dict[str, Any]] = {}
-    """As in the settings file, which overrides them."""
+    settings: dict[str, Any] = {}
+    """Sections as in the settings file, which overrides them. A newer trainer may add some that the unit ignores."""
 
 
 def shared_key(credential: str) -> bytes:
-    """All that the trainer keeps of a credential. It also seals the files on a USB stick."""
+    """The hash of a credential, which is all that the trainer keeps of it. It also seals the files on a USB stick."""
     return hashlib.sha256(credential.encode()).digest()

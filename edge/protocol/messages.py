@@ -26,7 +26,7 @@ Texts = Annotated[list[Text], msgspec.Meta(max_length=100)]
 class Health(msgspec.Struct, frozen=True):
     version: Text = ""
     sequence: Sequence = 0
-    """Of the bundle in use."""
+    """The release number of the bundle in use."""
     bundle: Text = ""
     update_problem: Text | None = None
     vin: Text | None = None
@@ -38,6 +38,8 @@ class Health(msgspec.Struct, frozen=True):
     free_bytes: Count = 0
     unsent_trips: Count = 0
     dropped_trips: Count = 0
+    ignored_settings: Texts = []
+    """The settings in its enrolment that the unit does not know, such as `coach.volume`."""
 
 
 class Holding(msgspec.Struct, frozen=True):
@@ -106,7 +108,7 @@ def decode(data: bytes, kind: type[T]) -> T:
 
 
 def seal(data: bytes, key: bytes, label: str) -> bytes:
-    """For a stick, which can be lost or written to by anyone. The label keeps one file from passing as another."""
+    """Encrypts a file for a stick, which can be lost or altered. The label keeps one file from passing as another."""
     from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
 
     nonce = secrets.token_bytes(_NONCE_BYTES)

@@ -63,7 +63,7 @@ class Upload(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 def pack(trip: Trip, readings: Columns, recorded_for: str | None = None) -> bytes:
-    """The same bytes each time, so that an upload can go on where it broke off."""
+    """A trip as an upload. It gives the same bytes each time, so that sending can go on where it broke off."""
     vehicle = trip.setup.vehicle
     fuel = None if vehicle.fuel_basis in ("assumed", "signals") else vehicle.fuel
     upload = Upload(
@@ -83,7 +83,7 @@ def pack(trip: Trip, readings: Columns, recorded_for: str | None = None) -> byte
 
 
 def unpack(data: bytes) -> tuple[Upload, Columns]:
-    """Nothing is inflated past what the stated seconds can take."""
+    """An upload and its readings. Nothing is inflated past what the stated seconds can take."""
     upload = decode(data, Upload)
     try:
         columns = {
@@ -139,7 +139,7 @@ def _numbers(series: Series, most: int) -> Whole:
 
 
 def _deflate(plane: NDArray[np.uint8]) -> bytes:
-    """Noisy readings repeat only by chance, and do best with few or no matches."""
+    """The smallest of three ways to compress. Noisy readings do best with those that look for few matches."""
     ways = (zlib.compressobj(6, wbits=-15, strategy=way) for way in (zlib.Z_HUFFMAN_ONLY, zlib.Z_RLE, zlib.Z_FILTERED))
     return min((way.compress(plane.tobytes()) + way.flush() for way in ways), key=len)
 

@@ -15,7 +15,7 @@ PURPOSE = b"softpedal release\0"
 
 
 def authentic(release: Release, enrolment: Enrolment) -> Manifest:
-    """The bytes are verified before they are parsed."""
+    """The release's manifest, if it is signed for this unit. The bytes are verified before they are parsed."""
     for key in enrolment.signing_keys:
         with suppress(InvalidSignature):
             Ed25519PublicKey.from_public_bytes(bytes.fromhex(key)).verify(release.signature, PURPOSE + release.manifest)

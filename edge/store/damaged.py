@@ -14,7 +14,7 @@ _CAREFUL_MISSES = 32
 
 
 class DamagedFile:
-    """Whatever the damage has taken is left out. Any other failure, such as the disk's, is raised."""
+    """A damaged database, opened to read. What the damage has taken is left out. Any other failure is raised."""
 
     def __init__(self, path: Path) -> None:
         # SQLite would delete the log of an empty file.

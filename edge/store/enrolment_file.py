@@ -3,18 +3,28 @@
 import json
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import platformdirs
 
-from edge.core.errors import ConfigError
+from edge.core.errors import ConfigError, Run
 from edge.core.files import read_at_most
-from edge.core.settings import Config, config_from, read_settings
+from edge.core.settings import Config, check_adapter_address, config_from, read_settings, sensor_address
 from edge.protocol.enrolment import Enrolment
+from edge.protocol.messages import as_text
 
 FILE_NAME = "enrolment.json"
+# The running agent's checks of the adapter, which nothing else can open meanwhile, and the last sync's result.
+SENSORS_NOTE, TRAINER_NOTE = "sensors.json", "trainer.json"
 MAX_BYTES = 100_000
+
+
+class EnrolledSettings(NamedTuple):
+    known: dict[str, dict[str, Any]]
+    """By section."""
+    ignored: list[str]
+    """The names of the others, such as `coach.volume`."""
 
 
 def read_enrolment(path: Path) -> Enrolment:
@@ -25,11 +35,44 @@ def read_enrolment(path: Path) -> Enrolment:
     except OSError as error:
         raise ConfigError(f"Cannot read {path}: {error.strerror}.") from error
     except (ValueError, RecursionError) as error:
-        raise ConfigError(f"{path} is no enrolment ({error}). Write one with `softpedal-trainer enrol`.") from error
+        raise ConfigError(f"{path} is no enrolment ({error}).", Run("trainer", "enrol", "write one")) from error
 
 
 def enrolment_of(data: Path) -> Enrolment | None:
     return read_enrolment(data / FILE_NAME) if (data / FILE_NAME).exists() else None
+
+
+def settings_in(enrolment: Enrolment | None) -> EnrolledSettings:
+    """Sorts an enrolment's settings into those that this version can use, and those that it ignores."""
+    known: dict[str, dict[str, Any]] = {}
+    ignored = []
+    for section, keys in enrolment.settings.items() if enrolment else ():
+        if section not in Config.__struct_fields__ or not isinstance(keys, dict):
+            ignored.append(section)
+            continue
+        for key, value in keys.items():
+            if _is_usable(section, with_key := known.get(section, {}) | {key: value}):
+                known[section] = with_key
+            else:
+                ignored.append(f"{section}.{key}")
+    if {"privacy", "privacy.positions"} & set(ignored):
+        # The operator may have asked for more privacy than the default gives.
+        known["privacy"] = {"positions": "none"}
+    return EnrolledSettings(known, [as_text(name) for name in ignored])
+
+
+def _is_usable(section: str, keys: dict[str, Any]) -> bool:
+    try:
+        sensors = config_from({section: keys}, FILE_NAME).sensors
+        if port := sensor_address(sensors.obd):
+            check_adapter_address(port)
+        if address := sensor_address(sensors.gps):
+            from edge.sensors.gps import parse_address
+
+            parse_address(address)
+    except ConfigError:
+        return False
+    return True
 
 
 def default_data_dir() -> Path:
@@ -44,11 +87,7 @@ def load_config(path: Path | None, data: Path | None = None) -> Config:
     table: dict[str, Any] = {}
     # A spoilt enrolment must not stop the coaching, or its own replacement. `sync` and `doctor` report it.
     with suppress(ConfigError):
-        table = enrolment.settings if data and (enrolment := enrolment_of(data)) else {}
+        table = settings_in(enrolment_of(data)).known if data else {}
     for section, keys in (read_settings(path) if path else {}).items():
         table[section] = table.get(section, {}) | keys
     return config_from(table, path or data)
-
-
-# The running agent's word on the adapter, which nothing else can ask meanwhile; and the last sync's.
-SENSORS_NOTE, TRAINER_NOTE = "sensors.json", "trainer.json"

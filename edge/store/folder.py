@@ -1,8 +1,7 @@
 """The data folder: who may write to it, and opening it for a command."""
 
-import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,32 +13,34 @@ T = TypeVar("T")
 
 
 def sole_agent(folder: Path) -> AbstractContextManager[None]:
-    return _lock(folder, "agent.lock", "run", wait_s=0.5)
+    return _lock(folder / "agent.lock", "The live coach", wait_s=0.5)
 
 
 def sole_sync(folder: Path) -> AbstractContextManager[None]:
-    return _lock(folder, "sync.lock", "sync", wait_s=120)
+    return _lock(folder / "sync.lock", "A sync", wait_s=120)
 
 
 def agent_runs(folder: Path) -> bool:
-    with suppress(StoreError), _lock(folder, "agent.lock", "run", wait_s=0.05):
+    with suppress(StoreError), _lock(folder / "agent.lock", "The live coach", wait_s=0.05):
         return False
     return True
 
 
 @contextmanager
-def _lock(folder: Path, name: str, command: str, wait_s: float) -> Iterator[None]:
-    """SQLite's lock works on every system, and ends with its process."""
+def _lock(path: Path, holder: str, wait_s: float) -> Iterator[None]:
+    """Holds the system's lock on a file, which ends with its process."""
+    from filelock import FileLock, Timeout
+
     with ExitStack() as stack:
         try:
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            lock = stack.enter_context(closing(sqlite3.connect(folder / name, timeout=wait_s)))
-            lock.execute("PRAGMA journal_mode = OFF")
-            lock.execute("BEGIN EXCLUSIVE")
-        except (sqlite3.Error, OSError) as error:
-            # Any other failure is the disk's, and must not stop the coaching.
-            if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY:
-                raise StoreError(f"`softpedal {command}` is using {folder}. Stop it first.") from error
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            # A soft lock would outlast a power cut.
+            stack.enter_context(FileLock(path, wait_s, fallback_to_soft=False))
+        except Timeout as error:
+            raise StoreError(f"{holder} is using {path.parent}. Stop it first.") from error
+        except OSError:
+            # A fault of the disk must not stop the coaching.
+            pass
         yield
 
 

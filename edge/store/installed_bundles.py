@@ -48,11 +48,11 @@ class InstalledBundles:
 
     @property
     def path(self) -> Path | None:
-        """Of the models in use. None for the factory's."""
+        """The folder of the bundle in use. None for the factory's."""
         return (self._loaded or self.refresh())[0]
 
     def run(self, job: Callable[[Models], T]) -> T:
-        """Runs the job again on the bundle before, for as long as models fail in it."""
+        """Runs a job with the active models. While they fail, it falls back to the bundle before and tries again."""
         while True:
             path, models = self._loaded or self.refresh()
             try:
@@ -78,13 +78,13 @@ class InstalledBundles:
                     self._fail(path, error)
 
     def see(self, vin: str) -> None:
-        """In another vehicle the enrolled one's models are wrong, so they stop at once."""
+        """Notes the VIN that the car gave. In another vehicle the factory models take over at once."""
         self._vin_check.see(vin)
         if self._vin_check.moved() != self.moved:
             self.refresh()
 
     def entries(self) -> list[Entry]:
-        """Oldest first."""
+        """The installed bundles, oldest first."""
         found = ((_NAME.fullmatch(path.name), path) for path in self.root.glob("*-*"))
         return sorted(Entry(int(name[1]), name[2], name[3], path) for name, path in found if name)
 
@@ -105,7 +105,7 @@ class InstalledBundles:
         rename(staging, self.root / f"{sequence}-{bundle_id}{FAILED if failure else READY}")
 
     def promote(self) -> None:
-        """Only between trips. It keeps the bundle before to fall back on, and the highest for its number."""
+        """Activates the newest ready bundle; call it between trips. It keeps one to fall back on, and the highest."""
         entries = self.entries()
         if not (ready := [entry for entry in entries if entry.state == READY]):
             return

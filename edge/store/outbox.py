@@ -56,7 +56,7 @@ def stored_during(store: Store, boot: str) -> dict[str, float]:
 
 
 def unsent(store: Store) -> list[str]:
-    """Oldest first."""
+    """The closed trips that still have to be uploaded, oldest first."""
     return _ids(store, f"NOT sent AND {_WHOLE}")
 
 
@@ -65,7 +65,7 @@ def acknowledge(store: Store, trip_id: str) -> None:
 
 
 def reconcile(store: Store, safe: set[str]) -> None:
-    """`safe` is all that the trainer has. One that was restored from a backup has less than it once did."""
+    """Marks exactly the `safe` trips as sent. A trainer that was restored from a backup has fewer than before."""
     rows = store.db.execute(f"SELECT id, sent FROM trips WHERE {_OURS}").fetchall()
     changes = [(not sent, trip_id) for trip_id, sent in rows if bool(sent) != (trip_id in safe)]
     store.db.conn.executemany("UPDATE trips SET sent = ? WHERE id = ?", changes)
@@ -109,7 +109,7 @@ def count_rename(store: Store) -> None:
 
 
 def room_bytes(store: Store) -> int:
-    """The database reuses its own free pages."""
+    """The free space on the disk, plus the database's free pages."""
     pages, size = (store.db.execute(f"PRAGMA {name}").fetchone()[0] for name in ("freelist_count", "page_size"))
     return shutil.disk_usage(store.path.parent).free + int(pages * size)
 
@@ -130,7 +130,7 @@ def prune_one(store: Store) -> bool:
 
 
 def _fills_the_disk(store: Store) -> bool:
-    """False where something else has filled it, or where the room wanted would cost a tenth of all trips."""
+    """Whether the database is what fills the disk, and is large enough that making room costs under a tenth of it."""
     size = store.path.stat().st_size
     return size >= max(OWN_SHARE * shutil.disk_usage(store.path.parent).used, 10 * LAST_BYTES)
 

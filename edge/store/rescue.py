@@ -132,7 +132,7 @@ def _trip_of(row: Row) -> tuple[Trip, Custody]:
 
 
 def _readings(old: DamagedFile, seq: int, summary: Summary | None) -> Array:
-    """A row a second, with the seconds on bad pages missing."""
+    """A trip's readings at one row a second, with those on bad pages missing."""
     seconds = summary.duration_s if summary else 2 * MAX_TRIP_S
     found = {row["place"] % PLACES: row for row in old.rows("samples", seq * PLACES, seq * PLACES + seconds - 1)}
     matrix = np.full(((seconds if summary else max(found) + 1) if found else 0, len(CHANNELS)), np.nan)

@@ -37,7 +37,7 @@ class VinCheck:
         remember(self._home, name_hash("vin", vin))
 
     def hide_vins(self) -> None:
-        """Version 0.1.0 kept the VINs themselves."""
+        """Replaces stored VINs with their hashes. Version 0.1.0 kept the VINs themselves."""
         for path in (self._home, self._seen):
             if found := _hash_in(path):
                 remember(path, found)

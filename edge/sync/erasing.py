@@ -24,7 +24,7 @@ def vehicle_was_erased(store: Store, answer: Answer) -> bool:
 
 
 def carry_out(data: Path, store: Store, enrolment: Enrolment, answer: Answer) -> int:
-    """Gives the number of trips erased. Files go before the transaction ends, so a power cut only repeats the work."""
+    """Erases what the answer names, and counts the trips. Files go before the commit, so a power cut loses no step."""
     vin_check = VinCheck(data)
     count = erasure.erase(store, answer.erased)
     if count:

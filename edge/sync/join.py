@@ -7,10 +7,9 @@ import msgspec
 
 from edge.core.errors import ConfigError
 from edge.core.files import write_whole
-from edge.core.settings import config_from
 from edge.protocol.enrolment import Enrolment
 from edge.store import outbox
-from edge.store.enrolment_file import FILE_NAME, TRAINER_NOTE, enrolment_of, read_enrolment
+from edge.store.enrolment_file import FILE_NAME, TRAINER_NOTE, enrolment_of, read_enrolment, settings_in
 from edge.store.folder import sole_sync, with_store
 from edge.store.installed_bundles import InstalledBundles
 from edge.store.store import Store
@@ -21,9 +20,8 @@ _NO_POSITIONS_NOTE = "no positions"
 
 
 def join(file: Path, data: Path) -> Enrolment:
-    """The enrolment is written last, so that one which is cut short can be run again."""
+    """Enrols the unit. Its copy of the file is written last, so that a join that is cut short can be run again."""
     new, old, vin_check = read_enrolment(file), None, VinCheck(data)
-    config_from(new.settings, file)
     with suppress(ConfigError):
         old = enrolment_of(data)
     same_trainer = old is not None and bool(set(old.signing_keys) & set(new.signing_keys))
@@ -39,10 +37,10 @@ def join(file: Path, data: Path) -> Enrolment:
             if old and not same_trainer:
                 outbox.leave_trainer(store, new.vehicle)
             # Only an enrolment that states the setting can loosen it.
-            withheld = store.note(_NO_POSITIONS_NOTE) == "true" or (old and _positions(old) == "none")
-            if (withheld and _positions(new) is None) or _positions(new) == "none":
+            withheld = store.note(_NO_POSITIONS_NOTE) == "true" or _positions(old) == "none"
+            if inherited := withheld and _positions(new) is None:
                 settings["privacy"] = settings.get("privacy", {}) | {"positions": "none"}
-            store.save_note(_NO_POSITIONS_NOTE, settings.get("privacy", {}).get("positions") == "none")
+            store.save_note(_NO_POSITIONS_NOTE, inherited or _positions(new) == "none")
 
     with sole_sync(data):
         with_store(data, hand_over)
@@ -58,5 +56,5 @@ def join(file: Path, data: Path) -> Enrolment:
     return new
 
 
-def _positions(enrolment: Enrolment) -> str | None:
-    return enrolment.settings.get("privacy", {}).get("positions")
+def _positions(enrolment: Enrolment | None) -> str | None:
+    return settings_in(enrolment).known.get("privacy", {}).get("positions")

@@ -1,4 +1,4 @@
-"""HTTPS to the one trainer whose certificate the unit was given. No authority and no clock have a say."""
+"""HTTPS to the one trainer whose certificate the unit was given. Certificate authorities and dates play no part."""
 
 import hashlib
 import ssl
@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 import urllib3
 
-from edge.core.errors import OutOfReachError, RefusedError, SyncError
+from edge.core.errors import START_TRAINER, OutOfReachError, RefusedError, SyncError
 from edge.protocol.enrolment import Enrolment
 from edge.protocol.messages import MAX_MESSAGE_BYTES, PIECE_BYTES, Answer, Hello, Receipt, as_text, decode, encode
 
@@ -67,7 +67,7 @@ class Link:
             if "Fingerprints did not match" in str(error):
                 advice = "If the trainer was set up anew, enrol this unit again."
                 raise SyncError(f"{self.url} has another certificate than this unit's trainer. {advice}") from error
-            raise OutOfReachError(f"{self.url} does not answer. Check the Wi-Fi, and that `serve` runs.") from error
+            raise OutOfReachError(f"{self.url} does not answer. Check the Wi-Fi.", START_TRAINER) from error
         if response.status != 200:
             kind = RefusedError if response.status in (413, 422) else SyncError
             raise kind(f"The trainer says: {as_text(data[:500].decode(errors='replace'))}")
@@ -75,7 +75,7 @@ class Link:
 
 
 def reach(enrolment: Enrolment) -> Link:
-    """Tries all of the trainer's addresses at once, as a contact may last only seconds."""
+    """A link to the first of the trainer's addresses to answer. All are tried at once, as contact may be brief."""
     threads = ThreadPoolExecutor(len(enrolment.urls))
     errors = []
     for attempt in as_completed([threads.submit(Link(enrolment, url).ping) for url in enrolment.urls]):

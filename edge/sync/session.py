@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from edge.core.errors import BundleError, RefusedError, StoreError
+from edge.core.errors import BundleError, RefusedError, SoftpedalError, StoreError
 from edge.core.files import recall
 from edge.core.measures import EARLIEST_S
 from edge.core.settings import Positions
@@ -20,6 +20,7 @@ from edge.protocol.packing import pack
 from edge.sensors.clock import boot_id, is_synchronised
 from edge.sensors.ecu import CarFacts
 from edge.store import outbox
+from edge.store.enrolment_file import settings_in
 from edge.store.folder import agent_runs
 from edge.store.installed_bundles import READY, InstalledBundles
 from edge.store.store import CAR_NOTE, Store
@@ -40,7 +41,7 @@ class Outcome(msgspec.Struct):
     sequence: int = 0
     staged: int | None = None
     """A release that starts when the trip under way ends."""
-    problems: list[str] = []
+    problems: list[SoftpedalError] = []
 
 
 class Session:
@@ -78,6 +79,7 @@ class Session:
                 free_bytes=outbox.room_bytes(store),
                 unsent_trips=len(outbox.unsent(store)),
                 dropped_trips=outbox.dropped(store),
+                ignored_settings=settings_in(self.enrolment).ignored[:100],
             )
             hello = Hello(
                 health,
@@ -96,7 +98,7 @@ class Session:
         highest = recall(entries[-1].path / MANIFEST_NAME, Manifest)
         return replace(hello, highest=entries[-1].sequence, highest_published=highest.published if highest else 0.0)
 
-    def heed(self, answer: Answer) -> None:
+    def apply_answer(self, answer: Answer) -> None:
         with self._store.transaction():
             outbox.reconcile(self._store, set(answer.safe))
             self.outcome.erased += erasing.carry_out(self._data, self._store, self.enrolment, answer)
@@ -121,10 +123,10 @@ class Session:
             if answer.release:
                 update.take(answer.release, self.enrolment, self._bundles, fetch)
                 if failure := self._bundles.failure():
-                    self.outcome.problems.append(f"The models in use stay, as {failure}.")
+                    self.outcome.problems.append(BundleError(f"The models in use stay, as {failure}."))
         except BundleError as error:
             self._refusal = f"a release was refused: {error}"
-            self.outcome.problems.append(f"The models in use stay, as {self._refusal}.")
+            self.outcome.problems.append(BundleError(f"The models in use stay, as {self._refusal}."))
         with self._store.transaction(write=False):
             under_way = self._store.oldest_open_trip()
         if not under_way:
@@ -136,7 +138,7 @@ class Session:
         try:
             self._store.scrub()
         except StoreError as error:
-            self.outcome.problems.append(f"Erased data may linger until the next sync. {error}")
+            self.outcome.problems.append(StoreError(f"Erased data may linger until the next sync. {error}"))
         health = self.hello().health
         self.outcome.sequence, self.outcome.waiting = health.sequence, health.unsent_trips
         self.outcome.dropped = health.dropped_trips
@@ -147,7 +149,7 @@ class Session:
         answer = link.greet(hello := self.hello())
         with self._store.transaction(write=False):
             starting_afresh = erasing.vehicle_was_erased(self._store, answer)
-        self.heed(answer)
+        self.apply_answer(answer)
         if starting_afresh:
             # That answer was for a unit with models, which it no longer has.
             answer = link.greet(hello := self.hello())
@@ -159,7 +161,7 @@ class Session:
             self.take_release(answer, link.fetch)
         last = self.hello()
         if last.health.unsent_trips != hello.health.unsent_trips or answer.release or self.outcome.uploaded:
-            self.heed(link.greet(last))
+            self.apply_answer(link.greet(last))
         return self.finish()
 
     def _take_time(self, trainers_s: float) -> None:
@@ -175,7 +177,7 @@ class Session:
             try:
                 link.upload(data, answer)
             except RefusedError as error:
-                self.outcome.problems.append(f"Trip {trip_id} stays on the unit. {error}")
+                self.outcome.problems.append(RefusedError(f"Trip {trip_id} stays on the unit. {error}"))
                 continue
             with self._store.transaction():
                 outbox.acknowledge(self._store, trip_id)

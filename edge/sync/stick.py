@@ -6,27 +6,20 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from edge.core.errors import BundleError, SyncError
+from edge.core.errors import BundleError, Run, SyncError
 from edge.core.files import read_at_most
 from edge.inference.bundle import MAX_FILE_BYTES
 from edge.protocol.enrolment import shared_key
 from edge.protocol.messages import Answer, decode, encode
 from edge.protocol.signing import authentic
-from edge.sync.stick_files import (
-    ANSWER,
-    FILES,
-    FOLDER,
-    HELLO,
-    TRIP_SUFFIX,
-    UnitFolder,
-)
+from edge.sync.stick_files import ANSWER, FILES, FOLDER, HELLO, TRIP_SUFFIX, UnitFolder
 
 if TYPE_CHECKING:
     from edge.sync.session import Outcome, Session
 
 
 def sync_with_stick(session: "Session", stick: Path) -> "Outcome":
-    """A trip on the stick counts as unsent until the trainer's answer comes back."""
+    """Takes the trainer's answer, and writes the unsent trips. They count as unsent until an answer says otherwise."""
 
     def fetch(digest: str, offset: int) -> bytes:
         try:
@@ -39,9 +32,9 @@ def sync_with_stick(session: "Session", stick: Path) -> "Outcome":
         try:
             answer = decode(unit_folder.get(ANSWER), Answer)
         except SyncError as error:
-            session.outcome.problems.append(f"{error} Write it again with `softpedal-trainer usb`.")
+            session.outcome.problems.append(SyncError(error.message, Run("trainer", "usb", "write it again")))
         else:
-            session.heed(answer)
+            session.apply_answer(answer)
             session.take_release(replace(answer, release=None) if _overtaken(answer, session) else answer, fetch)
         (unit_folder.path / ANSWER).unlink()
     # Before the trips, so that the unit's health gets through on a stick that others have nearly filled.
@@ -50,17 +43,15 @@ def sync_with_stick(session: "Session", stick: Path) -> "Outcome":
         try:
             unit_folder.put(trip_id + TRIP_SUFFIX, data)
         except OSError as error:
-            session.outcome.problems.append(
-                f"The stick takes no more trips ({error.strerror}), so the rest stay on the unit."
-                " Empty it with `softpedal-trainer usb`, and sync again."
-            )
+            full = f"The stick takes no more trips ({error.strerror}), so the rest stay on the unit for the next sync."
+            session.outcome.problems.append(SyncError(full, Run("trainer", "usb", "empty the stick")))
             break
         session.outcome.uploaded += 1
     return session.finish()
 
 
 def _overtaken(answer: Answer, session: "Session") -> bool:
-    """The unit has had a newer release since the stick was written, which is nobody's fault."""
+    """Whether the unit has had a newer release since the stick was written, which is no fault."""
     with suppress(BundleError):
         if answer.release:
             manifest, had = authentic(answer.release, session.enrolment), session.hello()

@@ -13,7 +13,7 @@ UNFINISHED_SUFFIX = ".part"
 
 
 def write_to_stick(path: Path, data: bytes) -> None:
-    """A file that does not fit is removed, or it would take the last room from every other unit."""
+    """Writes a file whole. One that does not fit is removed, or it would take the last room from other units."""
     try:
         write_whole(path, data)
     except OSError as error:
@@ -23,7 +23,7 @@ def write_to_stick(path: Path, data: bytes) -> None:
 
 
 class UnitFolder:
-    """One unit's folder."""
+    """One unit's folder on a stick, whose files are sealed with its key."""
 
     def __init__(self, stick: Path, unit: str, key: bytes) -> None:
         self.path, self._key = stick / FOLDER / unit, key

@@ -13,7 +13,7 @@ from edge.trips.debrief import Terms, Trend, parked
 
 
 def print_trips(listed: list[tuple[Trip, bool]], units: Units, zone: tzinfo | None) -> None:
-    """Each trip comes with whether it is still open."""
+    """Prints a table of trips, each given with whether it is still open."""
     rows = [("trip", "start", "time", "distance", "fuel", units.economy, "source", "grade", "events", "")]
     for trip, is_open in listed:
         view = parked(trip, "")
@@ -30,7 +30,7 @@ def print_trips(listed: list[tuple[Trip, bool]], units: Units, zone: tzinfo | No
                 figures.duration(view.seconds),
                 figures.distance(view.km, units),
                 figures.volume(view.litres, units),
-                "~" * view.estimate + figures.economy(view.litres, view.km, units),
+                ("~" if view.estimate else "") + figures.economy(view.litres, view.km, units),
                 (trip.summary and trip.summary.fuel_source) or figures.UNKNOWN,
                 figures.grade(view.grade),
                 str(sum(count for _, count in view.events)),

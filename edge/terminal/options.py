@@ -5,8 +5,7 @@ from typing import Any, TypeVar
 
 import click
 
-from edge.core.errors import SoftpedalError
-from edge.core.settings import Config, driver_name
+from edge.core.settings import Config, check_adapter_address, driver_name, sensor_address
 from edge.tabular.numbers import typed_number
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -37,17 +36,11 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON a
 
 
 def chosen(option: str | None, setting: str | None) -> str | None:
-    """A sensor's address. Nothing is ever opened that the user did not name."""
-    address = (option or setting or "off").strip()
-    return None if address.lower() == "off" else address
+    """A sensor's address, from its option or else its setting."""
+    return sensor_address(option or setting)
 
 
 def obd_port(option: str | None, config: Config) -> str | None:
-    port = chosen(option, config.sensors.obd)
-    host, _, number = (port or "").removeprefix("socket://").rpartition(":")
-    wifi = (
-        port is not None and port.startswith("socket://") and bool(host) and number.isdecimal() and int(number) < 65536
-    )
-    if port and not wifi and ("://" in port or (number.isdecimal() and "/" not in port and host)):
-        raise SoftpedalError(f"The adapter's address is {port!r}. Give a serial port, or socket://HOST:PORT for Wi-Fi.")
+    if port := chosen(option, config.sensors.obd):
+        check_adapter_address(port)
     return port

@@ -19,12 +19,17 @@ def as_command(remedy: Remedy) -> str:
     return f"run `{'softpedal' if remedy.side == 'unit' else 'softpedal-trainer'} {remedy.action}`"
 
 
+def as_advice(*remedies: Remedy, step_of: Callable[[Remedy], str] = as_command) -> str:
+    """A sentence for each remedy."""
+    steps = (f"to {one.purpose}, {step_of(one)}" if one.purpose else step_of(one) for one in remedies)
+    return " ".join(f"{step[0].upper()}{step[1:]}." for step in steps)
+
+
 def in_words(problem: SoftpedalError | str, step_of: Callable[[Remedy], str] = as_command) -> str:
-    """The message, and then a sentence for each remedy."""
+    """The message, and then its remedies."""
     if isinstance(problem, str) or not problem.remedies:
         return str(problem)
-    steps = (f"to {one.purpose}, {step_of(one)}" if one.purpose else step_of(one) for one in problem.remedies)
-    return " ".join([f"{problem.message.rstrip('.')}.", *(f"{step[0].upper()}{step[1:]}." for step in steps)])
+    return f"{problem.message.rstrip('.')}. {as_advice(*problem.remedies, step_of=step_of)}"
 
 
 class PlainGroup(click.Group):
@@ -63,9 +68,15 @@ def tell_of_erased(count: int) -> None:
 
 
 def print_table(rows: Sequence[Sequence[str]], sides: str) -> None:
-    """`sides` has a `<` or `>` for each column."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ("  ".join(f"{c:{side}{w}}" for c, side, w in zip(row, sides, widths, strict=True)) for row in rows)
+    """Prints rows in columns that are never wrapped. `sides` has a `<` or `>` for each, to align it left or right."""
+    # rich's own Table takes a hundred times as long, which is seconds for a year's trips.
+    from rich.cells import cell_len
+
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    lines = []
+    for row in rows:
+        cells = zip(row, sides, widths, strict=True)
+        lines.append("  ".join(f"{cell:{side}{width + len(cell) - cell_len(cell)}}" for cell, side, width in cells))
     click.echo("\n".join(line.rstrip() for line in lines))
 
 

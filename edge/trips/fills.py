@@ -6,7 +6,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from edge.core.calibration import Calibration, Fill, Tank, calibrate
-from edge.core.errors import SoftpedalError
+from edge.core.errors import Choose, SoftpedalError
 from edge.core.readings import FUEL_SOURCES
 from edge.core.trip import Trip
 from edge.inference.runtime import Models
@@ -20,15 +20,18 @@ AHEAD_S = 86_400
 
 
 def record(store: Store, fill: FillRecord, vehicle_id: str | None, dated: bool, now: float) -> bool:
-    """An undated fill comes after all that is stored, whatever the unit's clock has been doing.
+    """Stores a fill. Returns False if it names a vehicle that has no trip here.
 
-    False if it names a vehicle that has no trip here.
+    An undated fill comes after all that is stored, whatever the unit's clock says.
     """
     with store.transaction():
         newest = store.newest_trip()
         # A Pi's clock may be behind its own trips.
         if fill.time > max(now, newest.start if newest else 0) + AHEAD_S:
-            raise SoftpedalError("That time is in the future. Correct it, or leave --time out for a fill just made.")
+            raise SoftpedalError(
+                "That time is in the future. A fill just made needs none.",
+                Choose("time", purpose="date an earlier fill"),
+            )
         known = [*store.profiles(), newest.vehicle_id] if newest else []
         if vehicle_id and vehicle_id not in known:
             typed = vehicle_id.strip()

@@ -94,7 +94,7 @@ def listing(store: Store, models: Models) -> list[tuple[Trip, bool]]:
 
 
 def fuel_price(store: Store) -> float | None:
-    """Of a litre, at the newest fill that has one."""
+    """The price of a litre, from the newest fill that has one."""
     with store.transaction(write=False):
         return next((fill.price for fill in reversed(store.fills()) if fill.price), None)
 

@@ -90,7 +90,7 @@ def _add(store: Store, drive: Drive, ids: set[str], options: Options, models: Mo
 
 
 def _is_same_drive(store: Store, pruned: Trip, drive: Drive, ids: set[str]) -> bool:
-    """A pruned trip has no speeds to compare. But a vehicle makes one drive at a time, if both dates are sure."""
+    """Whether a log is the drive of a trip whose readings were pruned: by its id, or by sure dates that overlap."""
     assert pruned.summary is not None
     end = min(pruned.start + pruned.summary.duration_s, drive.start + length(drive.readings))
     mostly_shared = end - max(pruned.start, drive.start) > length(drive.readings) / 2
@@ -115,7 +115,7 @@ def _give_back_readings(store: Store, pruned: Trip, drive: Drive, models: Models
 def _store(
     store: Store, drive: Drive, replaced: Trip | None, place: int | None, options: Options, models: Models
 ) -> str:
-    """What was known of a trip that this one replaces carries over to it."""
+    """Stores a drive as a trip, and returns its id. What was known of the trip that it replaces carries over."""
     vehicle_id, stated = drive.vehicle_id, drive.specs
     if replaced:
         old = replaced.setup.vehicle
@@ -151,7 +151,7 @@ def _store(
 
 
 def _refresh(store: Store, stored: Trip, settings: Specs, models: Models) -> None:
-    """A log's trip takes up the settings and models of its latest replay. A live trip stays as it was."""
+    """Derives a log's trip again if the settings or models have changed. A live trip stays as it was."""
     vehicle, brought = stored.setup.vehicle, models.manifest.specs
     if vehicle.fuel_basis == "assumed" and brought.fuel:
         vehicle = replace(vehicle, fuel=brought.fuel, fuel_basis="remembered")

@@ -18,7 +18,7 @@ from edge.trips.summary import summarise
 
 
 def try_out(bundle: Bundle) -> None:
-    """Each model's own test rows, and then a simulated drive through the whole pipeline."""
+    """Runs each model's own test rows, and then a simulated drive through the whole pipeline."""
     models, vehicle = Models(bundle), resolve_vehicle(bundle.manifest.specs)
     setup = Setup(vehicle, bundle.manifest.gear_evidence, studied=True)
     summarise(whole_trip(_harsh_drive(), setup, models), vehicle, models)
@@ -28,7 +28,7 @@ def try_out(bundle: Bundle) -> None:
 
 @cache
 def _harsh_drive() -> Columns:
-    """Partly without GPS."""
+    """A short simulated drive with harsh events, partly without GPS."""
     car = CARS["petrol"]
     readings = sense(drive(car, tempered(0.9), make_route([("urban", 0.5), ("rural", 1)], seed=1)), car, seed=1)
     for name in GPS_CHANNELS:
