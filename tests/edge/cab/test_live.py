@@ -112,8 +112,8 @@ def test_doctor_passes_the_bench_car(stack, cli):
 def test_the_first_frame_is_drawn_before_the_slow_imports():
     code = """
 import sys
-from edge import cli
-from edge.display import screen
+from edge.commands import main as cli
+from edge.cab.display import screen
 def first(self, frame):
     print(sorted({"numpy", "obd", "onnxruntime", "sqlite_utils"} & sys.modules.keys()))
     sys.exit()
