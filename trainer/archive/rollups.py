@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterable
 from datetime import date, timedelta
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from edge.core.measures import DAY_S
+from edge.trips.debrief import TREND_TRIPS, mean_grade
 from trainer.archive.catalogue import LOCAL_S, Catalogue
 
 RECENT_DAYS, SHOWN_DAYS = 90, 730
@@ -26,7 +27,8 @@ class Totals(NamedTuple):
     lost_l: float = 0
 
     @property
-    def grade(self) -> float | None:
+    def mean_grade(self) -> float | None:
+        """The mean of a period, for charts and the fleet. A driver's or vehicle's own grade is in `Grades`."""
         return self.grade_s / self.graded_s if self.graded_s else None
 
     @property
@@ -37,23 +39,26 @@ class Totals(NamedTuple):
 class Scope(NamedTuple):
     """Which trips count: the fleet's, a vehicle's or a driver's."""
 
-    where: str = "1"
-    arguments: tuple[object, ...] = ()
+    vehicle: int | None = None
+    driver: str | None = None
 
-    @classmethod
-    def of(cls, vehicle: int | None = None, driver: str | None = None) -> "Scope":
-        if driver is not None:
-            return cls("driver = ?", (driver,))
-        return cls() if vehicle is None else cls("vehicle = ?", (vehicle,))
+
+class Grades(NamedTuple):
+    """A driver's or a vehicle's grade, as every page, export and command gives it."""
+
+    now: int | None = None
+    """The mean of the newest TREND_TRIPS graded trips, weighed by their time."""
+    before: int | None = None
+    """The same, of as many trips before those."""
 
 
 class Timeline(NamedTuple):
     step: str
     totals: dict[date, Totals]
-    """By each step's first day."""
+    """The totals of each step, by its first day."""
     recent: Totals
     earlier: Totals
-    """Those of the newest RECENT_DAYS, and of as many before."""
+    """The totals of the newest RECENT_DAYS, and of as many before."""
     last_day: date | None
 
 
@@ -76,14 +81,21 @@ def added(parts: Iterable[Totals]) -> Totals:
     return Totals(*map(sum, zip(*parts, strict=True)))
 
 
-def newest_day(catalogue: Catalogue, scope: Scope = Scope()) -> int:  # noqa: B008 - immutable
-    return catalogue.db.execute(f"SELECT max(day) FROM trips WHERE {scope.where}", scope.arguments).fetchone()[0] or 0
+def grades_of(catalogue: Catalogue, scope: Scope) -> Grades:
+    """A driver's or vehicle's grades. The fleet has none, and nor have unknown drivers, who may be many people."""
+    if scope == Scope():
+        return Grades()
+    query = f"SELECT grade, duration_s FROM trips WHERE {_condition(scope)} AND day NOTNULL AND grade NOTNULL"
+    newest = catalogue.db.execute(
+        f"{query} ORDER BY day DESC, start DESC LIMIT {2 * TREND_TRIPS}", scope._asdict()
+    ).fetchall()
+    return Grades(*(mean_grade(part) for part in (newest[:TREND_TRIPS], newest[TREND_TRIPS:]) if part))
 
 
-def timeline(catalogue: Catalogue, scope: Scope = Scope()) -> Timeline:  # noqa: B008
-    last = newest_day(catalogue, scope)
-    query = f"SELECT day, {_SUMS} FROM trips WHERE {scope.where} AND day > ? GROUP BY day"
-    days = {day: Totals(*sums) for day, *sums in catalogue.db.execute(query, [*scope.arguments, last - SHOWN_DAYS])}
+def timeline(catalogue: Catalogue, scope: Scope) -> Timeline:
+    last = _newest_day(catalogue, scope)
+    query = f"SELECT day, {_SUMS} FROM trips WHERE {_condition(scope)} AND day > {last - SHOWN_DAYS} GROUP BY day"
+    days = {day: Totals(*sums) for day, *sums in catalogue.db.execute(query, scope._asdict())}
     step, first_of = _steps(last - min(days, default=last))
     steps: dict[date, list[Totals]] = {}
     for day, totals in days.items():
@@ -94,35 +106,29 @@ def timeline(catalogue: Catalogue, scope: Scope = Scope()) -> Timeline:  # noqa:
 
 
 def by_vehicle(catalogue: Catalogue) -> dict[int, Totals]:
-    """Over the fleet's newest RECENT_DAYS."""
-    query = f"SELECT vehicle, {_SUMS} FROM trips INDEXED BY trips_by_vehicle WHERE day > ? GROUP BY vehicle"
-    return {key: Totals(*sums) for key, *sums in catalogue.db.execute(query, [newest_day(catalogue) - RECENT_DAYS])}
+    """Each vehicle's totals over the fleet's newest RECENT_DAYS, by its key."""
+    return _recent(catalogue, "vehicle")
 
 
-def by_driver(catalogue: Catalogue) -> dict[str | None, tuple[Totals, Totals]]:
-    """The fleet's newest RECENT_DAYS, and as many before. None has the trips of unknown drivers."""
-    query = f"SELECT driver, {_SUMS} FROM trips INDEXED BY trips_by_driver WHERE day > ? AND day <= ? GROUP BY driver"
-    last = newest_day(catalogue)
-    recent, earlier = (
-        {name: Totals(*sums) for name, *sums in catalogue.db.execute(query, [end - RECENT_DAYS, end])}
-        for end in (last, last - RECENT_DAYS)
-    )
-    names = [row[0] for row in catalogue.db.execute("SELECT DISTINCT driver FROM trips")]
-    return {name: (recent.get(name, Totals()), earlier.get(name, Totals())) for name in names}
+def by_driver(catalogue: Catalogue) -> dict[str | None, tuple[Totals, Grades]]:
+    """Each driver's totals over the fleet's newest RECENT_DAYS, and grades. None has the unknown drivers' trips."""
+    recent, names = _recent(catalogue, "driver"), catalogue.db.execute("SELECT DISTINCT driver FROM trips").fetchall()
+    return {name: (recent.get(name, Totals()), grades_of(catalogue, Scope(driver=name))) for (name,) in names}
 
 
 def trips(catalogue: Catalogue, scope: Scope, count: int, skip: int = 0) -> list[Listed]:
-    """Newest first. A count of -1 is all."""
+    """The trips, newest first. A count of -1 is all."""
     columns = ", ".join(Listed._fields[3:])
     query = f"SELECT vehicle, vehicles.id, trips.id, {columns} FROM trips JOIN vehicles ON vehicles.key = vehicle"
     rows = catalogue.db.execute(
-        f"{query} WHERE {scope.where} ORDER BY start DESC LIMIT ? OFFSET ?", [*scope.arguments, count, skip]
+        f"{query} WHERE {_condition(scope)} ORDER BY start DESC LIMIT :count OFFSET :skip",
+        scope._asdict() | {"count": count, "skip": skip},
     )
     return [Listed(*row) for row in rows]
 
 
 def repairs_by_month(catalogue: Catalogue) -> dict[date, float]:
-    """Over the newest SHOWN_DAYS of the records."""
+    """The cost of repairs in each month, over the newest SHOWN_DAYS of the records."""
     recent = "SELECT time, total(cost) AS cost FROM repairs WHERE time > (SELECT max(time) FROM repairs) - ? GROUP BY 1"
     query = f"SELECT {LOCAL_S.format('time')} / {DAY_S}, cost FROM ({recent})"
     months: dict[date, float] = {}
@@ -138,10 +144,28 @@ def repair_cost(catalogue: Catalogue) -> float:
 
 
 def fuel_price(catalogue: Catalogue) -> float | None:
-    """Of a litre, over the last fills imported."""
+    """The price of a litre, over the last fills imported."""
     query = "SELECT sum(cost) / sum(litres) FROM (SELECT * FROM fills WHERE cost > 0 ORDER BY rowid DESC LIMIT 200)"
     price: float | None = catalogue.db.execute(query).fetchone()[0]
     return price
+
+
+def _recent(catalogue: Catalogue, field: Literal["vehicle", "driver"]) -> dict[Any, Totals]:
+    query = f"SELECT {field}, {_SUMS} FROM trips INDEXED BY trips_by_{field} WHERE day > ? GROUP BY 1"
+    rows = catalogue.db.execute(query, [_newest_day(catalogue, Scope()) - RECENT_DAYS])
+    return {owner: Totals(*sums) for owner, *sums in rows}
+
+
+def _condition(scope: Scope) -> str:
+    """SQL for the scope's trips, with its fields as named parameters."""
+    if scope.driver is not None:
+        return "driver = :driver"
+    return "1" if scope.vehicle is None else "vehicle = :vehicle"
+
+
+def _newest_day(catalogue: Catalogue, scope: Scope) -> int:
+    query = f"SELECT max(day) FROM trips WHERE {_condition(scope)}"
+    return catalogue.db.execute(query, scope._asdict()).fetchone()[0] or 0
 
 
 def _steps(span_days: int) -> tuple[str, Callable[[date], date]]:

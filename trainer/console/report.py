@@ -25,6 +25,7 @@ def report(catalogue: Catalogue) -> str:
     except NoRecordsError as error:
         analysis = str(error)
     values = fleet.values(view, analysis) | grid.values(view, analysis, "all") | grid.patterns(analysis)
+    values["rows"] = fleet.with_grades(view, values["rows"])
     with view.reading():
         drivers = rollups.by_driver(catalogue)
     own = {"style": STATIC / "console.css", "plotly": plotly_script(), "script": STATIC / "console.js"}

@@ -13,6 +13,7 @@ from starlette.exceptions import HTTPException
 
 from edge.coach.words import FEATURE_NAMES, HABIT_WORDS, reason
 from edge.inference.grid import LEVELS
+from edge.trips.debrief import TREND_TRIPS
 from trainer.archive import jobs, rollups
 from trainer.archive.catalogue import Catalogue, VehicleRow
 from trainer.archive.jobs import Order
@@ -51,6 +52,7 @@ TEMPLATES.globals |= {
     "STUDY_NAMES": STUDY_NAMES,
     "HABIT_WORDS": HABIT_WORDS,
     "RECENT_DAYS": rollups.RECENT_DAYS,
+    "TREND_TRIPS": TREND_TRIPS,
 }
 
 

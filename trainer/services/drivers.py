@@ -8,6 +8,7 @@ from edge.core.errors import Run, SoftpedalError
 from edge.core.names import id_key
 from edge.core.trip import Trip
 from trainer.archive.catalogue import Catalogue, VehicleRow
+from trainer.archive.rollups import Scope, grades_of
 from trainer.archive.trips import set_driver, trips_of
 from trainer.style.drivers import DriverRecord, records
 from trainer.training.grading import graded_trips
@@ -54,4 +55,7 @@ def list_trips(catalogue: Catalogue, *, vehicle_id: str | None = None, driver: s
 
 def list_drivers(catalogue: Catalogue) -> list[DriverRecord]:
     """Each driver's record, by name, and last that of the unknown drivers."""
-    return records(list_trips(catalogue))
+    trips = list_trips(catalogue)
+    with catalogue.transaction(write=False):
+        grades = {name: grades_of(catalogue, Scope(driver=name)) for name in {trip.driver for trip in trips}}
+    return records(trips, grades)

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import msgspec
 
 from edge.core.trip import Event, Summary, Trip
-from edge.trips.debrief import TREND_TRIPS, Loss, losses, mean_grade, tip, usual
+from edge.trips.debrief import Loss, losses, tip
+from trainer.archive.rollups import Grades
 
 
 class DriverRecord(msgspec.Struct):
@@ -36,13 +37,12 @@ class Coaching(NamedTuple):
 def coaching(trips: list[tuple[int, Summary]], price: float | None) -> Coaching:
     """The debrief of these trips, oldest first, as if they were one."""
     summaries = [summary for _, summary in trips]
-    graded = [(summary.grade, summary.duration_s) for summary in summaries if summary.grade is not None]
     total = msgspec.structs.replace(
         summaries[-1],
         distance_km=sum(summary.distance_km for summary in summaries),
         fuel_l=sum(summary.fuel_l or 0 for summary in summaries) or None,
         co2_kg=sum(summary.co2_kg or 0 for summary in summaries) or None,
-        grade=mean_grade(graded) if graded else None,
+        grade=None,
         events=[event for summary in summaries for event in summary.events if not event.emergency],
         lost_l=_lost(summaries),
     )
@@ -59,22 +59,20 @@ def _lost(summaries: list[Summary]) -> dict[str, float]:
     return {habit: round(litres, 2) for habit, litres in lost.most_common()}
 
 
-def records(trips: list[Trip]) -> list[DriverRecord]:
-    """`trips` are oldest first, and graded by one model."""
+def records(trips: list[Trip], grades: dict[str | None, Grades]) -> list[DriverRecord]:
+    """The record of each driver of these trips, by name."""
     by_driver = defaultdict(list)
     for trip in trips:
         by_driver[trip.driver].append(trip)
     return [
-        _record(name, by_driver[name])
+        _record(name, by_driver[name], grades[name])
         for name in sorted(by_driver, key=lambda name: (not name, (name or "").casefold()))
     ]
 
 
-def _record(driver: str | None, trips: list[Trip]) -> DriverRecord:
+def _record(driver: str | None, trips: list[Trip], grades: Grades) -> DriverRecord:
     summaries = [trip.summary for trip in trips if trip.summary]
     hours = sum(summary.duration_s for summary in summaries) / 3600
-    graded = [trip for trip in trips if driver and trip.summary and trip.summary.grade is not None]
-    now, before = usual(graded), usual(graded[:-TREND_TRIPS])
     return DriverRecord(
         driver,
         len(trips),
@@ -82,6 +80,6 @@ def _record(driver: str | None, trips: list[Trip]) -> DriverRecord:
         round(sum(summary.distance_km for summary in summaries), 1),
         round(sum(not event.emergency for summary in summaries for event in summary.events) / hours, 1),
         _lost(summaries),
-        now.usual_grade if now else None,
-        before.usual_grade if before else None,
+        grades.now,
+        grades.before,
     )

@@ -24,21 +24,21 @@ def _dates(step: str, days: Collection[date]) -> Figure:
 
 
 def _step_bars(step: str, days: list[str], values: list[float], colour: str) -> Figure:
-    """Left to itself, plotly makes a bar as wide as the gap to the next."""
+    """Bars of one step's width. Left to itself, plotly makes a bar as wide as the gap to the next."""
     return bars(days, values, colour=colour, width=0.8 * _STEP_DAYS[step] * DAY_S * 1000)
 
 
 def over_time(timeline: Timeline, repairs: dict[date, float], words: Words) -> dict[str, Figure]:
-    """By title. A figure with nothing to show is left out."""
+    """The charts, by title. A figure with nothing to show is left out."""
     days, totals, step = list(map(str, timeline.totals)), timeline.totals.values(), timeline.step
-    when, money = _dates(step, timeline.totals), f", {words.currency}" * bool(words.currency)
+    when, money = _dates(step, timeline.totals), f", {words.currency}" if words.currency else ""
     marked = {"mode": "lines+markers", "hoverinfo": "x+y"}
     found = {
         f"Fuel, {words.units.economy}": figure(
             [line(days, [words.economy_of(t) for t in totals], **marked)], when, axis(rangemode="tozero")
         ),
-        "Grade": figure(
-            [line(days, [t.grade and round(t.grade) for t in totals], colour=BLUE, **marked)],
+        f"Mean grade of each {step}": figure(
+            [line(days, [t.mean_grade and round(t.mean_grade) for t in totals], colour=BLUE, **marked)],
             when,
             axis(range=[0, 100]),
         ),
@@ -65,7 +65,7 @@ def gears(values: Columns, words: Words) -> Figure | None:
 
 
 def measured_and_predicted(values: Columns, words: Words) -> Figure | None:
-    """Half a minute to a point."""
+    """The fuel model against the measured rate, with half a minute to a point."""
     known = (values["fuel_source"] < MODEL) & ~np.isnan(values["fuel_model_lph"])
     rates = np.array([values["fuel_lph"][known], values["fuel_model_lph"][known]]) / words.units.litres_per_unit
     if not (count := rates.shape[1] // 30):

@@ -11,7 +11,7 @@ from edge.core.measures import iso_time
 from edge.tabular.cells import as_text_cell
 from trainer.archive import rollups
 from trainer.archive.records import RepairLine
-from trainer.archive.rollups import Totals
+from trainer.archive.rollups import Grades, Scope, Totals
 from trainer.console.view import Open, View
 from trainer.grid.results import Analysis
 from trainer.services.notes import list_repairs
@@ -27,8 +27,8 @@ def download(text: str, name: str) -> Response:
     return Response(text, headers=headers, media_type=_TYPES[name.rpartition(".")[2]])
 
 
-def _figures(totals: Totals) -> list[float | None]:
-    figures = totals.trips, totals.km, totals.litres, totals.co2_kg, totals.grade, totals.events, totals.lost_l
+def _figures(totals: Totals, grades: Grades) -> list[float | None]:
+    figures = totals.trips, totals.km, totals.litres, totals.co2_kg, grades.now, totals.events, totals.lost_l
     return [figure and round(figure, 2) for figure in figures]
 
 
@@ -41,7 +41,7 @@ def _rows(view: View, table: str) -> Iterable[Sequence[object]]:
         ]
     with view.reading():
         if table == "trips":
-            listed = rollups.trips(catalogue, rollups.Scope(), -1)
+            listed = rollups.trips(catalogue, Scope(), -1)
             return [
                 ("vehicle", *rollups.Listed._fields[2:]),
                 *((t.vehicle_id, t.id, iso_time(t.start), *t[4:]) for t in listed),
@@ -49,11 +49,12 @@ def _rows(view: View, table: str) -> Iterable[Sequence[object]]:
         if table == "drivers":
             return [
                 ("driver", *_TOTALS),
-                *((name, *_figures(own[0])) for name, own in rollups.by_driver(catalogue).items()),
+                *((name, *_figures(*own)) for name, own in rollups.by_driver(catalogue).items()),
             ]
         recent, vehicles = rollups.by_vehicle(catalogue), catalogue.vehicles()
+        grades = {row.key: rollups.grades_of(catalogue, Scope(row.key)) for row in vehicles}
     rows: list[list[object]] = [["vehicle", *_TOTALS]]
-    rows += [[row.id, *_figures(recent.get(row.key, Totals()))] for row in vehicles]
+    rows += [[row.id, *_figures(recent.get(row.key, Totals()), grades[row.key])] for row in vehicles]
     if isinstance(analysis, Analysis):
         rows[0] += ["zone", *(f"{axis}_a_year" for axis in analysis.axes), "repair_in_90_days"]
         for row, vehicle in zip(rows[1:], vehicles, strict=True):

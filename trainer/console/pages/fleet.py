@@ -23,7 +23,6 @@ class Row(NamedTuple):
     trips: float
     km: float
     economy: float | None
-    grade: float | None
     events: float | None
     zone: str | None
     repairs: float | None
@@ -32,6 +31,7 @@ class Row(NamedTuple):
     alerts: list[str]
     rank: int
     """That of its most urgent alert."""
+    grade: int | None = None
 
 
 def rows_of(view: View, analysis: Analysis | str) -> list[Row]:
@@ -40,22 +40,29 @@ def rows_of(view: View, analysis: Analysis | str) -> list[Row]:
     found = analysis if isinstance(analysis, Analysis) else None
     rows = []
     for status in statuses:
-        totals, alerts = recent.get(view.keys.get(status.id, 0), rollups.Totals()), status.alerts
-        zone = yearly = None
+        totals = recent.get(view.keys.get(status.id, 0), rollups.Totals())
+        alerts, zone, yearly = status.alerts, None, None
         if found and (zone := (grid := found.grids["all"]).zones.get(status.id)):
             yearly = found.vehicles[status.id].yearly[found.axes[-1]]
             if before := grid.worsened.get(status.id):
                 alerts = [*alerts, ZoneWorsened(before, zone)]
-        figures = totals.trips, totals.km, view.words.economy_of(totals), totals.grade, totals.events_per_hour
+        figures = totals.trips, totals.km, view.words.economy_of(totals), totals.events_per_hour
         rank = min((alert.rank for alert in alerts), default=0)
         rows.append(Row(status.id, *figures, zone, yearly, status.last_seen, lines_of_alerts(alerts), rank))
     return rows
 
 
+def with_grades(view: View, rows: list[Row]) -> list[Row]:
+    """The rows with their grades. Each takes a query, so a page asks only for those that it needs."""
+    with view.reading():
+        found = [rollups.grades_of(view.catalogue, rollups.Scope(view.keys.get(row.vehicle))) for row in rows]
+    return [row._replace(grade=grades.now) for row, grades in zip(rows, found, strict=True)]
+
+
 def values(view: View, analysis: Analysis | str) -> dict[str, Any]:
     rows = rows_of(view, analysis)
     with view.reading():
-        timeline, repairs = rollups.timeline(view.catalogue), rollups.repairs_by_month(view.catalogue)
+        timeline, repairs = rollups.timeline(view.catalogue, rollups.Scope()), rollups.repairs_by_month(view.catalogue)
     attention = sorted((row for row in rows if row.alerts), key=lambda row: (row.rank, -(row.repairs or 0)))
     axis = analysis.axes[-1] if isinstance(analysis, Analysis) else None
     charts = trends.over_time(timeline, repairs, view.words)
@@ -73,6 +80,8 @@ def fleet(
     rows = [
         r for r in found["rows"] if zone in ("", r.zone) and (not q or squash(q) in squash(f"{r.vehicle} {r.alerts}"))
     ]
+    if field == "grade":
+        rows = with_grades(view, rows)
     known = sorted(
         (row for row in rows if getattr(row, field) is not None),
         key=lambda row: _order(row, field),
@@ -80,7 +89,7 @@ def fleet(
     )
     rows = known + [row for row in rows if getattr(row, field) is None]
     shown = {
-        "rows": rows[(page - 1) * PAGE_ROWS : page * PAGE_ROWS],
+        "rows": with_grades(view, rows[(page - 1) * PAGE_ROWS : page * PAGE_ROWS]),
         "matches": len(rows),
         "more": len(rows) > page * PAGE_ROWS,
     }

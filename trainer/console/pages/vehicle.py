@@ -25,13 +25,12 @@ Page = Annotated[int, Query(ge=1, le=10**6)]
 
 def _driving(view: View, scope: Scope, page: int) -> dict[str, Any]:
     with view.reading():
-        timeline, trips = (
-            rollups.timeline(view.catalogue, scope),
-            rollups.trips(view.catalogue, scope, PAGE_ROWS + 1, (page - 1) * PAGE_ROWS),
-        )
+        timeline, grades = rollups.timeline(view.catalogue, scope), rollups.grades_of(view.catalogue, scope)
+        trips = rollups.trips(view.catalogue, scope, PAGE_ROWS + 1, (page - 1) * PAGE_ROWS)
     charts = trends.over_time(timeline, {}, view.words)
     return {
         "timeline": timeline,
+        "grades": grades,
         "charts": charts,
         "trips": trips[:PAGE_ROWS],
         "page": page,
@@ -47,13 +46,13 @@ def vehicle(view: Open, key: int, page: Page = 1) -> HTMLResponse:
     repairs = list_repairs(view.catalogue, vehicle_key=key, limit=25)
     found = analysis if isinstance(analysis, Analysis) and row.id in analysis.vehicles else None
     return view.page(
-        "vehicle", **_driving(view, Scope.of(key), page), vehicle=row, status=status, repairs=repairs, analysis=found
+        "vehicle", **_driving(view, Scope(key), page), vehicle=row, status=status, repairs=repairs, analysis=found
     )
 
 
 @router.get("/vehicles/{key}/engine")
 def engine(view: Open, key: int) -> HTMLResponse:
-    """Apart from the page, as it runs the vehicle's models."""
+    """The charts of gears and fuel. They load apart from the page, as this runs the vehicle's models."""
     grader = Grader(history_of(view.catalogue, view.vehicle(key)))
     parts = [grader.in_full(row)[1] for row in grader.history.trips[-ENGINE_TRIPS:]]
     names = ("speed_kmh", "rpm", "gear", "fuel_source", "fuel_lph", "fuel_model_lph")
@@ -72,7 +71,7 @@ def drivers(view: Open) -> HTMLResponse:
 
 @router.get("/driver")
 def driver(view: Open, name: str, page: Page = 1) -> HTMLResponse:
-    found = _driving(view, Scope.of(driver=name), page)
+    found = _driving(view, Scope(driver=name), page)
     if not found["trips"]:
         raise HTTPException(404, "No trips have that driver.")
     return view.page("driver", **found, name=name)
@@ -80,11 +79,14 @@ def driver(view: Open, name: str, page: Page = 1) -> HTMLResponse:
 
 @router.get("/sheet")
 def sheet(view: Open, vehicle: int | None = None, driver: str | None = None) -> HTMLResponse:
-    name, scope = driver or view.vehicle(vehicle or 0).id, Scope.of(vehicle, driver)
+    name, scope = driver or view.vehicle(vehicle or 0).id, Scope(vehicle, driver)
     with view.reading():
         listed, timeline = rollups.trips(view.catalogue, scope, SHEET_TRIPS), rollups.timeline(view.catalogue, scope)
         summaries = summaries_of(view.catalogue, [(trip.vehicle, trip.id) for trip in listed])
+        grades = rollups.grades_of(view.catalogue, scope)
     if not (graded := [(trip.start, summary) for trip, summary in zip(listed, summaries, strict=True) if summary]):
         raise HTTPException(404, f"{name} has no graded trips yet.")
-    chart = trends.over_time(timeline, {}, view.words).get("Grade")
-    return view.page("sheet", name=name, sheet=coaching(graded[::-1], view.words.terms.price), chart=chart)
+    chart = trends.over_time(timeline, {}, view.words).get(f"Mean grade of each {timeline.step}")
+    return view.page(
+        "sheet", name=name, sheet=coaching(graded[::-1], view.words.terms.price), chart=chart, grades=grades
+    )
