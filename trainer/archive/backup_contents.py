@@ -46,7 +46,7 @@ class Contents:
     whole: bool = False
     """It reads to its end, and gzip's checksum is right."""
     files: dict[PurePosixPath, Checksum] = field(default_factory=dict)
-    """Relative to the home, without the rotten ones."""
+    """The sound files, by their paths relative to the home."""
     rotten: list[PurePosixPath] = field(default_factory=list)
     catalogue_sound: bool = False
     listed: dict[PurePosixPath, str] = field(default_factory=dict)
@@ -56,7 +56,7 @@ class Contents:
     erased_trips: set[tuple[str, str]] = field(default_factory=set)
     """Each as its id, and the hash of the vehicle's name."""
     erasures: set[tuple[int, str]] = field(default_factory=set)
-    """Of drivers and vehicles: each one's number, and the hash of the name."""
+    """The erasures of drivers and vehicles: each one's number, and the hash of the name."""
     history: set[Event] = field(default_factory=set)
     active_units: set[str] = field(default_factory=set)
 
@@ -66,7 +66,7 @@ class Contents:
 
 
 def read_archive(path: Path, scratch: Path, sound: frozenset[Checksum] = frozenset()) -> Contents:
-    """All that can be read of it. Sample files with a checksum in `sound` are not decoded again."""
+    """Reads all that it can of a backup. Sample files with a checksum in `sound` are not decoded again."""
     contents = Contents()
     with TemporaryDirectory(dir=scratch) as name:
         try:

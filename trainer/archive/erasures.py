@@ -28,7 +28,7 @@ class Erasure(NamedTuple):
     monotonic_s: float | None
 
     def covers(self, owner: Owner, driver: str | None) -> bool:
-        """Where both have a VIN, that decides: a unit can be in another vehicle than it is enrolled for."""
+        """Whether it is of this vehicle or driver. Where both have a VIN that decides, as a unit can be moved."""
         if driver and self.mark == name_hash("driver", driver):
             return True
         if owner.vin and self.vin_mark:
@@ -44,7 +44,7 @@ class Sighting(NamedTuple):
 
 
 def all_erasures(catalogue: Catalogue) -> list[Erasure]:
-    """Oldest first."""
+    """Every erasure, oldest first."""
     rows = catalogue.db.execute(f"SELECT {', '.join(Erasure._fields)} FROM erasures ORDER BY number")
     return [Erasure(*row) for row in rows]
 
@@ -69,7 +69,7 @@ def last_erasure_of(catalogue: Catalogue, vehicle: VehicleRow) -> Erasure | None
 
 
 def note_sightings(catalogue: Catalogue, vehicle_name: str, sightings: dict[str, Sighting]) -> None:
-    """A trip that is named again keeps all that is known of it."""
+    """Stores where each trip stands among the erasures. One that is named again keeps all that is known of it."""
     owner = name_hash("vehicle", vehicle_name)
     catalogue.db.conn.executemany(
         "INSERT INTO sightings VALUES (?, ?, ?, ?)"
@@ -79,7 +79,7 @@ def note_sightings(catalogue: Catalogue, vehicle_name: str, sightings: dict[str,
 
 
 def verdict_on(catalogue: Catalogue, trip_id: str, vehicle_name: str, covering: Iterable[Erasure]) -> Verdict:
-    """`covering` are the erasures of the trip's vehicle and driver."""
+    """Whether the trip is older than one of `covering`, the erasures of its vehicle and driver."""
     if not (numbers := [erasure.number for erasure in covering]):
         return "clear"
     query = "SELECT last_earlier, first_later FROM sightings WHERE trip = ? AND owner = ?"

@@ -20,7 +20,7 @@ class Unit(NamedTuple):
     erasures_heard: int
     """The newest erasure when the unit last listed its trips. A trip that it did not list then is later."""
     renames: int
-    """As in its newest hello."""
+    """The count of renamed drivers in its newest hello."""
     health: Health | None
 
 
@@ -59,7 +59,7 @@ def note_health(catalogue: Catalogue, unit: Unit, health: Health, when: float) -
 
 
 def note_greeting(catalogue: Catalogue, unit: Unit, renames: int, by_stick: bool) -> None:
-    """A stick's hello was written at some earlier time, so it does not say what the unit holds now."""
+    """Notes which erasures the unit has heard of. A stick's hello was written earlier, so it tells of none."""
     heard = unit.erasures_heard if by_stick else newest_number(catalogue)
     catalogue.db.execute("UPDATE units SET erasures_heard = ?, renames = ? WHERE id = ?", [heard, renames, unit.id])
 

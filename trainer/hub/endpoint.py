@@ -33,10 +33,10 @@ Offset = Annotated[int, Query(ge=0, le=2**31)]
 def endpoint(catalogue: Catalogue, clock: Callable[[], float] = time.monotonic) -> FastAPI:
     app, rate_limit = FastAPI(openapi_url=None), RateLimit(clock)
     # SQLite has one writer, and a queue is fairer than many threads that wait on its lock.
-    clerk = ThreadPoolExecutor(1)
+    one_thread = ThreadPoolExecutor(1)
 
     async def ask(job: Callable[..., T], *arguments: Any) -> T:
-        return await asyncio.get_running_loop().run_in_executor(clerk, job, catalogue, *arguments)
+        return await asyncio.get_running_loop().run_in_executor(one_thread, job, catalogue, *arguments)
 
     async def caller(request: Request) -> Unit:
         token = request.headers.get("authorization", "").removeprefix("Bearer ")

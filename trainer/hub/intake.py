@@ -72,7 +72,7 @@ def reassign(catalogue: Catalogue, vehicle_id: str, target_id: str, source: str 
 
 
 def _drove(catalogue: Catalogue, vehicle: VehicleRow, owner: Owner) -> bool:
-    """Where both have a VIN, that decides. An erased vehicle is still known by the hash of its VIN."""
+    """Whether the vehicle is the trip's owner: by VIN where both have one, even an erased one, and else by name."""
     erased = erasures.last_erasure_of(catalogue, vehicle)
     vin_mark = name_hash("vin", vehicle.vin) if vehicle.vin else erased and erased.vin_mark
     if owner.vin and vin_mark:

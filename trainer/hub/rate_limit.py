@@ -10,7 +10,7 @@ REQUESTS, PERIOD_S = 2_000, 10
 
 
 class RateLimit:
-    """A depot's units may share an address, so each has its own. Callers not yet known share their address's."""
+    """Limits the requests of each known unit, and of all unknown callers at one address together."""
 
     def __init__(self, clock: Callable[[], float]) -> None:
         self._clock, self._ends = clock, -math.inf
@@ -30,5 +30,5 @@ class RateLimit:
 
 
 def _mark(token: str) -> bytes:
-    """The trainer keeps no credential."""
+    """The token's hash, as the trainer keeps no credential."""
     return hashlib.sha256(token.encode()).digest()

@@ -34,7 +34,7 @@ class Exchanged(msgspec.Struct):
 
 
 def exchange(catalogue: Catalogue, stick: Path) -> Exchanged:
-    """Takes and removes all that it can before it writes, so that a full stick has room again."""
+    """Serves every unit on the stick. It removes all that it can before it writes, so that a full stick has room."""
     with catalogue.transaction(write=False):
         units = list_units(catalogue)
     done, folder = Exchanged(), stick / FOLDER
@@ -79,7 +79,7 @@ def _reporting(unit_id: str, done: Exchanged, outcome: str = "") -> Iterator[Non
 
 
 def _take_hello(catalogue: Catalogue, unit: Unit, unit_folder: UnitFolder, done: Exchanged) -> Hello | None:
-    """Before the trips, as it tells which of them are younger than an erasure."""
+    """Reads the unit's hello. It goes before the trips, as it tells which of them are younger than an erasure."""
     with _reporting(unit.id, done):
         if unit_folder.has(HELLO):
             hello = decode(unit_folder.get(HELLO), Hello)
@@ -108,7 +108,7 @@ def _was_received(catalogue: Catalogue, unit: Unit, trip_id: str) -> bool:
 
 
 def _is_erased(catalogue: Catalogue, unit: Unit | None, trip_id: str) -> bool:
-    """`unit` is None where it was forgotten with its erased vehicle."""
+    """Whether the unit's trip has been erased. `unit` is None where it was forgotten with its erased vehicle."""
     with catalogue.transaction(write=False):
         if unit:
             return erasures.is_erased(catalogue, [trip_id], catalogue.vehicle_by_key(unit.vehicle).id)

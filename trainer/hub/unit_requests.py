@@ -50,7 +50,7 @@ def greet(catalogue: Catalogue, unit: Unit, hello: Hello | None, by_stick: bool 
 
 
 def _without_erased(catalogue: Catalogue, health: Health) -> Health:
-    """A unit that has not heard of its vehicle's erasure yet still reports that vehicle's VIN and faults."""
+    """The report without an erased vehicle's VIN and faults, which a unit sends until it hears of the erasure."""
     marks = {erasure.vin_mark for erasure in erasures.all_erasures(catalogue)}
     if health.vin and name_hash("vin", health.vin) in marks and not catalogue.vehicle_with_vin(health.vin):
         return replace(health, vin=None, check_engine=None, fault_codes=[])

@@ -43,7 +43,7 @@ def publish(catalogue: Catalogue, vehicle: VehicleRow) -> int:
 
 
 def roll_back(catalogue: Catalogue, vehicle: VehicleRow) -> tuple[int, int]:
-    """The new release's number, and that of the one whose models it has."""
+    """Releases the earlier models again. Gives the new release's number, and that of the one whose models it has."""
     with catalogue.transaction():
         newest = release_of(catalogue, vehicle)
         if newest is None or newest.before is None:

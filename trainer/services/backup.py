@@ -47,7 +47,7 @@ def back_up(home: Path, out: Path) -> Backup:
 
 
 def _back_up_sound(home: Path, out: Path, scratch: Path) -> Backup | None:
-    """None if a trip was replaced or erased meanwhile."""
+    """Backs up a home whose catalogue is sound. Gives None if a trip was replaced or erased meanwhile."""
     # Opening a catalogue that is not there would make an empty one.
     if not (home / FILE_NAME).exists():
         raise DamagedStoreError(f"{home / FILE_NAME} is missing.")
@@ -96,7 +96,7 @@ def _save_remains(home: Path, out: Path, scratch: Path, damage: DamagedStoreErro
 
 
 def _same_remains(other: Path, new: Contents, scratch: Path) -> bool:
-    """Keeps a nightly backup of a damaged home from filling the disk with copies."""
+    """Whether `other` holds the same files, so that nightly backups of a damaged home do not fill the disk."""
     return other.is_file() and read_archive(other, scratch, frozenset(new.files.values())) == new
 
 

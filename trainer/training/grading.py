@@ -109,6 +109,7 @@ class Grader:
 
 
 def catch_up(catalogue: Catalogue, row: VehicleRow) -> Grader:
+    """Grades the vehicle's trips that have no summary, or an outdated one."""
     grader = Grader(history_of(catalogue, row))
     if (summaries := grader.lacking()) or grader.history.samples.lost:
         with catalogue.transaction():
@@ -118,7 +119,7 @@ def catch_up(catalogue: Catalogue, row: VehicleRow) -> Grader:
 
 
 def graded_trips(catalogue: Catalogue, vehicles: list[VehicleRow]) -> list[Trip]:
-    """Oldest first, without those that could never be read."""
+    """The vehicles' trips with their summaries, oldest first. Those that could never be read are left out."""
     trips = []
     for vehicle in vehicles:
         grader = catch_up(catalogue, vehicle)

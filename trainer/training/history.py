@@ -78,7 +78,7 @@ def study_gears(drives: Iterable[Columns]) -> Array:
 
 
 def derive_history(vehicle: Vehicle, drives: list[tuple[int, Columns]]) -> History:
-    """`drives` are each trip's start and readings, oldest first."""
+    """Derives the signals of these drives. Each is a trip's start and readings, and the oldest comes first."""
     seconds = np.cumsum([len(readings["rpm"]) for _, readings in reversed(drives)])
     evidence = study_gears(readings for _, readings in drives[-1 - int((seconds < GEAR_MEMORY_S).sum()) :])
     start = derive.SignalState(gear.start(evidence, learning=False))

@@ -31,7 +31,7 @@ def files_by_car(drives: Path) -> dict[str, list[Path]]:
 
 
 def read_car(car: str, files: list[Path]) -> list[tuple[Vehicle, Drive]]:
-    """In time order, and each trip once."""
+    """One car's drives, in time order, and each trip once."""
     drives: dict[int, Drive] = {}
     for file in files:
         try:

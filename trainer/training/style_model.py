@@ -61,7 +61,7 @@ def train_style(catalogue: Catalogue) -> StyleReport:
         message = "The model stays: the new one is not faithful enough to its forests."
     elif found < LEAST_FOUND * should_find:
         message = f"The model stays: the new one finds only {found / should_find:.0%} of the harsh driving."
-    elif candidate <= in_service + LEAST_GAIN * bool(learnt.parts):
+    elif candidate <= in_service + (LEAST_GAIN if learnt.parts else 0):
         message = "The model stays: it still fits the fleet."
     else:
         message, replaced = "A new model is in service.", True

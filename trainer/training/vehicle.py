@@ -170,7 +170,7 @@ def _learn(work: Work) -> tuple[Report, Learnt | None]:
 
 
 def _until_refit_s(learnt: Learnt, total_s: int) -> int:
-    """A day's driving changes little in a model of many weeks, and a fit costs the same however little is new."""
+    """The seconds of driving until the next fit. A day changes little in a model of weeks, and a fit costs as much."""
     if learnt.trained_until is None or total_s < learnt.tried_s or learnt.tried_s * REFIT_GROWTH <= MIN_NEW_S:
         return 0
     return round(min(REFIT_GROWTH * learnt.tried_s, REFIT_AFTER_HOURS * 3600)) - (total_s - learnt.tried_s)

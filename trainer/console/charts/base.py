@@ -17,7 +17,7 @@ LEGEND = {"orientation": "h", "y": 1, "yanchor": "bottom", "x": 0, "itemsizing":
 
 
 def text(words: object) -> str:
-    """Plotly reads tags in any text, and fills in %{...}."""
+    """Escapes text for Plotly, which reads tags in it and fills in %{...}."""
     return html.escape(str(words), quote=False).replace("%{", "%&#123;")
 
 

@@ -34,7 +34,7 @@ def _thinned(values: Columns) -> Columns:
 
 
 def _mercator(lat: Array, lon: Array) -> tuple[Array, Array]:
-    """As street tiles have it: the world from 0 to 1, with north at the top."""
+    """Projects positions as street tiles do: the world from 0 to 1, with north at the top."""
     return (lon + 180) / 360, 0.5 - np.arcsinh(np.tan(np.radians(lat.clip(-85, 85)))) / (2 * np.pi)
 
 
