@@ -40,6 +40,15 @@ ENGINE_CHANNELS = {
     # A figure that a log worked out for itself, with its index in FUEL_SOURCES.
     "logged_fuel_lph": Channel(0, 200, 3),
     "logged_fuel_source": Channel(0, 4, 0),
+    # Air per intake stroke, as a share of the displacement. Boost takes it past 100.
+    "absolute_load_pct": Channel(0, 400, 2),
+    "ambient_c": Channel(-39, 65, 1),
+    "ethanol_pct": Channel(0, 100, 1),
+    "odometer_km": Channel(0.1, 5_000_000, 1),
+    # Of the battery that drives the vehicle. The current is positive on discharge.
+    "battery_a": Channel(-1500, 1500, 2),
+    "battery_v": Channel(30, 1000, 2),
+    "battery_pct": Channel(0, 100, 2),
 }
 GPS_CHANNELS = {
     "gps_speed_kmh": Channel(0, 320, 2),

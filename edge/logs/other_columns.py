@@ -3,7 +3,7 @@
 import re
 
 from edge.core.errors import LogError
-from edge.core.readings import ENGINE_CHANNELS, Columns
+from edge.core.readings import ENGINE_CHANNELS, ORIGINAL_CHANNELS, Columns
 from edge.logs.app_columns import (
     KMH,
     MPH,
@@ -20,6 +20,9 @@ from edge.logs.app_columns import (
 from edge.logs.by_unit import by_units
 from edge.tabular.cells import fold
 from edge.tabular.table import Section
+
+# A phone logs its own battery and the air's temperature too.
+_OF_AN_ENGINE = ENGINE_CHANNELS.keys() & set(ORIGINAL_CHANNELS)
 
 
 def with_units_row(section: Section) -> Section:
@@ -54,7 +57,7 @@ def read_beside(known: Columns, columns: list[Headed]) -> Columns:
             if channel not in names and (values := convert(channel, *pid, pids[pid])) is not None:
                 found[channel] = values
     # With positions and nothing of the engine, the speed is a receiver's.
-    elif "lat" in names and "gps_speed_kmh" not in names and names & ENGINE_CHANNELS.keys() == {"obd_speed_kmh"}:
+    elif "lat" in names and "gps_speed_kmh" not in names and names & _OF_AN_ENGINE == {"obd_speed_kmh"}:
         named = " ".join(fold(heading) for heading, _ in columns)
         if "obd_speed_kmh" in found and not re.search("obd|vss|vehicle", named):
             found["gps_speed_kmh"] = found.pop("obd_speed_kmh")
