@@ -16,7 +16,9 @@ class DirectDepot(Depot):
 
     def __init__(self, folder, monkeypatch):
         super().__init__(folder)
-        monkeypatch.setattr("edge.sync.link.reach", lambda enrolment: DirectLink(self.home, enrolment))
+        # The doctor first: imported later, it would keep the stand-in for all the tests that follow.
+        for module in ("edge.health.doctor", "edge.sync.link"):
+            monkeypatch.setattr(f"{module}.reach", lambda enrolment: DirectLink(self.home, enrolment))
 
 
 class DirectLink:

@@ -7,7 +7,7 @@ import pytest
 
 from edge.core.files import write_whole
 from edge.store.enrolment_file import enrolment_of
-from edge.sync import stick as unit_side
+from edge.sync import stick_files
 from tests.support.depot import Depot
 from tests.support.releases import demand_model, graph_in_use, install
 from trainer.archive.catalogue import Catalogue
@@ -58,7 +58,7 @@ def limit_room(monkeypatch, stick, spare_bytes):
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         write_whole(path, data)
 
-    monkeypatch.setattr(unit_side, "write_whole", write)
+    monkeypatch.setattr(stick_files, "write_whole", write)
 
 
 @pytest.mark.parametrize("claimed", [True, False])
