@@ -11,7 +11,7 @@ import msgspec
 from edge.core.errors import ConfigError
 from edge.core.files import decoded, read_at_most
 from edge.core.measures import UnitsName
-from edge.core.vehicle import FuelType, Gearbox, Specs
+from edge.core.vehicle import FuelType, Gearbox, PowertrainType, Specs
 
 NightMode = Literal["auto", "on", "off"]
 DateOrder = Literal["dmy", "mdy"]
@@ -96,12 +96,15 @@ class _StrictConfig(Config, frozen=True):
 _CHOICES: dict[str, tuple[str, ...]] = {
     "fuel": get_args(FuelType),
     "gearbox": get_args(Gearbox),
+    "powertrain": get_args(PowertrainType),
     "units": get_args(UnitsName),
     "night": get_args(NightMode),
     "positions": get_args(Positions),
     "date_order": get_args(DateOrder),
 }
 _OTHER_SPELLINGS = {"gasoline": "petrol", "usmpg": "mpg-us", "ukmpg": "mpg-uk"}
+_OTHER_SPELLINGS |= {"ice": "combustion", "hev": "hybrid", "phev": "plug-in", "pluginhybrid": "plug-in"}
+_OTHER_SPELLINGS |= {"ev": "electric", "bev": "electric"}
 
 
 def sensor_address(typed: str | None) -> str | None:

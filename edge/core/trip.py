@@ -5,7 +5,7 @@ from typing import Literal
 import msgspec
 
 from edge.core.calibration import Calibration
-from edge.core.vehicle import FuelType, Vehicle
+from edge.core.vehicle import FuelType, PowertrainType, Vehicle
 
 
 class Event(msgspec.Struct, frozen=True):
@@ -67,6 +67,12 @@ class Summary(msgspec.Struct, frozen=True):
     road_s: dict[str, int] = {}
     obd_disbelieved_s: int = 0
     """Seconds in which GPS contradicted the car's speed, and was used in its place."""
+    powertrain: PowertrainType = "combustion"
+    battery_kwh: float | None = None
+    """Net, out of the battery that drives the vehicle. Negative if the trip charged it."""
+    battery_estimated: bool = False
+    lost_kwh: dict[str, float] = {}
+    """By habit, largest first. Only energy from the mains counts, as a hybrid's comes from its fuel."""
 
 
 class Trip(msgspec.Struct, frozen=True):

@@ -3,13 +3,14 @@
 A new fuel or powertrain is a name in its Literal and an entry in its table. Other code asks the entry, never the name.
 """
 
+from collections.abc import Mapping
 from typing import Annotated, Literal, NamedTuple
 
 import msgspec
 
-FuelType = Literal["petrol", "e10", "diesel", "other"]
-PowertrainType = Literal["combustion"]
-FuelBasis = Literal["settings", "ecu", "log", "signals", "remembered", "assumed"]
+FuelType = Literal["petrol", "e10", "e85", "diesel", "other"]
+PowertrainType = Literal["combustion", "hybrid", "plug-in", "electric"]
+Basis = Literal["settings", "ecu", "log", "signals", "remembered", "assumed"]
 Gearbox = Literal["manual", "automatic", "cvt"]
 WEIGHT_CLASSES = ("small", "midsize", "large")
 
@@ -54,10 +55,11 @@ class Fuel(NamedTuple):
     """The answers to PID 51 that name it: plain, bi-fuel and hybrid."""
 
 
-# CO2 factors are the US EIA's. "other" is gas, alcohol or electricity.
+# CO2 factors are the US EIA's, and count what leaves the exhaust. "other" is gas or pure alcohol.
 FUELS: dict[FuelType, Fuel] = {
     "petrol": Fuel(PETROL_ENGINE, Chemistry(14.7, 745, 2.35), (1, 9, 17)),
     "e10": Fuel(PETROL_ENGINE, Chemistry(14.1, 749, 2.27)),
+    "e85": Fuel(PETROL_ENGINE, Chemistry(9.8, 785, 1.64)),
     "diesel": Fuel(DIESEL_ENGINE, Chemistry(14.5, 832, 2.68), (4, 19, 23)),
     "other": Fuel(PETROL_ENGINE, None, (2, 3, 5, 6, 7, 8, 10, 11, 12, 13, 14, 15, 18)),
 }
@@ -69,10 +71,15 @@ class Powertrain(NamedTuple):
     idles: bool
     """At a stop the engine runs until the driver switches it off."""
     recovered_braking_share: float
+    plugs_in: bool = False
+    """Its battery is charged from the mains, so that what it gives has a price and CO2 of its own."""
 
 
 POWERTRAINS: dict[PowertrainType, Powertrain] = {
     "combustion": Powertrain(burns_fuel=True, revs_follow_gears=True, idles=True, recovered_braking_share=0.0),
+    "hybrid": Powertrain(burns_fuel=True, revs_follow_gears=False, idles=False, recovered_braking_share=0.5),
+    "plug-in": Powertrain(True, revs_follow_gears=False, idles=False, recovered_braking_share=0.6, plugs_in=True),
+    "electric": Powertrain(False, revs_follow_gears=False, idles=False, recovered_braking_share=0.6, plugs_in=True),
 }
 
 
@@ -83,6 +90,7 @@ class Specs(msgspec.Struct, frozen=True):
     gearbox: Gearbox | None = None
     mass_kg: Annotated[float, msgspec.Meta(ge=300, le=60_000)] | None = None
     displacement_l: Annotated[float, msgspec.Meta(ge=0.3, le=20)] | None = None
+    powertrain: PowertrainType | None = None
 
     def updated(self, newer: "Specs") -> "Specs":
         stated = {name: value for name, value in msgspec.structs.asdict(newer).items() if value}
@@ -93,11 +101,12 @@ class Vehicle(msgspec.Struct, frozen=True):
     """The facts in force for one trip."""
 
     fuel: FuelType = "petrol"
-    fuel_basis: FuelBasis = "assumed"
+    fuel_basis: Basis = "assumed"
     gearbox: Gearbox | None = None
     mass_kg: float | None = None
     displacement_l: float | None = None
     powertrain: PowertrainType = "combustion"
+    powertrain_basis: Basis = "assumed"
 
     @property
     def engine(self) -> EngineKind:
@@ -120,13 +129,39 @@ def resolve_vehicle(
     ecu: FuelType | None = None,
     signals: FuelType | None = None,
     remembered: FuelType | None = None,
+    ecu_powertrain: PowertrainType | None = None,
+    signals_powertrain: PowertrainType | None = None,
+    remembered_powertrain: PowertrainType | None = None,
 ) -> Vehicle:
-    """Take each fact from the most trusted source that has it."""
+    """Take each fact from the most trusted source that has it. `ecu`, `signals` and `remembered` are fuels."""
     # Signals show only the kind of engine, so they cannot overrule E10 or gas with petrol.
     if signals and remembered and signals != remembered and FUELS[signals].engine == FUELS[remembered].engine:
         signals = None
-    sources: dict[FuelBasis, FuelType | None]
+    sources: dict[Basis, FuelType | None]
     sources = {"settings": settings.fuel, "ecu": ecu, "log": log.fuel, "signals": signals, "remembered": remembered}
-    basis: FuelBasis = next((basis for basis, fuel in sources.items() if fuel), "assumed")
+    # Many hybrids' ECUs name only their fuel, and a plug-in's calls it a hybrid.
+    seen = signals_powertrain or remembered_powertrain or bundle.powertrain
+    if (ecu_powertrain, seen) in (("combustion", "hybrid"), ("combustion", "plug-in"), ("hybrid", "plug-in")):
+        ecu_powertrain = None
+    powertrains: dict[Basis, PowertrainType | None] = {
+        "settings": settings.powertrain,
+        "ecu": ecu_powertrain,
+        "log": log.powertrain,
+        "signals": signals_powertrain,
+        "remembered": remembered_powertrain or bundle.powertrain,
+    }
+    fuel_basis, powertrain_basis = _first_known(sources), _first_known(powertrains)
     specs = bundle.updated(log).updated(settings)
-    return Vehicle(sources.get(basis) or "petrol", basis, specs.gearbox, specs.mass_kg, specs.displacement_l)
+    return Vehicle(
+        sources.get(fuel_basis) or "petrol",
+        fuel_basis,
+        specs.gearbox,
+        specs.mass_kg,
+        specs.displacement_l,
+        powertrains.get(powertrain_basis) or "combustion",
+        powertrain_basis,
+    )
+
+
+def _first_known(sources: Mapping[Basis, str | None]) -> Basis:
+    return next((basis for basis, fact in sources.items() if fact), "assumed")

@@ -157,6 +157,8 @@ def _refresh(store: Store, stored: Trip, settings: Specs, models: Models) -> Non
         vehicle = replace(vehicle, fuel=brought.fuel, fuel_basis="remembered")
     gaps = {name: value for name, value in asdict(brought).items() if not getattr(vehicle, name)}
     stated = {name: value for name, value in asdict(settings).items() if value}
+    if settings.powertrain:
+        stated["powertrain_basis"] = "settings"
     vehicle = replace(vehicle, **gaps | stated, fuel_basis="settings" if settings.fuel else vehicle.fuel_basis)
     if stored.origin == "live" or (vehicle, models.id) == (stored.setup.vehicle, stored.bundle):
         return

@@ -65,6 +65,7 @@ def summarise(values: Columns, vehicle: Vehicle, models: Models) -> Summary:
         bands=_bands(values["speed_kmh"], events),
         road_s={road: int((values["road"] == number).sum()) for number, road in enumerate(ROADS)},
         obd_disbelieved_s=int(values["obd_disbelieved"].sum()),
+        powertrain=vehicle.powertrain,
     )
 
 

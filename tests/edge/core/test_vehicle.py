@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from edge.coach.cues import CUES
-from edge.core.vehicle import FUELS, PETROL_ENGINE, POWERTRAINS, Chemistry, Fuel, Powertrain, Specs, resolve_vehicle
+from edge.core.vehicle import FUELS, PETROL_ENGINE, Chemistry, Fuel, Specs, resolve_vehicle
 from edge.sensors import pids
 from tests.support.helpers import derived, readings, simulated
 
@@ -40,14 +40,30 @@ def test_a_new_fuel_is_one_entry(monkeypatch, models):
     assert pids.fuel_type(bytes([99])) == "e85"
 
 
-def test_a_new_powertrain_is_one_entry(monkeypatch, models):
-    monkeypatch.setitem(POWERTRAINS, "hybrid", Powertrain(True, False, False, 0.6))
-    monkeypatch.setitem(POWERTRAINS, "electric", Powertrain(False, False, False, 0.7))
+@pytest.mark.parametrize(
+    ("setting", "ecu", "signals", "remembered", "expected"),
+    [
+        (None, None, None, None, ("combustion", "assumed")),
+        ("hybrid", "electric", "plug-in", None, ("hybrid", "settings")),
+        (None, "hybrid", "combustion", None, ("hybrid", "ecu")),
+        (None, "hybrid", "electric", None, ("hybrid", "ecu")),
+        (None, "hybrid", "plug-in", None, ("plug-in", "signals")),
+        (None, "combustion", None, "hybrid", ("hybrid", "remembered")),
+        (None, None, "plug-in", "electric", ("plug-in", "signals")),
+    ],
+)
+def test_the_powertrain_comes_from_the_source_that_knows_most(setting, ecu, signals, remembered, expected):
+    found = {"ecu_powertrain": ecu, "signals_powertrain": signals, "remembered_powertrain": remembered}
+    vehicle = resolve_vehicle(Specs(powertrain=setting), **found)
+    assert (vehicle.powertrain, vehicle.powertrain_basis) == expected
+
+
+def test_each_powertrain_is_coached_by_its_entry(models):
     usual, hybrid, electric = (
         derived(simulated()[1], models, powertrain=name) for name in ("combustion", "hybrid", "electric")
     )
     assert (usual["gear"] > 0).any() and not (hybrid["gear"] > 0).any()
-    assert hybrid["lost_late_lift"].sum() / usual["lost_late_lift"].sum() == pytest.approx(0.4, abs=0.08)
+    assert hybrid["lost_late_lift"].sum() / usual["lost_late_lift"].sum() == pytest.approx(0.5, abs=0.08)
     assert np.isnan(electric["fuel_lph"]).all()
 
     waiting = readings(200, obd_speed_kmh=0, rpm=800, maf_gs=2.5)
