@@ -122,7 +122,8 @@ class Recorder:
         if not self._trips and not self._needs_upkeep:
             bundles.promote()
             bundles.refresh()
-        remember(self._folder / SENSORS_NOTE, self.sensor_checks)
+        checks = [verdict.with_fault_codes(check, self.car.fault_codes) for check in self.sensor_checks]
+        remember(self._folder / SENSORS_NOTE, checks)
         self.own_checks = [
             verdict.of_storage(self.problem, self._dropped),
             verdict.of_models(bundles.models.manifest.sequence, bundles.failure(), bundles.moved),

@@ -42,7 +42,7 @@ def doctor(obd: str | None, gps: str | None, as_json: bool, data: Path, config: 
         for check in checks:
             lines = [
                 line
-                for text in (check.detail, check.advice)
+                for text in (check.detail, *check.advice.splitlines())
                 for line in textwrap.wrap(text, 62, break_on_hyphens=False)
             ]
             click.echo(f"{check.name:8} {check.status.upper():8}" + f"\n{'':17}".join(lines))

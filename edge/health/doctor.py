@@ -22,6 +22,7 @@ from edge.health.verdict import (
     of_models,
     of_settings,
     of_storage,
+    with_fault_codes,
 )
 from edge.sensors import pids
 from edge.sensors.ecu import Ecu
@@ -75,7 +76,7 @@ def _check_obd(port: str | None, baud: int | None) -> Iterator[Check]:
         except SensorError as error:
             yield Check("ecu", "fail", str(error), "Try again with the engine running, or try another adapter.")
             return
-    yield _describe(ecu) if ecu else NO_ECU
+    yield with_fault_codes(_describe(ecu), ecu.facts.fault_codes) if ecu else NO_ECU
 
 
 def _describe(ecu: Ecu) -> Check:

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from edge.core.errors import START_TRAINER, OutOfReachError, SoftpedalError
+from edge.core.fault_codes import explain, lines_of_faults
 from edge.core.files import recall, remember
 from edge.core.measures import counted
 from edge.protocol.enrolment import Enrolment
@@ -45,6 +46,13 @@ def of_obd(status: str | None) -> list[Check]:
     if status == "no adapter":
         return [NO_ADAPTER, ECU_UNASKED]
     return [Check("adapter", "ok", "it answers"), Check("ecu", "ok", "the car answers") if status == "ok" else NO_ECU]
+
+
+def with_fault_codes(check: Check, codes: tuple[str, ...] | None) -> Check:
+    """Adds a line of advice for each fault code to the check of an ECU that answers."""
+    if (check.name, check.status) != ("ecu", "ok"):
+        return check
+    return check._replace(advice="\n".join([*lines_of_faults(explain(codes or ())), check.advice]).strip())
 
 
 def of_gps(status: str | None, detail: str) -> Check:

@@ -246,7 +246,8 @@ def test_health_goes_along(depot, models):
     van.sync()
     status = depot.status()
     health = status["units"][0]["health"]
-    assert status["alerts"] == ["fault codes P0301", "no GPS 100% of the time"] and status["vin"] == VIN
+    assert status["alerts"] == ["fault codes P0301: have it seen this week", "no GPS 100% of the time"]
+    assert status["vin"] == VIN
     assert (health["bundle"], health["obd_dropout_pct"], health["unsent_trips"]) == (models.id, 0, 0) and health[
         "free_bytes"
     ]

@@ -28,7 +28,7 @@ from trainer.repair_notes.systems import SYSTEMS
 from trainer.services.jobs import submit
 from trainer.training.analysis import kept_analysis
 from trainer.wording import grid as fleet_words
-from trainer.wording.alerts import lines_of_alerts
+from trainer.wording.alerts import lines_of_alerts, lines_of_fault_codes
 
 TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("trainer.console"),
@@ -44,6 +44,7 @@ TEMPLATES.globals |= {
     "ranking": ranking,
     "reason": reason,
     "lines_of_alerts": lines_of_alerts,
+    "lines_of_fault_codes": lines_of_fault_codes,
     "in_words": in_words,
     "with_remedies": with_remedies,
     "LEVELS": LEVELS,

@@ -6,6 +6,7 @@ from typing import ClassVar
 
 import msgspec
 
+from edge.core.fault_codes import Fault, explain
 from edge.core.measures import DAY_S
 from edge.protocol.messages import Health
 from edge.signals import fuel_type
@@ -25,8 +26,11 @@ class Alert(msgspec.Struct, frozen=True):
 
 
 class FaultCodes(Alert, frozen=True):
-    rank = 0
     codes: list[str]
+
+    @property
+    def rank(self) -> int:  # type: ignore[override]
+        return {"stop": -1, "week": 0, "service": CheckEngine.rank}[explain(self.codes)[0].urgency]
 
 
 class CheckEngine(Alert, frozen=True):
@@ -108,6 +112,11 @@ def alerts_of(
         yield TripsHeld(source, count)
     if doubted:
         yield TripsDoubted(len(doubted))
+
+
+def faults_in(found: list[Alert]) -> list[Fault]:
+    """The fault codes among these alerts, explained, most urgent first."""
+    return explain(code for alert in found if isinstance(alert, FaultCodes) for code in alert.codes)
 
 
 def _of_health(health: Health) -> Iterator[Alert]:

@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
+from edge.core.fault_codes import ACTIONS, explain, lines_of_faults
 from edge.core.measures import counted, iso_time
 from trainer.services import alerts
 
 WORDS: dict[type[alerts.Alert], Callable[[Any], str]] = {
-    alerts.FaultCodes: lambda a: f"fault codes {' '.join(a.codes)}",
+    alerts.FaultCodes: lambda a: f"fault codes {' '.join(a.codes)}: {ACTIONS[explain(a.codes)[0].urgency].lower()}",
     alerts.CheckEngine: lambda a: "check-engine light on",
     alerts.FuelDrift: lambda a: f"fuel drift since {iso_time(a.since)[:10]}",
     alerts.UpdateFailed: lambda a: a.problem,
@@ -25,3 +26,7 @@ WORDS: dict[type[alerts.Alert], Callable[[Any], str]] = {
 
 def lines_of_alerts(found: list[alerts.Alert]) -> list[str]:
     return [WORDS[type(alert)](alert) for alert in found]
+
+
+def lines_of_fault_codes(found: list[alerts.Alert]) -> list[str]:
+    return lines_of_faults(alerts.faults_in(found))

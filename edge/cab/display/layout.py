@@ -3,6 +3,7 @@
 import textwrap
 from typing import Literal, NamedTuple
 
+from edge.cab.display.faults import banner, fault_lines
 from edge.cab.display.font import HEIGHT, big
 from edge.core.measures import Units
 from edge.trips import figures
@@ -111,18 +112,20 @@ def _parked(grid: _Grid, view: Parked, units: Units) -> None:
     _labelled(grid, 0, f"TRIP {units.economy}", figures.economy(view.litres, view.km, units), view.estimate)
     grid.text(grid.band(0), _SIDE_PIXEL - 1, "GRADE of 100")
     grid.figure(0, _SIDE_PIXEL - 1, figures.grade(view.grade))
-    grid.text(grid.band(1), 0, view.title.center(grid.width), "banner")
+    grid.text(grid.band(1), 0, banner(view).center(grid.width), "banner")
 
 
 def _page(frame: Frame, entries: list[str], width: int, rows: int) -> list[tuple[str, Ink]]:
-    """The lines to show now. Entries that do not all fit are shown a page at a time, and none is split."""
+    """The lines to show now. Entries are shown a page at a time, and only one longer than a page is split."""
     pages: list[list[tuple[str, Ink]]] = [[]]
     for entry in entries:
-        ink: Ink = "advice" if entry.startswith("Try") or " FAULT: " in entry else "figure"
-        wrapped = [(line, ink) for line in textwrap.wrap(entry, width, subsequent_indent="  ")][:rows]
-        if len(pages[-1]) + len(wrapped) > rows:
-            pages.append([])
-        pages[-1] += wrapped
+        ink: Ink = "advice" if entry.startswith(("Try", "Stop")) or " FAULT: " in entry else "figure"
+        wrapped = [(line, ink) for line in textwrap.wrap(entry, width, subsequent_indent="  ")]
+        for start in range(0, len(wrapped), rows):
+            part = wrapped[start : start + rows]
+            if len(pages[-1]) + len(part) > rows:
+                pages.append([])
+            pages[-1] += part
     return pages[frame.second // PAGE_S % len(pages)]
 
 
@@ -149,10 +152,7 @@ def _speed(view: Driving, units: Units) -> str:
 def _details(view: Parked, units: Units) -> list[str]:
     idling = f", {figures.duration(view.idle_s)} idling" if view.idle_s else ""
     lines = [figures.totals(view, units) + idling, figures.fuel(view, units), ", ".join(figures.events(view))]
-    if view.fault_codes:
-        more = f" and {len(view.fault_codes) - 5} more" if len(view.fault_codes) > 5 else ""
-        lines.append(f"fault codes {' '.join(view.fault_codes[:5])}{more}")
-    return lines
+    return [*fault_lines(view), *lines]
 
 
 def _small(frame: Frame, units: Units, width: int, height: int) -> list[tuple[str, Ink]]:
@@ -176,7 +176,7 @@ def _small(frame: Frame, units: Units, width: int, height: int) -> list[tuple[st
             figure = f"{figures.economy(view.litres, view.km, units)} {units.economy}{_est(view.estimate)}"
             text = _page(frame, [*_details(view, units), *view.notes], width, max(height - 3 - len(prompt), 1))
             headline = f"{figure}, grade {figures.grade(view.grade)}"
-            return [(view.title, "banner"), signs, (headline, "figure"), *text, *prompt]
+            return [(banner(view), "banner"), signs, (headline, "figure"), *text, *prompt]
         case Waiting(words, notes):
             text = _page(frame, list(notes), width, max(height - 2 - len(prompt), 1))
             return [(words, "figure"), signs, *text, *prompt]

@@ -8,6 +8,7 @@ from rich.control import Control
 from rich.segment import Segment, Segments
 from rich.style import Style
 
+from edge.cab.display.faults import fault_lines
 from edge.cab.display.font import BLOCK
 from edge.cab.display.layout import Ink, Piece, lay_out
 from edge.core.measures import Units
@@ -89,7 +90,7 @@ class Lines:
         changed, self._last_state = state != self._last_state, state
         if isinstance(view, Parked) and changed:
             words = f"{view.title}: {figures.sentence(view, units)}"
-            words += "".join(f"\n  {note}" for note in view.notes)
+            words += "".join(f"\n  {note}" for note in (*fault_lines(view), *view.notes))
         elif isinstance(view, Driving) and ((changed and (view.cue or frame.signs)) or view.trip_s % 60 == 0):
             now, unit = figures.instant(view, units)
             clock = f"{view.trip_s // 60:3}:{view.trip_s % 60:02}"

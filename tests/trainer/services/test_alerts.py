@@ -8,6 +8,7 @@ from trainer.console.view import View
 from trainer.services import alerts, units
 from trainer.services.overview import fleet_status
 from trainer.wording.alerts import WORDS, lines_of_alerts
+from trainer.wording.status import json_of_status, lines_of_status
 
 
 def report(catalogue, name, days_ago=0, **health):
@@ -44,3 +45,16 @@ def test_the_console_ranks_alerts_by_their_kind_and_not_by_their_text(tmp_path):
         report(catalogue, "e")
         attention = fleet.values(View(catalogue), "")["attention"]
     assert [row.vehicle for row in attention] == ["d", "c", "b", "a"]
+
+
+def test_fault_codes_are_explained_and_the_most_urgent_vehicle_comes_first(tmp_path):
+    with Catalogue(tmp_path / "home") as catalogue:
+        report(catalogue, "a", fault_codes=["P0456"])
+        report(catalogue, "b", fault_codes=["P1234"])
+        report(catalogue, "c", fault_codes=["P0128", "P0217"])
+        attention, status = fleet.values(View(catalogue), "")["attention"], fleet_status(catalogue)
+    assert [row.vehicle for row in attention] == ["c", "b", "a"] and "overheated" in attention[0].faults[0]
+    assert lines_of_status(status)[-4].startswith("c: Stop safely and get help (P0217): The engine has overheated.")
+    worst = json_of_status(status)["vehicles"][2]
+    assert worst["alerts"] == ["fault codes P0128 P0217: stop safely and get help"]
+    assert [(fault["code"], fault["urgency"]) for fault in worst["faults"]] == [("P0217", "stop"), ("P0128", "service")]

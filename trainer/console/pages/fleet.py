@@ -12,7 +12,7 @@ from trainer.console.view import Open, View
 from trainer.grid.results import Analysis
 from trainer.services.alerts import ZoneWorsened
 from trainer.services.overview import overview
-from trainer.wording.alerts import lines_of_alerts
+from trainer.wording.alerts import lines_of_alerts, lines_of_fault_codes
 
 router = APIRouter()
 PAGE_ROWS = 50
@@ -29,6 +29,8 @@ class Row(NamedTuple):
     """A year, on the grid's last axis."""
     seen: str | None
     alerts: list[str]
+    faults: list[str]
+    """Its fault codes in words, most urgent first."""
     rank: int
     """That of its most urgent alert."""
     grade: int | None = None
@@ -48,7 +50,8 @@ def rows_of(view: View, analysis: Analysis | str) -> list[Row]:
                 alerts = [*alerts, ZoneWorsened(before, zone)]
         figures = totals.trips, totals.km, view.words.economy_of(totals), totals.events_per_hour
         rank = min((alert.rank for alert in alerts), default=0)
-        rows.append(Row(status.id, *figures, zone, yearly, status.last_seen, lines_of_alerts(alerts), rank))
+        words = lines_of_alerts(alerts), lines_of_fault_codes(alerts)
+        rows.append(Row(status.id, *figures, zone, yearly, status.last_seen, *words, rank))
     return rows
 
 
