@@ -75,7 +75,7 @@ def _with_raw_fuel(log: Log) -> Log:
     for code, name in enumerate(FUEL_SOURCES):
         channels["logged_fuel_lph"][source == code] /= log.calibration.get(key_of(name, vehicle), 1.0)
     worked_out = (source == MODEL) | (channels.get("rpm", np.nan) == 0)
-    for by_air, name in ((MAF, "maf_gs"), (MAP, "map_kpa")):
+    for by_air, name in ((MAF, "maf_gs"), (MAF, "absolute_load_pct"), (MAP, "map_kpa")):
         worked_out |= (source == by_air) & ~np.isnan(channels.get(name, np.nan))
     channels["logged_fuel_lph"][worked_out] = source[worked_out] = np.nan
     return log

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edge.core.readings import FUEL_SOURCES, Array, Columns, Mask
-from edge.core.vehicle import Vehicle
+from edge.core.vehicle import FUELS, Chemistry, Vehicle
 from edge.signals.history import or_else
 
 ECU, APP, MAF, MAP, MODEL = (float(code) for code in range(len(FUEL_SOURCES)))
@@ -14,6 +14,11 @@ MEASURED_SOURCES = (ECU, APP, MAF)
 VOLUMETRIC_EFFICIENCY = 0.85
 AIR_G_PER_MOL, GAS_CONSTANT = 28.97, 8.314
 USUAL_INTAKE_C = 30.0
+# PID 43 is the air of one intake stroke, as a share of the displacement filled at this density (SAE J1979).
+STANDARD_AIR_G_PER_L = 1.184
+ETHANOL_AIR_FUEL_RATIO, ETHANOL_G_PER_L = 9.0, 789.0
+# Ordinary wear stays below this long-term trim.
+ETHANOL_TRIM_PCT = 18.0
 # PID 03: open loop from either fuel cut or full load.
 OPEN_LOOP = 4
 # Engines take fuel again below about this speed.
@@ -44,16 +49,19 @@ def step(state: FuelState, values: Columns, vehicle: Vehicle) -> tuple[FuelState
     if fuel is None:
         candidates = [(ECU, ecu_lph), (APP, from_app)]
     else:
-        litres_per_air = 3600 / (fuel.air_fuel_ratio * fuel.grams_per_litre)
-        candidates = [(ECU, or_else(ecu_gs * 3600 / fuel.grams_per_litre, ecu_lph))]
+        grams_per_litre, litres_per_air = _in_the_tank(values, fuel, vehicle)
+        candidates = [(ECU, or_else(ecu_gs * 3600 / grams_per_litre, ecu_lph))]
         if vehicle.engine.unthrottled:
             too_rich = from_app > DIESEL_RICHEST * litres_per_air * values["maf_gs"]
             candidates.append((APP, np.where(too_rich, np.nan, from_app)))
         else:
             per_air = np.where(overrun, 0.0, litres_per_air * _enrichment(values))
             from_maf = or_else(values["maf_gs"] * per_air, logged_maf)
-            from_map = or_else(_air_by_map_gs(values, vehicle) * per_air, logged_map)
-            candidates += [(APP, from_app), (MAF, from_maf), (MAP, from_map)]
+            candidates += [(APP, from_app), (MAF, from_maf)]
+            if litres := vehicle.displacement_l:
+                candidates.append((MAF, litres * air_gs_per_litre(values) * per_air))
+                candidates.append((MAP, _air_by_map_gs(values, litres) * per_air))
+            candidates.append((MAP, logged_map))
     rate, source = np.full((2, len(logged)), np.nan)
     for code, candidate in reversed(candidates):
         known = ~np.isnan(candidate)
@@ -64,14 +72,39 @@ def step(state: FuelState, values: Columns, vehicle: Vehicle) -> tuple[FuelState
     return state, {"sensed_lph": rate, "sensed_source": source, "overrun": overrun * 1.0}
 
 
+def air_gs_per_litre(values: Columns) -> Array:
+    """The air flow for each litre of displacement, by absolute load. A load of zero has not been read yet."""
+    load = values["absolute_load_pct"]
+    return np.where(load > 0, load, np.nan) * values["rpm"] * (STANDARD_AIR_G_PER_L / 100 / 120)
+
+
+def _in_the_tank(values: Columns, fuel: Chemistry, vehicle: Vehicle) -> tuple[Array | float, Array | float]:
+    """The fuel's grams per litre, and the litres an hour that the ECU gives each g/s of air before its trims."""
+    density, air_per_litre = fuel.grams_per_litre, fuel.air_fuel_ratio * fuel.grams_per_litre
+    petrol = FUELS["petrol"].chemistry
+    assert petrol is not None
+    petrols_air = petrol.air_fuel_ratio * petrol.grams_per_litre
+    # Cars that cannot tell report zero.
+    reported = values["ethanol_pct"] > 0
+    if vehicle.engine.unthrottled or not (reported.any() or air_per_litre < 0.9 * petrols_air):
+        return density, 3600 / air_per_litre
+    share = values["ethanol_pct"] / 100
+    blend_density = petrol.grams_per_litre + share * (ETHANOL_G_PER_L - petrol.grams_per_litre)
+    blends_air = petrols_air + share * (ETHANOL_AIR_FUEL_RATIO * ETHANOL_G_PER_L - petrols_air)
+    air = np.where(reported, blends_air, air_per_litre)
+    # Some ECUs meter for petrol and let the trims add what ethanol needs, which must not be added again.
+    in_the_trims = (values["long_trim_pct"] > ETHANOL_TRIM_PCT) & (air < 0.9 * petrols_air)
+    return np.where(reported, blend_density, density), 3600 / np.where(in_the_trims, petrols_air, air)
+
+
 def _enrichment(values: Columns) -> Array:
     trim = or_else(values["short_trim_pct"], 0.0) + or_else(values["long_trim_pct"], 0.0)
     # Lambda reads full scale during a fuel cut, and may be a second older than the air flow.
     return (1 + trim / 100) / np.where(values["lambda_ratio"] < 1.9, values["lambda_ratio"], 1.0)
 
 
-def _air_by_map_gs(values: Columns, vehicle: Vehicle) -> Array:
-    swept_lps = values["rpm"] / 120 * (vehicle.displacement_l or np.nan)
+def _air_by_map_gs(values: Columns, displacement_l: float) -> Array:
+    swept_lps = values["rpm"] / 120 * displacement_l
     kelvin = or_else(values["iat_c"], USUAL_INTAKE_C) + 273.15
     return swept_lps * VOLUMETRIC_EFFICIENCY * values["map_kpa"] * AIR_G_PER_MOL / (GAS_CONSTANT * kelvin)
 

@@ -24,6 +24,15 @@ def rate(models, vehicle=None, **channels):
         ({"maf_gs": 10}, {"fuel": "e10"}, 3.41, "maf"),
         ({"maf_gs": 10, "short_trim_pct": 4, "long_trim_pct": 6, "lambda_ratio": 0.9}, {}, 3.29 * 1.1 / 0.9, "maf"),
         ({"maf_gs": 0, "map_kpa": 50, "iat_c": 27}, {"displacement_l": 1.6}, 4.33, "map"),
+        ({"absolute_load_pct": 30, "map_kpa": 50}, {"displacement_l": 2}, 3.89, "maf"),
+        ({"absolute_load_pct": 30, "maf_gs": 10}, {"displacement_l": 2}, 3.29, "maf"),
+        ({"maf_gs": 10, "ethanol_pct": 10}, {}, 3.41, "maf"),
+        ({"maf_gs": 10, "ethanol_pct": 85, "long_trim_pct": 2}, {}, 4.69 * 1.02, "maf"),
+        ({"maf_gs": 10, "ethanol_pct": 10}, {"fuel": "e85"}, 3.41, "maf"),
+        ({"maf_gs": 10, "ethanol_pct": 0}, {"fuel": "e85"}, 4.68, "maf"),
+        ({"maf_gs": 10, "ethanol_pct": 85, "long_trim_pct": 35}, {}, 3.287 * 1.35, "maf"),
+        ({"maf_gs": 10, "long_trim_pct": 35}, {"fuel": "e85"}, 3.287 * 1.35, "maf"),
+        ({"ecu_fuel_gs": 1, "ethanol_pct": 85}, {}, 3600 / 782.4, "ecu"),
         ({"ecu_fuel_lph": 0, "maf_gs": 10}, {}, 3.29, "maf"),
         ({"ecu_fuel_lph": 3276.75, "maf_gs": 10}, {}, 3.29, "maf"),
         ({"logged_fuel_lph": 2, "logged_fuel_source": 1, "maf_gs": 20}, {"fuel": "diesel"}, 2, "app"),
@@ -38,10 +47,19 @@ def test_the_first_source_that_the_car_has_is_taken(models, channels, vehicle, l
     [
         ({"maf_gs": 25, "map_kpa": 120}, {"fuel": "diesel", "displacement_l": 2}),
         ({"maf_gs": 25, "logged_fuel_lph": 8.2, "logged_fuel_source": 1}, {"fuel": "diesel"}),
-        ({"map_kpa": 50}, {}),
+        ({"map_kpa": 50, "absolute_load_pct": 30}, {}),
+        ({"absolute_load_pct": 0}, {"displacement_l": 1.6}),
+        ({"absolute_load_pct": 70}, {"fuel": "diesel", "displacement_l": 2}),
         ({"maf_gs": 0, "map_kpa": 0}, {"displacement_l": 1.6}),
     ],
-    ids=["diesel-air", "petrol-formula-in-a-diesel-log", "no-displacement", "zero-is-missing"],
+    ids=[
+        "diesel-air",
+        "petrol-formula-in-a-diesel-log",
+        "no-displacement",
+        "no-load",
+        "diesel-load",
+        "zero-is-missing",
+    ],
 )
 def test_otherwise_the_model_fills_in(models, channels, vehicle):
     lph, source = rate(models, vehicle, **channels)
