@@ -1,6 +1,6 @@
 """The link to an ELM327. This is the only module that imports python-obd, which is GPL-2.0.
 
-The library sets the adapter up, finds the protocol and assembles frames. Its one sending method is
+The library sets the adapter up and assembles frames. Its one sending method is
 replaced, so that every command passes the allow-list and no read outlasts its deadline.
 """
 
@@ -8,11 +8,13 @@ import logging
 import re
 import time
 from contextlib import suppress
+from itertools import filterfalse
 from pathlib import Path
 
 import serial
 
 from edge.core.errors import NoReplyError, SensorError
+from edge.sensors import frames
 
 # python-obd redefines some of pint's units as it loads, and pint warns of each.
 logging.getLogger("pint").setLevel(logging.ERROR)
@@ -25,10 +27,18 @@ logging.getLogger("obd").handlers.clear()
 logging.getLogger("obd").setLevel(logging.CRITICAL + 1)
 
 # Set-up and requests that only read. Mode 04, which clears codes, can never be sent.
-ALLOWED = re.compile(rb"AT(Z|E0|H1|L0|SP0|TP[1-9A]|DPN|RV|PC)|01([0-9A-F]{2}){1,6}|03|0902")
+ALLOWED = re.compile(rb"AT(Z|E0|H1|L0|SP[0-9]|TP[1-9]|DPN|RV|PC|CSM1|MA)|01([0-9A-F]{2}){1,6}|03|0902")
 REPLY_S = 3.0
 # A search tries ten protocols, two of them with a slow five-baud start.
 SEARCH_S = 25.0
+# A five-baud start takes 3 s. An adapter that has printed nothing after this long has lost the request.
+SLOW_START_S = 4.0
+# Some adapters print their prompt after a reset, and hear nothing for another 150 ms.
+RESET_PAUSE_S = 0.25
+# A bus that is awake carries a frame every few milliseconds.
+LISTEN_S = 0.2
+# For trying them one by one: the commonest and quickest first.
+PROTOCOLS = ("6", "7", "8", "9", "5", "3", "4", "1", "2")
 _READ_SLICE_S = 0.01
 _MAX_REPLY_BYTES = 8192
 _ENGINE_IDS = (0x00, 0x10)
@@ -40,11 +50,18 @@ class AdapterResetError(SensorError):
     """The adapter restarted, as it does when the starter motor pulls the voltage down."""
 
 
+class _LostRequestError(NoReplyError):
+    """The adapter printed nothing at all."""
+
+
 class Elm(ELM327):  # type: ignore[misc]
     def __init__(self, port: str, baud: int | None = None, reply_s: float = REPLY_S) -> None:
         """Opens the port and sets the adapter up, with no request on the vehicle's bus."""
         self._reply_s = reply_s
-        self._ready = self._connected = self._echoes = False
+        self._ready = self._connected = self._echoes = self._lacks_checksum = False
+        self._protocol: str | None = None
+        self.repeats_lost = False
+        """Whether a lost request is sent again once connected. Until then it always is."""
         self._last: tuple[bytes, list[str]] = (b"", [])
         # Only a real serial line has a baud rate to find, and probing for one fails on slow links.
         if "://" in port or re.match(r"/dev/(pts/|rfcomm)", str(Path(port).resolve())):
@@ -66,22 +83,70 @@ class Elm(ELM327):  # type: ignore[misc]
         return False
 
     def connect(self, protocol: str | None) -> str | None:
-        """Tries one protocol, or searches for one. The library can report success when no ECU has answered."""
-        self._connected = False
+        """Tries one protocol, or searches for one, and gives the number of that in which the car answers."""
+        if protocol is not None:
+            return self._try(protocol)
+        with suppress(NoReplyError):
+            if found := self._try(None):
+                return found
+        # A clone's search can miss a protocol that works, and any adapter's stops at the first refusal.
+        return next(filter(None, map(self._try, self._safe_protocols())), None)
+
+    def _car_answers(self) -> list[str]:
+        """Asks whether a car is there, and gives the frames that prove it. A refusal is no proof."""
+        return [frame for frame in self._ELM327__send(b"0100") if re.match("(.{5}|.{6}|.{10})4100", frame)]
+
+    def _try(self, protocol: str | None) -> str | None:
+        self._choose(protocol)
+        if not (proof := self._car_answers()):
+            return None
+        found = protocol or "".join(self._ELM327__send(b"ATDPN")).removeprefix("A")
+        if found not in PROTOCOLS:
+            return None
+        self._protocol, self._ELM327__protocol = found, self._SUPPORTED_PROTOCOLS[found]([])
+        # On the older buses the answer is three bytes of header, six of data, and a checksum that some clones omit.
+        self._lacks_checksum = found not in frames.ID_DIGITS and all(len(frame) == 18 for frame in proof)
+        self._connected = bool(self._assemble(proof))
+        return found if self._connected else None
+
+    def _choose(self, protocol: str | None) -> bool:
+        """Sets the protocol, or the search for one, which sends nothing yet. False if the adapter refuses."""
+        self._connected, self._protocol = False, protocol
         # An adapter may have restarted unseen, and lost its headers.
         self._ELM327__send(b"ATH1")
-        with suppress(IndexError):
-            self._connected = super().set_protocol(protocol)
-        return str(self.protocol_id()) if self._connected else None
+        # ATSP also writes to the adapter's EEPROM, so for a known protocol it is the second choice.
+        commands = (f"ATTP{protocol}", f"ATSP{protocol}") if protocol else ("ATSP0",)
+        return any("OK" in self._ELM327__send(command.encode()) for command in commands)
+
+    def _safe_protocols(self) -> list[str]:
+        """The protocols to try one by one, less CAN at a speed other than the bus's, which would disturb it."""
+        heard = next((kbits for protocol, kbits in frames.KBITS.items() if self.listen(protocol)), None)
+        return [protocol for protocol in PROTOCOLS if heard is None or frames.KBITS.get(protocol, heard) == heard]
+
+    def listen(self, protocol: str) -> list[int] | None:
+        """The ids of the frames that pass on a CAN bus in a moment. None if the adapter cannot listen in silence.
+
+        The data sheet (ELM327DSJ, "MA" and "CSM") says that under CSM1 it sends nothing, not even an acknowledgement.
+        """
+        if protocol not in frames.ID_DIGITS or "OK" not in self._ELM327__send(b"ATCSM1") or not self._choose(protocol):
+            return None
+        lines = self._ELM327__send(b"ATMA")
+        return None if "?" in lines else frames.overheard_ids(lines, protocol)
 
     def request(self, command: str) -> list[bytes]:
         """Each ECU's message, the engine's first."""
-        try:
-            messages = [message for message in self.send_and_parse(command.encode()) if _is_whole(message)]
-        # The library indexes into frames without checking their length.
-        except IndexError:
-            return []
-        messages.sort(key=lambda message: message.tx_id not in _ENGINE_IDS)
+        return self._assemble(self._ELM327__send(command.encode()))
+
+    def _assemble(self, printed: list[str]) -> list[bytes]:
+        # The library drops the last byte of a frame unread, so any will do for a checksum.
+        printed = [frame + "00" for frame in printed] if self._lacks_checksum else printed
+        messages: list[Message] = []
+        # The library drops an answer that follows "please wait".
+        for group in frames.by_message(filterfalse(_is_please_wait, printed), self._protocol or ""):
+            # It also indexes into frames without checking their length.
+            with suppress(IndexError):
+                messages += filter(_is_whole, self._ELM327__protocol(group))
+        messages.sort(key=lambda message: (message.tx_id not in _ENGINE_IDS, message.tx_id))
         return [bytes(message.data) for message in messages]
 
     def volts(self) -> float | None:
@@ -115,8 +180,9 @@ class Elm(ELM327):  # type: ignore[misc]
     def _ELM327__send(self, command: bytes, delay: float | None = None, end_marker: bytes = b">") -> list[str]:
         if not ALLOWED.fullmatch(command):
             raise ValueError(f"{command!r} is not a read-only request")
-        limit_s = self._reply_s * (3 if command in (b"03", b"0902") else 1)
-        lines = self._exchange(command, SEARCH_S if command == b"0100" and not self._connected else limit_s)
+        lines = self._exchange_or_repeat(command)
+        if command == b"ATZ":
+            time.sleep(RESET_PAUSE_S)
         # Some clones say OK to ATE0 and go on echoing.
         self._echoes = self._echoes or (not self._ready and command == b"ATH1" and "ATH1" in lines)
         lines = [line for line in lines if not (self._echoes and line == command.decode())]
@@ -126,28 +192,51 @@ class Elm(ELM327):  # type: ignore[misc]
         # Some clones lack ATL0, and the lines split as well either way.
         if command == b"ATL0":
             return ["OK"]
-        if command == b"0100" and not self._connected and not any("4100" in line.replace(" ", "") for line in lines):
-            # The library takes any other failure for a connection.
-            return ["UNABLE TO CONNECT"]
         if command.startswith(b"AT"):
             return lines
-        # The library drops an answer that follows "please wait", and crashes on a bare "no codes".
-        frames = (line.replace(" ", "") for line in lines)
-        return [_NO_CODES.sub(r"\g<1>024300", frame) for frame in frames if not _is_please_wait(frame)]
+        # The library crashes on a bare "no codes".
+        return [_NO_CODES.sub(r"\g<1>024300", line.replace(" ", "")) for line in lines]
 
-    def _exchange(self, command: bytes, limit_s: float) -> list[str]:
+    def _exchange_or_repeat(self, command: bytes) -> list[str]:
+        """Sends a command, with the deadlines that suit it. While connecting, one that was lost is sent once more."""
+        start_s = limit_s = self._reply_s
+        if command in (b"03", b"0902"):
+            limit_s *= 3
+        elif not (self._connected or command.startswith(b"AT") or self._protocol in frames.ID_DIGITS):
+            start_s, limit_s = SLOW_START_S, SEARCH_S
+        try:
+            return self._exchange(command, start_s, limit_s)
+        except _LostRequestError:
+            if self._connected and not self.repeats_lost:
+                raise
+        if not command.startswith(b"AT"):
+            # A busy adapter swallows a character, and what is left of a request would be another request.
+            self._exchange(b"ATH1", self._reply_s, self._reply_s)
+            time.sleep(RESET_PAUSE_S)
+        # Some clones print nothing until they have finished.
+        return self._exchange(command, limit_s, limit_s)
+
+    def _exchange(self, command: bytes, start_s: float, limit_s: float) -> list[str]:
+        """The lines of the reply, which must begin within `start_s` and end within `limit_s`."""
         port: serial.Serial | None = self._ELM327__port
         if port is None:
             raise SensorError("the adapter's port is closed")
         reply = bytearray()
-        deadline = time.monotonic() + limit_s
+        sent_at, listening = time.monotonic(), command == b"ATMA"
         try:
             if port.timeout != _READ_SLICE_S:
                 port.timeout, port.write_timeout = _READ_SLICE_S, self._reply_s
             port.reset_input_buffer()
             port.write(command + b"\r")
             while b">" not in reply:
-                if time.monotonic() > deadline or len(reply) > _MAX_REPLY_BYTES:
+                waited_s = time.monotonic() - sent_at
+                if listening and (waited_s > LISTEN_S or len(reply) > _MAX_REPLY_BYTES / 4):
+                    # Any character ends listening. A space does no harm if it has ended by itself.
+                    port.write(b" ")
+                    listening = False
+                if waited_s > start_s and reply.strip() in (b"", command):
+                    raise _LostRequestError(f"the adapter did not answer {command.decode()} within {start_s:g} s")
+                if waited_s > limit_s or len(reply) > _MAX_REPLY_BYTES:
                     raise NoReplyError(f"the adapter did not answer {command.decode()} within {limit_s:g} s")
                 reply += port.read(1024)
         # An unplugged terminal raises termios.error, which is no OSError and does not exist on Windows.

@@ -24,7 +24,10 @@ CHARGING_DOUBT_S = 60
 
 
 class Adapter(Link, Protocol):
+    repeats_lost: bool
+
     def connect(self, protocol: str | None) -> str | None: ...
+    def listen(self, protocol: str) -> list[int] | None: ...
     def volts(self) -> float | None: ...
     def leave_bus(self) -> None: ...
     def close(self) -> None: ...
@@ -38,9 +41,14 @@ def open_elm(port: str, baud: int | None) -> Adapter:
 
 
 def connect_car(adapter: Adapter, protocol: str | None, hangs: Counter[str] | None = None) -> Ecu | None:
-    found = adapter.connect(protocol)
-    offered = list_supported(adapter) if found else set()
-    return Ecu(adapter, found, offered, Counter() if hangs is None else hangs) if found and offered else None
+    # Starting over for one lost request would cost several seconds of the drive.
+    adapter.repeats_lost = True
+    try:
+        found = adapter.connect(protocol)
+        offered = list_supported(adapter) if found else set()
+        return Ecu(adapter, found, offered, Counter() if hangs is None else hangs) if found and offered else None
+    finally:
+        adapter.repeats_lost = False
 
 
 class ObdSource:
@@ -98,9 +106,9 @@ class ObdSource:
         volts = adapter.volts()
         self._wake.note_volts(self._clock(), volts, parked=True)
         if self._wake.due(self._clock(), self.moving):
-            # The unit may be in another car now, so every other try of a silent bus is a search.
+            # The unit may be in another car now, so the first try is also a search.
             ecu = connect_car(adapter, self.protocol, self._hangs) if self.protocol else None
-            if ecu is None and (self.protocol is None or self._probes % 2 == 0):
+            if ecu is None and (self.protocol is None or self._probes == 0):
                 ecu = connect_car(adapter, None, self._hangs)
             self._probes += 1
             self._wake.tried(self._clock())

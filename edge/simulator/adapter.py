@@ -1,12 +1,15 @@
 """An ELM327 and the ECUs behind it, at the level of bytes, with the faults that real ones have."""
 
 import re
+import time
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from math import isnan
+from typing import Literal
 
 from edge.sensors import pids
+from edge.sensors.frames import ID_DIGITS
 
 _ERRORS = {
     "no-data": "NO DATA",
@@ -17,6 +20,9 @@ _ERRORS = {
     "junk": "\xfc7E8 0\x00 4Z",
 }
 ENGINE, GEARBOX = 0, 1
+# What a car's and a lorry's control units tell each other, by the digits of an id.
+_CHATTER = {3: "1A0 F3 00 7D 00 <DATA ERROR", 8: "10 24 20 40 F3 00 7D 00 <DATA ERROR"}
+_J1939_CHATTER = "0C F0 04 00 F0 7D 8C 40 1F 00 F0 8C <DATA ERROR"
 
 
 @dataclass
@@ -35,11 +41,28 @@ class FakeElm:
     faults: deque[str] = field(default_factory=deque)
     commands: deque[str] = field(default_factory=lambda: deque(maxlen=10_000))
     bus_requests: int = 0
+    """All that the adapter has put on the bus, which includes listening while it acknowledges frames."""
+    prints_checksum: bool = True
+    doubles_frames: bool = False
+    search: Literal["works", "fails", "refused"] = "works"
+    deaf_s: float = 0.0
+    """For how long after a reset it hears nothing."""
+    chatter: bool = False
+    """Whether the car's own CAN traffic reaches the socket. On many cars a gateway keeps it away."""
+    j1939: bool = False
+    """A heavy vehicle, which answers no OBD-II request."""
+    clock: Callable[[], float] = time.monotonic
 
     def __post_init__(self) -> None:
         self._restart()
+        self._deaf_until, self._listening = -float("inf"), False
 
     def answer(self, line: bytes) -> bytes:
+        if self._listening:
+            self._listening = False
+            return b"STOPPED\r\r>"
+        if self.clock() < self._deaf_until or line == b" ":
+            return b""
         typed = line.decode("latin-1")
         command = typed.replace(" ", "").upper()
         self.commands.append(command)
@@ -53,11 +76,15 @@ class FakeElm:
         else:
             lines = ["?"]
         end = "\r\n" if self._linefeeds else "\r"
-        return b"" if lines is None else (end.join([*echo, *lines, "", ">"])).encode("latin-1")
+        return (
+            b"" if lines is None else (end.join([*echo, *lines, "", "" if self._listening else ">"])).encode("latin-1")
+        )
 
     def _restart(self) -> None:
         self._echo, self._headers, self._linefeeds = True, False, True
         self._chosen, self._found = "0", False
+        self._silent = False
+        self._deaf_until = self.clock() + self.deaf_s
 
     def _setting(self, name: str) -> list[str]:
         if name in ("Z", "WS"):
@@ -67,20 +94,37 @@ class FakeElm:
             return [f"{self.volts:.1f}V"]
         if name == "I":
             return ["ELM327 v1.5"]
+        if name == "MA":
+            return self._listen()
         if name == "DPN":
             return [f"A{self.protocol if self._found else 0}" if self._chosen == "0" else self._chosen]
         if switch := re.fullmatch(r"([EHL])([01])", name):
             setattr(self, {"E": "_echo", "H": "_headers", "L": "_linefeeds"}[switch[1]], switch[2] == "1")
         elif choice := re.fullmatch(r"[ST]P([0-9A-C])", name):
             self._chosen, self._found = choice[1], False
+        elif name == "CSM1":
+            self._silent = True
         elif name != "PC":
             return ["?"]
         return ["OK"]
 
+    def _listen(self) -> list[str]:
+        self._listening = True
+        if not self._silent or self._chosen == "0":
+            self.bus_requests += 1
+        if self._chosen != self.protocol or not self._is_can:
+            return []
+        if self.j1939 and self.ignition:
+            return [_J1939_CHATTER] * 3
+        return [_CHATTER[ID_DIGITS[self.protocol]]] * 3 if self.chatter else []
+
     def _request(self, request: bytes) -> list[str] | None:
         self.bus_requests += 1
         searching = ["SEARCHING..."] if self._chosen == "0" and not self._found else []
-        if not self.ignition or self._chosen not in ("0", self.protocol):
+        if searching and self.ignition and self.search == "refused":
+            return [*searching, "7EC 03 7F 01 7F"]
+        missed = searching and self.search == "fails"
+        if missed or self.j1939 or not self.ignition or self._chosen not in ("0", self.protocol):
             return [*searching, "UNABLE TO CONNECT"] if searching else ["NO DATA" if self._found else "CAN ERROR"]
         self._found = True
         fault = self.faults.popleft() if self.faults else None
@@ -92,6 +136,8 @@ class FakeElm:
         if fault in _ERRORS:
             return [_ERRORS[fault]]
         lines = [line for ecu in self.ecus for line in self._reply(ecu, request, fault)]
+        if self.doubles_frames:
+            lines = [line for line in lines for _ in range(2)]
         return searching + (lines or ["NO DATA"])
 
     def _reply(self, ecu: int, request: bytes, fault: str | None) -> list[str]:
@@ -161,7 +207,8 @@ class FakeElm:
             return [message.hex(" ").upper()]
         if not self._is_can:
             frame = bytes([0x48, 0x6B, 0x10 + 8 * ecu]) + message
-            return [(frame + bytes([sum(frame) % 256])).hex(" ").upper()]
+            checksum = bytes([sum(frame) % 256]) if self.prints_checksum else b""
+            return [(frame + checksum).hex(" ").upper()]
         header = f"7E{8 + ecu:X}" if self.protocol in "68" else f"18 DA F1 {0x10 + 8 * ecu:02X}"
         if len(message) <= 7:
             frames = [bytes([len(message)]) + message]

@@ -7,7 +7,7 @@ from math import isnan
 
 from edge.core.readings import ENGINE_CHANNELS, Columns, length
 from edge.simulator.adapter import FakeElm
-from edge.simulator.choices import BAD_REPLIES, LINK_FAULTS
+from edge.simulator.choices import BAD_REPLIES, LINK_FAULTS, QUIRKS
 from edge.simulator.receiver import sentences
 
 REPLY_FAULT_EVERY_S = 7
@@ -17,11 +17,13 @@ PARKED_VOLTS, CHARGING_VOLTS = 12.5, 14.1
 
 
 def fit_faults(elm: FakeElm, faults: Sequence[str]) -> None:
-    """Sets up the faults that are permanent: the check-engine light, and a clone adapter."""
+    """Sets up the faults that are permanent: the check-engine light, a clone adapter, and its quirks."""
     if "check-engine" in faults:
         elm.fault_codes = (0x0301, 0x0420)
     if "clone" in faults:
-        elm.takes_batches, elm.unknown_commands = False, ("ATRV", "ATL0", "ATPC")
+        elm.takes_batches, elm.unknown_commands = False, ("ATRV", "ATL0", "ATPC", "ATCSM1")
+    for quirk in QUIRKS.keys() & faults:
+        setattr(elm, *QUIRKS[quirk])
 
 
 def play(elm: FakeElm, readings: Columns, faults: Sequence[str], start_utc_s: int, seed: int) -> Iterator[bytes]:

@@ -11,6 +11,15 @@ BAD_REPLIES = (
     *("no-data", "can-error", "bus-init", "stopped", "buffer-full"),
 )
 LINK_FAULTS = ("silent", "reset")
+# Each of these is permanent, and sets that field of the fake adapter.
+QUIRKS: dict[str, tuple[str, object]] = {
+    "no-checksum": ("prints_checksum", False),
+    "doubled": ("doubles_frames", True),
+    "search-fails": ("search", "fails"),
+    "search-refused": ("search", "refused"),
+    "deaf": ("deaf_s", 0.15),
+    "j1939": ("j1939", True),
+}
 BENCH_FAULTS = (
     *BAD_REPLIES,
     "bad-replies",
@@ -20,4 +29,5 @@ BENCH_FAULTS = (
     "check-engine",
     "clone",
     "split",
+    *QUIRKS,
 )

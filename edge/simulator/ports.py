@@ -80,6 +80,9 @@ class AdapterPort:
         typed = b""
         while self._readable(fd) and (data := os.read(fd, 256)):
             *lines, typed = (typed + data).split(b"\r")
+            if typed == b" ":
+                # This ends listening, and needs no carriage return.
+                lines, typed = [*lines, typed], b""
             for line in lines:
                 reply = self._answer(line)
                 time.sleep(0 if line.upper().startswith(b"AT") else self._delay_s)

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from edge.core.errors import SensorError
 from edge.core.readings import believable
+from edge.sensors import elm as elm_module
 from edge.sensors import pids
 from edge.sensors.ecu import ask
 from edge.sensors.elm import ALLOWED, Elm
@@ -21,6 +22,12 @@ from tests.support.helpers import FakeClock
 
 CAR |= {"iat_c": 25, "map_kpa": 55, "fuel_status": 2, "short_trim_pct": 0, "long_trim_pct": 0, "lambda_ratio": 1}
 CAR |= {"pedal_pct": 20, "baro_kpa": 100}
+
+
+@pytest.fixture(autouse=True)
+def no_pauses(monkeypatch):
+    monkeypatch.setattr(elm_module, "RESET_PAUSE_S", 0)
+    monkeypatch.setattr(elm_module, "LISTEN_S", 0)
 
 
 class Rig:
