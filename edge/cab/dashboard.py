@@ -51,7 +51,7 @@ class Dashboard:
             trip_l=total_fuel_l(burnt, km, values["trip_fuelled_km"]),
             trip_estimate=is_estimate(burnt, values["trip_estimated_l"]),
             trip_s=seconds,
-            petrol_assumed=vehicle.fuel_basis == "assumed",
+            petrol_assumed=vehicle.petrol_assumed,
             gear=None if isnan(values["gear"]) else int(values["gear"]),
             shift=int(values["shift"]),
             cue=None if isnan(values["cue"]) else CUES[int(values["cue"])].words,

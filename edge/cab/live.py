@@ -11,10 +11,10 @@ from msgspec.structs import replace
 from edge.core.calibration import Calibration
 from edge.core.readings import Array, Columns, from_matrix, take, to_matrix
 from edge.core.trip import MOVED_KM, Profile, Setup, Trip
-from edge.core.vehicle import FuelType, Specs, resolve_vehicle
+from edge.core.vehicle import FuelType, PowertrainEvidence, Specs, resolve_vehicle
 from edge.inference.runtime import Models
 from edge.sensors.ecu import CarFacts
-from edge.signals import cuts, fuel_type
+from edge.signals import cuts, fuel_type, powertrain
 from edge.store.installed_bundles import InstalledBundles
 from edge.trips import journal, pipeline
 from edge.trips.summary import learn, seeded
@@ -23,6 +23,8 @@ from edge.trips.summary import learn, seeded
 REMEMBERED_TRIPS = 150
 # A driver's name is forgotten if no trip starts within this time.
 NAME_KEPT_S = 600
+# The evidence on the powertrain is gathered from this many seconds at a time.
+STRETCH_S = 60
 
 
 @dataclass
@@ -56,6 +58,7 @@ class Live:
         self._state = pipeline.start(Setup())
         self._votes = [0, 0]
         self._by_signals: FuelType | None = None
+        self._evidence = PowertrainEvidence()
 
     @property
     def driver(self) -> str | None:
@@ -85,6 +88,7 @@ class Live:
             trip = Trip(self._new_id(), "live", "", Setup(), monotonic_s=monotonic_s, driver=self._next_driver)
             self.open, self._next_driver = OpenTrip(trip), None
         self.open.rows.append(to_matrix(readings)[0])
+        self._gather_evidence(self.open.rows)
         values = self.bundles.run(partial(self._derive, self.open, readings, car))
         self._km = values["trip_km"][-1]
         if vote := values["diesel_vote"][-1]:
@@ -104,6 +108,13 @@ class Live:
             if values["trip_km"][-1] >= MOVED_KM:
                 self.trips.append(trip)
 
+    def _gather_evidence(self, rows: list[Array]) -> None:
+        """The first stretch is read every second, so that an electric car is known as soon as its battery is read."""
+        if len(rows) <= STRETCH_S:
+            self._evidence = powertrain.evidence_of(from_matrix(np.array(rows)))
+        elif len(rows) % STRETCH_S == 0:
+            self._evidence += powertrain.evidence_of(from_matrix(np.array(rows[-STRETCH_S:])))
+
     def _derive(self, current: OpenTrip, readings: Columns, car: CarFacts, models: Models) -> Columns:
         trip = self._with_latest_facts(current.trip, car, models)
         if trip != current.trip or len(current.rows) == 1 or models is not self._derived_by:
@@ -117,12 +128,17 @@ class Live:
         vehicle_id = car.vin or trip.vehicle_id
         profile, manifest = seeded(self._profiles.get(vehicle_id, Profile()), models), models.manifest
         settings = Specs() if self.bundles.moved else self._settings
-        vehicle = resolve_vehicle(
-            settings, bundle=manifest.specs, ecu=car.fuel, signals=self._by_signals, remembered=profile.fuel
-        )
+        # What the ECU said holds while the adapter reconnects and has yet to read it again.
         before = trip.setup.vehicle
-        # Keep the ECU's fuel type while the adapter reconnects and has yet to read it again.
-        if before.fuel_basis == "ecu" and car.fuel is None:
-            vehicle = before
+        said = before.powertrain if before.powertrain_basis == "ecu" else profile.powertrain
+        vehicle = resolve_vehicle(
+            settings,
+            bundle=manifest.specs,
+            ecu=car.fuel or (before.fuel if before.fuel_basis == "ecu" else None),
+            signals=self._by_signals,
+            remembered=profile.fuel,
+            ecu_powertrain=said,
+            signals_powertrain=powertrain.verdict(profile.powertrain_evidence + self._evidence),
+        )
         calibration = manifest.calibration | self.calibrations.get(vehicle_id, {})
         return replace(trip, vehicle_id=vehicle_id, setup=Setup(vehicle, profile.gear_evidence, calibration))

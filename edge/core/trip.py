@@ -5,7 +5,7 @@ from typing import Literal
 import msgspec
 
 from edge.core.calibration import Calibration
-from edge.core.vehicle import FuelType, PowertrainType, Vehicle
+from edge.core.vehicle import FuelType, PowertrainEvidence, PowertrainType, Vehicle
 
 
 class Event(msgspec.Struct, frozen=True):
@@ -95,6 +95,11 @@ class Profile(msgspec.Struct, frozen=True):
 
     fuel: FuelType | None = None
     gear_evidence: dict[int, float] = {}
+    powertrain: PowertrainType | None = None
+    """What the ECU last said."""
+    powertrain_evidence: PowertrainEvidence = PowertrainEvidence()
+    trips_agree_on: PowertrainType | None = "combustion"
+    """The powertrain to which the stored trips have been corrected. It spares a search through them."""
 
 
 class Anchor(msgspec.Struct, frozen=True):

@@ -81,6 +81,45 @@ POWERTRAINS: dict[PowertrainType, Powertrain] = {
     "plug-in": Powertrain(True, revs_follow_gears=False, idles=False, recovered_braking_share=0.6, plugs_in=True),
     "electric": Powertrain(False, revs_follow_gears=False, idles=False, recovered_braking_share=0.6, plugs_in=True),
 }
+# The second of each pair can pass for the first, by its signals or by what its ECU says. It never goes the other way.
+_UNDERSTATED = (("combustion", "hybrid"), ("combustion", "plug-in"), ("hybrid", "plug-in"))
+
+
+class PowertrainEvidence(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What some driving shows of a powertrain. Add up that of a vehicle's trips with `+`."""
+
+    running_s: int = 0
+    """Seconds on the move with an engine running."""
+    engine_sensor_s: int = 0
+    """Seconds with a reading that only a vehicle with an engine gives, even while that engine is stopped."""
+    standing_s: int = 0
+    standing_off_s: int = 0
+    """Each count that is named `off` is of those seconds in which the engine was stopped."""
+    gentle_s: int = 0
+    """Seconds of holding speed or gaining it gently, in town."""
+    gentle_off_s: int = 0
+    slow_off_s: int = 0
+    """Those at a speed at which no car sails."""
+    off_spells: int = 0
+    """The unbroken runs that `gentle_off_s` falls into."""
+    brisk_s: int = 0
+    """Seconds of gaining speed with more power than a hybrid's battery gives."""
+    brisk_off_s: int = 0
+    brisk_surely_off_s: int = 0
+    """Those in which a second sensor agrees that the engine is stopped."""
+    battery_s: int = 0
+    battery_km: float = 0.0
+    battery_kwh: float = 0.0
+    """Net, out of the battery, over `battery_km`."""
+    mains_trips: int = 0
+    """Trips that drew more than a hybrid's battery holds."""
+    charge_s: int = 0
+    """Seconds on the move with a working reading of the battery's charge."""
+    low_charge_s: int = 0
+
+    def __add__(self, other: "PowertrainEvidence") -> "PowertrainEvidence":
+        pairs = zip(msgspec.structs.astuple(self), msgspec.structs.astuple(other), strict=True)
+        return PowertrainEvidence(*(one + another for one, another in pairs))
 
 
 class Specs(msgspec.Struct, frozen=True):
@@ -107,6 +146,17 @@ class Vehicle(msgspec.Struct, frozen=True):
     displacement_l: float | None = None
     powertrain: PowertrainType = "combustion"
     powertrain_basis: Basis = "assumed"
+
+    @property
+    def petrol_assumed(self) -> bool:
+        return self.fuel_basis == "assumed" and self.drivetrain.burns_fuel
+
+    @property
+    def stated(self) -> Specs:
+        """The facts that the settings, the ECU or a log gave. What the signals showed can be found from them again."""
+        fuel = None if self.fuel_basis in ("assumed", "signals") else self.fuel
+        powertrain = self.powertrain if self.powertrain_basis in ("settings", "ecu", "log") else None
+        return Specs(fuel, self.gearbox, self.mass_kg, self.displacement_l, powertrain)
 
     @property
     def engine(self) -> EngineKind:
@@ -139,16 +189,17 @@ def resolve_vehicle(
         signals = None
     sources: dict[Basis, FuelType | None]
     sources = {"settings": settings.fuel, "ecu": ecu, "log": log.fuel, "signals": signals, "remembered": remembered}
-    # Many hybrids' ECUs name only their fuel, and a plug-in's calls it a hybrid.
-    seen = signals_powertrain or remembered_powertrain or bundle.powertrain
-    if (ecu_powertrain, seen) in (("combustion", "hybrid"), ("combustion", "plug-in"), ("hybrid", "plug-in")):
+    remembered_powertrain = bundle.powertrain or remembered_powertrain
+    if (signals_powertrain, remembered_powertrain) in (*_UNDERSTATED, ("combustion", "electric")):
+        signals_powertrain = None
+    if (ecu_powertrain, signals_powertrain or remembered_powertrain) in _UNDERSTATED:
         ecu_powertrain = None
     powertrains: dict[Basis, PowertrainType | None] = {
         "settings": settings.powertrain,
         "ecu": ecu_powertrain,
         "log": log.powertrain,
         "signals": signals_powertrain,
-        "remembered": remembered_powertrain or bundle.powertrain,
+        "remembered": remembered_powertrain,
     }
     fuel_basis, powertrain_basis = _first_known(sources), _first_known(powertrains)
     specs = bundle.updated(log).updated(settings)

@@ -64,8 +64,6 @@ class Upload(msgspec.Struct, frozen=True, omit_defaults=True):
 
 def pack(trip: Trip, readings: Columns, recorded_for: str | None = None) -> bytes:
     """A trip as an upload. It gives the same bytes each time, so that sending can go on where it broke off."""
-    vehicle = trip.setup.vehicle
-    fuel = None if vehicle.fuel_basis in ("assumed", "signals") else vehicle.fuel
     upload = Upload(
         format=1,
         id=trip.id,
@@ -73,7 +71,7 @@ def pack(trip: Trip, readings: Columns, recorded_for: str | None = None) -> byte
         clock=trip.clock,
         seconds=length(readings),
         columns={name: _column(name, values) for name, values in readings.items() if not np.isnan(values).all()},
-        specs=Specs(fuel, vehicle.gearbox, vehicle.mass_kg, vehicle.displacement_l),
+        specs=trip.setup.vehicle.stated,
         calibration=trip.setup.calibration,
         vin=as_text(trip.vehicle_id),
         driver=trip.driver,

@@ -83,6 +83,18 @@ class Store(Sqlite):
         """The vehicle's last closed trip whose fuel type was a guess."""
         return self._first_trip("fuel_assumed AND vehicle_id = ? AND summary IS NOT NULL", vehicle_id)
 
+    def newest_with_other_powertrain(self, vehicle_id: str, powertrain: str) -> Trip | None:
+        """The vehicle's last closed trip that has its readings, and was taken for another powertrain.
+
+        One whose powertrain the settings or its log stated is left alone.
+        """
+        where = (
+            "vehicle_id = ? AND seq IN (SELECT trip FROM derived) AND summary IS NOT NULL"
+            " AND coalesce(json_extract(setup, '$.vehicle.powertrain'), 'combustion') != ?"
+            " AND coalesce(json_extract(setup, '$.vehicle.powertrain_basis'), '') NOT IN ('settings', 'log')"
+        )
+        return self._first_trip(where, vehicle_id, powertrain)
+
     def has_trip_of(self, vehicle_id: str) -> bool:
         return self._first_trip("vehicle_id = ?", vehicle_id) is not None
 

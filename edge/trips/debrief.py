@@ -136,7 +136,7 @@ def parked(trip: Trip, title: str, notes: Sequence[str] = ()) -> Parked:
         seconds=summary.duration_s,
         litres=summary.fuel_l,
         estimate=summary.fuel_estimated,
-        petrol_assumed=trip.setup.vehicle.fuel_basis == "assumed",
+        petrol_assumed=trip.setup.vehicle.petrol_assumed,
         co2_kg=summary.co2_kg,
         idle_s=summary.idle_s,
         grade=summary.grade,

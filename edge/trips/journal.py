@@ -8,8 +8,9 @@ from msgspec.structs import replace
 
 from edge.core.readings import Columns, take
 from edge.core.trip import Profile, Trip
+from edge.core.vehicle import Specs, resolve_vehicle
 from edge.inference.runtime import Models
-from edge.signals import cuts
+from edge.signals import cuts, powertrain
 from edge.store.folder import with_store
 from edge.store.installed_bundles import InstalledBundles
 from edge.store.store import Store
@@ -50,9 +51,11 @@ def close_one(store: Store, models: Models, under_way: str | None = None, up_to:
 
 
 def correct_one(store: Store, models: Models) -> bool:
-    """Redoes one trip that took petrol for granted, now that its vehicle's fuel is known."""
+    """Redoes one trip whose fuel or powertrain was a guess, now that more is known of its vehicle."""
     with store.transaction():
         for vehicle_id, profile in store.profiles().items():
+            if _correct_powertrain(store, vehicle_id, profile, models):
+                return True
             if profile.fuel and (found := store.newest_with_assumed_fuel(vehicle_id)):
                 vehicle = replace(found.setup.vehicle, fuel=profile.fuel, fuel_basis="remembered")
                 trip = replace(found, setup=replace(found.setup, vehicle=vehicle))
@@ -63,6 +66,25 @@ def correct_one(store: Store, models: Models) -> bool:
                 store.save_trip(trip)
                 return True
     return False
+
+
+def _correct_powertrain(store: Store, vehicle_id: str, profile: Profile, models: Models) -> bool:
+    known = resolve_vehicle(
+        Specs(),
+        bundle=models.manifest.specs,
+        signals_powertrain=powertrain.verdict(profile.powertrain_evidence),
+        ecu_powertrain=profile.powertrain,
+    )
+    if known.powertrain_basis == "assumed" or known.powertrain == profile.trips_agree_on:
+        return False
+    if (found := store.newest_with_other_powertrain(vehicle_id, known.powertrain)) is None:
+        store.save_profile(vehicle_id, replace(profile, trips_agree_on=known.powertrain))
+        return False
+    vehicle = replace(found.setup.vehicle, powertrain=known.powertrain, powertrain_basis=known.powertrain_basis)
+    trip, values = derive(replace(found, setup=replace(found.setup, vehicle=vehicle)), store.readings(found.id), models)
+    store.save_trip(trip)
+    store.save_derived(trip.id, values)
+    return True
 
 
 def current(store: Store, trip: Trip, models: Models) -> tuple[Trip, Columns] | None:

@@ -11,7 +11,7 @@ from edge.core.vehicle import Specs, resolve_vehicle
 from edge.inference.runtime import Models
 from edge.logs.identity import NEWS_S, Recorded, content_id, exported_id, fit_in, ids_of
 from edge.logs.log import Drive
-from edge.signals import cuts, derive, fuel_type
+from edge.signals import cuts, derive, fuel_type, powertrain
 from edge.store import outbox
 from edge.store.store import Store
 from edge.trips import fills, journal
@@ -50,7 +50,7 @@ def store_drives(store: Store, models: Models, drives: list[Drive], options: Opt
     while journal.correct_one(store, models):
         pass
     fills.recalibrate(store, models)
-    # A later drive may show the fuel type of an earlier one, so trips are read back at the end.
+    # A later drive may show the fuel type or powertrain of an earlier one, so trips are read back at the end.
     with store.transaction(write=False):
         found = [(store.trip(trip_id), new) for trip_id, new in added]
     return Replayed([(trip, new) for trip, new in found if trip and trip.summary], erased)
@@ -121,12 +121,18 @@ def _store(
         old = replaced.setup.vehicle
         vehicle_id = vehicle_id or replaced.vehicle_id
         fuel = old.fuel if old.fuel_basis in ("settings", "log") else None
-        stated = Specs(fuel, old.gearbox, old.mass_kg, old.displacement_l).updated(stated)
+        stated = replace(old.stated, fuel=fuel).updated(stated)
     moved = derive.movement(drive.readings)[2]
     by_signals = fuel_type.verdict(*fuel_type.tally(moved["diesel_vote"]))
     profile, manifest = seeded(store.profiles().get(vehicle_id, Profile()), models), models.manifest
     vehicle = resolve_vehicle(
-        options.settings, log=stated, bundle=manifest.specs, signals=by_signals, remembered=profile.fuel
+        options.settings,
+        log=stated,
+        bundle=manifest.specs,
+        signals=by_signals,
+        remembered=profile.fuel,
+        signals_powertrain=powertrain.verdict(profile.powertrain_evidence + powertrain.evidence_of(drive.readings)),
+        ecu_powertrain=None if stated.powertrain else profile.powertrain,
     )
     profile = learn(profile, moved, vehicle)
     calibration = manifest.calibration | store.calibrations().get(vehicle_id, {}) | drive.calibration

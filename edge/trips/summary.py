@@ -4,6 +4,7 @@ from collections import Counter
 from itertools import pairwise
 
 import numpy as np
+from msgspec.structs import replace
 
 from edge.coach import grade
 from edge.coach.events import list_events
@@ -12,7 +13,7 @@ from edge.core.readings import FUEL_SOURCES, Array, Columns, length
 from edge.core.trip import Band, Event, Profile, Summary
 from edge.core.vehicle import Vehicle
 from edge.inference.runtime import Models
-from edge.signals import gear
+from edge.signals import gear, powertrain
 from edge.signals.road import ROADS
 from edge.trips.pipeline import dense, fuel_keys, sparse
 
@@ -81,11 +82,18 @@ def _bands(speeds: Array, events: list[Event]) -> list[Band]:
 def seeded(profile: Profile, models: Models) -> Profile:
     """The unit's profile of a vehicle, with anything that it lacks filled in from the bundle."""
     manifest = models.manifest
-    return Profile(profile.fuel or manifest.specs.fuel, profile.gear_evidence or manifest.gear_evidence)
+    fuel, gear_evidence = profile.fuel or manifest.specs.fuel, profile.gear_evidence or manifest.gear_evidence
+    return replace(profile, fuel=fuel, gear_evidence=gear_evidence)
 
 
 def learn(profile: Profile, values: Columns, vehicle: Vehicle) -> Profile:
-    """The profile with this trip's gear evidence and fuel type added."""
+    """The profile with this trip's gear evidence, fuel type and powertrain added."""
     counts = gear.study(dense(profile.gear_evidence), values)
     counts = np.round(counts * min(1.0, GEAR_MEMORY_S / max(counts.sum(), 1)), 1)
-    return Profile(profile.fuel if vehicle.fuel_basis == "assumed" else vehicle.fuel, sparse(counts))
+    return Profile(
+        fuel=profile.fuel if vehicle.fuel_basis == "assumed" else vehicle.fuel,
+        gear_evidence=sparse(counts),
+        powertrain=vehicle.powertrain if vehicle.powertrain_basis == "ecu" else profile.powertrain,
+        powertrain_evidence=profile.powertrain_evidence + powertrain.evidence_of(values),
+        trips_agree_on=profile.trips_agree_on if profile.trips_agree_on == vehicle.powertrain else None,
+    )
