@@ -107,9 +107,9 @@ class Agent:
         return values
 
     def _car(self) -> CarFacts:
-        """The facts of the car that last answered, without its fuel type until a car answers in this run."""
+        """The facts of the car that last answered, without fuel or powertrain until a car answers in this run."""
         remembered = self._recorder.car
-        return remembered if self._obd and self._obd.facts.protocol else replace(remembered, fuel=None)
+        return remembered if self._obd and self._obd.facts.protocol else replace(remembered, fuel=None, powertrain=None)
 
     def _anchor(self) -> Anchor:
         """Ties the monotonic clock to GPS time or, until there is any, to the system clock."""

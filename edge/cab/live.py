@@ -137,7 +137,7 @@ class Live:
             ecu=car.fuel or (before.fuel if before.fuel_basis == "ecu" else None),
             signals=self._by_signals,
             remembered=profile.fuel,
-            ecu_powertrain=said,
+            ecu_powertrain=car.powertrain or said,
             signals_powertrain=powertrain.verdict(profile.powertrain_evidence + self._evidence),
         )
         calibration = manifest.calibration | self.calibrations.get(vehicle_id, {})

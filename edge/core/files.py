@@ -9,6 +9,8 @@ from typing import TypeVar
 
 import msgspec
 
+from edge.core.errors import ConfigError
+
 T = TypeVar("T")
 # Western and Central European. With more to choose from, chardet misjudges short files.
 _WINDOWS_ENCODINGS = ("cp1252", "cp1250")
@@ -58,6 +60,18 @@ def decoded(data: bytes) -> str:
     words = b" ".join(dict.fromkeys(re.findall(rb"[A-Za-z\x80-\xff]{2,}", data[start : start + _SAMPLE_BYTES])))
     found = chardet.detect(words, include_encodings=_WINDOWS_ENCODINGS, empty_input_encoding="cp1252")
     return data.decode(found["encoding"] or "cp1252", "replace")
+
+
+def read_json(path: Path, kind: type[T], what: str, max_bytes: int) -> T:
+    """Reads a JSON file that the user names. `what` is what errors call such a file."""
+    try:
+        if len(data := read_at_most(path, max_bytes + 1)) > max_bytes:
+            raise ConfigError(f"{path} is larger than {max_bytes / 1e6:g} MB, so it is no {what}.")
+        return msgspec.json.decode(decoded(data), type=kind)
+    except OSError as error:
+        raise ConfigError(f"Cannot read {path}: {error.strerror}.") from error
+    except (ValueError, RecursionError) as error:
+        raise ConfigError(f"{path} is no {what}: {str(error).replace('$.', '')}.") from error
 
 
 def recall(path: Path, kind: type[T]) -> T | None:

@@ -76,6 +76,10 @@ _SCALE = 10.0**_DECIMALS
 _BLOCK_ROWS = 50_000
 
 
+def in_range(channel: str, value: float) -> bool:
+    return CHANNELS[channel].low <= value <= CHANNELS[channel].high
+
+
 def length(columns: Columns) -> int:
     return len(next(iter(columns.values())))
 

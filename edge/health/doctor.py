@@ -41,6 +41,8 @@ _FUEL_SIGNALS = {
     pids.FUEL_GS: "fuel from the ECU",
     pids.FUEL_LPH: "fuel from the ECU",
     pids.MAF: "air flow",
+    pids.MAF_SENSORS: "air flow",
+    pids.ABSOLUTE_LOAD: "absolute load",
     pids.MAP: "manifold pressure",
 }
 
@@ -84,7 +86,7 @@ def _describe(ecu: Ecu) -> Check:
     codes = "not read" if facts.fault_codes is None else " ".join(facts.fault_codes) or "none"
     light = {True: "on", False: "off", None: "not read"}[facts.check_engine]
     signal = next((words for pid, words in _FUEL_SIGNALS.items() if pid in ecu.offered), "no fuel signal")
-    needs_displacement = signal in ("manifold pressure", "no fuel signal")
+    needs_displacement = signal in ("absolute load", "manifold pressure", "no fuel signal")
     return Check(
         "ecu",
         "ok",

@@ -7,6 +7,7 @@ replaced, so that every command passes the allow-list and no read outlasts its d
 import logging
 import re
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from itertools import filterfalse
 from pathlib import Path
@@ -14,7 +15,8 @@ from pathlib import Path
 import serial
 
 from edge.core.errors import NoReplyError, SensorError
-from edge.sensors import frames
+from edge.sensors import frames, pids
+from edge.sensors.address import DIAGNOSTIC_ID, Address, everyone
 
 # python-obd redefines some of pint's units as it loads, and pint warns of each.
 logging.getLogger("pint").setLevel(logging.ERROR)
@@ -26,8 +28,14 @@ from obd.protocols.protocol import Message  # noqa: E402
 logging.getLogger("obd").handlers.clear()
 logging.getLogger("obd").setLevel(logging.CRITICAL + 1)
 
-# Set-up and requests that only read. Mode 04, which clears codes, can never be sent.
-ALLOWED = re.compile(rb"AT(Z|E0|H1|L0|SP[0-9]|TP[1-9]|DPN|RV|PC|CSM1|MA)|01([0-9A-F]{2}){1,6}|03|0902")
+# Requests that only read. Nothing that clears, writes or opens a session can be sent.
+_READS = "01([0-9A-F]{2}){1,6}|03|0902|21[0-9A-F]{2}|22([0-9A-F]{4}){1,3}|19423308FF"
+_SET_UP = "Z|D|E0|H1|L0|SP[0-9]|TP[1-9]|DPN|RV|PC|CSM1|MA"
+_ADDRESSING = "(FC)?SH[0-9A-F]{3,8}|CRA[0-9A-FX]{0,8}|(CP|TA|ST|CEA)[0-9A-F]{2}|CEA|FCSD([0-9A-F]{2})?300000|FCSM[01]"
+ALLOWED = re.compile(f"AT({_SET_UP}|{_ADDRESSING})|{_READS}".encode())
+_SLOW_REQUESTS = {text.encode() for d in (pids.CLASSIC, pids.ON_UDS) for text in (d.vin_request, d.codes_request)}
+# The same speed of CAN, with the other length of identifier.
+_OTHER_ID_LENGTH = {"6": "7", "7": "6", "8": "9", "9": "8"}
 REPLY_S = 3.0
 # A search tries ten protocols, two of them with a slow five-baud start.
 SEARCH_S = 25.0
@@ -60,6 +68,12 @@ class Elm(ELM327):  # type: ignore[misc]
         self._reply_s = reply_s
         self._ready = self._connected = self._echoes = self._lacks_checksum = False
         self._protocol: str | None = None
+        self.dialect = pids.CLASSIC
+        """The one in which the car last answered."""
+        self._proven_protocol: str | None = None
+        self._settings: dict[str, str] = {}
+        """How the adapter has been told to address requests. Empty while it has its defaults."""
+        self._standard_protocol = ""
         self.repeats_lost = False
         """Whether a lost request is sent again once connected. Until then it always is."""
         self._last: tuple[bytes, list[str]] = (b"", [])
@@ -82,28 +96,44 @@ class Elm(ELM327):  # type: ignore[misc]
         self._ready = True
         return False
 
-    def connect(self, protocol: str | None) -> str | None:
-        """Tries one protocol, or searches for one, and gives the number of that in which the car answers."""
+    def connect(self, protocol: str | None, maker_answers: Callable[[], bool] = lambda: False) -> str | None:
+        """Tries one protocol, or searches for one, and gives the number of that in which the car answers.
+
+        `maker_answers` tries a maker's own requests, on a CAN bus where the standard ones get no answer.
+        """
         if protocol is not None:
-            return self._try(protocol)
+            return self._try(protocol, maker_answers)
+        self._proven_protocol = None
         with suppress(NoReplyError):
-            if found := self._try(None):
+            if found := self._try(None, maker_answers):
                 return found
         # A clone's search can miss a protocol that works, and any adapter's stops at the first refusal.
-        return next(filter(None, map(self._try, self._safe_protocols())), None)
+        return next((found for one in self._safe_protocols() if (found := self._try(one, maker_answers))), None)
 
     def _car_answers(self) -> list[str]:
         """Asks whether a car is there, and gives the frames that prove it. A refusal is no proof."""
-        return [frame for frame in self._ELM327__send(b"0100") if re.match("(.{5}|.{6}|.{10})4100", frame)]
+        # A parked car is asked no more than is needed, so a dialect that has worked is the only one tried.
+        known = self._proven_protocol is not None and self._protocol == self._proven_protocol
+        dialects = [pids.CLASSIC, pids.ON_UDS] if self._protocol in frames.ID_DIGITS else [pids.CLASSIC]
+        for dialect in [self.dialect] if known else dialects:
+            printed = self._ELM327__send(dialect.request([0]).encode())
+            if proof := [frame for frame in printed if re.match("(.{5}|.{6}|.{10})(4100|62F400)", frame)]:
+                self.dialect = dialect
+                return proof
+        return []
 
-    def _try(self, protocol: str | None) -> str | None:
+    def _try(self, protocol: str | None, maker_answers: Callable[[], bool]) -> str | None:
         self._choose(protocol)
         if not (proof := self._car_answers()):
-            return None
+            if protocol is None or protocol not in frames.ID_DIGITS:
+                return None
+            self._standard_protocol = protocol
+            self._connected = maker_answers()
+            return protocol if self._connected else None
         found = protocol or "".join(self._ELM327__send(b"ATDPN")).removeprefix("A")
         if found not in PROTOCOLS:
             return None
-        self._protocol, self._ELM327__protocol = found, self._SUPPORTED_PROTOCOLS[found]([])
+        self._protocol = self._standard_protocol = self._proven_protocol = found
         # On the older buses the answer is three bytes of header, six of data, and a checksum that some clones omit.
         self._lacks_checksum = found not in frames.ID_DIGITS and all(len(frame) == 18 for frame in proof)
         self._connected = bool(self._assemble(proof))
@@ -111,6 +141,7 @@ class Elm(ELM327):  # type: ignore[misc]
 
     def _choose(self, protocol: str | None) -> bool:
         """Sets the protocol, or the search for one, which sends nothing yet. False if the adapter refuses."""
+        self._forget_address()
         self._connected, self._protocol = False, protocol
         # An adapter may have restarted unseen, and lost its headers.
         self._ELM327__send(b"ATH1")
@@ -128,6 +159,7 @@ class Elm(ELM327):  # type: ignore[misc]
 
         The data sheet (ELM327DSJ, "MA" and "CSM") says that under CSM1 it sends nothing, not even an acknowledgement.
         """
+        self._forget_address()
         if protocol not in frames.ID_DIGITS or "OK" not in self._ELM327__send(b"ATCSM1") or not self._choose(protocol):
             return None
         lines = self._ELM327__send(b"ATMA")
@@ -135,9 +167,56 @@ class Elm(ELM327):  # type: ignore[misc]
 
     def request(self, command: str) -> list[bytes]:
         """Each ECU's message, the engine's first."""
-        return self._assemble(self._ELM327__send(command.encode()))
+        if self._settings and not self._point_at(everyone(frames.ID_DIGITS[self._standard_protocol] == 8)):
+            return []
+        return self._assemble(self._send_read(command))
 
-    def _assemble(self, printed: list[str]) -> list[bytes]:
+    def request_from(self, address: Address, command: str) -> list[bytes]:
+        """The messages of the ECU at a CAN address. None come if the adapter cannot be pointed at it."""
+        if not DIAGNOSTIC_ID.fullmatch(address.header):
+            raise ValueError(f"{address.header!r} is no address for read-only requests")
+        if not self._point_at(address):
+            return []
+        digits = len(address.header)
+        printed = [frame for frame in self._send_read(command) if frame[:digits].endswith(address.reply)]
+        if address.extended:
+            # Each frame begins with the tester's address, which leaves seven bytes.
+            return self._assemble([frame[:digits] + frame[digits + 2 :] for frame in printed], frame_bytes=7)
+        return self._assemble(printed)
+
+    def _send_read(self, command: str) -> list[str]:
+        if not re.fullmatch(_READS, command):
+            raise ValueError(f"{command!r} is not a read-only request")
+        return self._ELM327__send(command.encode())
+
+    def _point_at(self, address: Address) -> bool:
+        """Sends the settings that differ from those in force. False if the adapter lacks one that is essential."""
+        protocol = self._protocol or ""
+        self._settings = self._settings or everyone(long=True).settings() | {"SH": ""}
+        if frames.ID_DIGITS[protocol] != len(address.header):
+            if "OK" not in self._ELM327__send(f"ATTP{_OTHER_ID_LENGTH[protocol]}".encode()):
+                return False
+            self._protocol = _OTHER_ID_LENGTH[protocol]
+        for name, value in address.settings().items():
+            if self._settings.get(name) != value:
+                if "OK" in self._ELM327__send(f"AT{name}{value}".encode()):
+                    self._settings[name] = value
+                elif name in ("CP", "SH", "CEA"):
+                    # An adapter that has never taken a header still sends to all ECUs.
+                    return address == everyone(address.is_long) and not self._settings["SH"]
+        return True
+
+    def _forget_address(self) -> None:
+        """Restores the adapter's defaults. A header, once set, would stay through a change of protocol."""
+        if self._settings:
+            # The echo comes back for a moment, and is no sign of a restart.
+            self._settings, self._ready = {}, False
+            for command in (b"ATD", b"ATE0", b"ATL0"):
+                self._ELM327__send(command)
+            self._ready = True
+
+    def _assemble(self, printed: list[str], frame_bytes: int = 8) -> list[bytes]:
+        parse = self._SUPPORTED_PROTOCOLS[self._protocol]([])
         # The library drops the last byte of a frame unread, so any will do for a checksum.
         printed = [frame + "00" for frame in printed] if self._lacks_checksum else printed
         messages: list[Message] = []
@@ -145,7 +224,7 @@ class Elm(ELM327):  # type: ignore[misc]
         for group in frames.by_message(filterfalse(_is_please_wait, printed), self._protocol or ""):
             # It also indexes into frames without checking their length.
             with suppress(IndexError):
-                messages += filter(_is_whole, self._ELM327__protocol(group))
+                messages += [message for message in parse(group) if _is_whole(message, frame_bytes)]
         messages.sort(key=lambda message: (message.tx_id not in _ENGINE_IDS, message.tx_id))
         return [bytes(message.data) for message in messages]
 
@@ -200,7 +279,7 @@ class Elm(ELM327):  # type: ignore[misc]
     def _exchange_or_repeat(self, command: bytes) -> list[str]:
         """Sends a command, with the deadlines that suit it. While connecting, one that was lost is sent once more."""
         start_s = limit_s = self._reply_s
-        if command in (b"03", b"0902"):
+        if command in _SLOW_REQUESTS:
             limit_s *= 3
         elif not (self._connected or command.startswith(b"AT") or self._protocol in frames.ID_DIGITS):
             start_s, limit_s = SLOW_START_S, SEARCH_S
@@ -248,7 +327,7 @@ class Elm(ELM327):  # type: ignore[misc]
         return [line.strip() for line in text.splitlines() if line.strip()]
 
 
-def _is_whole(message: Message) -> bool:
+def _is_whole(message: Message, frame_bytes: int) -> bool:
     """Whether no bytes are missing. The library joins short frames, and would take padding for a value."""
     if not message.data:
         return False
@@ -258,9 +337,9 @@ def _is_whole(message: Message) -> bool:
         return message.data[0] != 0x43 or set(sizes) == {7}
     # On CAN a frame is full, or is the last and ends with the message. The first of several has a second length byte.
     stated = max(frame.data_len or 0 for frame in message.frames)
-    return set(earlier) <= {8} and (last == 8 or sum(sizes) - len(sizes) - bool(earlier) == stated)
+    return set(earlier) <= {frame_bytes} and (last == frame_bytes or sum(sizes) - len(sizes) - bool(earlier) == stated)
 
 
 def _is_please_wait(frame: str) -> bool:
     """Whether this is `7F mode 78` (response pending), after a CAN header of either length or a three-byte one."""
-    return re.fullmatch(r"((...|.{8})03)7F0[139]78(..)*|.{6}7F0[139]78..", frame) is not None
+    return re.fullmatch(r"((...|.{8})03)7F..78(..)*|.{6}7F0[139]78..", frame) is not None

@@ -9,6 +9,7 @@ from typing import Literal, Protocol
 from edge.core.errors import SensorError
 from edge.sensors import pids
 from edge.sensors.ecu import CarFacts, Ecu, Link, list_supported
+from edge.sensors.profile_reader import ProfileReader
 from edge.sensors.wake import WakeSchedule
 from edge.signals.cuts import PARKED_AFTER_S
 
@@ -21,12 +22,15 @@ REOPEN_S = (0, 1, 2, 4, 5)
 # The alternator, or a hybrid's converter, is at work: the car is on, whatever its bus says.
 CHARGING_VOLTS = 13.3
 CHARGING_DOUBT_S = 60
+# More than a parked car draws from its drive battery.
+DRIVING_AMPS = 5
 
 
 class Adapter(Link, Protocol):
     repeats_lost: bool
+    dialect: pids.Dialect
 
-    def connect(self, protocol: str | None) -> str | None: ...
+    def connect(self, protocol: str | None, maker_answers: Callable[[], bool]) -> str | None: ...
     def listen(self, protocol: str) -> list[int] | None: ...
     def volts(self) -> float | None: ...
     def leave_bus(self) -> None: ...
@@ -40,13 +44,16 @@ def open_elm(port: str, baud: int | None) -> Adapter:
     return Elm(port, baud)
 
 
-def connect_car(adapter: Adapter, protocol: str | None, hangs: Counter[str] | None = None) -> Ecu | None:
+def connect_car(
+    adapter: Adapter, protocol: str | None, hangs: Counter[str] | None = None, profile: ProfileReader | None = None
+) -> Ecu | None:
     # Starting over for one lost request would cost several seconds of the drive.
     adapter.repeats_lost = True
     try:
-        found = adapter.connect(protocol)
-        offered = list_supported(adapter) if found else set()
-        return Ecu(adapter, found, offered, Counter() if hangs is None else hangs) if found and offered else None
+        found = adapter.connect(protocol, lambda: profile is not None and profile.probe(adapter.request_from))
+        if found and ((lists := list_supported(adapter, adapter.dialect)).offered or profile):
+            return Ecu(adapter, found, lists, Counter() if hangs is None else hangs, adapter.dialect, profile)
+        return None
     finally:
         adapter.repeats_lost = False
 
@@ -61,6 +68,7 @@ class ObdSource:
         self.protocol: str | None = None
         """The protocol that last worked, which saves a search."""
         self.moving: bool | None = None
+        self.profile: ProfileReader | None = None
         self._adapter: Adapter | None = None
         self._ecu: Ecu | None = None
         self._wake = WakeSchedule()
@@ -107,9 +115,9 @@ class ObdSource:
         self._wake.note_volts(self._clock(), volts, parked=True)
         if self._wake.due(self._clock(), self.moving):
             # The unit may be in another car now, so the first try is also a search.
-            ecu = connect_car(adapter, self.protocol, self._hangs) if self.protocol else None
+            ecu = connect_car(adapter, self.protocol, self._hangs, self.profile) if self.protocol else None
             if ecu is None and (self.protocol is None or self._probes == 0):
-                ecu = connect_car(adapter, None, self._hangs)
+                ecu = connect_car(adapter, None, self._hangs, self.profile)
             self._probes += 1
             self._wake.tried(self._clock())
             if ecu and (not self._awake_but_parked or self.moving or any(map(_is_active, ecu.poll(hurried=True)))):
@@ -129,7 +137,7 @@ class ObdSource:
         self._empty_rounds += 1
         for values in ecu.poll(hurried):
             now = self._clock()
-            self._publish({pids.PIDS[p].channel: (value, now + pids.PIDS[p].hold_s) for p, value in values.items()})
+            self._publish({channel: (value, now + pids.hold_s(channel)) for channel, value in values.items()})
             if values:
                 self._empty_rounds = self._failures = 0
             if _is_active(values):
@@ -158,8 +166,9 @@ class ObdSource:
             log.info("OBD: %s.", problem)
 
 
-def _is_active(values: dict[int, float]) -> bool:
-    return values.get(pids.RPM, 0) > 0 or values.get(pids.SPEED, 0) > 0
+def _is_active(values: dict[str, float]) -> bool:
+    # An electric car may give neither rpm nor speed.
+    return values.get("rpm", 0) > 0 or values.get("obd_speed_kmh", 0) > 0 or values.get("battery_a", 0) > DRIVING_AMPS
 
 
 def _is_charging(volts: float | None) -> bool:

@@ -5,11 +5,13 @@ import time
 from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from math import isnan
+from math import nan
 from typing import Literal
 
 from edge.sensors import pids
-from edge.sensors.frames import ID_DIGITS
+from edge.sensors.frames import ID_DIGITS, KBITS
+from edge.simulator.pid_bytes import encoded, support_list
+from edge.simulator.recorded_car import RecordedCar
 
 _ERRORS = {
     "no-data": "NO DATA",
@@ -51,9 +53,21 @@ class FakeElm:
     """Whether the car's own CAN traffic reaches the socket. On many cars a gateway keeps it away."""
     j1939: bool = False
     """A heavy vehicle, which answers no OBD-II request."""
+    dialect: pids.Dialect = pids.CLASSIC
+    newer_pids: bool = False
+    """Air flow, coolant and intake temperature come as PIDs 66, 67 and 68."""
+    maxima: Mapping[int, bytes] = field(default_factory=dict)
+    """Its answers to PIDs 4F and 50."""
+    misses: list[tuple[int, str]] = field(default_factory=list)
+    """Each is an ECU, and a request that it leaves unanswered once."""
+    recorded: RecordedCar | None = None
+    """The ECUs are a real car's. `values` fills in the PIDs that they support and that were not recorded."""
     clock: Callable[[], float] = time.monotonic
 
     def __post_init__(self) -> None:
+        if self.recorded:
+            self.protocol = self.recorded.protocol
+            self.ecus = tuple(n for n, name in enumerate(self.recorded.offers) if len(name) == ID_DIGITS[self.protocol])
         self._restart()
         self._deaf_until, self._listening = -float("inf"), False
 
@@ -81,10 +95,14 @@ class FakeElm:
         )
 
     def _restart(self) -> None:
+        self._take_defaults()
+        self._deaf_until = self.clock() + self.deaf_s
+
+    def _take_defaults(self) -> None:
+        self._address: dict[str, str] = {}
         self._echo, self._headers, self._linefeeds = True, False, True
         self._chosen, self._found = "0", False
         self._silent = False
-        self._deaf_until = self.clock() + self.deaf_s
 
     def _setting(self, name: str) -> list[str]:
         if name in ("Z", "WS"):
@@ -102,6 +120,10 @@ class FakeElm:
             setattr(self, {"E": "_echo", "H": "_headers", "L": "_linefeeds"}[switch[1]], switch[2] == "1")
         elif choice := re.fullmatch(r"[ST]P([0-9A-C])", name):
             self._chosen, self._found = choice[1], False
+        elif address := re.fullmatch(r"(SH|CP|CRA|CEA|TA|ST|FCSH|FCSD|FCSM)([0-9A-FX]*)", name):
+            self._address[address[1]] = address[2]
+        elif name == "D":
+            self._take_defaults()
         elif name == "CSM1":
             self._silent = True
         elif name != "PC":
@@ -124,7 +146,14 @@ class FakeElm:
         if searching and self.ignition and self.search == "refused":
             return [*searching, "7EC 03 7F 01 7F"]
         missed = searching and self.search == "fails"
-        if missed or self.j1939 or not self.ignition or self._chosen not in ("0", self.protocol):
+        header = self._header()
+        # A recorded car's own requests may have the other length of id than its standard ones.
+        on_bus = self._chosen in ("0", self.protocol) or (
+            header and KBITS.get(self._chosen) == KBITS.get(self.protocol)
+        )
+        # A search ends only on an answer to mode 01.
+        missed = missed or (searching and not (self.ecus and self.dialect == pids.CLASSIC))
+        if missed or self.j1939 or not self.ignition or not on_bus:
             return [*searching, "UNABLE TO CONNECT"] if searching else ["NO DATA" if self._found else "CAN ERROR"]
         self._found = True
         fault = self.faults.popleft() if self.faults else None
@@ -135,10 +164,30 @@ class FakeElm:
             return ["LV RESET"]
         if fault in _ERRORS:
             return [_ERRORS[fault]]
-        lines = [line for ecu in self.ecus for line in self._reply(ecu, request, fault)]
+        lines = self._makers_reply(header, request) if header else []
+        for ecu in () if header else self.ecus:
+            if (miss := (ecu, request.hex().upper())) in self.misses:
+                self.misses.remove(miss)
+            elif self._passes_filter(self._can_id(ecu)):
+                lines += self._reply(ecu, request, fault)
         if self.doubles_frames:
             lines = [line for line in lines for _ in range(2)]
         return searching + (lines or ["NO DATA"])
+
+    def _header(self) -> str:
+        """The CAN id that requests go to, or nothing while they go to all ECUs."""
+        header = self._address.get("SH", "")
+        header = self._address.get("CP", "18") + header if header and self._chosen in "79" else header[-3:]
+        return "" if header in ("7DF", "18DB33F1") and not self._address.get("CEA") else header
+
+    def _passes_filter(self, frame: str) -> bool:
+        """Unless it is told an id, an ELM327 shows only the ids of the standard's ECUs."""
+        return bool(re.match(self._address.get("CRA", "").replace("X", ".") or "7E[89A-F]|..DAF1", frame))
+
+    def _makers_reply(self, header: str, request: bytes) -> list[str]:
+        flow_control = self._address.get("FCSM") == "1" and self._address.get("FCSH") == header
+        asked = (header, self._address.get("CEA", ""), request.hex().upper(), flow_control)
+        return list(filter(self._passes_filter, self.recorded.frames(*asked))) if self.recorded else []
 
     def _reply(self, ecu: int, request: bytes, fault: str | None) -> list[str]:
         messages = self._messages(ecu, request, all_ones=fault == "all-ones")
@@ -159,14 +208,20 @@ class FakeElm:
         return self.protocol in "6789"
 
     def _messages(self, ecu: int, request: bytes, all_ones: bool) -> list[bytes]:
-        if request[0] == 0x01:
+        if request[0] == self.dialect.service:
             if len(request) > 7 or (len(request) > 2 and not self._is_can):
                 return []
             # An ECU may answer in any order.
-            asked = sorted(request[1:] if self.takes_batches else request[1:2], reverse=True)
+            prefix = self.dialect.pid_prefix
+            asked = list(request[1 + len(prefix) :: 1 + len(prefix)])
+            if request.hex().upper() != self.dialect.request(asked):
+                return []
+            asked = sorted(asked if self.takes_batches else asked[:1], reverse=True)
             found = [(pid, data) for pid in asked if (data := self._pid(ecu, pid)) is not None]
-            body = b"".join(bytes([pid]) + (b"\xff" * len(data) if all_ones else data) for pid, data in found)
-            return [b"\x41" + body] if body else []
+            body = b"".join(prefix + bytes([pid]) + (b"\xff" * len(data) if all_ones else data) for pid, data in found)
+            return [bytes([request[0] + 0x40]) + body] if body else []
+        if self.dialect == pids.ON_UDS:
+            return self._uds_facts(request.hex().upper()) if ecu == self.ecus[0] else []
         if request == b"\x03":
             codes = b"".join(code.to_bytes(2) for code in self.fault_codes if ecu == self.ecus[0])
             if self._is_can:
@@ -179,28 +234,44 @@ class FakeElm:
             return [bytes([0x49, 2, part + 1]) + padded[4 * part : 4 * part + 4] for part in range(5)]
         return []
 
+    def _uds_facts(self, request: str) -> list[bytes]:
+        if request == "19423308FF":
+            return [b"\x59\x42\x33\xff\x1e\x04" + b"".join(b"\x02%b\x00\x08" % c.to_bytes(2) for c in self.fault_codes)]
+        return [b"\x62\xf8\x02" + self.vin.encode()] if request == "22F802" and self.vin else []
+
+    def _offered(self, ecu: int) -> set[int]:
+        if self.recorded:
+            return self.recorded.offers[self._can_id(ecu)]
+        if ecu == GEARBOX and ENGINE in self.ecus:
+            return {pids.SPEED}
+        offered = {pid for pid, entry in pids.PIDS.items() if any(f.channel in self.values for f in entry.fields)}
+        offered -= set(pids.NEWER_FORMS.values() if self.newer_pids else pids.NEWER_FORMS)
+        return offered | {pids.MONITORS, *self.maxima} | ({pids.FUEL_TYPE} if self.fuel_code else set())
+
     def _pid(self, ecu: int, pid: int) -> bytes | None:
-        offered = {number for number, entry in pids.PIDS.items() if entry.channel in self.values}
-        offered |= {pids.MONITORS} | ({pids.FUEL_TYPE} if self.fuel_code else set())
-        beside_engine = ecu == GEARBOX and ENGINE in self.ecus
-        offered = {pids.SPEED} if beside_engine else offered
-        offered |= {first for first in pids.SUPPORT_LISTS if first < max(offered)}
+        offered = self._offered(ecu)
+        if pid in pids.SUPPORT_LISTS:
+            return support_list(pid, offered)
         if pid not in offered:
             return None
-        if pid in pids.SUPPORT_LISTS:
-            return sum(1 << (pid + 32 - number) for number in offered if pid < number <= pid + 32).to_bytes(4)
+        if self.recorded and self.recorded.is_recorded(pid):
+            return self.recorded.pid(self._can_id(ecu), pid)
         if pid == pids.MONITORS:
             return bytes([0x80 * bool(self.fault_codes) + len(self.fault_codes), 0, 0, 0])
         if pid == pids.FUEL_TYPE:
-            return bytes([self.fuel_code or 0])
-        entry = pids.PIDS[pid]
-        value, size = self.values.get(entry.channel, float("nan")), min(entry.used_bytes, entry.size)
-        if isnan(value):
-            return None
+            return bytes([self.fuel_code]) if self.fuel_code else None
+        if pid in (pids.MAXIMA, pids.MAF_MAXIMUM):
+            return self.maxima.get(pid, bytes(4))
+        values = dict(self.values)
         # The gearbox reports a slightly different speed, so that tests can see that the engine's is used.
-        value += 3 if beside_engine else 0
-        raw = min(max(round((value - entry.offset) / entry.scale), 0), 256**size - 1)
-        return raw.to_bytes(size).ljust(entry.size, b"\0")
+        if offered == {pids.SPEED} and ENGINE in self.ecus:
+            values["obd_speed_kmh"] = values.get("obd_speed_kmh", nan) + 3
+        return encoded(pid, values, self.maxima) if pid in pids.PIDS else None
+
+    def _can_id(self, ecu: int) -> str:
+        if self.recorded:
+            return list(self.recorded.offers)[ecu]
+        return f"7E{8 + ecu:X}" if self.protocol in "68" else f"18DAF1{0x10 + 8 * ecu:02X}"
 
     def _frames(self, ecu: int, message: bytes) -> list[str]:
         if not self._headers:
@@ -209,7 +280,7 @@ class FakeElm:
             frame = bytes([0x48, 0x6B, 0x10 + 8 * ecu]) + message
             checksum = bytes([sum(frame) % 256]) if self.prints_checksum else b""
             return [(frame + checksum).hex(" ").upper()]
-        header = f"7E{8 + ecu:X}" if self.protocol in "68" else f"18 DA F1 {0x10 + 8 * ecu:02X}"
+        header = self._can_id(ecu) if self.protocol in "68" else bytes.fromhex(self._can_id(ecu)).hex(" ").upper()
         if len(message) <= 7:
             frames = [bytes([len(message)]) + message]
         else:
