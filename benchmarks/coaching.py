@@ -10,7 +10,7 @@ from joblib import Parallel, delayed
 from benchmarks.coached import ALL_CUES, coached, fuel_signal
 from benchmarks.common import print_table
 from benchmarks.simulated import trip
-from edge.coach.losses import litres_lost
+from edge.coach.losses import lost_by_habit
 from edge.core.readings import Columns, length
 from edge.core.trip import Setup
 from edge.core.vehicle import Vehicle
@@ -90,7 +90,7 @@ def measure(car: Car, seeds: range = SEEDS) -> dict[str, np.ndarray]:
             found[f"cured {cue}"] = cost(drive(car, driver.heeding(cue), route))
         found["only others"] = cost(coached(car, driver, route, setup, models, set(ALL_CUES) - set(CURES))[0])
         for name, bundle in (("own", models), ("factory", factory)):
-            lost = litres_lost(whole_trip(sense(truth, car, seed, fuel_signal(car)), setup, bundle))
+            lost = lost_by_habit(whole_trip(sense(truth, car, seed, fuel_signal(car)), setup, bundle))
             found[name] = np.array([sum(lost.get(habit, 0) for habit in habits) for habits in CURES.values()])
         trips.append(found)
     return {name: sum(found[name] for found in trips) for name in trips[0]}

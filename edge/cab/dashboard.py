@@ -13,7 +13,7 @@ from edge.inference.runtime import Models
 from edge.signals.fuel import MAP
 from edge.trips import debrief
 from edge.trips.debrief import Terms, parked
-from edge.trips.summary import is_estimate, total_fuel_l
+from edge.trips.summary import is_estimate, total_battery_kwh, total_fuel_l
 from edge.trips.views import Driving, Parked
 
 # An unsmoothed figure changes faster than a glance can read it.
@@ -27,6 +27,7 @@ class Dashboard:
         self._night, self._terms = night, terms
         self._cached_summary: tuple[object, Parked] | None = None
         self._recent: deque[tuple[float, float]] = deque(maxlen=SMOOTH_S)
+        self._on_battery = False
         self._place: tuple[float, float] | None = None
 
     def night(self, values: Mapping[str, float], utc_s: float) -> bool:
@@ -35,10 +36,15 @@ class Dashboard:
         return is_night(utc_s, self._place) if self._night == "auto" else self._night == "on"
 
     def driving(self, values: Mapping[str, float], vehicle: Vehicle, seconds: int) -> Driving:
-        speed, rate = values["speed_kmh"], values["fuel_lph"]
-        if isnan(speed + rate):
+        drivetrain = vehicle.drivetrain
+        engine_off = self._on_battery if isnan(values["rpm"]) else values["rpm"] == 0
+        metered = drivetrain.plugs_in and not isnan(values["battery_kw"])
+        on_battery = not drivetrain.burns_fuel or (metered and engine_off)
+        speed, rate = values["speed_kmh"], values["battery_kw" if on_battery else "fuel_lph"]
+        if isnan(speed + rate) or on_battery != self._on_battery:
             self._recent.clear()
-        else:
+        self._on_battery = on_battery
+        if not isnan(speed + rate):
             self._recent.append((speed, rate))
         speeds, rates = [kmh for kmh, _ in self._recent], [lph for _, lph in self._recent]
         km, burnt = values["trip_km"], values["trip_fuel_l"]
@@ -46,9 +52,9 @@ class Dashboard:
             speed_kmh=None if isnan(speed) else speed,
             recent=(sum(speeds) / len(speeds), sum(rates) / len(rates)) if speeds else None,
             # Manifold pressure gives air flow only through an assumed efficiency.
-            estimate=values["fuel_source"] >= MAP,
+            estimate=values["fuel_source"] >= MAP and values["rpm"] != 0,
             trip_km=km,
-            trip_l=total_fuel_l(burnt, km, values["trip_fuelled_km"]),
+            trip_l=total_fuel_l(burnt, km, values["trip_fuelled_km"], vehicle),
             trip_estimate=is_estimate(burnt, values["trip_estimated_l"]),
             trip_s=seconds,
             petrol_assumed=vehicle.petrol_assumed,
@@ -56,6 +62,10 @@ class Dashboard:
             shift=int(values["shift"]),
             cue=None if isnan(values["cue"]) else CUES[int(values["cue"])].words,
             grade=None if isnan(values["grade"]) else round(values["grade"]),
+            powertrain=vehicle.powertrain,
+            on_battery=on_battery,
+            trip_kwh=total_battery_kwh(values["trip_battery_kwh"], km, values["trip_metered_km"], vehicle),
+            battery_pct=None if isnan(values["battery_pct"]) else values["battery_pct"],
         )
 
     def last_trip(self, trips: Sequence[Trip], shared: bool, price: float | None, models: Models) -> Parked:
@@ -64,7 +74,7 @@ class Dashboard:
         if self._cached_summary is None or self._cached_summary[0] != key:
             terms = self._terms._replace(price=self._terms.price or price)
             notes = debrief.lines(trip, debrief.trends(trips, shared)[-1], terms)
-            self._cached_summary = key, parked(trip, "", notes + debrief.fleet_lines(trips, models))
+            self._cached_summary = key, parked(trip, "", terms, notes + debrief.fleet_lines(trips, models))
         return self._cached_summary[1]
 
 

@@ -75,7 +75,7 @@ def step(state: CueState, values: Columns, vehicle: Vehicle) -> tuple[CueState, 
     shift = np.where((shifts == shifts[:, -1:]).all(axis=1) & ~busy, np.sign(shifts[:, -1]), 0.0)
     pulling = (recent("pull", saves("hard_pull", PULL_SAVING)) > 0).all(axis=1)
     pushing = pulling | (values["harsh_start"] + values["harsh_revs"] > 0)
-    cold = values["coolant_c"] < COLD_C
+    cold = (values["coolant_c"] < COLD_C) & (not vehicle.drivetrain.has_motor)
     fast = values["speed_kmh"] >= style.norms(vehicle).thrifty_kmh + SPEED_MARGIN_KMH
     spare_lph = values["lost_speed"] - SPEED_SAVING * values["demand_lph"]
     wasting = recent("speed", np.where(fast, spare_lph, np.nan)).sum(axis=1) > 0
@@ -90,7 +90,7 @@ def step(state: CueState, values: Columns, vehicle: Vehicle) -> tuple[CueState, 
         "shift_up": shift > 0,
         "slow_for_bends": (recent("corner", values["harsh_corner"]) > 0).any(axis=1),
         "hold_speed": values["harsh_fluctuation"] > 0,
-        "stop_idling": (values["idle_s"] >= LONG_IDLE_S) & vehicle.drivetrain.idles,
+        "stop_idling": values["idle_s"] >= LONG_IDLE_S,
     }
     judged_s = running_sum(state.judged_s, values["judged"])
     criticised = np.any(list(wanted.values()), axis=0)

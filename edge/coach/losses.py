@@ -1,4 +1,4 @@
-"""The fuel that each habit costs: the demand model's burn, less its burn on the same road driven as advised."""
+"""The energy that each habit costs: the demand model's burn, less its burn on the same road driven as advised."""
 
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from edge.inference.fuel import demand_lph
 from edge.inference.runtime import Models
 from edge.signals import style
 from edge.signals.history import empty_tail, or_else, trailing
-from edge.signals.power import body_of, engine_drag_kw, usual_rpm
+from edge.signals.power import body_of, engine_drag_kw, usual_rpm, wheel_kw
 
 HABITS = ("late_lift", "late_shift", "hard_pull", "uneven", "speed", "idling")
 # A shorter wait is a red light.
@@ -21,6 +21,10 @@ FREE_IDLE_S = 60
 CALM_SHARE_OF_BUSY, PULLING_MS2 = 0.85, 0.5
 # From lifting off to the end of the braking, for a driver who looks far ahead.
 FORESIGHT_S = 40
+# A vehicle with a motor takes what its wheels need, and this much for all else.
+ACCESSORIES_KW = 1.0
+# The work that a litre of petrol does. It puts such a vehicle's demand in the units of the cues' thresholds.
+KWH_PER_LITRE = 3.0
 
 
 class LossState(NamedTuple):
@@ -31,7 +35,9 @@ class LossState(NamedTuple):
 def step(state: LossState, values: Columns, vehicle: Vehicle, models: Models) -> tuple[LossState, Columns]:
     """Gives `demand_lph`, and each `lost_HABIT` in litres an hour. No fuel is counted under two habits."""
     speed, accel = values["speed_kmh"], values["smooth_accel_ms2"]
-    rpm = or_else(values["rpm"], usual_rpm(speed, vehicle))
+    drivetrain = vehicle.drivetrain
+    # With a motor, lifting off recovers about as much as an engine's drag would take.
+    rpm = usual_rpm(speed, vehicle) if drivetrain.has_motor else or_else(values["rpm"], usual_rpm(speed, vehicle))
     shiftable = may_shift_up(values, vehicle)
     calm_rpm = np.maximum(CALM_SHARE_OF_BUSY * style.busy_rpm(vehicle), style.top_gear_rpm(speed, vehicle))
     eased_rpm = np.where(
@@ -44,7 +50,8 @@ def step(state: LossState, values: Columns, vehicle: Vehicle, models: Models) ->
         "smooth_accel_ms2": np.concatenate((accel, accel, accel * (speed_share == 1))),
         "slope_deg": np.tile(values["slope_deg"], 3),
     }
-    now, eased, slowed = or_else(demand_lph(models, motion, vehicle), 0.0).reshape(3, -1)
+    demand = _motor_demand_lph(motion, vehicle) if drivetrain.has_motor else demand_lph(models, motion, vehicle)
+    now, eased, slowed = or_else(demand, 0.0).reshape(3, -1)
     # The slower vehicle takes longer over the same road.
     slowed /= speed_share
 
@@ -55,17 +62,23 @@ def step(state: LossState, values: Columns, vehicle: Vehicle, models: Models) ->
     pulling_tail, pulling = trailing(state.pulling_lph, slowed * (power > 0))
     wasted, swinging = np.zeros(len(speed)), values["swing_ms2"] > 0
     if (braking := spare_kw < 0).any():
-        unrecovered = 1 - vehicle.drivetrain.recovered_braking_share
+        unrecovered = 1 - drivetrain.recovered_braking_share
         wasted[braking] = unrecovered * _braked_away_lph(spare[braking], pulling[braking])
     return LossState(spare_tail, pulling_tail), {
         "demand_lph": now,
+        "recovered_lph": drivetrain.recovered_braking_share * np.fmax(-power, 0) / KWH_PER_LITRE,
         "lost_late_lift": wasted * ~swinging,
         "lost_late_shift": (now - eased) * shiftable,
         "lost_hard_pull": (now - eased) * ~shiftable,
         "lost_uneven": wasted * swinging,
         "lost_speed": eased - slowed,
-        "lost_idling": or_else(values["fuel_lph"], 0.0) * (values["idle_s"] > FREE_IDLE_S) * vehicle.drivetrain.idles,
+        "lost_idling": or_else(values["fuel_lph"], 0.0) * (values["idle_s"] > FREE_IDLE_S),
     }
+
+
+def _motor_demand_lph(motion: Columns, vehicle: Vehicle) -> Array:
+    kw = wheel_kw(motion["speed_kmh"], motion["smooth_accel_ms2"], motion["slope_deg"], body_of(vehicle))
+    return (np.maximum(kw, 0) + ACCESSORIES_KW) / KWH_PER_LITRE
 
 
 def _braked_away_lph(spare_kw: Array, lph: Array) -> Array:
@@ -79,11 +92,17 @@ def _braked_away_lph(spare_kw: Array, lph: Array) -> Array:
     return np.asarray(np.where(undone, lph[:, :-1], 0.0).sum(axis=1))
 
 
-def litres_lost(values: Columns) -> dict[str, float]:
-    """Litres lost to each habit, largest first, scaled from the demand model's total to the trip's real one."""
-    moving = (values["speed_kmh"] >= 1) & ~np.isnan(values["fuel_lph"])
-    demand = values["demand_lph"][moving].sum()
-    scale = values["fuel_lph"][moving].sum() / demand if demand else 0.0
+def lost_by_habit(values: Columns, rate: str = "fuel_lph") -> dict[str, float]:
+    """What each habit lost, largest first, scaled from the demand's total to what the trip really used.
+
+    The answer is in litres, or in kWh for the rate `battery_kw`.
+    """
+    used = values[rate]
+    moving = (values["speed_kmh"] >= 1) & ~np.isnan(used)
+    # A long descent recovers more than it demands, which would leave nothing to scale by.
+    gross = values["demand_lph"][moving].sum()
+    demand = max(gross - values["recovered_lph"][moving].sum(), gross / 2)
+    scale = max(used[moving].sum(), 0) / demand if demand else 0.0
     lost = {habit: values[f"lost_{habit}"].sum() / 3600 * (1 if habit == "idling" else scale) for habit in HABITS}
     ranked = sorted(lost.items(), key=lambda pair: -pair[1])
-    return {habit: round(float(litres), 4) for habit, litres in ranked if litres >= 0.0005}
+    return {habit: round(float(amount), 4) for habit, amount in ranked if amount >= 0.0005}

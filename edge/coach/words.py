@@ -23,6 +23,8 @@ HABIT_WORDS = {
     "speed": Habit("high speed", "cruise a little slower on the motorway"),
     "idling": Habit("idling", "switch off when you wait for over a minute"),
 }
+# In the place of the tip on lifting off, for a vehicle with a motor.
+RECOVERY_TIP = "lift off earlier and brake gently, so that the battery takes the energy back"
 # Tips for a trip whose harsh events matter more than its wasted fuel.
 EVENT_TIPS = {
     "start": "pull away more gently",

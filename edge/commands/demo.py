@@ -22,7 +22,6 @@ def demo(speed: float | None, fast: bool, data: Path, config: Config) -> None:
     """
     from edge.cab import playback
     from edge.cab.display.screen import has_screen, open_display
-    from edge.core.measures import UNITS
     from edge.core.trip import Profile, Setup, Trip
     from edge.core.vehicle import Vehicle
     from edge.inference.runtime import load_models
@@ -38,7 +37,7 @@ def demo(speed: float | None, fast: bool, data: Path, config: Config) -> None:
     from edge.trips.figures import sentence
     from edge.trips.summary import learn
 
-    car, units = CARS["petrol"], UNITS[config.display.units]
+    car, terms = CARS["petrol"], terms_of(config)
     readings = sense(drive(car, tempered(0.6), make_route([("urban", 1), ("rural", 2.5)], SEED)), car, SEED)
     vehicle = Vehicle(car.fuel, "settings", car.gearbox, car.mass_kg, car.displacement_l)
     setup = Setup(vehicle, learn(Profile(), movement(readings)[2], vehicle).gear_evidence, studied=True)
@@ -46,9 +45,9 @@ def demo(speed: float | None, fast: bool, data: Path, config: Config) -> None:
     if not fast:
         night: NightMode = "on" if config.display.night == "on" else "off"
         pace = speed or (DEMO_SPEED if has_screen() else float("inf"))
-        with open_display(units) as show:
+        with open_display(terms.units) as show:
             playback.play(
-                playback.frames(trip, values, night, lines(trip, None, terms_of(config))), show, pace, has_screen()
+                playback.frames(trip, values, night, terms, lines(trip, None, terms)), show, pace, has_screen()
             )
-    click.echo(f"Simulated trip summary: {sentence(parked(trip, ''), units)}")
-    print_debrief(trip, None, terms_of(config))
+    click.echo(f"Simulated trip summary: {sentence(parked(trip, '', terms), terms.units)}")
+    print_debrief(trip, None, terms)

@@ -62,7 +62,7 @@ def replay(
     from edge.store.installed_bundles import InstalledBundles
     from edge.terminal.listing import headline, print_debrief
     from edge.trips import journal
-    from edge.trips.debrief import fleet_lines, lines
+    from edge.trips.debrief import fleet_lines, lines, terms_of
     from edge.trips.replay import Options, store_drives
 
     if fast and speed:
@@ -91,6 +91,7 @@ def replay(
     stored, erased = bundles.run(lambda models: with_store(data, partial(job, models=models))) if drives else ([], 0)
 
     playing = bool(stored) and not fast and bool(speed or (has_screen() and not no_display))
+    terms = terms_of(config)
     if playing or len(stored) == 1:
         listed, terms = stored_trips(data, config)
         trends = {trip.id: trend for trip, _, trend in listed}
@@ -102,14 +103,14 @@ def replay(
                 if (values := with_store(data, partial(journal.all_values, trip=trip, models=bundles.models))) is None:
                     continue
                 frames = playback.frames(
-                    trip, values, config.display.night, lines(trip, trends.get(trip.id), terms) + zone
+                    trip, values, config.display.night, terms, lines(trip, trends.get(trip.id), terms) + zone
                 )
                 playback.play(frames, show, speed or 1.0, has_screen() and not no_display)
     for trip, new in stored:
         notes = "" if new else " (already stored)"
         if trip.clock == "file":
             notes += " (the log gives no date, so this one is the file's)"
-        click.echo(headline(trip, units, config.logs.zone()) + notes)
+        click.echo(headline(trip, terms, config.logs.zone()) + notes)
         if len(stored) == 1:
             print_debrief(trip, trends.get(trip.id), terms, zone)
     tell_of_erased(erased)

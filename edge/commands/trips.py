@@ -70,6 +70,6 @@ def trip(trip_id: str | None, data: Path, config: Config) -> None:
         what = f"no trip {trip_id!r}" if trip_id else "no trip"
         raise SoftpedalError(f"{data} holds {what}. See `softpedal trips`.")
     chosen, _, trend = found[-1]
-    click.echo(headline(chosen, terms.units, config.logs.zone()))
+    click.echo(headline(chosen, terms, config.logs.zone()))
     so_far = [entry[0] for entry in listed if entry[0].start <= chosen.start]
     print_debrief(chosen, trend, terms, InstalledBundles(data).run(lambda models: fleet_lines(so_far, models)))

@@ -24,11 +24,21 @@ class Units(NamedTuple):
     km_per_unit: float
     litres_per_unit: float
 
+    @property
+    def per_100_km(self) -> bool:
+        return self.economy.endswith("/100 km")
+
+    @property
+    def electric(self) -> "Units":
+        """The same way of reading, with kWh in the place of litres."""
+        economy = "kWh/100 km" if self.per_100_km else f"{self.distance}/kWh"
+        return self._replace(economy=economy, volume="kWh", litres_per_unit=1)
+
     def to_economy(self, litres: float, km: float) -> float:
-        """Infinite where the divisor is zero."""
+        """Infinite where the divisor is zero or, for a battery that was charged, less."""
         distance, volume = km / self.km_per_unit, litres / self.litres_per_unit
-        top, bottom = (100 * volume, distance) if self.economy == "L/100 km" else (distance, volume)
-        return top / bottom if bottom else float("inf")
+        top, bottom = (100 * volume, distance) if self.per_100_km else (distance, volume)
+        return top / bottom if bottom > 0 else float("inf")
 
 
 UNITS: dict[UnitsName, Units] = {

@@ -11,7 +11,7 @@ import msgspec
 from edge.core.errors import ConfigError
 from edge.core.files import decoded, read_at_most
 from edge.core.measures import UnitsName
-from edge.core.vehicle import FuelType, Gearbox, PowertrainType, Specs
+from edge.core.vehicle import MAINS_CO2_KG_PER_KWH, FuelType, Gearbox, PowertrainType, Specs
 
 NightMode = Literal["auto", "on", "off"]
 DateOrder = Literal["dmy", "mdy"]
@@ -54,6 +54,8 @@ class CoachSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     speech: bool = False
     fuel_price: Annotated[float, msgspec.Meta(gt=0, le=1e6)] | None = None
     currency: Currency = ""
+    electricity_price: Annotated[float, msgspec.Meta(ge=0, le=1e6)] | None = None
+    electricity_co2_kg: Annotated[float, msgspec.Meta(ge=0, le=2)] = MAINS_CO2_KG_PER_KWH
 
     def __post_init__(self) -> None:
         msgspec.structs.force_setattr(self, "drivers", tuple(map(driver_name, self.drivers)))

@@ -52,6 +52,7 @@ class Summary(msgspec.Struct, frozen=True):
     fuel_source: str | None
     fuel_estimated: bool
     co2_kg: float | None
+    """Of the fuel. That of electricity rests on a setting: see edge/trips/energy.py."""
     idle_s: int
     gap_s: int
     grade: int | None
@@ -70,7 +71,6 @@ class Summary(msgspec.Struct, frozen=True):
     powertrain: PowertrainType = "combustion"
     battery_kwh: float | None = None
     """Net, out of the battery that drives the vehicle. Negative if the trip charged it."""
-    battery_estimated: bool = False
     lost_kwh: dict[str, float] = {}
     """By habit, largest first. Only energy from the mains counts, as a hybrid's comes from its fuel."""
 

@@ -4,6 +4,7 @@ A new fuel or powertrain is a name in its Literal and an entry in its table. Oth
 """
 
 from collections.abc import Mapping
+from math import inf
 from typing import Annotated, Literal, NamedTuple
 
 import msgspec
@@ -73,14 +74,22 @@ class Powertrain(NamedTuple):
     recovered_braking_share: float
     plugs_in: bool = False
     """Its battery is charged from the mains, so that what it gives has a price and CO2 of its own."""
+    battery_range_km: float = 0.0
+    """The farthest that it can go without burning fuel."""
+
+    @property
+    def has_motor(self) -> bool:
+        return self.battery_range_km > 0
 
 
 POWERTRAINS: dict[PowertrainType, Powertrain] = {
     "combustion": Powertrain(burns_fuel=True, revs_follow_gears=True, idles=True, recovered_braking_share=0.0),
-    "hybrid": Powertrain(burns_fuel=True, revs_follow_gears=False, idles=False, recovered_braking_share=0.5),
-    "plug-in": Powertrain(True, revs_follow_gears=False, idles=False, recovered_braking_share=0.6, plugs_in=True),
-    "electric": Powertrain(False, revs_follow_gears=False, idles=False, recovered_braking_share=0.6, plugs_in=True),
+    "hybrid": Powertrain(True, False, False, 0.5, battery_range_km=5),
+    "plug-in": Powertrain(True, False, False, 0.6, plugs_in=True, battery_range_km=inf),
+    "electric": Powertrain(False, False, False, 0.6, plugs_in=True, battery_range_km=inf),
 }
+# Near the average of the United States. Countries run from a tenth of it to twice as much.
+MAINS_CO2_KG_PER_KWH = 0.4
 # The second of each pair can pass for the first, by its signals or by what its ECU says. It never goes the other way.
 _UNDERSTATED = (("combustion", "hybrid"), ("combustion", "plug-in"), ("hybrid", "plug-in"))
 
@@ -192,12 +201,11 @@ def resolve_vehicle(
     remembered_powertrain = bundle.powertrain or remembered_powertrain
     if (signals_powertrain, remembered_powertrain) in (*_UNDERSTATED, ("combustion", "electric")):
         signals_powertrain = None
-    if (ecu_powertrain, signals_powertrain or remembered_powertrain) in _UNDERSTATED:
-        ecu_powertrain = None
+    seen = signals_powertrain or remembered_powertrain
     powertrains: dict[Basis, PowertrainType | None] = {
         "settings": settings.powertrain,
-        "ecu": ecu_powertrain,
-        "log": log.powertrain,
+        "ecu": None if (ecu_powertrain, seen) in _UNDERSTATED else ecu_powertrain,
+        "log": None if (log.powertrain, seen) == ("hybrid", "plug-in") else log.powertrain,
         "signals": signals_powertrain,
         "remembered": remembered_powertrain,
     }

@@ -27,6 +27,7 @@ SPEC_COLUMNS = {
     "gearbox": "gearbox",
     "mass_kg": "mass_kg",
     "displacement_l": "displacement_l",
+    "powertrain": "powertrain",
 }
 _NUMERIC = {squash(name): name for name in (*CHANNELS, "speed_kmh", "fuel_lph")}
 _EXPORT_MARKS = {"trip", "obdspeedkmh", "fuelmodellph", "fueltype"}

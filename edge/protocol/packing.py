@@ -22,7 +22,7 @@ from edge.protocol.messages import Text, as_text, decode, encode
 from edge.signals.cuts import MAX_TRIP_S
 
 # Twice what a day of random readings on every channel takes.
-MAX_UPLOAD_BYTES = 8_000_000
+MAX_UPLOAD_BYTES = 10_000_000
 # Logs that overlap are joined, and can come out longer than a live trip.
 MAX_SECONDS = 2 * MAX_TRIP_S
 

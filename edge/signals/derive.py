@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 from edge.core.readings import Columns
 from edge.core.vehicle import Vehicle
-from edge.signals import engine, fuel, fuel_type, gear, motion, power, road, slope, style, track
+from edge.signals import battery, engine, fuel, fuel_type, gear, motion, power, road, slope, style, track
+from edge.signals.battery import BatteryState
 from edge.signals.engine import EngineState
 from edge.signals.fuel import FuelState
 from edge.signals.gear import GearState
@@ -24,6 +25,7 @@ class SignalState(NamedTuple):
     road: RoadState = RoadState()
     style: StyleState = StyleState()
     engine: EngineState = EngineState()
+    battery: BatteryState = BatteryState()
 
 
 def step(state: SignalState, readings: Columns, vehicle: Vehicle) -> tuple[SignalState, Columns]:
@@ -35,11 +37,12 @@ def step(state: SignalState, readings: Columns, vehicle: Vehicle) -> tuple[Signa
     values["wheel_kw"] = power.wheel_kw(values["speed_kmh"], values["smooth_accel_ms2"], values["slope_deg"], body)
     gear_state, gears = gear.step(state.gear, values, vehicle)
     fuel_state, rates = fuel.step(state.fuel, values, vehicle)
-    road_state, roads = road.step(state.road, values)
+    road_state, roads = road.step(state.road, values, vehicle)
     style_state, features = style.step(state.style, values, vehicle)
     engine_state, inputs = engine.step(state.engine, values)
+    battery_state, drawn = battery.step(state.battery, values)
     states = gear_state, track_state, motion_state, slope_state, fuel_state, road_state, style_state, engine_state
-    return SignalState(*states), values | gears | rates | roads | features | inputs
+    return SignalState(*states, battery_state), values | gears | rates | roads | features | inputs | drawn
 
 
 def movement(

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edge.core.readings import Columns
+from edge.core.vehicle import Vehicle
 from edge.signals.history import Last, Windows, empty_tails, hold
 
 ROADS = ("urban", "rural", "motorway")
@@ -21,11 +22,13 @@ class RoadState(NamedTuple):
     not_idle: Last = Last(0.0, 0.0)
 
 
-def step(state: RoadState, values: Columns) -> tuple[RoadState, Columns]:
+def step(state: RoadState, values: Columns, vehicle: Vehicle) -> tuple[RoadState, Columns]:
     speed, recent = values["speed_kmh"], Windows(state.tails)
     moving = np.maximum(recent.count("moving", speed > 5), 20)
     rural = (recent.count("rural", speed > RURAL_KMH) / moving > 0.35) & (recent.count("brisk", speed > 45) > 0)
     motorway = (recent.count("motorway", speed > MOTORWAY_KMH) / moving > 0.5) & (recent.count("fast", speed > 75) > 0)
     road = np.where(motorway, MOTORWAY, np.where(rural, RURAL, URBAN))
-    not_idle, busy = hold(state.not_idle, np.where((speed < 1) & (values["rpm"] > 300), np.nan, 0.0))
+    # A hybrid runs its engine at a stop to warm or charge itself, which is not the driver's doing.
+    idling = (speed < 1) & (values["rpm"] > 300) & vehicle.drivetrain.idles
+    not_idle, busy = hold(state.not_idle, np.where(idling, np.nan, 0.0))
     return RoadState(recent.tails, not_idle), {"road": road + 0 * speed, "idle_s": busy.ages_s[1:]}

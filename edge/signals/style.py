@@ -107,9 +107,11 @@ def step(state: StyleState, values: Columns, vehicle: Vehicle) -> tuple[StyleSta
     revs = recent("rpm", values["rpm"]).min(axis=1) * (values["wheel_kw"] >= 0)
     revs *= revs > top_gear_rpm(speed, vehicle)
     load = recent("load", values["load_pct"]).min(axis=1) * (mean > 2 * SWING_MS2)
-    feet = recent(
-        "foot", or_else(values["pedal_pct"], np.nan if vehicle.engine.unthrottled else values["throttle_pct"])
-    )
+    # A hybrid chooses its own revs, load and throttle.
+    by_driver = not vehicle.drivetrain.has_motor
+    revs, load = revs * by_driver, load * by_driver
+    throttle = values["throttle_pct"] if by_driver and not vehicle.engine.unthrottled else np.nan
+    feet = recent("foot", or_else(values["pedal_pct"], throttle))
     return StyleState(last_accel, last_lateral, last_push, recent.tails), {
         "launch_ms2": _beyond(along, EASY_ALONG_MS2 * limits.share_of_g),
         "braking_ms2": _beyond(-along, EASY_ALONG_MS2 * limits.share_of_g),

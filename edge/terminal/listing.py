@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import tzinfo
+from itertools import compress
 
 import click
 
@@ -14,10 +15,27 @@ from edge.trips.debrief import Terms, Trend, parked
 
 def print_trips(listed: list[tuple[Trip, bool]], units: Units, zone: tzinfo | None) -> None:
     """Prints a table of trips, each given with whether it is still open."""
-    rows = [("trip", "start", "time", "distance", "fuel", units.economy, "source", "grade", "events", "")]
+    electric = units.electric
+    rows = [
+        (
+            "trip",
+            "start",
+            "time",
+            "distance",
+            "fuel",
+            units.economy,
+            "source",
+            "battery",
+            electric.economy,
+            "grade",
+            "events",
+            "",
+        )
+    ]
     for trip, is_open in listed:
-        view = parked(trip, "")
+        view = parked(trip, "", Terms(units))
         notes = {
+            view.powertrain: view.powertrain != "combustion",
             trip.driver or "": bool(trip.driver),
             "open": is_open,
             "petrol assumed": view.petrol_assumed,
@@ -32,18 +50,23 @@ def print_trips(listed: list[tuple[Trip, bool]], units: Units, zone: tzinfo | No
                 figures.volume(view.litres, units),
                 ("~" if view.estimate else "") + figures.economy(view.litres, view.km, units),
                 (trip.summary and trip.summary.fuel_source) or figures.UNKNOWN,
+                figures.volume(view.kwh, electric),
+                figures.economy(view.kwh, view.km, electric),
                 figures.grade(view.grade),
                 str(sum(count for _, count in view.events)),
                 ", ".join(note for note, applies in notes.items() if applies),
             )
         )
-    print_table(rows, "<<>>>><>><")
+    drivetrains = [trip.setup.vehicle.drivetrain for trip, _ in listed]
+    burns, plugs_in = any(d.burns_fuel for d in drivetrains), any(d.plugs_in for d in drivetrains)
+    shown = [True] * 4 + [burns] * 3 + [plugs_in] * 2 + [True] * 3
+    print_table([tuple(compress(row, shown)) for row in rows], "".join(compress("<<>>>><>>>><", shown)))
     if any(row[5].startswith("~") for row in rows):
         click.echo("~ is an estimate")
 
 
-def headline(trip: Trip, units: Units, zone: tzinfo | None) -> str:
-    return f"{trip.id}  {local_time(trip.start, zone)}  {figures.sentence(parked(trip, ''), units)}"
+def headline(trip: Trip, terms: Terms, zone: tzinfo | None) -> str:
+    return f"{trip.id}  {local_time(trip.start, zone)}  {figures.sentence(parked(trip, '', terms), terms.units)}"
 
 
 def print_debrief(trip: Trip, trend: Trend | None, terms: Terms, more: Sequence[str] = ()) -> None:

@@ -4,38 +4,50 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from edge.coach.words import EVENT_TIPS, HABIT_WORDS, reason
+from edge.coach.words import EVENT_TIPS, HABIT_WORDS, RECOVERY_TIP, reason
 from edge.core.measures import UNITS, Units
 from edge.core.settings import Config
 from edge.core.trip import Summary, Trip
+from edge.core.vehicle import MAINS_CO2_KG_PER_KWH, POWERTRAINS
 from edge.inference.grid import standing
 from edge.inference.runtime import Models
+from edge.trips import figures
+from edge.trips.energy import Tariff, habit_bill, trip_bill
 from edge.trips.habits import habits, label
 from edge.trips.views import Parked
 
 WORST_MOMENTS, TREND_TRIPS, HABIT_TRIPS = 3, 10, 60
 # Below these a loss is within the models' error, and no habit to work on.
-MIN_LITRES, MIN_SHARE = 0.005, 0.02
+MIN_LITRES, MIN_KWH, MIN_SHARE = 0.005, 0.015, 0.02
 
 
 class Terms(NamedTuple):
-    """The units, fuel price and currency in which figures are shown."""
+    """The units, prices and currency in which figures are shown."""
 
     units: Units = UNITS["l/100km"]
     price: float | None = None
     """The price of a litre."""
     currency: str = ""
+    kwh_price: float | None = None
+    kwh_co2_kg: float = MAINS_CO2_KG_PER_KWH
+
+    @property
+    def tariff(self) -> Tariff:
+        return Tariff(self.price, self.kwh_price, self.kwh_co2_kg)
 
 
 def terms_of(config: Config, newest_price: float | None = None) -> Terms:
-    return Terms(UNITS[config.display.units], config.coach.fuel_price or newest_price, config.coach.currency)
+    coach, units = config.coach, UNITS[config.display.units]
+    price = coach.fuel_price or newest_price
+    return Terms(units, price, coach.currency, coach.electricity_price, coach.electricity_co2_kg)
 
 
 class Loss(NamedTuple):
     habit: str
-    litres: float
+    litres: float | None
     cost: float | None
     co2_kg: float | None
+    kwh: float | None = None
 
 
 class Trend(NamedTuple):
@@ -43,22 +55,42 @@ class Trend(NamedTuple):
     usual_grade: int
 
 
-def losses(summary: Summary, price: float | None) -> list[Loss]:
-    co2_per_litre = summary.co2_kg / summary.fuel_l if summary.co2_kg and summary.fuel_l else None
+def losses(summary: Summary, tariff: Tariff) -> list[Loss]:
+    """What each habit lost, largest first. Its cost and CO2 are those of its fuel and its electricity together."""
+    bills = {habit: habit_bill(summary, habit, tariff) for habit in _shares_lost(summary)}
     return [
-        Loss(habit, litres, price and round(price * litres, 3), co2_per_litre and round(co2_per_litre * litres, 4))
-        for habit, litres in summary.lost_l.items()
+        Loss(
+            habit,
+            summary.lost_l.get(habit),
+            bill.cost and round(bill.cost, 3),
+            bill.co2_kg,
+            summary.lost_kwh.get(habit),
+        )
+        for habit, bill in bills.items()
     ]
 
 
+def _shares_lost(summary: Summary) -> dict[str, float]:
+    """The share of the trip's fuel, or of its electricity if that is more, that each habit lost. Largest first."""
+    shares = {habit: litres / (summary.fuel_l or 1) for habit, litres in summary.lost_l.items()}
+    for habit, kwh in summary.lost_kwh.items():
+        shares[habit] = max(shares.get(habit, 0), kwh / max(summary.battery_kwh or 0, kwh))
+    return dict(sorted(shares.items(), key=lambda pair: -pair[1]))
+
+
 def tip(summary: Summary, trips: int = 1) -> str | None:
-    """One piece of advice: on the habit that wasted most fuel, or on the commonest harsh event if that matters more."""
+    """One piece of advice: on the habit that wasted most, or on the commonest harsh event if that matters more."""
     kinds = Counter(event.kind for event in summary.events if not event.emergency).most_common(1)
-    habit, litres = next(iter(summary.lost_l.items()), ("", 0.0))
-    share = litres / (summary.fuel_l or 1)
+    habit, share = next(iter(_shares_lost(summary).items()), ("", 0.0))
+    noticeable = summary.lost_l.get(habit, 0) >= MIN_LITRES or summary.lost_kwh.get(habit, 0) >= MIN_KWH
     if kinds and share < MIN_SHARE * kinds[0][1] / trips:
-        return EVENT_TIPS[kinds[0][0]]
-    return HABIT_WORDS[habit].tip if share >= MIN_SHARE and litres >= MIN_LITRES else None
+        advice = EVENT_TIPS[kinds[0][0]]
+    elif share >= MIN_SHARE and noticeable:
+        advice = HABIT_WORDS[habit].tip
+    else:
+        return None
+    recovers = POWERTRAINS[summary.powertrain].has_motor
+    return RECOVERY_TIP if recovers and advice == HABIT_WORDS["late_lift"].tip else advice
 
 
 def usual(trips: Sequence[Trip]) -> Trend | None:
@@ -117,17 +149,17 @@ def lines(trip: Trip, trend: Trend | None, terms: Terms) -> list[str]:
         notes.append(f"Grade {moved} {whose} last {f'{trend.trips} trips' if trend.trips > 1 else 'trip'}")
     if advice := tip(summary):
         notes.append(f"Try: {advice}")
-    for loss in losses(summary, terms.price):
-        if loss.litres / units.litres_per_unit >= MIN_LITRES:
-            figures = [f"{loss.litres / units.litres_per_unit:.2f} {units.volume}"]
-            figures += [f"{loss.cost:.2f} {terms.currency or 'in money'}"] if loss.cost else []
-            figures += [f"{loss.co2_kg:.2f} kg CO2"] if loss.co2_kg else []
-            notes.append(f"Lost to {HABIT_WORDS[loss.habit].name}: {', '.join(figures)}")
+    for loss in losses(summary, terms.tariff):
+        amounts = [figures.volume(loss.litres, units)] * ((loss.litres or 0) / units.litres_per_unit >= MIN_LITRES)
+        amounts += [figures.volume(loss.kwh, units.electric)] * ((loss.kwh or 0) >= MIN_KWH)
+        if amounts:
+            amounts += figures.costs(loss.cost, loss.co2_kg, terms.currency)
+            notes.append(f"Lost to {HABIT_WORDS[loss.habit].name}: {', '.join(amounts)}")
     worst = sorted(summary.events, key=lambda event: (event.emergency, -event.severity))[:WORST_MOMENTS]
     return notes + [f"Minute {event.second // 60 + 1}: {reason(event, units)}" for event in worst]
 
 
-def parked(trip: Trip, title: str, notes: Sequence[str] = ()) -> Parked:
+def parked(trip: Trip, title: str, terms: Terms, notes: Sequence[str] = ()) -> Parked:
     summary = trip.summary
     assert summary is not None
     return Parked(
@@ -137,10 +169,13 @@ def parked(trip: Trip, title: str, notes: Sequence[str] = ()) -> Parked:
         litres=summary.fuel_l,
         estimate=summary.fuel_estimated,
         petrol_assumed=trip.setup.vehicle.petrol_assumed,
-        co2_kg=summary.co2_kg,
+        bill=trip_bill(summary, terms.tariff),
         idle_s=summary.idle_s,
         grade=summary.grade,
         events=tuple(Counter(event.kind for event in summary.events).most_common()),
         fault_codes=(),
         notes=tuple(notes),
+        powertrain=summary.powertrain,
+        kwh=summary.battery_kwh,
+        currency=terms.currency,
     )

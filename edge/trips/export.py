@@ -21,6 +21,7 @@ from edge.signals.road import ROADS
 from edge.store.derived import DECIMALS
 from edge.tabular.cells import as_text_cell
 from edge.trips.debrief import Terms, Trend, losses, tip
+from edge.trips.energy import trip_bill
 
 _LABELS: dict[str, Sequence[str]] = {
     "road": ROADS,
@@ -43,24 +44,27 @@ def describe(trip: Trip, is_open: bool, trend: Trend | None, terms: Terms) -> di
     """One entry of `trips --json`."""
     assert trip.summary is not None
     summary = msgspec.to_builtins(trip.summary)
-    key, _, _ = map(summary.pop, ("fuel_key", "raw_fuel_l", "lost_l"))
+    key, *_ = map(summary.pop, ("fuel_key", "raw_fuel_l", "lost_l", "lost_kwh"))
     events = [
         {"time": iso_time(trip.start + fields.pop("second")), "reason": reason(event, terms.units), **fields}
         for event, fields in zip(trip.summary.events, summary["events"], strict=True)
     ]
-    vehicle = trip.setup.vehicle
+    vehicle, bill = trip.setup.vehicle, trip_bill(trip.summary, terms.tariff)
     return {
         "id": trip.id,
         "start": iso_time(trip.start),
         **summary,
+        "co2_kg": bill.co2_kg,
+        **bill._asdict(),
         "events": events,
-        "losses": [loss._asdict() for loss in losses(trip.summary, terms.price)],
+        "losses": [loss._asdict() for loss in losses(trip.summary, terms.tariff)],
         "tip": tip(trip.summary),
         "trend": trend and trend._asdict(),
         "driver": trip.driver,
         "fuel_factor": trip.setup.calibration.get(key, 1.0),
-        "fuel_type": vehicle.fuel,
-        "fuel_type_basis": vehicle.fuel_basis,
+        "fuel_type": vehicle.fuel if vehicle.drivetrain.burns_fuel else None,
+        "fuel_type_basis": vehicle.fuel_basis if vehicle.drivetrain.burns_fuel else None,
+        "powertrain_basis": vehicle.powertrain_basis,
         "vehicle": trip.vehicle_id or None,
         "origin": trip.origin,
         "clock": trip.clock,
@@ -107,8 +111,11 @@ def write_gpx(trips: Iterable[tuple[Trip, Columns]], out: TextIO) -> None:
 def _facts(trip: Trip) -> dict[str, str]:
     vehicle = trip.setup.vehicle
     facts = {column: str(getattr(vehicle, field) or "") for column, field in SPEC_COLUMNS.items()}
-    if vehicle.fuel_basis == "assumed":
+    if vehicle.fuel_basis == "assumed" or not vehicle.drivetrain.burns_fuel:
         facts["fuel_type"] = ""
+    # Signals show a combustion engine only by the lack of a motor, and later trips may yet show one.
+    if not (vehicle.drivetrain.has_motor or vehicle.stated.powertrain):
+        facts["powertrain"] = ""
     facts["calibration"] = " ".join(f"{key}={factor}" for key, factor in trip.setup.calibration.items())
     return {"trip": trip.id, "vehicle": trip.vehicle_id, "driver": trip.driver or ""} | facts
 

@@ -23,7 +23,7 @@ class PipelineState(NamedTuple):
     signals: SignalState
     coach: CoachState = CoachState()
     source: Last = Last()
-    totals: tuple[float, ...] = (0.0,) * 5
+    totals: tuple[float, ...] = (0.0,) * 7
 
 
 def dense(counts: dict[int, float]) -> Array:
@@ -54,10 +54,16 @@ def step(
     signals, values = derive.step(state.signals, readings, vehicle)
     modelled = model_lph(models, values, vehicle, np.isnan(values["sensed_lph"]) | (not for_summary))
 
+    if vehicle.drivetrain.plugs_in:
+        # Without its revs there is no telling whether the engine runs.
+        modelled = np.where(np.isnan(values["rpm"]), np.nan, modelled)
+
     # A stopped engine burns nothing. That zero keeps the last source, so that it does not count as an estimate.
     last_source, sensed_by = hold(state.source, values["sensed_source"])
     stopped = values["rpm"] == 0
     raw = or_else(values["sensed_lph"], np.where(stopped, 0.0, modelled))
+    if not vehicle.drivetrain.burns_fuel:
+        raw = modelled = np.nan * raw
     source = or_else(values["sensed_source"], np.where(stopped, or_else(sensed_by.values[1:], MODEL), MODEL))
     factors = np.array([setup.calibration.get(key, 1.0) for key in fuel_keys(vehicle, models)])
     fuel = raw * factors[source.astype(int)]
@@ -70,6 +76,8 @@ def step(
         "trip_raw_fuel_l": or_else(raw, 0.0) / 3600,
         "trip_estimated_l": litres * (values["fuel_source"] >= MAP),
         "trip_fuelled_km": values["driven_m"] / 1000 * ~np.isnan(fuel),
+        "trip_battery_kwh": or_else(values["battery_kw"], 0.0) / 3600,
+        "trip_metered_km": values["driven_m"] / 1000 * ~np.isnan(values["battery_kw"]),
     }
     for (name, increment), before in zip(increments.items(), state.totals, strict=True):
         values[name] = running_sum(before, increment)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from edge.coach import grade
 from edge.coach.events import list_events
-from edge.coach.losses import litres_lost
+from edge.coach.losses import lost_by_habit
 from edge.core.readings import FUEL_SOURCES, Array, Columns, length
 from edge.core.trip import Band, Event, Profile, Summary
 from edge.core.vehicle import Vehicle
@@ -17,8 +17,8 @@ from edge.signals import gear, powertrain
 from edge.signals.road import ROADS
 from edge.trips.pipeline import dense, fuel_keys, sparse
 
-# With fuel known for less of the distance than this, a total would be a guess.
-MIN_FUEL_COVER = 0.8
+# With fuel or battery power known for less of the distance than this, a total would be a guess.
+MIN_COVER = 0.8
 # A few seconds filled in by the model do not make a trip's fuel an estimate.
 ESTIMATED_SHARE = 0.1
 # Beyond this many seconds the oldest gear evidence fades, so that new tyres are learnt.
@@ -31,18 +31,29 @@ def is_estimate(fuel_l: float, estimated_l: float) -> bool:
     return estimated_l > ESTIMATED_SHARE * fuel_l
 
 
-def total_fuel_l(fuel_l: float, km: float, fuelled_km: float) -> float | None:
+def total_fuel_l(fuel_l: float, km: float, fuelled_km: float, vehicle: Vehicle) -> float | None:
     """The trip's litres, with short gaps filled at its own economy. None if too little of it has a fuel figure."""
-    if fuel_l == 0 or fuelled_km < MIN_FUEL_COVER * km:
+    on_battery = 0 < fuelled_km < vehicle.drivetrain.battery_range_km
+    return _whole(fuel_l, km, fuelled_km) if fuel_l or on_battery else None
+
+
+def total_battery_kwh(kwh: float, km: float, metered_km: float, vehicle: Vehicle) -> float | None:
+    """The same for the energy out of the battery. A sensor that reads only zero gives none."""
+    return _whole(kwh, km, metered_km) if kwh and vehicle.drivetrain.has_motor else None
+
+
+def _whole(amount: float, km: float, known_km: float) -> float | None:
+    if known_km < MIN_COVER * km:
         return None
-    return fuel_l * km / fuelled_km if fuelled_km else fuel_l
+    return amount * km / known_km if known_km else amount
 
 
 def summarise(values: Columns, vehicle: Vehicle, models: Models) -> Summary:
     km, burnt, estimated, fuelled_km = (
         float(values[name][-1]) for name in ("trip_km", "trip_fuel_l", "trip_estimated_l", "trip_fuelled_km")
     )
-    litres = total_fuel_l(burnt, km, fuelled_km)
+    litres = total_fuel_l(burnt, km, fuelled_km, vehicle)
+    kwh = total_battery_kwh(float(values["trip_battery_kwh"][-1]), km, float(values["trip_metered_km"][-1]), vehicle)
     known = ~np.isnan(values["fuel_lph"])
     by_source = np.bincount(values["fuel_source"][known].astype(int), values["fuel_lph"][known], minlength=1)
     fuel = vehicle.chemistry
@@ -62,11 +73,13 @@ def summarise(values: Columns, vehicle: Vehicle, models: Models) -> Summary:
         fuel_key=None if litres is None else fuel_keys(vehicle, models)[by_source.argmax()],
         grade_version=grade.version(models.anomaly.entry),
         grade_axes={} if np.isnan(mark) else {axis: round(float(values[f"axis_{axis}"][-1]), 3) for axis in grade.AXES},
-        lost_l={} if litres is None else litres_lost(values),
+        lost_l={} if litres is None else lost_by_habit(values),
         bands=_bands(values["speed_kmh"], events),
         road_s={road: int((values["road"] == number).sum()) for number, road in enumerate(ROADS)},
         obd_disbelieved_s=int(values["obd_disbelieved"].sum()),
         powertrain=vehicle.powertrain,
+        battery_kwh=None if kwh is None else round(kwh, 4),
+        lost_kwh=lost_by_habit(values, "battery_kw") if kwh and vehicle.drivetrain.plugs_in else {},
     )
 
 

@@ -2,6 +2,9 @@
 
 from typing import NamedTuple
 
+from edge.core.vehicle import PowertrainType
+from edge.trips.energy import Bill
+
 
 class Waiting(NamedTuple):
     words: str = "READY"
@@ -24,6 +27,11 @@ class Driving(NamedTuple):
     grade: int | None = None
     notes: tuple[str, ...] = ()
     """Faults, shown only until the vehicle moves."""
+    powertrain: PowertrainType = "combustion"
+    on_battery: bool = False
+    """It runs on energy from the mains, and `recent` has kW in the place of L/h."""
+    trip_kwh: float | None = None
+    battery_pct: float | None = None
 
 
 class Parked(NamedTuple):
@@ -33,12 +41,15 @@ class Parked(NamedTuple):
     litres: float | None
     estimate: bool
     petrol_assumed: bool
-    co2_kg: float | None
+    bill: Bill
     idle_s: int
     grade: int | None
     events: tuple[tuple[str, int], ...]
     fault_codes: tuple[str, ...]
     notes: tuple[str, ...] = ()
+    powertrain: PowertrainType = "combustion"
+    kwh: float | None = None
+    currency: str = ""
 
 
 View = Waiting | Driving | Parked

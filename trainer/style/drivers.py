@@ -7,6 +7,7 @@ import msgspec
 
 from edge.core.trip import Event, Summary, Trip
 from edge.trips.debrief import Loss, losses, tip
+from edge.trips.energy import Tariff
 from trainer.archive.rollups import Grades
 
 
@@ -49,7 +50,9 @@ def coaching(trips: list[tuple[int, Summary]], price: float | None) -> Coaching:
     events = [(start + e.second, e) for start, summary in trips for e in summary.events if not e.emergency]
     of_each_kind = {pair[1].kind: pair for pair in sorted(events, key=lambda pair: pair[1].severity)}
     worst = sorted(of_each_kind.values(), key=lambda pair: -pair[1].severity)
-    return Coaching(len(trips), trips[0][0], trips[-1][0], total, tip(total, len(trips)), losses(total, price), worst)
+    return Coaching(
+        len(trips), trips[0][0], trips[-1][0], total, tip(total, len(trips)), losses(total, Tariff(price)), worst
+    )
 
 
 def _lost(summaries: list[Summary]) -> dict[str, float]:

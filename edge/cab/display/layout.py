@@ -91,16 +91,16 @@ def lay_out(frame: Frame, units: Units, width: int, height: int) -> list[Piece]:
 def _driving(grid: _Grid, view: Driving, units: Units) -> None:
     now, unit = figures.instant(view, units)
     _labelled(grid, 0, f"NOW {unit}", now, view.estimate)
-    grid.text(grid.band(0), _SIDE_PIXEL, "GEAR")
-    gear = figures.gear(view.gear)
+    label, gear = figures.gear_or_charge(view)
+    grid.text(grid.band(0), _SIDE_PIXEL, label)
     # A tenth gear takes the arrow's place, and has no gear above it.
     grid.figure(0, _SIDE_PIXEL, gear)
     if view.shift and len(gear) == 1:
         grid.figure(0, _ARROW_PIXEL, "↑" if view.shift > 0 else "↓", "advice")
-    trip = figures.economy(view.trip_l, view.trip_km, units)
-    _labelled(grid, 1, f"TRIP {units.economy}", trip, view.trip_estimate)
+    trip, trip_unit = figures.trip_economy(view, units)
+    _labelled(grid, 1, f"TRIP {trip_unit}", trip, view.trip_estimate)
     grid.text(grid.band(1), _SIDE_PIXEL, f"GRADE {figures.grade(view.grade)}")
-    side = [_speed(view, units), figures.distance(view.trip_km, units), figures.volume(view.trip_l, units)]
+    side = [_speed(view, units), figures.distance(view.trip_km, units), "  ".join(figures.amounts(view, units))]
     side += [figures.duration(view.trip_s), "petrol assumed" if view.petrol_assumed else ""]
     grid.lines(1, _SIDE_PIXEL, side, "label")
     if view.cue:
@@ -109,7 +109,8 @@ def _driving(grid: _Grid, view: Driving, units: Units) -> None:
 
 
 def _parked(grid: _Grid, view: Parked, units: Units) -> None:
-    _labelled(grid, 0, f"TRIP {units.economy}", figures.economy(view.litres, view.km, units), view.estimate)
+    figure, unit = figures.trip_economy(view, units)
+    _labelled(grid, 0, f"TRIP {unit}", figure, view.estimate)
     grid.text(grid.band(0), _SIDE_PIXEL - 1, "GRADE of 100")
     grid.figure(0, _SIDE_PIXEL - 1, figures.grade(view.grade))
     grid.text(grid.band(1), 0, banner(view).center(grid.width), "banner")
@@ -151,7 +152,7 @@ def _speed(view: Driving, units: Units) -> str:
 
 def _details(view: Parked, units: Units) -> list[str]:
     idling = f", {figures.duration(view.idle_s)} idling" if view.idle_s else ""
-    lines = [figures.totals(view, units) + idling, figures.fuel(view, units), ", ".join(figures.events(view))]
+    lines = [figures.totals(view, units) + idling, *figures.energy(view, units), ", ".join(figures.events(view))]
     return [*fault_lines(view), *lines]
 
 
@@ -162,18 +163,19 @@ def _small(frame: Frame, units: Units, width: int, height: int) -> list[tuple[st
     match frame.view:
         case Driving() as view:
             now, unit = figures.instant(view, units)
-            trip = figures.economy(view.trip_l, view.trip_km, units)
+            trip, trip_unit = figures.trip_economy(view, units)
+            label, gear = figures.gear_or_charge(view)
             return [
                 (view.cue or "", "banner"),
                 (f"NOW  {now:>4} {unit}{_est(view.estimate)}", "figure"),
-                (f"TRIP {trip:>4} {units.economy}{_est(view.trip_estimate)}", "figure"),
-                (f"GEAR {figures.gear(view.gear):>4} {('', 'UP', 'DOWN')[view.shift]}", "figure"),
+                (f"TRIP {trip:>4} {trip_unit}{_est(view.trip_estimate)}", "figure"),
+                (f"{label} {gear:>4} {('', 'UP', 'DOWN')[view.shift]}", "figure"),
                 signs,
                 (f"grade {figures.grade(view.grade)}{figures.assumption(view)}", "label"),
                 *prompt,
             ]
         case Parked() as view:
-            figure = f"{figures.economy(view.litres, view.km, units)} {units.economy}{_est(view.estimate)}"
+            figure = " ".join(figures.trip_economy(view, units)) + _est(view.estimate)
             text = _page(frame, [*_details(view, units), *view.notes], width, max(height - 3 - len(prompt), 1))
             headline = f"{figure}, grade {figures.grade(view.grade)}"
             return [(banner(view), "banner"), signs, (headline, "figure"), *text, *prompt]

@@ -94,7 +94,9 @@ class Lines:
         elif isinstance(view, Driving) and ((changed and (view.cue or frame.signs)) or view.trip_s % 60 == 0):
             now, unit = figures.instant(view, units)
             clock = f"{view.trip_s // 60:3}:{view.trip_s % 60:02}"
-            words = f"{clock}  gear {figures.gear(view.gear)}  {now:>4} {unit}{' (estimate)' if view.estimate else ''}"
+            label, figure = figures.gear_or_charge(view)
+            side = f"{label.lower()} {figure}  " if label else ""
+            words = f"{clock}  {side}{now:>4} {unit}{' (estimate)' if view.estimate else ''}"
             words += f"  {view.cue}" if view.cue else ""
         else:
             return

@@ -12,6 +12,7 @@ from edge.coach.cues import CUES
 from edge.coach.events import KINDS
 from edge.core.measures import UNITS
 from edge.trips import figures
+from edge.trips.energy import Bill
 from edge.trips.views import Driving, Frame, Parked, Waiting
 
 METRIC = UNITS["l/100km"]
@@ -20,8 +21,9 @@ SIGNS = ("CAR OFF", "NO GPS", "CHECK ENGINE", "NOT SAVING", "MUTED")
 PROMPT = ("WHO DRIVES?", *(f"{key} {'W' * 24}" for key in range(1, 10)))
 CRUISING = Driving(72, (72, 4.32), False, 12.3, 0.8, False, 900, False, 4, 0, None)
 FULLEST = Driving(188, (188, 150), True, 1234.5, 999.9, True, 80_000, True, 9, -1, None)
+BILL = Bill(222.1, 290.1, None, None)
 PARKED = Parked(
-    "TRIP ENDED", 1234.5, 80_000, 123.4, True, True, 290.1, 4000, 100, tuple((k, 88) for k in KINDS), ("P0301",) * 9
+    "TRIP ENDED", 1234.5, 80_000, 123.4, True, True, BILL, 4000, 100, tuple((k, 88) for k in KINDS), ("P0301",) * 9
 )._replace(notes=tuple(f"Note {number}: " + "word " * 14 for number in range(11)))
 
 

@@ -6,7 +6,7 @@ import pytest
 from benchmarks.coached import coached
 from edge.coach import arbiter
 from edge.coach.cues import CUES, Wanted
-from edge.coach.losses import litres_lost
+from edge.coach.losses import lost_by_habit
 from edge.core.readings import length
 from edge.core.trip import Profile, Setup
 from edge.core.vehicle import Vehicle
@@ -96,7 +96,7 @@ def test_hard_pulling_is_worse_on_a_cold_engine(models, coolant_c, cue):
 def test_idling_advice_outwaits_a_red_light(models):
     assert cues(derived(readings(100, obd_speed_kmh=0, rpm=800), models)) == set()
     values = derived(readings(660, obd_speed_kmh=0, rpm=800, ecu_fuel_lph=0.9), models)
-    assert cues(values) == {"stop_idling"} and litres_lost(values) == {"idling": 0.15}
+    assert cues(values) == {"stop_idling"} and lost_by_habit(values) == {"idling": 0.15}
 
 
 def test_advice_follows_hard_braking_but_never_an_emergency_stop(models):
@@ -140,5 +140,5 @@ def test_litres_lost_are_what_the_simulator_saves_without_the_habit(models, habi
     )
     truth = drive(car, driver, route)
     saved = truth["burnt_l"].sum() - drive(car, driver.heeding(cue), route)["burnt_l"].sum()
-    lost = litres_lost(whole_trip(sense(truth, car, 5, "ecu"), studied("diesel"), models))
+    lost = lost_by_habit(whole_trip(sense(truth, car, 5, "ecu"), studied("diesel"), models))
     assert lost[habit] == pytest.approx(saved, rel=0.25)

@@ -47,7 +47,7 @@ def page(view: Open, key: int, trip_id: str) -> HTMLResponse:
         summary=summary,
         events=sorted(worst, key=lambda event: event.second),
         tip=debrief.tip(summary),
-        losses=debrief.losses(summary, words.terms.price),
+        losses=debrief.losses(summary, words.terms.tariff),
         route=charts.route(values, summary, words, view.settings.display.street_tiles),
         traces=charts.traces(values, summary, words),
         triangle=charts.triangle(summary.grade_axes) if summary.grade_axes else None,
