@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from edge.core.readings import Array, Columns, take
 from edge.core.vehicle import Vehicle
-from edge.signals.gear_table import EVIDENCE_SIZE, GearTable, combine, fit_table, gather, has_numbered_gears, steady_s
+from edge.signals.gear_table import EVIDENCE_SIZE, GearTable, combine, fit_table, gather, steady_s, suits
 from edge.signals.history import or_else, steps
 from edge.signals.power import Body, wheel_kw
 
@@ -17,6 +17,9 @@ MIN_KMH = 5.0
 # Below this the engine may be idling with the clutch down, at any ratio at all.
 IDLE_RPM = 950.0
 LAUNCH_RPM = 1500.0
+GAINING_KMH = 18.0
+# Only a hybrid speeds up with its engine stopped. Each such second counts as several with the revs out of step.
+ON_BATTERY_MS2, ON_BATTERY_WEIGHT = 0.2, 5
 STEADY = 0.015
 ON_RATIO = 0.04
 COASTING_KW = 1.0
@@ -59,7 +62,7 @@ def step(state: GearState, values: Columns, vehicle: Vehicle) -> tuple[GearState
     while done < count:
         rows = slice(done, int(min(done + state.refit_in_s, count)))
         block = seen if rows.stop - done == count else take(seen, rows)
-        if len(state.table.numbers) and has_numbered_gears(vehicle):
+        if suits(state.table, vehicle):
             automatic = vehicle.gearbox == "automatic" or (vehicle.gearbox is None and state.table.slips)
             nearest_gear[rows] = _nearest_place(state.table, block["ratio"])
             if automatic:
@@ -94,7 +97,8 @@ def _observe(last_ratio: float, last_kmh: float, values: Columns) -> Columns:
     accel = values["smooth_accel_ms2"]
     # The default body is close enough here, and depends on nothing that is still being learnt.
     power = wheel_kw(kmh, accel, np.zeros(len(kmh)), Body())
-    return {"rpm": rpm, "kmh": kmh, "ratio": ratio, "drift": drift, "gain": gain, "kw": power, "accel": accel}
+    seen = {"rpm": rpm, "kmh": kmh, "ratio": ratio, "drift": drift, "gain": gain, "kw": power, "accel": accel}
+    return seen | {"on_battery": 1.0 * ((rpm == 0) & (values["wheel_kmh"] > GAINING_KMH) & (accel > ON_BATTERY_MS2))}
 
 
 def _evidence(seen: Columns) -> Array:
@@ -103,10 +107,11 @@ def _evidence(seen: Columns) -> Array:
     launching = (seen["rpm"] >= LAUNCH_RPM) & (seen["drift"] < 0.25 * seen["gain"])
     steady = launching | (coupled & (seen["drift"] <= STEADY + 0.6 / seen["kmh"]))
     coasting = seen["accel"] < COASTING_MS2
-    gaining = coupled & (seen["gain"] > 0.03) & (seen["kmh"] > 18)
+    gaining = coupled & (seen["gain"] > 0.03) & (seen["kmh"] > GAINING_KMH)
     in_step = gaining & (seen["drift"] < 0.4 * seen["gain"])
     ratio = seen["ratio"]
-    return gather(ratio[steady & ~coasting], ratio[steady & coasting], int(gaining.sum()), int(in_step.sum()))
+    gaining_s = int(gaining.sum() + ON_BATTERY_WEIGHT * seen["on_battery"].sum())
+    return gather(ratio[steady & ~coasting], ratio[steady & coasting], gaining_s, int(in_step.sum()))
 
 
 def _nearest(table: GearTable, ratio: Array) -> NDArray[np.intp]:

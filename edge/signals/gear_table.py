@@ -24,10 +24,12 @@ MIN_PEAK_SHARE = 0.002
 # Between two gears the histogram falls below this share of the lesser one.
 VALLEY = 0.5
 MIN_STEP = 0.08
-# A CVT holds its revs while the speed rises: on real and simulated ones, under 0.12 of such seconds are
-# in step. Stepped gearboxes give 0.4 to 0.8, and 0.2 in logs with five seconds between samples.
+# A CVT holds its revs while the speed rises: on most, under this share of such seconds are in step.
+# Stepped gearboxes give 0.4 to 0.8, and 0.2 or less in logs with several seconds between samples.
 IN_STEP_SHARE = 0.15
 MIN_GAINING_S = 20
+# What tells steps from a CVT's chance peaks: see _is_stepped. Set just above the most that any real CVT reached.
+STEPPED_SCORE, ON_PEAK_WEIGHT, SHALLOW_VALLEY = 15.0, 12.0, 1.3
 # A torque converter's slip smears more than this share off the peaks. A clutch does not.
 RIGID_SHARE = 0.9
 MAX_SLIP, CLOSE_STEP = 0.27, 0.132
@@ -35,8 +37,9 @@ _SAME_GEAR = 0.035
 _OTHER_GEARBOX_S = 30
 # More steady driving than most single trips have, so that one misfiled log changes nothing.
 _LASTING_S = 3600
-# A lorry's upper gears look just like a car's lower ones, and would be given their numbers.
-LORRY_KG = 5500
+# A lorry may pull away in second, and its upper gears look just like a car's lower ones. So between these masses
+# the gear taken for first must be too low to be a second: under so many km/h per 1000 rpm.
+LORRY_KG, LORRY_FIRST_GEAR = (3500, 7500), (8.0, 5.5)
 
 
 class GearTable(NamedTuple):
@@ -68,12 +71,20 @@ def steady_s(evidence: Array) -> float:
     return float(evidence[: 2 * BINS].sum())
 
 
-def has_numbered_gears(vehicle: Vehicle) -> bool:
-    return vehicle.drivetrain.revs_follow_gears and vehicle.gearbox != "cvt" and (vehicle.mass_kg or 0) <= LORRY_KG
+def suits(table: GearTable, vehicle: Vehicle) -> bool:
+    """Whether the table has gears, and its numbers can be trusted on a vehicle of this kind and mass."""
+    if not len(table.numbers) or not vehicle.drivetrain.revs_follow_gears or vehicle.gearbox == "cvt":
+        return False
+    mass_kg = vehicle.mass_kg or 0
+    if mass_kg <= LORRY_KG[0]:
+        return True
+    tallest_first = np.interp(mass_kg, LORRY_KG, LORRY_FIRST_GEAR, right=0)
+    return bool(table.numbers[0] == 1 and np.exp(table.log_ratios[0]) < tallest_first)
 
 
 def table_for(vehicle: Vehicle, evidence: Array) -> GearTable:
-    return fit_table(evidence) if has_numbered_gears(vehicle) else GearTable()
+    table = fit_table(evidence)
+    return table if suits(table, vehicle) else GearTable()
 
 
 def fit_table(evidence: Array) -> GearTable:
@@ -81,7 +92,7 @@ def fit_table(evidence: Array) -> GearTable:
     if gaining_s < MIN_GAINING_S or in_step_s - np.sqrt(in_step_s) < IN_STEP_SHARE * gaining_s:
         return GearTable()
     peaks = _peaks(evidence)
-    if not len(peaks.seconds):
+    if not len(peaks.seconds) or not _is_stepped(evidence, peaks):
         return GearTable()
     slip_odds = _slip_odds(peaks)
     slips = bool(peaks.seconds[slip_odds < 5].sum() < RIGID_SHARE * steady_s(evidence))
@@ -127,6 +138,18 @@ def _is_other_gearbox(remembered: Array, this_trip: Array) -> bool:
     # A sharp peak this close to a known one, yet not on it, cannot be of the same gearbox.
     beside = seen.sharp() & (apart > _SAME_GEAR + 0.35 / np.exp(seen.log_ratios)) & (apart < 0.12)
     return bool(seen.seconds[beside].sum() >= max(_OTHER_GEARBOX_S, 0.2 * steady_s(this_trip)))
+
+
+def _is_stepped(evidence: Array, peaks: _Peaks) -> bool:
+    """Whether the histogram has a deep valley between two peaks, and much of its time on the peaks.
+
+    A CVT's is one broad hill, often with a spike at its tallest ratio. More of either sign makes up for less of the other.
+    """
+    # In square roots, chance dips are about as deep however much has been driven.
+    height = np.sqrt(_sum_within(evidence[:BINS] + evidence[BINS : 2 * BINS], np.full(BINS, 3)))
+    rim = np.minimum(np.maximum.accumulate(height), np.maximum.accumulate(height[::-1])[::-1])
+    depth = (rim - SHALLOW_VALLEY * height).max()
+    return bool(depth + ON_PEAK_WEIGHT * peaks.seconds.sum() / steady_s(evidence) >= STEPPED_SCORE)
 
 
 def _slip_odds(peaks: _Peaks) -> Array:
