@@ -143,7 +143,7 @@ def _is_other_gearbox(remembered: Array, this_trip: Array) -> bool:
 def _is_stepped(evidence: Array, peaks: _Peaks) -> bool:
     """Whether the histogram has a deep valley between two peaks, and much of its time on the peaks.
 
-    A CVT's is one broad hill, often with a spike at its tallest ratio. More of either sign makes up for less of the other.
+    A CVT's is one broad hill, often with a spike at its tallest ratio. One sign makes up for the other.
     """
     # In square roots, chance dips are about as deep however much has been driven.
     height = np.sqrt(_sum_within(evidence[:BINS] + evidence[BINS : 2 * BINS], np.full(BINS, 3)))
