@@ -6,7 +6,11 @@ from pathlib import Path
 
 NAMES = ("drives", "replay", "cab", "endurance", "fuel", "demand", "drift", "slope", "gear", "training", "scale")
 NAMES += ("events", "grade", "ordinary", "coaching", "upload", "fleet", "notes", "console", "growth", "kills")
-NAMES += ("real_gears", "references",)
+NAMES += (
+    "real_gears",
+    "ecus",
+    "references",
+)
 
 if len(sys.argv) < 2 or not set(sys.argv[2:]) <= set(NAMES):
     sys.exit(f"{__doc__}\nNames: {', '.join(NAMES)}")

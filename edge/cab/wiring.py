@@ -20,6 +20,7 @@ from edge.core.settings import Config
 from edge.sensors.clock import SystemClock
 from edge.sensors.gps import GpsSource
 from edge.sensors.obd import ObdSource, open_elm
+from edge.sensors.profile_reader import ProfileReader
 from edge.sensors.worker import start_polling
 from edge.store.folder import sole_agent
 from edge.store.installed_bundles import InstalledBundles
@@ -45,6 +46,7 @@ def run_unit(
     gps_address: tuple[str, int] | None,
     show: Show,
     controls: Controls,
+    profile: ProfileReader | None = None,
 ) -> None:
     """Runs the agent until SIGINT or SIGTERM, and then closes the trip."""
     stop = Event()
@@ -58,7 +60,7 @@ def run_unit(
         obd = gps = None
         if obd_port:
             obd = ObdSource(partial(open_elm, obd_port, config.sensors.baud), time.monotonic)
-            obd.protocol = memory.car.protocol
+            obd.protocol, obd.profile = memory.car.protocol, profile
             start_polling(obd, 1.0, OBD_LEAD_S, stop)
         if gps_address:
             gps = GpsSource(gps_address, time.monotonic)

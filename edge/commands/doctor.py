@@ -6,7 +6,8 @@ from pathlib import Path
 
 import click
 
-from edge.commands.options import sensor_options, unit_options
+from edge.commands.options import chosen_profile, profile_options, sensor_options, unit_options
+from edge.core.errors import ConfigError
 from edge.core.settings import Config
 from edge.terminal.options import chosen, json_option, obd_port
 from edge.terminal.output import print_json
@@ -14,21 +15,36 @@ from edge.terminal.output import print_json
 
 @click.command()
 @sensor_options
+@profile_options
 @json_option
 @unit_options
-def doctor(obd: str | None, gps: str | None, as_json: bool, data: Path, config: Config) -> None:
+def doctor(
+    obd: str | None,
+    gps: str | None,
+    profile: str | None,
+    profile_year: int | None,
+    as_json: bool,
+    data: Path,
+    config: Config,
+) -> None:
     """Check the adapter, the ECU, GPS, storage, the models and the trainer, each apart.
 
     Example: softpedal doctor --obd /dev/rfcomm0 --gps 127.0.0.1:2947
     """
     from edge.health.doctor import check_gps, check_models, check_obd, check_settings, check_storage, check_trainer
+    from edge.health.verdict import Check
     from edge.sensors.gps import parse_address
 
     logging.disable(logging.INFO)
     address = chosen(gps, config.sensors.gps)
     gps_address = parse_address(address) if address else None
+    try:
+        reader, bad_profile = chosen_profile(profile, profile_year, config), []
+    except ConfigError as error:
+        reader, bad_profile = None, [Check("profile", "fail", str(error), "Name the raw JSON file of a signal set.")]
     checks = [
-        *check_obd(obd_port(obd, config), config.sensors.baud, data),
+        *check_obd(obd_port(obd, config), config.sensors.baud, data, reader),
+        *bad_profile,
         check_gps(gps_address),
         check_storage(data),
         check_models(data),

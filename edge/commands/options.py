@@ -1,12 +1,16 @@
 """What the commands share: their options, plain failures and logging."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from edge.core.settings import Config
 from edge.store.enrolment_file import default_data_dir, load_config
-from edge.terminal.options import Command
+from edge.terminal.options import Command, chosen
+
+if TYPE_CHECKING:
+    from edge.sensors.profile_reader import ProfileReader
 
 
 def _load(ctx: click.Context, option: click.Parameter, path: Path | None) -> Config:
@@ -46,6 +50,23 @@ def sensor_options(command: Command) -> Command:
     return click.option("--obd", metavar="PORT_OR_URL|off", help="The adapter: a serial port, or socket://HOST:PORT.")(
         command
     )
+
+
+def profile_options(command: Command) -> Command:
+    command = click.option(
+        "--profile-year", type=click.IntRange(1996, 2100), metavar="YEAR", help="The car's model year, for --profile."
+    )(command)
+    return click.option("--profile", metavar="FILE|off", help="A maker's signals, as an OBDb signal set.")(command)
+
+
+def chosen_profile(option: str | None, year: int | None, config: Config) -> "ProfileReader | None":
+    """The maker's profile that the option or else the setting names."""
+    from edge.sensors.profile import load_profile
+    from edge.sensors.profile_reader import ProfileReader
+
+    if (name := chosen(option, config.sensors.profile)) is None:
+        return None
+    return ProfileReader(load_profile(Path(name), year or config.sensors.profile_year))
 
 
 models_option = click.option(

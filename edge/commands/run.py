@@ -8,7 +8,14 @@ from pathlib import Path
 
 import click
 
-from edge.commands.options import models_option, no_display_option, sensor_options, unit_options
+from edge.commands.options import (
+    chosen_profile,
+    models_option,
+    no_display_option,
+    profile_options,
+    sensor_options,
+    unit_options,
+)
 from edge.core.errors import SoftpedalError
 from edge.core.settings import Config
 from edge.terminal.options import chosen, obd_port
@@ -16,6 +23,7 @@ from edge.terminal.options import chosen, obd_port
 
 @click.command()
 @sensor_options
+@profile_options
 @no_display_option
 @click.option("--speak/--no-speak", default=None, help="Say each cue aloud, through espeak-ng.")
 @models_option
@@ -23,6 +31,8 @@ from edge.terminal.options import chosen, obd_port
 def run(
     obd: str | None,
     gps: str | None,
+    profile: str | None,
+    profile_year: int | None,
     no_display: bool,
     speak: bool | None,
     bundle: Path | None,
@@ -57,5 +67,6 @@ def run(
         from edge.cab.display.voice import Voice
         from edge.cab.wiring import run_unit
 
+        reader = chosen_profile(profile, profile_year, config) if port else None
         controls = Controls(config.coach.drivers, stack.enter_context(open_keys()), Voice().say if speaks else None)
-        run_unit(data, config, bundle, port, gps_address, show, controls)
+        run_unit(data, config, bundle, port, gps_address, show, controls, reader)

@@ -27,6 +27,12 @@ CAN_REPLY_S = 0.04
 @click.option("--aggression", type=click.FloatRange(0, 1), default=0.5, show_default=True, help="0 is a calm driver.")
 @click.option("--protocol", type=click.Choice(list(PROTOCOLS)), default="can", show_default=True)
 @click.option("--fuel-signal", type=click.Choice(get_args(FuelSignal)), default="maf", show_default=True)
+@click.option(
+    "--ecus",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="Play a real car's recorded replies.",
+)
 @click.option("--wifi", is_flag=True, help="Serve the adapter on a loopback port, as socket://.")
 @click.option("--fault", "faults", type=click.Choice(BENCH_FAULTS), multiple=True, help="May be given many times.")
 @click.option("--seconds", type=click.IntRange(1), help="Stop after this long.")
@@ -37,6 +43,7 @@ def simulate(
     aggression: float,
     protocol: str,
     fuel_signal: FuelSignal,
+    ecus: Path | None,
     wifi: bool,
     faults: tuple[str, ...],
     seconds: int | None,
@@ -50,19 +57,30 @@ def simulate(
     """
     if os.name != "posix":
         raise SoftpedalError("`simulate` needs pseudo-terminals, which this system lacks. Try `softpedal demo`.")
+    from edge.sensors import pids
     from edge.simulator import bench
     from edge.simulator.adapter import FakeElm
     from edge.simulator.drive import drive
     from edge.simulator.driver import tempered
     from edge.simulator.ports import AdapterPort, Pty
+    from edge.simulator.recorded_car import RecordedCar
     from edge.simulator.route import make_route
     from edge.simulator.sense import sense
 
+    recorded = RecordedCar(ecus) if ecus else None
+    if recorded and protocol not in ("can", "can-uds"):
+        raise SoftpedalError("Recorded replies bring their own bus. With --ecus, --protocol can only be can-uds.")
     route = make_route([("urban", 2), ("rural", 4), ("motorway", 4), ("urban", 1)], seed)
     readings = sense(drive(CARS[car], tempered(aggression), route), CARS[car], seed, fuel_signal)
     # Each bench car has its own VIN, so that a unit does not take one's gears for another's.
-    elm = FakeElm(PROTOCOLS[protocol], f"1SPDL0BENCH0000{list(CARS).index(car):02}")
+    elm = FakeElm(PROTOCOLS[protocol], f"1SPDL0BENCH0000{list(CARS).index(car):02}", recorded=recorded)
+    elm.dialect = pids.ON_UDS if protocol == "can-uds" else pids.CLASSIC
     elm.fuel_code = FUELS[CARS[car].fuel].obd_codes[0]
+    if recorded:
+        # The file does not say what the car burns, and the simulated car's word would be taken for the real one's.
+        elm.fuel_code = None
+        has_engine = any(pids.STATUS in offered for offered in recorded.offers.values())
+        readings = bench.with_battery(readings, CARS[car], share=0.2 if has_engine else 1)
     bench.fit_faults(elm, faults)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     port = AdapterPort(elm.answer, wifi, REPLY_S.get(protocol, CAN_REPLY_S), split="split" in faults)

@@ -30,6 +30,8 @@ class SensorSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     gps: str | None = None
     bluetooth: Annotated[str, msgspec.Meta(pattern=r"^[0-9A-Fa-f]{2}([:-][0-9A-Fa-f]{2}){5}\Z")] | None = None
     bluetooth_pin: Annotated[str, msgspec.Meta(pattern=r"^[0-9A-Za-z]{1,16}\Z")] = "1234"
+    profile: str | None = None
+    profile_year: Annotated[int, msgspec.Meta(ge=1996, le=2100)] | None = None
 
 
 class PrivacySettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

@@ -10,6 +10,7 @@ from serial.tools.list_ports import comports
 from edge.core.errors import BundleError, Choose, ConfigError, SensorError, StoreError, SyncError
 from edge.core.files import recall
 from edge.core.measures import counted
+from edge.health.profile_check import check_profile
 from edge.health.verdict import (
     ECU_UNASKED,
     NO_ADAPTER,
@@ -25,9 +26,10 @@ from edge.health.verdict import (
     with_fault_codes,
 )
 from edge.sensors import pids
-from edge.sensors.ecu import Ecu
+from edge.sensors.ecu import CAN_PROTOCOLS, Ecu
 from edge.sensors.gps import GpsSource
 from edge.sensors.obd import connect_car, open_elm
+from edge.sensors.profile_reader import ProfileReader
 from edge.store import outbox
 from edge.store.enrolment_file import SENSORS_NOTE, enrolment_of
 from edge.store.folder import sole_agent, with_store
@@ -47,17 +49,17 @@ _FUEL_SIGNALS = {
 }
 
 
-def check_obd(port: str | None, baud: int | None, folder: Path) -> list[Check]:
+def check_obd(port: str | None, baud: int | None, folder: Path, profile: ProfileReader | None = None) -> list[Check]:
     try:
         # Two programs on one adapter would take each other's replies.
         with sole_agent(folder) if port else nullcontext():
-            return list(_check_obd(port, baud))
+            return list(_check_obd(port, baud, profile))
     except StoreError as error:
         unasked = [Check(name, "skipped", str(error)) for name in ("adapter", "ecu")]
         return recall(folder / SENSORS_NOTE, list[Check]) or unasked
 
 
-def _check_obd(port: str | None, baud: int | None) -> Iterator[Check]:
+def _check_obd(port: str | None, baud: int | None, profile: ProfileReader | None) -> Iterator[Check]:
     ports = ", ".join(candidate.device for candidate in comports()) or "none"
     if port is None:
         advice = as_advice(Choose("obd", purpose="name it"))
@@ -73,12 +75,15 @@ def _check_obd(port: str | None, baud: int | None) -> Iterator[Check]:
     with closing(adapter):
         yield Check("adapter", "ok", f"an ELM327 answers on {port}")
         try:
-            ecu = connect_car(adapter, None)
+            ecu = connect_car(adapter, None, profile=profile)
+            on_can = ecu and ecu.facts.protocol in CAN_PROTOCOLS
+            of_profile = [check_profile(profile, adapter.request_from)] if profile and on_can else []
             adapter.leave_bus()
         except SensorError as error:
             yield Check("ecu", "fail", str(error), "Try again with the engine running, or try another adapter.")
             return
     yield with_fault_codes(_describe(ecu), ecu.facts.fault_codes) if ecu else NO_ECU
+    yield from of_profile
 
 
 def _describe(ecu: Ecu) -> Check:
@@ -87,10 +92,13 @@ def _describe(ecu: Ecu) -> Check:
     light = {True: "on", False: "off", None: "not read"}[facts.check_engine]
     signal = next((words for pid, words in _FUEL_SIGNALS.items() if pid in ecu.offered), "no fuel signal")
     needs_displacement = signal in ("absolute load", "manifold pressure", "no fuel signal")
+    if ecu.fuel_signal is None and (pids.BATTERY in ecu.offered or not ecu.offered):
+        signal, needs_displacement = "battery power" if ecu.offered else "no standard PID", False
+    dialect = " with OBDonUDS" if ecu.dialect == pids.ON_UDS else ""
     return Check(
         "ecu",
         "ok",
-        f"protocol {facts.protocol}, VIN {facts.vin or 'not given'}, {facts.fuel or 'fuel type not given'}, "
+        f"protocol {facts.protocol}{dialect}, VIN {facts.vin or 'not given'}, {facts.fuel or 'fuel type not given'}, "
         f"{signal}, check-engine light {light}, fault codes {codes}",
         "Set displacement_l under [vehicle] for a better fuel figure." if needs_displacement else "",
     )

@@ -129,7 +129,7 @@ class Ecu:
             requests = [partial(self._read_profile, "obd_speed_kmh")]
             core, others = [], dict.fromkeys(core, 1.0) | others
         elif not core:
-            requests = [partial(self._read_overdue, others)]
+            requests = [partial(self._read_overdue, others, second)]
         for request in requests:
             second |= (values := request())
             yield values
@@ -137,7 +137,7 @@ class Ecu:
             self._blanks[fuel] += 1
         if not hurried:
             # Upkeep takes at most every other second, so that no value expires.
-            second |= (values := {} if self._second % 2 and self._keep_up() else self._read_overdue(others))
+            second |= (values := {} if self._second % 2 and self._keep_up() else self._read_overdue(others, second))
             yield values
         if self._profile:
             self._profile.end_second(second)
@@ -146,8 +146,7 @@ class Ecu:
 
     def _plan(self, fuel: int | None) -> tuple[list[int], dict[int, float]]:
         """The PIDs to read every second, and the others with the seconds between two readings."""
-        from_air = fuel not in (pids.FUEL_GS, pids.FUEL_LPH)
-        mixture = (pids.SHORT_TRIM, pids.LAMBDA) if from_air else ()
+        mixture = (pids.SHORT_TRIM, pids.LAMBDA)
         fast = self._offered(pids.SPEED, pids.RPM, fuel, pids.BATTERY, pids.LOAD)
         slow = self._offered(*SLOW)
         if not self.batched:
@@ -158,21 +157,29 @@ class Ecu:
             fast += self._offered(pids.STATUS, pids.PEDAL, pids.THROTTLE, *mixture)
             fast += self._offered(pids.MAP, pids.MAF, pids.MAF_SENSORS, pids.ABSOLUTE_LOAD)
         else:
+            # With three PIDs to a request, the mixture is read only where fuel is worked out from it.
+            from_air = fuel not in (pids.FUEL_GS, pids.FUEL_LPH)
             fast += self._offered(pids.THROTTLE, *((pids.STATUS, *mixture) if from_air else ()))
+            slow += self._offered(pids.MAP, pids.ABSOLUTE_LOAD)
         fast = list(dict.fromkeys(fast))
         others = {pid: pids.every_s(pids.PIDS[pid].channel) for pid in fast[width:]}
+        if pids.BATTERY in others:
+            # Energy is summed from it, so it goes before the rest.
+            others[pids.BATTERY] = 0.5
         others |= {pid: 1 if pid in (pids.MAXIMA, pids.MAF_MAXIMUM) else _SLOW_EVERY_S for pid in self._unread_fixed()}
         for pid in (pid for pid in slow if pid not in fast):
             others[pid] = max(pids.every_s(pids.PIDS[pid].channel) if pid in pids.PIDS else 0, _SLOW_EVERY_S)
         return fast[:width], others
 
-    def _read_overdue(self, others: dict[int, float]) -> Values:
+    def _read_overdue(self, others: dict[int, float], so_far: Values) -> Values:
         """One request for whatever is most overdue, from these PIDs or the profile. None if nothing is due."""
         every_s: dict[int | str, float] = dict([*others.items(), *self._profile_periods().items()])
-        # What has never been asked for is just due.
-        lateness = {key: (self._second - self._asked_at.get(key, -s)) / s for key, s in every_s.items()}
+        # In periods since it was last asked for. What has never been is due from the start, however slow it is.
+        lateness = dict.fromkeys(every_s, 1 + self._second / _SLOW_EVERY_S)
+        lateness |= {key: (self._second - at) / every_s[key] for key, at in self._asked_at.items() if key in every_s}
         ranked = sorted(lateness, key=lateness.__getitem__, reverse=True)
-        if not ranked or lateness[ranked[0]] < 1:
+        # A profile may have only slow signals, and a second without any answer would look like the key turned off.
+        if not ranked or (lateness[ranked[0]] < 1 and (so_far or not self._profile)):
             return {}
         if isinstance(ranked[0], str):
             return self._read_profile(ranked[0])
@@ -180,11 +187,11 @@ class Ecu:
 
     def _keep_up(self) -> bool:
         """Sends one request for a support list or a fact, if one is due."""
-        if self._lists.owed() or self._lists_due:
+        if self._should_try_batches():
+            self._try_batches()
+        elif self._lists.owed() or self._lists_due:
             self._lists_due = False
             _ask_list(self._link, self.dialect, self._lists, self._lists.next_to_ask())
-        elif self._should_try_batches():
-            self._try_batches()
         else:
             return self._second % _FACT_EVERY_S == 3 and self._ask_next_fact()
         return True

@@ -30,7 +30,7 @@ logging.getLogger("obd").setLevel(logging.CRITICAL + 1)
 
 # Requests that only read. Nothing that clears, writes or opens a session can be sent.
 _READS = "01([0-9A-F]{2}){1,6}|03|0902|21[0-9A-F]{2}|22([0-9A-F]{4}){1,3}|19423308FF"
-_SET_UP = "Z|D|E0|H1|L0|SP[0-9]|TP[1-9]|DPN|RV|PC|CSM1|MA"
+_SET_UP = "Z|D|E0|H1|L0|SP[0-9]|TP[1-9]|DPN|RV|PC|CSM1|MA|AR"
 _ADDRESSING = "(FC)?SH[0-9A-F]{3,8}|CRA[0-9A-FX]{0,8}|(CP|TA|ST|CEA)[0-9A-F]{2}|CEA|FCSD([0-9A-F]{2})?300000|FCSM[01]"
 ALLOWED = re.compile(f"AT({_SET_UP}|{_ADDRESSING})|{_READS}".encode())
 _SLOW_REQUESTS = {text.encode() for d in (pids.CLASSIC, pids.ON_UDS) for text in (d.vin_request, d.codes_request)}
@@ -199,7 +199,9 @@ class Elm(ELM327):  # type: ignore[misc]
             self._protocol = _OTHER_ID_LENGTH[protocol]
         for name, value in address.settings().items():
             if self._settings.get(name) != value:
-                if "OK" in self._ELM327__send(f"AT{name}{value}".encode()):
+                # Older adapters lift the filter on answers only with ATAR.
+                commands = ("ATCRA", "ATAR") if (name, value) == ("CRA", "") else (f"AT{name}{value}",)
+                if any("OK" in self._ELM327__send(command.encode()) for command in commands):
                     self._settings[name] = value
                 elif name in ("CP", "SH", "CEA"):
                     # An adapter that has never taken a header still sends to all ECUs.
@@ -337,7 +339,8 @@ def _is_whole(message: Message, frame_bytes: int) -> bool:
         return message.data[0] != 0x43 or set(sizes) == {7}
     # On CAN a frame is full, or is the last and ends with the message. The first of several has a second length byte.
     stated = max(frame.data_len or 0 for frame in message.frames)
-    return set(earlier) <= {frame_bytes} and (last == frame_bytes or sum(sizes) - len(sizes) - bool(earlier) == stated)
+    carried = sum(sizes) - len(sizes) - bool(earlier)
+    return set(earlier) <= {frame_bytes} and (carried >= stated if last == frame_bytes else carried == stated)
 
 
 def _is_please_wait(frame: str) -> bool:

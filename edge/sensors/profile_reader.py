@@ -1,5 +1,6 @@
 """Reads a car through a maker's profile: picks a signal that works for each channel, and finds the current's sign."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Collection
 
@@ -17,13 +18,15 @@ PROBES = 3
 VOTES_NEEDED, MAX_VOTES = 3, 20
 # Less than this can be the heater, or a hybrid's engine charging the battery.
 CLEAR_AMPS = 15
+# By header and request: makers' copies of PID 9A, and the battery controller of Hyundai and Kia.
+_POSITIVE_ON_DISCHARGE = re.compile(r"\w+ (01|22F4|221F)9A|7E4 (2101|220101)")
 
 
 class CurrentSign:
     """Which way a maker counts the battery's current. The format does not say, and makers differ."""
 
-    def __init__(self) -> None:
-        self._votes = 0
+    def __init__(self, source: Source) -> None:
+        self._votes = MAX_VOTES if _POSITIVE_ON_DISCHARGE.fullmatch(f"{source.address.header} {source.request}") else 0
         self._before: dict[str, float] = {}
 
     @property
@@ -55,7 +58,7 @@ class ProfileReader:
         self._tries: Counter[str] = Counter()
         self._failures: Counter[str] = Counter()
         self._credit: Counter[Source] = Counter()
-        self._signs = {source: CurrentSign() for source in profile.sources.get("battery_a", [])}
+        self._signs = {source: CurrentSign(source) for source in profile.sources.get("battery_a", [])}
         self._amps: float | None = None
         self._probes = 0
 
@@ -78,7 +81,9 @@ class ProfileReader:
         first = next(iter(self.working.values()), every[0])
         for source in list(dict.fromkeys([first, *by_ecu[start:], *by_ecu[:start]]))[:PROBES]:
             if any(source.value(message) is not None for message in ask(source.address, source.request)):
-                self._failures.clear()
+                # These failed because the car was off.
+                for channel in self.working:
+                    self._failures[channel] = 0
                 return True
         return False
 
@@ -90,8 +95,7 @@ class ProfileReader:
         found = {source.channel: value for source in sources if (value := self._value(source, messages)) is not None}
         if "battery_a" in found:
             self._amps, source = found.pop("battery_a"), self.working["battery_a"]
-            # A maker's copy of PID 9A counts as the standard does.
-            if sign := 1 if source.request in ("019A", "22F49A", "221F9A") else self._signs[source].on_discharge:
+            if sign := self._signs[source].on_discharge:
                 found["battery_a"] = sign * self._amps
         return found
 

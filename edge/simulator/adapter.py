@@ -208,6 +208,8 @@ class FakeElm:
         return self.protocol in "6789"
 
     def _messages(self, ecu: int, request: bytes, all_ones: bool) -> list[bytes]:
+        if self.dialect == pids.ON_UDS and not request.startswith(b"\x22\xf4"):
+            return self._uds_facts(request.hex().upper()) if ecu == self.ecus[0] else []
         if request[0] == self.dialect.service:
             if len(request) > 7 or (len(request) > 2 and not self._is_can):
                 return []
@@ -220,8 +222,6 @@ class FakeElm:
             found = [(pid, data) for pid in asked if (data := self._pid(ecu, pid)) is not None]
             body = b"".join(prefix + bytes([pid]) + (b"\xff" * len(data) if all_ones else data) for pid, data in found)
             return [bytes([request[0] + 0x40]) + body] if body else []
-        if self.dialect == pids.ON_UDS:
-            return self._uds_facts(request.hex().upper()) if ecu == self.ecus[0] else []
         if request == b"\x03":
             codes = b"".join(code.to_bytes(2) for code in self.fault_codes if ecu == self.ecus[0])
             if self._is_can:
@@ -264,7 +264,7 @@ class FakeElm:
             return self.maxima.get(pid, bytes(4))
         values = dict(self.values)
         # The gearbox reports a slightly different speed, so that tests can see that the engine's is used.
-        if offered == {pids.SPEED} and ENGINE in self.ecus:
+        if ecu == GEARBOX and ENGINE in self.ecus and not self.recorded:
             values["obd_speed_kmh"] = values.get("obd_speed_kmh", nan) + 3
         return encoded(pid, values, self.maxima) if pid in pids.PIDS else None
 

@@ -3,7 +3,7 @@
 from typing import Literal
 
 FuelSignal = Literal["ecu", "maf", "map", "none"]
-PROTOCOLS = {"can": "6", "can-29": "7", "k-line": "3"}
+PROTOCOLS = {"can": "6", "can-29": "7", "k-line": "3", "can-uds": "6"}
 
 # Each of these spoils one reply, and leaves the link up.
 BAD_REPLIES = (

@@ -90,4 +90,7 @@ def load_config(path: Path | None, data: Path | None = None) -> Config:
         table = settings_in(enrolment_of(data)).known if data else {}
     for section, keys in (read_settings(path) if path else {}).items():
         table[section] = table.get(section, {}) | keys
+        if path and section == "sensors" and (profile := sensor_address(keys.get("profile"))):
+            # A service has no working folder of the user's, so the path starts at the settings file.
+            table[section]["profile"] = str(path.parent / profile)
     return config_from(table, path or data)
