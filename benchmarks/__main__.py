@@ -7,6 +7,7 @@ from pathlib import Path
 NAMES = ("drives", "replay", "cab", "endurance", "fuel", "demand", "drift", "slope", "gear", "training", "scale")
 NAMES += ("events", "grade", "ordinary", "coaching", "upload", "fleet", "notes", "console", "growth", "kills")
 NAMES += (
+    "real_fleet",
     "real_gears",
     "ecus",
     "references",

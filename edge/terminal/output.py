@@ -67,17 +67,20 @@ def tell_of_erased(count: int) -> None:
         click.echo(f"Left out {counted(count, 'trip')} that had been erased. {advice}", err=True)
 
 
-def print_table(rows: Sequence[Sequence[str]], sides: str) -> None:
-    """Prints rows in columns that are never wrapped. `sides` has a `<` or `>` for each, to align it left or right."""
+def table_lines(rows: Sequence[Sequence[str]], sides: str) -> list[str]:
+    """Rows in columns that are never wrapped. `sides` has a `<` or `>` for each, to align it left or right."""
     # rich's own Table takes a hundred times as long, which is seconds for a year's trips.
     from rich.cells import cell_len
 
+    def padded(cell: str, side: str, width: int) -> str:
+        return f"{cell:{side}{width + len(cell) - cell_len(cell)}}"
+
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-    lines = []
-    for row in rows:
-        cells = zip(row, sides, widths, strict=True)
-        lines.append("  ".join(f"{cell:{side}{width + len(cell) - cell_len(cell)}}" for cell, side, width in cells))
-    click.echo("\n".join(line.rstrip() for line in lines))
+    return ["  ".join(map(padded, row, sides, widths)).rstrip() for row in rows]
+
+
+def print_table(rows: Sequence[Sequence[str]], sides: str) -> None:
+    click.echo("\n".join(table_lines(rows, sides)))
 
 
 def print_json(value: object) -> None:

@@ -13,7 +13,7 @@ import msgspec
 import openpyxl
 import pytest
 
-from edge.core.errors import ConfigError, LogError
+from edge.core.errors import LogError
 from edge.store.enrolment_file import FILE_NAME, load_config, read_enrolment
 from edge.tabular.table import read_table
 from tests.support.logs import load
@@ -182,9 +182,7 @@ def test_an_enrolment_saved_by_powershell_is_read(tmp_path):
     assert read_enrolment(tmp_path / FILE_NAME).vehicle == "van"
 
 
-def test_an_enrolment_whose_settings_are_no_sections_is_refused_and_stops_no_coaching(tmp_path):
+def test_an_enrolment_whose_settings_are_no_sections_stops_no_coaching(tmp_path):
     (tmp_path / FILE_NAME).write_text(enrolment(settings={"vehicle": "diesel"}))
     (tmp_path / "own.toml").write_text("vehicle.mass_kg = 900")
     assert load_config(tmp_path / "own.toml", tmp_path).vehicle.mass_kg == 900
-    with pytest.raises(ConfigError, match="settings"):
-        read_enrolment(tmp_path / FILE_NAME)

@@ -10,7 +10,7 @@ import msgspec
 
 from edge.core.errors import DamagedStoreError, ErasedError, Run, SoftpedalError
 from edge.core.names import id_key
-from edge.core.vehicle import Specs
+from edge.core.vehicle import PowertrainType, Specs
 from edge.store.sqlite import Sqlite, as_json, plain_errors
 from trainer.archive.plates import Plates
 from trainer.archive.schema import MIGRATIONS
@@ -30,6 +30,14 @@ class VehicleRow(NamedTuple):
     vin: str | None = None
     erasure: int = 0
     """The number of the erasure that last emptied it."""
+    listed: Specs = Specs()
+    """From the imported list of vehicles."""
+    powertrain: PowertrainType | None = None
+    """As its trips were last graded."""
+
+    @property
+    def known_powertrain(self) -> PowertrainType | None:
+        return self.specs.powertrain or self.powertrain or self.listed.powertrain
 
 
 # The owner of the models that all vehicles share.
@@ -69,6 +77,7 @@ class Catalogue(Sqlite):
             self.db.conn.backup(snapshot.db.conn)
         if snapshot.db.execute("PRAGMA integrity_check(1)").fetchone()[0] != "ok":
             raise DamagedStoreError(f"{self.path} is damaged.")
+        snapshot.check()
 
     def samples_path(self, vehicle: VehicleRow, trip_id: str) -> Path:
         # By key, since an ID may hold anything that a file name may not.
@@ -119,7 +128,8 @@ class Catalogue(Sqlite):
         )
         for table in {row[0] for row in referring} - set(but_for):
             self.db.execute(f"DELETE FROM {table} WHERE vehicle = ?", [vehicle.key])
-        query = "UPDATE vehicles SET specs = '{}', vin = NULL, drift_since = NULL, erasure = ? WHERE key = ?"
+        facts = "specs = '{}', listed = '{}', powertrain = NULL, vin = NULL, drift_since = NULL"
+        query = f"UPDATE vehicles SET {facts}, erasure = ? WHERE key = ?"
         self.db.execute(query, [erasure, vehicle.key])
 
     def delete_vehicle(self, vehicle: VehicleRow) -> None:
@@ -157,11 +167,14 @@ class Catalogue(Sqlite):
     def save_vehicle(self, vehicle: VehicleRow) -> None:
         self.refuse_if_erased(vehicle)
         if vehicle.specs != self.vehicle_by_key(vehicle.key).specs:
-            # Its trips wait to be graded again, and no page shows figures that rest on the old facts.
-            self.db.execute("DELETE FROM summaries WHERE vehicle = ?", [vehicle.key])
-            self.db.execute("UPDATE trips SET day = NULL WHERE vehicle = ?", [vehicle.key])
+            self.drop_summaries(vehicle)
         query = "UPDATE vehicles SET specs = ?, drift_since = ?, vin = ? WHERE key = ?"
         self.db.execute(query, [as_json(vehicle.specs), vehicle.drift_since, vehicle.vin, vehicle.key])
+
+    def drop_summaries(self, vehicle: VehicleRow) -> None:
+        """Its trips wait to be graded again, and no page shows figures that rest on the old facts."""
+        self.db.execute("DELETE FROM summaries WHERE vehicle = ?", [vehicle.key])
+        self.db.execute("UPDATE trips SET day = NULL WHERE vehicle = ?", [vehicle.key])
 
     def _in_use(self, where: str) -> list[VehicleRow]:
         """The vehicles, without those that only replaced records name, such as a mistyped plate."""
@@ -170,9 +183,13 @@ class Catalogue(Sqlite):
 
     def _vehicles(self, where: str, *arguments: object) -> list[VehicleRow]:
         rows = self.db.execute(
-            f"SELECT key, id, specs, drift_since, vin, erasure FROM vehicles WHERE {where}", arguments
+            f"SELECT key, id, specs, drift_since, vin, erasure, listed, powertrain FROM vehicles WHERE {where}",
+            arguments,
         )
-        return [VehicleRow(key, name, specs_from(specs), *rest) for key, name, specs, *rest in rows]
+        return [
+            VehicleRow(key, name, specs_from(specs), since, vin, erasure, specs_from(listed), powertrain)
+            for key, name, specs, since, vin, erasure, listed, powertrain in rows
+        ]
 
 
 @lru_cache(maxsize=256)

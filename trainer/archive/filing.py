@@ -8,7 +8,7 @@ from edge.core.readings import Columns, length
 from edge.core.trip import Summary
 from edge.logs.identity import Recorded, content_id, exported_id, fingerprint, fit_in
 from edge.logs.log import Drive
-from edge.signals import derive, fuel_type
+from edge.signals import derive, fuel_type, powertrain
 from trainer.archive.catalogue import Catalogue, VehicleRow
 from trainer.archive.samples import read_samples, to_parquet
 from trainer.archive.summaries import save_summaries
@@ -40,7 +40,7 @@ def pack(drive: Drive, values: Columns | None = None, summary: Summary | None = 
     moved = values or derive.movement(drive.readings)[2]
     km = round(float((moved["driven_m"] + moved["bridged_m"]).sum()) / 1000, 3)
     facts = drive.specs, drive.calibration, *fuel_type.tally(moved["diesel_vote"]), drive.driver, drive.dated
-    row = TripRow(content_id(drive), drive.start, length(moved), km, *facts)
+    row = TripRow(content_id(drive), drive.start, length(moved), km, *facts, powertrain.evidence_of(drive.readings))
     ids = {row.id, fingerprint(drive.start, drive.readings), exported_id(drive) or row.id}
     return Packed(drive._replace(readings={}), row, to_parquet(drive.readings), summary, ids)
 

@@ -11,7 +11,8 @@ from trainer.archive.catalogue import LOCAL_S, Catalogue
 RECENT_DAYS, SHOWN_DAYS = 90, 730
 _EPOCH = date(1970, 1, 1)
 _SUMS = """count(*), total(duration_s), total(distance_km), total(fuel_l), total(distance_km * (fuel_l NOTNULL)),
-    total(co2_kg), total(grade * duration_s), total(duration_s * (grade NOTNULL)), total(events), total(lost_l)"""
+    total(co2_kg), total(grade * duration_s), total(duration_s * (grade NOTNULL)), total(events), total(lost_l),
+    total(battery_kwh), total(distance_km * (battery_kwh NOTNULL)), total(lost_kwh)"""
 
 
 class Totals(NamedTuple):
@@ -25,6 +26,10 @@ class Totals(NamedTuple):
     graded_s: float = 0
     events: float = 0
     lost_l: float = 0
+    kwh: float = 0
+    """Out of batteries that plug in. What a hybrid's gives came from its fuel, and is not counted again."""
+    charged_km: float = 0
+    lost_kwh: float = 0
 
     @property
     def mean_grade(self) -> float | None:
@@ -75,6 +80,7 @@ class Listed(NamedTuple):
     grade: int | None
     events: int | None
     driver: str | None
+    battery_kwh: float | None
 
 
 def added(parts: Iterable[Totals]) -> Totals:

@@ -83,6 +83,7 @@ def _version_5(db: Database) -> None:
         {"vehicle": int, "name": str, "sha256": str, "content": bytes}, pk=("vehicle", "name")
     )
     _number_erasures(db)
+    _count_battery_energy(db)
     _add_foreign_keys(db)
     db.execute(
         "CREATE TABLE jobs (number INTEGER PRIMARY KEY AUTOINCREMENT, action TEXT, arguments TEXT,"
@@ -90,6 +91,22 @@ def _version_5(db: Database) -> None:
         " attempts INTEGER DEFAULT 0, done INTEGER DEFAULT 0, total INTEGER DEFAULT 0, unit TEXT DEFAULT '',"
         " lines TEXT DEFAULT '[]')"
     )
+
+
+def _count_battery_energy(db: Database) -> None:
+    """Version 4 took every vehicle for a combustion one, so all trips wait to be graded again."""
+    db.table("vehicles").add_column("listed", str, not_null_default="{}")
+    db.table("vehicles").add_column("powertrain", str)
+    trips = db.table("trips")
+    # `evidence` is NULL until the trip's samples have been looked at for its powertrain.
+    for name, kind in {"evidence": str, "battery_kwh": float, "lost_kwh": float}.items():
+        trips.add_column(name, kind)
+    for index in trips.indexes:
+        if index.name.startswith("trips_by_"):
+            db.execute(f"DROP INDEX {index.name}")
+            trips.create_index([*index.columns, "battery_kwh", "lost_kwh"], index.name)
+    db.execute("DELETE FROM summaries")
+    db.execute("UPDATE trips SET day = NULL")
 
 
 def _number_erasures(db: Database) -> None:

@@ -5,16 +5,24 @@ from typing import Annotated
 
 import msgspec
 
-from edge.core.measures import UnitsName
+from edge.core.measures import UNITS, UnitsName
 from edge.core.settings import Currency, checked, read_toml
+from edge.core.vehicle import MAINS_CO2_KG_PER_KWH
+from edge.trips.debrief import Terms
 
 
 class Display(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     units: UnitsName = "l/100km"
     currency: Currency = ""
     fuel_price: Annotated[float, msgspec.Meta(gt=0, le=1e6)] | None = None
+    electricity_price: Annotated[float, msgspec.Meta(ge=0, le=1e6)] | None = None
+    electricity_co2_kg: Annotated[float, msgspec.Meta(ge=0, le=2)] = MAINS_CO2_KG_PER_KWH
     street_tiles: Annotated[str, msgspec.Meta(pattern=r"^https?://[\w.:-]+/[\w./{}?=&@-]*\Z")] | None = None
     street_credit: str = ""
+
+    def terms(self, price_of_fills: float | None = None) -> Terms:
+        price = self.fuel_price or price_of_fills
+        return Terms(UNITS[self.units], price, self.currency, self.electricity_price, self.electricity_co2_kg)
 
 
 class Fleet(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

@@ -6,6 +6,7 @@ import msgspec
 
 from edge.core.measures import DAY_S
 from edge.core.trip import Summary
+from edge.core.vehicle import POWERTRAINS
 from edge.store.sqlite import as_json
 from trainer.archive.catalogue import Catalogue, VehicleRow
 
@@ -30,7 +31,7 @@ def save_summaries(catalogue: Catalogue, vehicle: VehicleRow, basis: str, summar
     catalogue.db.conn.executemany(query, rows)
     catalogue.db.conn.executemany(
         f"UPDATE trips SET day = start / {DAY_S}, grade = ?, fuel_l = ?, estimated = ?, co2_kg = ?, events = ?,"
-        " lost_l = ? WHERE vehicle = ? AND id = ?",
+        " lost_l = ?, battery_kwh = ?, lost_kwh = ? WHERE vehicle = ? AND id = ?",
         [
             (
                 s.grade,
@@ -39,9 +40,14 @@ def save_summaries(catalogue: Catalogue, vehicle: VehicleRow, basis: str, summar
                 s.co2_kg,
                 sum(not e.emergency for e in s.events),
                 sum(s.lost_l.values()),
+                s.battery_kwh if POWERTRAINS[s.powertrain].plugs_in else None,
+                sum(s.lost_kwh.values()),
                 vehicle.key,
                 trip_id,
             )
             for trip_id, s in summaries.items()
         ],
     )
+    for summary in list(summaries.values())[:1]:
+        query = "UPDATE vehicles SET powertrain = ? WHERE key = ? AND erasure = ?"
+        catalogue.db.execute(query, [summary.powertrain, vehicle.key, vehicle.erasure])

@@ -7,10 +7,12 @@ import msgspec
 
 from edge.core.calibration import Calibration
 from edge.core.names import id_key
-from edge.core.vehicle import Specs
+from edge.core.vehicle import PowertrainEvidence, Specs
 from edge.signals.cuts import MAX_TRIP_S
 from edge.store.sqlite import as_json
 from trainer.archive.catalogue import Catalogue, VehicleRow, specs_from, vehicle_condition
+
+_EVIDENCE = msgspec.json.Decoder(PowertrainEvidence)
 
 
 class TripRow(NamedTuple):
@@ -27,6 +29,8 @@ class TripRow(NamedTuple):
     driver: str | None = None
     dated: bool = True
     """False where `start` is a guess."""
+    evidence: PowertrainEvidence | None = None
+    """None for a trip that 0.1.0 stored, until its samples have been looked at."""
 
 
 class TripTotals(NamedTuple):
@@ -92,9 +96,15 @@ def add_trip(catalogue: Catalogue, vehicle: VehicleRow, trip: TripRow) -> None:
         "vehicle": vehicle.key,
         "specs": as_json(trip.specs),
         "calibration": as_json(trip.calibration),
+        "evidence": trip.evidence and as_json(trip.evidence),
         "driver": trip.driver and _spelling_of(catalogue, trip.driver),
     }
     catalogue.db.execute(f"INSERT INTO trips ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})", [*row.values()])
+
+
+def save_evidence(catalogue: Catalogue, vehicle: VehicleRow, by_trip: dict[str, PowertrainEvidence]) -> None:
+    rows = [(as_json(evidence), vehicle.key, trip_id) for trip_id, evidence in by_trip.items()]
+    catalogue.db.conn.executemany("UPDATE trips SET evidence = ? WHERE vehicle = ? AND id = ?", rows)
 
 
 def delete_trip(catalogue: Catalogue, vehicle: VehicleRow, trip_id: str) -> None:
@@ -136,5 +146,10 @@ def _select(catalogue: Catalogue, vehicle: VehicleRow, where: str, *arguments: o
     query = f"SELECT {', '.join(TripRow._fields)} FROM trips WHERE vehicle = ? AND {where} ORDER BY start"
     rows = (TripRow(*row) for row in catalogue.db.execute(query, [vehicle.key, *arguments]))
     return [
-        row._replace(specs=specs_from(row.specs), calibration=msgspec.json.decode(str(row.calibration))) for row in rows
+        row._replace(
+            specs=specs_from(row.specs),
+            calibration=msgspec.json.decode(str(row.calibration)),
+            evidence=row.evidence and _EVIDENCE.decode(str(row.evidence)),
+        )
+        for row in rows
     ]

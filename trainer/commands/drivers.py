@@ -31,23 +31,25 @@ def trips(vehicle_id: str | None, driver: str | None, as_json: bool, home: Path)
     Example: softpedal-trainer trips --vehicle "Van 7"
     """
     from edge.terminal.listing import print_trips
-    from edge.trips.debrief import Terms, trends
+    from edge.trips.debrief import trends
     from edge.trips.export import describe
+    from trainer.archive.settings import settings_of
     from trainer.services.drivers import list_trips
 
     with open_existing(home) as catalogue:
         listed = list_trips(catalogue, vehicle_id=vehicle_id, driver=driver)
+    terms = settings_of(home).display.terms()
     if as_json:
         print_json(
             [
-                describe(trip, False, trend, Terms())
+                describe(trip, False, trend, terms)
                 for trip, trend in zip(listed, trends(listed, shared=True), strict=True)
             ]
         )
         return
     for name, own in groupby(sorted(listed, key=attrgetter("vehicle_id")), attrgetter("vehicle_id")):
         click.echo(name)
-        print_trips([(trip, False) for trip in own], Terms().units, None)
+        print_trips([(trip, False) for trip in own], terms.units, None)
     if not listed:
         click.echo("There are no such trips.")
 

@@ -9,7 +9,7 @@ import msgspec
 
 from edge.core.errors import SoftpedalError
 from edge.core.settings import DateOrder
-from edge.core.vehicle import FuelType, Gearbox, Specs
+from edge.core.vehicle import FuelType, Gearbox, PowertrainType, Specs
 from edge.terminal.options import TypedNumber, driver_option, restore_erased_option
 from edge.terminal.output import exit_on_failures, in_words
 from trainer.commands.options import date_options, home_option, log_settings, print_lines, vehicle_option
@@ -20,6 +20,7 @@ from trainer.commands.options import date_options, home_option, log_settings, pr
 @vehicle_option
 @click.option("--fuel", type=click.Choice(get_args(FuelType), case_sensitive=False))
 @click.option("--gearbox", type=click.Choice(get_args(Gearbox), case_sensitive=False))
+@click.option("--powertrain", type=click.Choice(get_args(PowertrainType), case_sensitive=False))
 @click.option("--mass-kg", type=TypedNumber(), metavar="KG", help="As usually laden.")
 @click.option("--displacement-l", type=TypedNumber(), metavar="LITRES")
 @driver_option

@@ -19,11 +19,13 @@ from trainer.commands.options import (
 @click.command()
 @click.argument("vehicle_id", metavar="ID")
 @urls_option
-@click.option("--out", required=True, type=click.Path(dir_okay=False, path_type=Path), help="The unit's joining file.")
+@click.option(
+    "--out", required=True, type=click.Path(dir_okay=False, path_type=Path), help="The unit's enrolment file."
+)
 @settings_option
 @home_option
 def enrol(vehicle_id: str, urls: tuple[str, ...], out: Path, settings: Path | None, home: Path) -> None:
-    """Write one unit's joining file, and create its vehicle if that is new.
+    """Write one unit's enrolment file, and create its vehicle if that is new.
 
     Example: softpedal-trainer enrol "Van 7" --url https://192.168.1.20:8443 --out van7.json
     """

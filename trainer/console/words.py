@@ -2,9 +2,9 @@
 
 from datetime import UTC, date, datetime
 
-from edge.core.measures import UNITS, counted
+from edge.core.measures import UNITS, Units, counted
 from edge.trips import figures
-from edge.trips.debrief import Terms
+from edge.trips.energy import Bill, bill, mains_kwh
 from edge.trips.habits import label
 from trainer.archive.rollups import Totals
 from trainer.archive.settings import Display
@@ -13,10 +13,15 @@ from trainer.wording.grid import amount
 UNKNOWN = "–"
 
 
+def _has_economy(units: Units, amount: float | None, km: float) -> bool:
+    """Nothing used is 0 for each 100 km, but has no figure in miles a gallon."""
+    return amount is not None and km >= figures.MIN_TRIP_KM and (amount > 0 or units.per_100_km)
+
+
 class Words:
     def __init__(self, display: Display, price: float | None) -> None:
         self.units, self.currency = UNITS[display.units], display.currency
-        self.terms = Terms(self.units, display.fuel_price or price, self.currency)
+        self.terms = display.terms(price)
 
     def number(self, value: float | None, digits: int = 0) -> str:
         return UNKNOWN if value is None else f"{value:,.{digits}f}"
@@ -35,19 +40,36 @@ class Words:
         return f"{litres / self.units.litres_per_unit:,.{(litres < 100) + (litres < 10)}f} {self.units.volume}"
 
     def economy(self, litres: float | None, km: float) -> float | None:
-        return round(self.units.to_economy(litres, km), 1) if litres and km >= figures.MIN_TRIP_KM else None
+        return round(self.units.to_economy(litres or 0, km), 1) if _has_economy(self.units, litres, km) else None
 
     def economy_of(self, totals: Totals) -> float | None:
         return self.economy(totals.litres, totals.fuelled_km)
+
+    def energy(self, kwh: float | None) -> str:
+        return UNKNOWN if kwh is None else f"{kwh:,.{(abs(kwh) < 100) + (abs(kwh) < 10)}f} kWh"
+
+    def battery_economy(self, kwh: float | None, km: float) -> float | None:
+        units = self.units.electric
+        return round(units.to_economy(kwh or 0, km), 1) if _has_economy(units, kwh, km) else None
+
+    def battery_economy_of(self, totals: Totals) -> float | None:
+        return self.battery_economy(totals.kwh, totals.charged_km)
+
+    def bill_of(self, totals: Totals) -> Bill:
+        bought = mains_kwh(totals.kwh, "electric") if totals.charged_km else None
+        return bill(totals.litres, totals.co2_kg, bought, self.terms.tariff)
+
+    def lost(self, litres: float | None, kwh: float | None) -> str:
+        """What habits wasted, in whichever of the two there is."""
+        if not kwh:
+            return self.volume(litres)
+        return f"{self.volume(litres)}, {self.energy(kwh)}" if litres else self.energy(kwh)
 
     def money(self, value: float | None) -> str:
         return UNKNOWN if value is None else f"{value:,.{2 * (abs(value) < 100)}f} {self.currency}".strip()
 
     def amount(self, axis: str, value: float) -> str:
         return amount(axis, value, self.currency)
-
-    def fuel_cost(self, litres: float) -> float | None:
-        return litres * self.terms.price if self.terms.price else None
 
     def duration(self, seconds: float) -> str:
         return figures.duration(round(seconds))

@@ -44,9 +44,12 @@ def files_of(parts: Parts, about: Manifest = BLANK, data: Files | None = None) -
 
 def manifest_text(manifest: Manifest) -> bytes:
     fields = msgspec.structs.asdict(manifest)
+    # Newer keys are left out while empty. A bundle's id is the hash of this text, and a 0.1.0 unit refuses them.
     if not manifest.data_files:
-        # A bundle's id is the hash of this text, and stored grades go by the id.
         del fields["data_files"]
+    if not manifest.specs.powertrain:
+        fields["specs"] = msgspec.structs.asdict(manifest.specs)
+        del fields["specs"]["powertrain"]
     return msgspec.json.format(msgspec.json.encode(fields), indent=1) + b"\n"
 
 

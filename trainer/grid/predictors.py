@@ -9,7 +9,7 @@ from edge.tabular.cells import fold, squash
 from edge.trips import habits
 from trainer.grid.ledger import Group, Ledger, Records
 
-_FIELDS = ("listed", "year", "mass_kg", "km", "in_service", "retired")
+_FIELDS = ("listed", "year", "mass_kg", "displacement_l", "electrified", "km", "in_service", "retired")
 _FROM_REPAIRS = re.compile(
     r"(?<!time.)(?<!hours.)(?<!minutes.)spen[dt]|"
     r"cost|expens|repair|mainten|downtime|breakdown|failure|workshop|kosten|cout|cheltu|repar|gasto|spes[ae]"
@@ -31,7 +31,7 @@ def group_of(records: Records, ledger: Ledger, fixed: tuple[str, ...], limits: l
     inherent = pd.DataFrame(
         {"age_years": int(ledger.period.end[:4]) - given.year, "mass_kg": given.mass_kg, "km": given.km}
     )
-    inherent = inherent.join(records.fuel)
+    inherent = inherent.join(records.fuel).join(given[["displacement_l", "electrified"]])
     if given.year.isna().all():
         limits.append("No vehicle has a year, so nothing can be said of age.")
     table = own.combine_first(inherent).combine_first(_from_trips(records.habits.reindex(vehicles), ledger, limits))

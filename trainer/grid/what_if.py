@@ -98,7 +98,9 @@ def what_if(analysis: Analysis, vehicle_id: str, changes: Mapping[str, float], g
     outlook, notes = Outlook(model, vehicle), []
     for name, value in changes.items():
         if name not in model.inputs:
-            notes.append(f"{name} shows no link to repairs in this fleet, so it changes nothing.")
+            notes.append(
+                f"{name} shows no link to repairs here beyond the habits that go with it, so it changes nothing."
+            )
         elif (
             not (low := model.low[model.inputs.index(name)]) <= value <= (high := model.high[model.inputs.index(name)])
         ):

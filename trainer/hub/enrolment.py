@@ -39,7 +39,7 @@ def only_local_names(urls: Sequence[str]) -> bool:
 
 
 def enrol_unit(catalogue: Catalogue, vehicle_id: str, urls: Sequence[str], settings: dict[str, Any]) -> bytes:
-    """The unit's joining file. Call it inside a writing transaction, and write the file before that ends."""
+    """The unit's enrolment file. Call it inside a writing transaction, and write the file before that ends."""
     keys, vehicle = keys_of(catalogue), catalogue.ensure_vehicle(vehicle_id)
     vehicle = vehicle._replace(specs=vehicle.specs.updated(config_from(settings, "The settings").vehicle))
     catalogue.save_vehicle(vehicle)

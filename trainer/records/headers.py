@@ -65,6 +65,11 @@ _NAMES: dict[Kind, dict[str, str]] = {
         "mass_kg": """mass, weight, kerb weight, curb weight, gross weight, gvw, gvwr, masă, greutate, gewicht,
             leergewicht, gesamtgewicht, masse, poids, ptac, peso, massa""",
         "make": "make, manufacturer, brand, marcă, marke, hersteller, marque",
+        "powertrain": "powertrain, propulsion, antrieb, antriebsart, motorisation, propulsie, alimentazione",
+        "fuel_type": """fuel type, type of fuel, kraftstoffart, type de carburant, énergie, tip combustibil,
+            tipo de combustible""",
+        "displacement_l": """displacement, engine displacement, engine size,
+            engine capacity, cylinder capacity, hubraum, cylindrée, cilindrada, cilindrata, capacitate cilindrică""",
         "km": _ODOMETER,
         "in_service": """in service, in service date, in service since, start date, acquired, date acquired, purchased,
             purchase date, data achiziției, inbetriebnahme, kaufdatum, mise en service, date de mise en service,
@@ -144,7 +149,7 @@ _QUALIFIERS = {
         r"\w+",
         "km mi miles kg t tonnes lb lbs h hr hrs hours ore stunden std heures horas days zile tage jours dias giorni"
         " l litres liters gal gallons us uk imp imperial in en ex exc excl inc incl vat tax ht ttc tva cu fara iva"
-        " mwst inkl net netto gross brutto dd mm yy yyyy",
+        " cc ccm mwst inkl net netto gross brutto dd mm yy yyyy",
     ),
     *CURRENCIES,
 }

@@ -9,7 +9,7 @@ from edge.core.measures import KM_PER_MILE
 from edge.tabular.cells import by_word, squash
 from edge.tabular.numbers import is_empty
 from trainer.archive.plates import plate_of
-from trainer.records import values
+from trainer.records import engines, values
 from trainer.records.columns import Columns, some
 from trainer.records.headers import FIELDS, names_an_identifier, words
 from trainer.records.model import LISTED, Fact, Fill, Repair
@@ -51,6 +51,7 @@ def facts(columns: Columns, times: Times, listed: set[object]) -> list[tuple[Fac
     numbers: dict[str, Sequence[float | None]] = {
         "year": [float(year[0]) if year else None for year in years],
         "mass_kg": columns.measures("mass_kg", _KG, 1, whole=not in_tonnes),
+        "displacement_l": engines.displacements_l(columns),
         "km": kilometres(columns, "km"),
         "in_service": columns.times("in_service", times),
         "retired": columns.times("retired", times),
@@ -61,11 +62,16 @@ def facts(columns: Columns, times: Times, listed: set[object]) -> list[tuple[Fac
             if plate_of(vehicle) in listed:
                 columns.faults[place] = f"{vehicle!r} is listed twice; keep one of its rows"
             listed.add(plate_of(vehicle))
-    makes, found = columns.cells("make"), []
+    texts: dict[str, Sequence[str | None]] = {
+        "make": columns.cells("make"),
+        "powertrain": engines.powertrains(columns),
+        "fuel_type": engines.fuels(columns),
+    }
+    found = []
     for place in columns.kept():
         vehicle = vehicles[place]
         own = [Fact(vehicle, LISTED, 1.0, None)]
-        own += [Fact(vehicle, "make", None, makes[place])] if makes[place] else []
+        own += [Fact(vehicle, name, None, column[place]) for name, column in texts.items() if column[place]]
         own += [Fact(vehicle, name, v, None) for name, column in numbers.items() if (v := column[place]) is not None]
         found += [(fact, place) for fact in own]
     return found

@@ -8,6 +8,7 @@ import msgspec
 
 from edge.core.fault_codes import Fault, explain
 from edge.core.measures import DAY_S
+from edge.core.vehicle import FUELS
 from edge.protocol.messages import Health
 from edge.signals import fuel_type
 from edge.store.outbox import LOW_BYTES
@@ -62,6 +63,10 @@ class UnitMoved(Alert, frozen=True):
     vin: str | None
 
 
+class SettingsIgnored(Alert, frozen=True):
+    settings: list[str]
+
+
 class CardNearlyFull(Alert, frozen=True):
     free_bytes: int
 
@@ -102,9 +107,9 @@ def alerts_of(
     if unit and (days := int(time.time() - (unit.last_seen or unit.enrolled)) // DAY_S) >= SILENT_DAYS:
         yield UnitSilent(days)
     # A wrong entry in a vehicle list would spoil every litre, as the stated fuel always wins.
-    if (stated := vehicle.specs.fuel) in ("petrol", "diesel"):
+    if stated := vehicle.specs.fuel or vehicle.listed.fuel:
         seen = fuel_type.verdict(*fuel_votes(catalogue, vehicle, FUEL_TRIPS))
-        if seen and seen != stated:
+        if seen and FUELS[seen].engine != FUELS[stated].engine:
             yield WrongFuel(stated, seen)
     if vehicle.drift_since:
         yield FuelDrift(vehicle.drift_since)
@@ -126,6 +131,8 @@ def _of_health(health: Health) -> Iterator[Alert]:
         yield CheckEngine()
     if health.update_problem:
         yield UpdateFailed(health.update_problem)
+    if health.ignored_settings:
+        yield SettingsIgnored(health.ignored_settings)
     if health.moved:
         yield UnitMoved(health.vin)
     if health.dropped_trips:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import msgspec
 
 from edge.core.measures import iso_time
+from edge.core.vehicle import PowertrainType
 from edge.protocol.messages import Health
 from trainer.archive import rollups
 from trainer.archive.catalogue import Catalogue, VehicleRow
@@ -34,6 +35,8 @@ class VehicleStatus(msgspec.Struct):
     """The release that its unit runs."""
     published: int
     fuel_model: str
+    powertrain: PowertrainType | None
+    """None until a trip has been graded, unless it was stated."""
     drift_since: str | None
     vin: str | None
     held_trips: dict[str, int]
@@ -75,6 +78,7 @@ def overview(catalogue: Catalogue, only: VehicleRow | None = None) -> list[Vehic
                 sequence=current.health.sequence if current and current.health else 0,
                 published=published.get(row.key, 0),
                 fuel_model="own" if row.key in fitted else "factory",
+                powertrain=row.known_powertrain,
                 drift_since=_iso(row.drift_since),
                 vin=row.vin,
                 held_trips=own_held,

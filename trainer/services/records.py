@@ -7,7 +7,7 @@ from typing import NamedTuple
 from edge.core.errors import Choose, Run, SoftpedalError
 from edge.logs.read import without_collection
 from edge.tabular.cells import squash
-from trainer.archive import imports
+from trainer.archive import imports, listed_specs
 from trainer.archive.catalogue import Catalogue
 from trainer.records.model import Kind, Options, Reading
 from trainer.records.reading import read_records
@@ -43,7 +43,10 @@ def import_records(catalogue: Catalogue, *, files: Sequence[File], options: Opti
             remedy = Choose("column", (f"{field}=HEADER",), "use one of those")
             raise SoftpedalError(f"No file has a column {header!r}. The headers are {listed}.", remedy)
     with catalogue.transaction():
-        return store_records(catalogue, readings)
+        outcome = store_records(catalogue, readings)
+        if any(reading.kind == "vehicles" for reading in readings):
+            listed_specs.renew(catalogue)
+    return outcome
 
 
 def list_imports(catalogue: Catalogue) -> list[imports.Import]:
@@ -71,6 +74,7 @@ def undo_import(catalogue: Catalogue, *, number: int | None = None) -> Undone:
             imports.write_live(catalogue, kind, before, after)
             removed, restored = removed + size(kind, before - after), restored + size(kind, after - before)
         imports.mark_undone(catalogue, number)
+        listed_specs.renew(catalogue)
         return Undone(number, removed, restored, imports.delete_unused_vehicles(catalogue))
 
 

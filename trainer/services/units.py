@@ -41,7 +41,7 @@ def enrol(
     settings: dict[str, Any] | None = None,
     out: Path | None = None,
 ) -> bytes:
-    """Enrols a unit for a vehicle that may be new, and gives its joining file. If `out` fails, nothing is enrolled."""
+    """Enrols a unit for a vehicle that may be new, and gives its file. If `out` fails, nothing is enrolled."""
     with catalogue.transaction():
         joining = enrolment.enrol_unit(catalogue, vehicle_id, urls, settings or {})
         if out:

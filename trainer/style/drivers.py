@@ -1,11 +1,13 @@
 """Each driver's record."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import msgspec
 
 from edge.core.trip import Event, Summary, Trip
+from edge.core.vehicle import POWERTRAINS
 from edge.trips.debrief import Loss, losses, tip
 from edge.trips.energy import Tariff
 from trainer.archive.rollups import Grades
@@ -19,6 +21,7 @@ class DriverRecord(msgspec.Struct):
     distance_km: float
     events_per_hour: float
     lost_l: dict[str, float]
+    lost_kwh: dict[str, float]
     grade: int | None
     """Of the newest ten trips."""
     earlier_grade: int | None
@@ -35,9 +38,10 @@ class Coaching(NamedTuple):
     worst: list[tuple[int, Event]]
 
 
-def coaching(trips: list[tuple[int, Summary]], price: float | None) -> Coaching:
+def coaching(trips: list[tuple[int, Summary]], tariff: Tariff) -> Coaching:
     """The debrief of these trips, oldest first, as if they were one."""
     summaries = [summary for _, summary in trips]
+    charged = [summary for summary in summaries if POWERTRAINS[summary.powertrain].plugs_in]
     total = msgspec.structs.replace(
         summaries[-1],
         distance_km=sum(summary.distance_km for summary in summaries),
@@ -45,21 +49,23 @@ def coaching(trips: list[tuple[int, Summary]], price: float | None) -> Coaching:
         co2_kg=sum(summary.co2_kg or 0 for summary in summaries) or None,
         grade=None,
         events=[event for summary in summaries for event in summary.events if not event.emergency],
-        lost_l=_lost(summaries),
+        lost_l=_summed(summary.lost_l for summary in summaries),
+        # A driver may have driven several kinds. The batteries that count are those that plug in.
+        powertrain=(charged or summaries)[-1].powertrain,
+        battery_kwh=sum(summary.battery_kwh or 0 for summary in charged) or None,
+        lost_kwh=_summed(summary.lost_kwh for summary in summaries),
     )
     events = [(start + e.second, e) for start, summary in trips for e in summary.events if not e.emergency]
     of_each_kind = {pair[1].kind: pair for pair in sorted(events, key=lambda pair: pair[1].severity)}
     worst = sorted(of_each_kind.values(), key=lambda pair: -pair[1].severity)
-    return Coaching(
-        len(trips), trips[0][0], trips[-1][0], total, tip(total, len(trips)), losses(total, Tariff(price)), worst
-    )
+    return Coaching(len(trips), trips[0][0], trips[-1][0], total, tip(total, len(trips)), losses(total, tariff), worst)
 
 
-def _lost(summaries: list[Summary]) -> dict[str, float]:
+def _summed(losses_by_habit: Iterable[dict[str, float]]) -> dict[str, float]:
     lost: Counter[str] = Counter()
-    for summary in summaries:
-        lost.update(summary.lost_l)
-    return {habit: round(litres, 2) for habit, litres in lost.most_common()}
+    for of_trip in losses_by_habit:
+        lost.update(of_trip)
+    return {habit: round(amount, 2) for habit, amount in lost.most_common()}
 
 
 def records(trips: list[Trip], grades: dict[str | None, Grades]) -> list[DriverRecord]:
@@ -82,7 +88,8 @@ def _record(driver: str | None, trips: list[Trip], grades: Grades) -> DriverReco
         round(hours, 2),
         round(sum(summary.distance_km for summary in summaries), 1),
         round(sum(not event.emergency for summary in summaries for event in summary.events) / hours, 1),
-        _lost(summaries),
+        _summed(summary.lost_l for summary in summaries),
+        _summed(summary.lost_kwh for summary in summaries),
         grades.now,
         grades.before,
     )

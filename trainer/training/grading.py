@@ -17,10 +17,18 @@ from edge.trips.summary import summarise
 from trainer.archive.catalogue import FLEET, Catalogue, VehicleRow
 from trainer.archive.models import Learnt, learnt_of
 from trainer.archive.summaries import save_summaries, summaries_of, summary_bases
-from trainer.archive.trips import TripRow, trips_of
+from trainer.archive.trips import TripRow
 from trainer.exporting.parts import Parts, files_of, opened
 from trainer.releases.contents import in_service
-from trainer.training.history import Samples, newest, note_lost, samples_of, study_gears, vehicle_of
+from trainer.training.history import (
+    Samples,
+    newest,
+    note_lost,
+    samples_of,
+    study_gears,
+    trips_with_evidence,
+    vehicle_of,
+)
 
 # Until a vehicle is trained, its gears come from this much of its newest driving.
 GEAR_HOURS = 2
@@ -39,11 +47,10 @@ class VehicleHistory(NamedTuple):
 
 
 def history_of(catalogue: Catalogue, row: VehicleRow) -> VehicleHistory:
+    trips = trips_with_evidence(catalogue, row)
     with catalogue.transaction(write=False):
         models = learnt_of(catalogue, row), learnt_of(catalogue, FLEET).parts
-        return VehicleHistory(
-            row, trips_of(catalogue, row), samples_of(catalogue, row), *models, summary_bases(catalogue, row)
-        )
+        return VehicleHistory(row, trips, samples_of(catalogue, row), *models, summary_bases(catalogue, row))
 
 
 @lru_cache(maxsize=8)

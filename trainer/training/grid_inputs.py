@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from edge.core.measures import DAY_S
+from edge.core.vehicle import POWERTRAINS
 from edge.trips.habits import habits
 from trainer.archive import corrections, records
 from trainer.archive.catalogue import Catalogue
@@ -28,6 +29,11 @@ def load_records(catalogue: Catalogue, settings: Settings) -> Records:
     facts = facts.dropna().pivot(index="vehicle", columns="name", values="number").reindex([row.id for row in vehicles])
     stated = pd.Series({row.id: row.specs.mass_kg for row in vehicles}, dtype=float)
     facts["mass_kg"] = facts.get("mass_kg", stated).fillna(stated)
+    # Recovered braking spares the brakes, which must not be put down to the driver's habits.
+    kinds = {row.id: row.known_powertrain for row in vehicles}
+    facts["electrified"] = pd.Series(
+        {name: POWERTRAINS[kind].recovered_braking_share > 0 for name, kind in kinds.items() if kind}, dtype=float
+    )
 
     driving = {}
     for row in vehicles:

@@ -11,14 +11,14 @@ import numpy as np
 
 from edge.core.errors import StoreError
 from edge.core.readings import Array, Columns, join
-from edge.core.vehicle import Specs, Vehicle, resolve_vehicle
-from edge.signals import derive, fuel_type, gear
+from edge.core.vehicle import PowertrainEvidence, Specs, Vehicle, resolve_vehicle
+from edge.signals import derive, fuel_type, gear, powertrain
 from edge.signals.gear_table import in_hindsight
 from edge.trips.summary import GEAR_MEMORY_S
 from trainer.archive.catalogue import Catalogue, VehicleRow
 from trainer.archive.receipts import want_again
 from trainer.archive.samples import read_samples
-from trainer.archive.trips import TripRow
+from trainer.archive.trips import TripRow, save_evidence, trips_of
 from trainer.fuel.inputs import COLUMNS
 
 log = logging.getLogger(__name__)
@@ -56,6 +56,17 @@ def samples_of(catalogue: Catalogue, row: VehicleRow) -> Samples:
     return Samples(catalogue.samples_path(row, "any").parent.resolve())
 
 
+def trips_with_evidence(catalogue: Catalogue, row: VehicleRow) -> list[TripRow]:
+    """The vehicle's trips. Those that 0.1.0 stored are first looked at, once, for what they show of the powertrain."""
+    with catalogue.transaction(write=False):
+        trips = trips_of(catalogue, row)
+    unread = samples_of(catalogue, row).readable(trip for trip in trips if trip.evidence is None)
+    if found := {trip.id: powertrain.evidence_of(readings) for trip, readings in unread}:
+        with catalogue.transaction():
+            save_evidence(catalogue, row, found)
+    return [trip._replace(evidence=found[trip.id]) if trip.id in found else trip for trip in trips]
+
+
 def note_lost(catalogue: Catalogue, row: VehicleRow, lost: dict[str, str]) -> None:
     for trip_id, why in lost.items():
         log.warning("%s", why)
@@ -68,9 +79,11 @@ def newest(trips: list[TripRow], hours: float) -> list[TripRow]:
 
 
 def vehicle_of(row: VehicleRow, trips: list[TripRow]) -> Vehicle:
-    stated = reduce(Specs.updated, (specs for specs, _ in groupby(trip.specs for trip in trips)), Specs())
+    stated = reduce(Specs.updated, (specs for specs, _ in groupby(trip.specs for trip in trips)), row.listed)
     votes = sum(trip.diesel_votes for trip in trips), sum(trip.petrol_votes for trip in trips)
-    return resolve_vehicle(row.specs, log=stated, signals=fuel_type.verdict(*votes))
+    evidence = sum((trip.evidence for trip in trips if trip.evidence), PowertrainEvidence())
+    seen = powertrain.verdict(evidence)
+    return resolve_vehicle(row.specs, log=stated, signals=fuel_type.verdict(*votes), signals_powertrain=seen)
 
 
 def study_gears(drives: Iterable[Columns]) -> Array:

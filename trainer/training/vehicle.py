@@ -109,11 +109,8 @@ def _learn(work: Work) -> tuple[Report, Learnt | None]:
     row, trips, samples, learnt, *_ = work.history
     vehicle, was, own = vehicle_of(row, trips), learnt.about.specs, learnt.parts
     # Models fitted before the vehicle's facts were corrected learnt from figures that were wrong.
-    if (was.fuel or "petrol", was.mass_kg, was.displacement_l) != (
-        vehicle.fuel,
-        vehicle.mass_kg,
-        vehicle.displacement_l,
-    ):
+    facts = vehicle.fuel, vehicle.mass_kg, vehicle.displacement_l, vehicle.powertrain
+    if (was.fuel or "petrol", was.mass_kg, was.displacement_l, was.powertrain or "combustion") != facts:
         own, learnt = {}, learnt._replace(trained_until=None)
     total_s = sum(trip.duration_s for trip in trips)
     wait_s = 0 if work.study else _until_refit_s(learnt, total_s)
@@ -154,10 +151,12 @@ def _learn(work: Work) -> tuple[Report, Learnt | None]:
             }
 
     known_fuel = None if vehicle.fuel_basis == "assumed" else vehicle.fuel
+    # Combustion is what a unit takes for granted, and a 0.1.0 unit refuses a bundle that names a powertrain.
+    with_motor = vehicle.powertrain if vehicle.drivetrain.has_motor else None
     units_factors = {key: factor for trip in trips for key, factor in trip.calibration.items()}
     about = msgspec.structs.replace(
         BLANK,
-        specs=Specs(known_fuel, vehicle.gearbox, vehicle.mass_kg, vehicle.displacement_l),
+        specs=Specs(known_fuel, vehicle.gearbox, vehicle.mass_kg, vehicle.displacement_l, with_motor),
         gear_evidence=sparse(driving.gear_evidence),
         calibration=units_factors | (report.calibration.factors if report.calibration else {}),
     )

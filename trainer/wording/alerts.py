@@ -15,6 +15,7 @@ WORDS: dict[type[alerts.Alert], Callable[[Any], str]] = {
     alerts.TripsDropped: lambda a: f"{counted(a.trips, 'trip')} dropped unsent on a full card",
     alerts.UnitSilent: lambda a: f"unit silent for {a.days} days",
     alerts.UnitMoved: lambda a: f"unit is in another vehicle, {a.vin}",
+    alerts.SettingsIgnored: lambda a: f"unit does not know the settings {', '.join(a.settings)}",
     alerts.CardNearlyFull: lambda a: "card nearly full",
     alerts.SensorDropouts: lambda a: f"no {a.sensor} {a.pct:.0f}% of the time",
     alerts.WrongFuel: lambda a: f"stated as {a.stated}, but runs like a {a.seen}",

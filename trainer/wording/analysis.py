@@ -5,11 +5,11 @@ from collections import Counter
 
 from edge.core.measures import counted
 from edge.inference.grid import LEVELS
+from edge.terminal.output import table_lines
 from trainer.grid.results import Analysis, Comparison, Grid
 from trainer.grid.what_if import WhatIf
 from trainer.repair_notes.systems import SYSTEMS
 from trainer.wording import grid as words
-from trainer.wording.tables import table_lines
 
 SHOWN, YEARS_SHOWN = 8, 6
 

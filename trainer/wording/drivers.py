@@ -2,10 +2,10 @@
 
 from edge.coach.words import HABIT_WORDS
 from edge.core.measures import counted
+from edge.terminal.output import table_lines
 from edge.trips.figures import grade
 from trainer.services.drivers import Assigned
 from trainer.style.drivers import DriverRecord
-from trainer.wording.tables import table_lines
 
 
 def lines_of_assigned(result: Assigned, how_to_change: str) -> list[str]:
@@ -14,12 +14,17 @@ def lines_of_assigned(result: Assigned, how_to_change: str) -> list[str]:
     return [f"{line} {result.kept} kept their driver; {how_to_change}." if result.kept else line]
 
 
+def _dearest_habit(driver: DriverRecord) -> str:
+    lost, unit = (driver.lost_l, "L") if driver.lost_l else (driver.lost_kwh, "kWh")
+    return next((f"{HABIT_WORDS[habit].name}, {amount:.1f} {unit}" for habit, amount in lost.items()), "")
+
+
 def lines_of_drivers(drivers: list[DriverRecord]) -> list[str]:
     rows = [
         (
             *(one.driver or "(unknown)", str(one.trips), f"{one.hours:.1f}", f"{one.distance_km:.0f}"),
             *(grade(one.grade), grade(one.earlier_grade), f"{one.events_per_hour:.1f}"),
-            next((f"{HABIT_WORDS[habit].name}, {litres:.1f} L" for habit, litres in one.lost_l.items()), ""),
+            _dearest_habit(one),
         )
         for one in drivers
     ]

@@ -1,7 +1,7 @@
 """The demand model's answers as text."""
 
+from edge.terminal.output import table_lines
 from trainer.services.models import Demand
-from trainer.wording.tables import table_lines
 
 
 def lines_of_demand(result: Demand) -> list[str]:

@@ -1,7 +1,7 @@
 """The review list and the corrections of repair notes, as text."""
 
+from edge.terminal.output import table_lines
 from trainer.services.notes import Unsure
-from trainer.wording.tables import table_lines
 
 
 def lines_of_review(unsure: list[Unsure]) -> list[str]:

@@ -1,13 +1,12 @@
 """Imports of fleet records, as text."""
 
 from edge.core.measures import counted, iso_time, local_time
-from edge.terminal.output import in_words
+from edge.terminal.output import in_words, table_lines
 from trainer.archive.imports import Import
 from trainer.records.columns import some
 from trainer.records.model import Fact, Fill, Repair
 from trainer.records.storing import Outcome, Stored
 from trainer.services.records import Undone
-from trainer.wording.tables import table_lines
 
 MAX_REPLACED_SHOWN = 10
 

@@ -4,10 +4,10 @@ from typing import Any
 
 from msgspec.structs import asdict
 
+from edge.terminal.output import table_lines
 from trainer.services.alerts import faults_in
 from trainer.services.overview import FleetStatus
 from trainer.wording.alerts import lines_of_alerts, lines_of_fault_codes
-from trainer.wording.tables import table_lines
 
 
 def json_of_status(status: FleetStatus) -> dict[str, Any]:
@@ -19,11 +19,21 @@ def json_of_status(status: FleetStatus) -> dict[str, Any]:
 
 
 def lines_of_status(status: FleetStatus) -> list[str]:
-    rows = [["vehicle", "trips", "hours", "km", "last seen", "trained", "published", "runs", ""]]
+    rows = [["vehicle", "trips", "hours", "km", "last seen", "trained", "published", "runs", "powertrain", ""]]
     for one in status.vehicles:
         driven = str(one.trips), f"{one.hours:.1f}", f"{one.distance_km:.0f}", (one.last_seen or "never")[:10]
         runs = "revoked" if one.units and all(unit.revoked for unit in one.units) else str(one.sequence)
-        rows.append([one.id, *driven, one.fuel_model, str(one.published), runs, "; ".join(lines_of_alerts(one.alerts))])
+        rows.append(
+            [
+                one.id,
+                *driven,
+                one.fuel_model,
+                str(one.published),
+                runs,
+                one.powertrain or "",
+                "; ".join(lines_of_alerts(one.alerts)),
+            ]
+        )
     worst_first = sorted(status.vehicles, key=lambda one: min((alert.rank for alert in one.alerts), default=0))
     faults = [f"{one.id}: {line}" for one in worst_first for line in lines_of_fault_codes(one.alerts)]
-    return table_lines(rows, "<>>><<>><") + (["", *faults] if faults else [])
+    return table_lines(rows, "<>>><<>><<") + (["", *faults] if faults else [])

@@ -5,14 +5,13 @@ from typing import Any
 
 from edge.core.errors import SoftpedalError
 from edge.core.measures import counted
-from edge.terminal.output import in_words
+from edge.terminal.output import in_words, table_lines
 from trainer.fuel.inputs import STUDY_NAMES
 from trainer.fuel.remedies import with_remedies
 from trainer.fuel.selection import FuelReport
 from trainer.grid.results import ADD_REPAIRS, SIGNIFICANT
 from trainer.services.training import FleetReport
 from trainer.training.vehicle import CalibrationReport, Report
-from trainer.wording.tables import table_lines
 
 # Each test of the regression: its name, and what it means when significant and when not.
 _REGRESSION_TESTS = {

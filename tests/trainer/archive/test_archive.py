@@ -109,10 +109,10 @@ def test_a_bad_file_is_named_and_the_rest_go_in(trainer, logs):
     assert trips(trainer) == {"a": 3}
 
 
-@pytest.mark.parametrize("step", ["pathlib.Path.replace", "trainer.archive.catalogue.Catalogue.add_trip"])
+@pytest.mark.parametrize("step", ["pathlib.Path.replace", "trainer.archive.filing.add_trip"])
 def test_a_kill_at_any_step_loses_and_doubles_nothing(trainer, logs, step):
     code = f"""
-import os, pathlib, trainer.archive.catalogue
+import os, pathlib, trainer.archive.filing
 from trainer.commands.main import main
 real, calls = {step}, []
 def dying(*arguments):

@@ -32,19 +32,28 @@ def over_time(timeline: Timeline, repairs: dict[date, float], words: Words) -> d
     """The charts, by title. A figure with nothing to show is left out."""
     days, totals, step = list(map(str, timeline.totals)), timeline.totals.values(), timeline.step
     when, money = _dates(step, timeline.totals), f", {words.currency}" if words.currency else ""
+    bills = [words.bill_of(t) for t in totals]
     marked = {"mode": "lines+markers", "hoverinfo": "x+y"}
     found = {
         f"Fuel, {words.units.economy}": figure(
             [line(days, [words.economy_of(t) for t in totals], **marked)], when, axis(rangemode="tozero")
+        ),
+        f"Battery, {words.units.electric.economy}": figure(
+            [line(days, [words.battery_economy_of(t) for t in totals], colour=AMBER, **marked)],
+            when,
+            axis(rangemode="tozero"),
         ),
         f"Mean grade of each {step}": figure(
             [line(days, [t.mean_grade and round(t.mean_grade) for t in totals], colour=BLUE, **marked)],
             when,
             axis(range=[0, 100]),
         ),
-        f"CO₂ a {step}, kg": figure([_step_bars(step, days, [round(t.co2_kg, 1) for t in totals], GREY)], when),
+        f"CO₂ a {step}, kg": figure([_step_bars(step, days, [round(b.co2_kg or 0, 1) for b in bills], GREY)], when),
         f"Fuel cost a {step}{money}": figure(
-            [_step_bars(step, days, [round(words.fuel_cost(t.litres) or 0, 2) for t in totals], TEAL)], when
+            [_step_bars(step, days, [round(b.fuel_cost or 0, 2) for b in bills], TEAL)], when
+        ),
+        f"Electricity cost a {step}{money}": figure(
+            [_step_bars(step, days, [round(b.battery_cost or 0, 2) for b in bills], AMBER)], when
         ),
         f"Repair cost a month{money}": figure(
             [_step_bars("month", list(map(str, repairs)), [round(cost) for cost in repairs.values()], AMBER)],

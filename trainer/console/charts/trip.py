@@ -95,6 +95,7 @@ def traces(values: Columns, summary: Summary, words: Words) -> Figure:
         "gear": (values["gear"], GREY),
         "slope, °": (values["slope_deg"], BLUE),
         f"fuel, {units.volume}/h": (values["fuel_lph"] / units.litres_per_unit, AMBER),
+        "battery, kW": (values["battery_kw"], BLUE),
     }
     rows = {name: row for name, row in rows.items() if np.nan_to_num(row[0]).any()}
     minutes, lines, axes = listed(values["minute"], 3), [], {}

@@ -19,6 +19,8 @@ from trainer.services.notes import list_repairs
 router = APIRouter()
 TABLES = ("vehicles", "drivers", "trips", "repairs")
 _TOTALS = ("trips", "distance_km", "fuel_l", "co2_kg", "grade", "events", "lost_l")
+# These come last, so that the earlier columns keep their places.
+_BATTERY = ("battery_kwh", "lost_kwh")
 _TYPES = {"csv": "text/csv", "gpx": "application/gpx+xml", "json": "application/json"}
 
 
@@ -27,8 +29,20 @@ def download(text: str, name: str) -> Response:
     return Response(text, headers=headers, media_type=_TYPES[name.rpartition(".")[2]])
 
 
-def _figures(totals: Totals, grades: Grades) -> list[float | None]:
-    figures = totals.trips, totals.km, totals.litres, totals.co2_kg, grades.now, totals.events, totals.lost_l
+def _battery(totals: Totals) -> list[float | None]:
+    return [round(kwh, 2) if totals.charged_km else None for kwh in (totals.kwh, totals.lost_kwh)]
+
+
+def _figures(view: View, totals: Totals, grades: Grades) -> list[float | None]:
+    figures = (
+        totals.trips,
+        totals.km,
+        totals.litres,
+        view.words.bill_of(totals).co2_kg,
+        grades.now,
+        totals.events,
+        totals.lost_l,
+    )
     return [figure and round(figure, 2) for figure in figures]
 
 
@@ -48,18 +62,26 @@ def _rows(view: View, table: str) -> Iterable[Sequence[object]]:
             ]
         if table == "drivers":
             return [
-                ("driver", *_TOTALS),
-                *((name, *_figures(*own)) for name, own in rollups.by_driver(catalogue).items()),
+                ("driver", *_TOTALS, *_BATTERY),
+                *(
+                    (name, *_figures(view, *own), *_battery(own[0]))
+                    for name, own in rollups.by_driver(catalogue).items()
+                ),
             ]
         recent, vehicles = rollups.by_vehicle(catalogue), catalogue.vehicles()
         grades = {row.key: rollups.grades_of(catalogue, Scope(row.key)) for row in vehicles}
     rows: list[list[object]] = [["vehicle", *_TOTALS]]
-    rows += [[row.id, *_figures(recent.get(row.key, Totals()), grades[row.key])] for row in vehicles]
+    rows += [[row.id, *_figures(view, recent.get(row.key, Totals()), grades[row.key])] for row in vehicles]
     if isinstance(analysis, Analysis):
         rows[0] += ["zone", *(f"{axis}_a_year" for axis in analysis.axes), "repair_in_90_days"]
         for row, vehicle in zip(rows[1:], vehicles, strict=True):
             own = analysis.vehicles.get(vehicle.id)
-            row += [analysis.grids["all"].zones[vehicle.id], *own.yearly.values(), own.repair_in_90_days] if own else []
+            if own:
+                row += [analysis.grids["all"].zones[vehicle.id], *own.yearly.values(), own.repair_in_90_days]
+            row += [None] * (len(rows[0]) - len(row))
+    rows[0] += [*_BATTERY, "powertrain"]
+    for row, vehicle in zip(rows[1:], vehicles, strict=True):
+        row += [*_battery(recent.get(vehicle.key, Totals())), vehicle.known_powertrain]
     return rows
 
 

@@ -20,9 +20,11 @@ PAGE_ROWS = 50
 
 class Row(NamedTuple):
     vehicle: str
+    powertrain: str | None
     trips: float
     km: float
     economy: float | None
+    battery: float | None
     events: float | None
     zone: str | None
     repairs: float | None
@@ -48,10 +50,16 @@ def rows_of(view: View, analysis: Analysis | str) -> list[Row]:
             yearly = found.vehicles[status.id].yearly[found.axes[-1]]
             if before := grid.worsened.get(status.id):
                 alerts = [*alerts, ZoneWorsened(before, zone)]
-        figures = totals.trips, totals.km, view.words.economy_of(totals), totals.events_per_hour
+        figures = (
+            totals.trips,
+            totals.km,
+            view.words.economy_of(totals),
+            view.words.battery_economy_of(totals),
+            totals.events_per_hour,
+        )
         rank = min((alert.rank for alert in alerts), default=0)
         words = lines_of_alerts(alerts), lines_of_fault_codes(alerts)
-        rows.append(Row(status.id, *figures, zone, yearly, status.last_seen, *words, rank))
+        rows.append(Row(status.id, status.powertrain, *figures, zone, yearly, status.last_seen, *words, rank))
     return rows
 
 
@@ -81,7 +89,9 @@ def fleet(
         return view.page("welcome")
     field = sort.lstrip("-") if sort.lstrip("-") in Row._fields else "vehicle"
     rows = [
-        r for r in found["rows"] if zone in ("", r.zone) and (not q or squash(q) in squash(f"{r.vehicle} {r.alerts}"))
+        r
+        for r in found["rows"]
+        if zone in ("", r.zone) and (not q or squash(q) in squash(f"{r.vehicle} {r.powertrain or ''} {r.alerts}"))
     ]
     if field == "grade":
         rows = with_grades(view, rows)

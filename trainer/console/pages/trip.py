@@ -9,6 +9,7 @@ from starlette.exceptions import HTTPException
 from edge.core.readings import Columns
 from edge.core.trip import Trip
 from edge.trips import debrief
+from edge.trips.energy import trip_bill
 from edge.trips.export import write_csv, write_gpx
 from trainer.console.charts import trip as charts
 from trainer.console.pages.exports import download
@@ -46,6 +47,7 @@ def page(view: Open, key: int, trip_id: str) -> HTMLResponse:
         trip=trip,
         summary=summary,
         events=sorted(worst, key=lambda event: event.second),
+        bill=trip_bill(summary, words.terms.tariff),
         tip=debrief.tip(summary),
         losses=debrief.losses(summary, words.terms.tariff),
         route=charts.route(values, summary, words, view.settings.display.street_tiles),

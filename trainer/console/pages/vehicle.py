@@ -7,6 +7,7 @@ from fastapi.responses import HTMLResponse
 from starlette.exceptions import HTTPException
 
 from edge.core.readings import join
+from edge.core.vehicle import POWERTRAINS
 from trainer.archive import rollups
 from trainer.archive.rollups import Scope
 from trainer.archive.summaries import summaries_of
@@ -45,8 +46,15 @@ def vehicle(view: Open, key: int, page: Page = 1) -> HTMLResponse:
         status = overview(view.catalogue, row)[0]
     repairs = list_repairs(view.catalogue, vehicle_key=key, limit=25)
     found = analysis if isinstance(analysis, Analysis) and row.id in analysis.vehicles else None
+    burns_fuel = POWERTRAINS[status.powertrain or "combustion"].burns_fuel
     return view.page(
-        "vehicle", **_driving(view, Scope(key), page), vehicle=row, status=status, repairs=repairs, analysis=found
+        "vehicle",
+        **_driving(view, Scope(key), page),
+        burns_fuel=burns_fuel,
+        vehicle=row,
+        status=status,
+        repairs=repairs,
+        analysis=found,
     )
 
 
@@ -88,5 +96,5 @@ def sheet(view: Open, vehicle: int | None = None, driver: str | None = None) -> 
         raise HTTPException(404, f"{name} has no graded trips yet.")
     chart = trends.over_time(timeline, {}, view.words).get(f"Mean grade of each {timeline.step}")
     return view.page(
-        "sheet", name=name, sheet=coaching(graded[::-1], view.words.terms.price), chart=chart, grades=grades
+        "sheet", name=name, sheet=coaching(graded[::-1], view.words.terms.tariff), chart=chart, grades=grades
     )
