@@ -3,10 +3,12 @@
 import numpy as np
 
 from edge.core.readings import Array, Columns, Mask
-from edge.core.vehicle import Vehicle
+from edge.core.vehicle import FUELS, Vehicle
 from edge.inference.runtime import Model, Models
+from edge.inference.size import body_for
+from edge.signals import size
 from edge.signals.history import or_else
-from edge.signals.power import body_of, engine_terms, usual_rpm
+from edge.signals.power import engine_terms, usual_rpm
 
 PER_DISTANCE = "L/100 km"
 # A model of fuel per distance has nothing to say of a vehicle that hardly moves.
@@ -29,8 +31,18 @@ def demand_lph(models: Models, motion: Columns, vehicle: Vehicle) -> Array:
     """What this MOTION would burn. It takes no engine load, so it can be asked about driving not done."""
     if not knows(models.demand, vehicle):
         return np.full(len(motion["rpm"]), np.nan)
-    terms = engine_terms(motion, body_of(vehicle, models.demand.entry.parameters), vehicle.engine)
-    return np.maximum(models.demand.predict(terms), 0)
+    entry = models.demand.entry
+    lph = np.maximum(
+        models.demand.predict(engine_terms(motion, body_for(entry.parameters, vehicle, motion), vehicle)), 0
+    )
+    return lph if entry.trained_on else lph * _litres_per_plain_litre(vehicle)
+
+
+def _litres_per_plain_litre(vehicle: Vehicle) -> float:
+    """The factory model knows plain petrol and diesel. The same work takes the same air, and so more of a blend."""
+    plain, fuel = FUELS[vehicle.engine.name].chemistry, vehicle.chemistry  # type: ignore[index]
+    assert plain is not None and fuel is not None
+    return plain.air_fuel_ratio * plain.grams_per_litre / (fuel.air_fuel_ratio * fuel.grams_per_litre)
 
 
 def model_lph(models: Models, values: Columns, vehicle: Vehicle, wanted: Mask | bool = True) -> Array:
@@ -43,6 +55,7 @@ def model_lph(models: Models, values: Columns, vehicle: Vehicle, wanted: Mask | 
         answers = model.predict(values, lacking & (speed >= PER_DISTANCE_KMH if per_distance else True))
         rate = or_else(rate, np.maximum(answers * speed / 100 if per_distance else answers, 0))
     if (np.isnan(rate) & wanted).any():
-        motion = {name: values[name] for name in MOTION} | {"rpm": or_else(values["rpm"], usual_rpm(speed, vehicle))}
+        motion = {name: values[name] for name in (*MOTION, *size.SIGNALS) if name in values}
+        motion["rpm"] = or_else(values["rpm"], usual_rpm(speed, vehicle))
         rate = or_else(rate, demand_lph(models, motion, vehicle))
     return np.where(values["rpm"] == 0, 0 * rate, rate)

@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 from edge.core.readings import Columns
 from edge.core.vehicle import Vehicle
-from edge.signals import battery, engine, fuel, fuel_type, gear, motion, power, road, slope, style, track
+from edge.signals import battery, engine, fuel, fuel_type, gear, motion, power, road, size, slope, style, track
 from edge.signals.battery import BatteryState
 from edge.signals.engine import EngineState
 from edge.signals.fuel import FuelState
 from edge.signals.gear import GearState
 from edge.signals.motion import MotionState
 from edge.signals.road import RoadState
+from edge.signals.size import SizeState
 from edge.signals.slope import SlopeState
 from edge.signals.style import StyleState
 from edge.signals.track import TrackState
@@ -26,6 +27,7 @@ class SignalState(NamedTuple):
     style: StyleState = StyleState()
     engine: EngineState = EngineState()
     battery: BatteryState = BatteryState()
+    size: SizeState = SizeState()
 
 
 def step(state: SignalState, readings: Columns, vehicle: Vehicle) -> tuple[SignalState, Columns]:
@@ -35,14 +37,17 @@ def step(state: SignalState, readings: Columns, vehicle: Vehicle) -> tuple[Signa
     values |= added
     body = power.body_of(vehicle)
     values["wheel_kw"] = power.wheel_kw(values["speed_kmh"], values["smooth_accel_ms2"], values["slope_deg"], body)
+    engine_state, inputs = engine.step(state.engine, values)
+    values |= inputs
+    size_state, sizes = size.step(state.size, values, vehicle)
+    values |= sizes
     gear_state, gears = gear.step(state.gear, values, vehicle)
     fuel_state, rates = fuel.step(state.fuel, values, vehicle)
     road_state, roads = road.step(state.road, values, vehicle)
     style_state, features = style.step(state.style, values, vehicle)
-    engine_state, inputs = engine.step(state.engine, values)
     battery_state, drawn = battery.step(state.battery, values)
     states = gear_state, track_state, motion_state, slope_state, fuel_state, road_state, style_state, engine_state
-    return SignalState(*states, battery_state), values | gears | rates | roads | features | inputs | drawn
+    return SignalState(*states, battery_state, size_state), values | gears | rates | roads | features | drawn
 
 
 def movement(

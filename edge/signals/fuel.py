@@ -14,8 +14,6 @@ MEASURED_SOURCES = (ECU, APP, MAF)
 VOLUMETRIC_EFFICIENCY = 0.85
 AIR_G_PER_MOL, GAS_CONSTANT = 28.97, 8.314
 USUAL_INTAKE_C = 30.0
-# PID 43 is the air of one intake stroke, as a share of the displacement filled at this density (SAE J1979).
-STANDARD_AIR_G_PER_L = 1.184
 ETHANOL_AIR_FUEL_RATIO, ETHANOL_G_PER_L = 9.0, 789.0
 # Ordinary wear stays below this long-term trim.
 ETHANOL_TRIM_PCT = 18.0
@@ -57,11 +55,12 @@ def step(state: FuelState, values: Columns, vehicle: Vehicle) -> tuple[FuelState
         else:
             per_air = np.where(overrun, 0.0, litres_per_air * _enrichment(values))
             from_maf = or_else(values["maf_gs"] * per_air, logged_maf)
-            candidates += [(APP, from_app), (MAF, from_maf)]
-            if litres := vehicle.displacement_l:
-                candidates.append((MAF, litres * air_gs_per_litre(values) * per_air))
-                candidates.append((MAP, _air_by_map_gs(values, litres) * per_air))
-            candidates.append((MAP, logged_map))
+            litres = or_else(values["measured_litres"], vehicle.displacement_l or np.nan)
+            from_load = litres * values["air_gs_per_litre"] * per_air
+            from_map = logged_map
+            if vehicle.displacement_l:
+                from_map = or_else(_air_by_map_gs(values, vehicle.displacement_l) * per_air, logged_map)
+            candidates += [(APP, from_app), (MAF, or_else(from_maf, from_load)), (MAP, from_map)]
     rate, source = np.full((2, len(logged)), np.nan)
     for code, candidate in reversed(candidates):
         known = ~np.isnan(candidate)
@@ -70,12 +69,6 @@ def step(state: FuelState, values: Columns, vehicle: Vehicle) -> tuple[FuelState
     rate[(values["rpm"] == 0) & ~np.isnan(rate)] = 0.0
     state = state._replace(reported_any=tuple(working[:, -1].tolist()))
     return state, {"sensed_lph": rate, "sensed_source": source, "overrun": overrun * 1.0}
-
-
-def air_gs_per_litre(values: Columns) -> Array:
-    """The air flow for each litre of displacement, by absolute load. A load of zero has not been read yet."""
-    load = values["absolute_load_pct"]
-    return np.where(load > 0, load, np.nan) * values["rpm"] * (STANDARD_AIR_G_PER_L / 100 / 120)
 
 
 def _in_the_tank(values: Columns, fuel: Chemistry, vehicle: Vehicle) -> tuple[Array | float, Array | float]:

@@ -1,17 +1,27 @@
 """Road load, and the engine terms that the demand model takes."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from edge.core.measures import GRAVITY_MS2, KMH_PER_MS
 from edge.core.readings import Array, Columns
-from edge.core.vehicle import DIESEL_ENGINE, PETROL_ENGINE, USUAL_RPM_AT_KMH, EngineKind, Vehicle
+from edge.core.vehicle import USUAL_RPM_AT_KMH, Vehicle
 from edge.signals.history import or_else
 
 AIR_KG_M3 = 1.2
 ROTATING_MASS = 1.05
+# Drag areas of a pick-up, a panel van and a box lorry, which grow faster than a car's shape would.
+_HEAVY_KG, _HEAVY_DRAG_M2 = (2700, 3500, 7500), (1.05, 1.6, 3.6)
+# The mean at each of USUAL_RPM_AT_KMH, over seconds with the engine running and stopped.
+HYBRID_RPM = (0, 750, 950, 1770, 2450, 4000)
+_WILLANS = ("fired_share", "fired_lps", "fired_lps_krpm", "work_kw")
+# The factory model has coefficients for each kind of engine. A hybrid's are added to the petrol engine's.
+FACTORY_TERMS = {"petrol": _WILLANS, "diesel": ("fired_lps", "work_kw"), "hybrid": _WILLANS}
+_FACTORY_NAMES = {kind: {f"{kind}_{term}": term for term in terms} for kind, terms in FACTORY_TERMS.items()}
+_ALL_FACTORY_NAMES = [name for names in _FACTORY_NAMES.values() for name in names]
 
 
 class Body(NamedTuple):
@@ -27,10 +37,21 @@ def body_of(vehicle: Vehicle, fitted: Mapping[str, float] | None = None) -> Body
     """The vehicle's body: from a model fitted to it if there is one, and else from its facts and the defaults."""
     if fitted and "mass_kg" in fitted:
         return Body(*(fitted[name] for name in Body._fields))
-    usual = Body()
-    mass = vehicle.mass_kg or usual.mass_kg
+    mass = vehicle.mass_kg or Body().mass_kg
     litres = vehicle.displacement_l or vehicle.engine.usual_displacement_l
-    return Body(mass, usual.drag_area_m2 * (mass / usual.mass_kg) ** (2 / 3), usual.rolling_resistance, litres)
+    return Body(mass, _drag_area_m2(mass), displacement_l=litres)
+
+
+def drag_area_m2(mass_kg: Array | float) -> Array:
+    """The usual drag area of a vehicle of this mass."""
+    usual = Body()
+    as_a_car = usual.drag_area_m2 * (mass_kg / usual.mass_kg) ** (2 / 3)
+    return np.asarray(np.maximum(as_a_car, np.interp(mass_kg, _HEAVY_KG, _HEAVY_DRAG_M2, left=0)))
+
+
+@lru_cache(64)
+def _drag_area_m2(mass_kg: float) -> float:
+    return float(drag_area_m2(mass_kg))
 
 
 def wheel_kw(speed_kmh: Array, accel_ms2: Array, slope_deg: Array, body: Body) -> Array:
@@ -47,8 +68,11 @@ def engine_drag_kw(rpm: Array, body: Body) -> Array:
     return 0.2 * body.displacement_l * rpm / 120 + 0.5
 
 
-def engine_terms(motion: Columns, body: Body, engine: EngineKind = PETROL_ENGINE) -> Columns:
-    """The terms of a Willans line: fuel pays for friction, which goes with swept volume, and for work."""
+def engine_terms(motion: Columns, body: Body, vehicle: Vehicle | None = None) -> Columns:
+    """The terms of a Willans line: fuel pays for friction, which goes with swept volume, and for work.
+
+    Given the vehicle, it adds the factory model's terms, which are zero for the other kinds of engine.
+    """
     rpm = motion["rpm"]
     power = wheel_kw(motion["speed_kmh"], motion["smooth_accel_ms2"], motion["slope_deg"], body)
     swept = body.displacement_l * rpm / 120
@@ -56,12 +80,20 @@ def engine_terms(motion: Columns, body: Body, engine: EngineKind = PETROL_ENGINE
     fired = 1 - np.clip(-power / engine_drag_kw(rpm, body), 0, 1) * np.clip((rpm - 900) / 300, 0, 1)
     work = np.maximum(power, 0) * (rpm > 0)
     terms = {"fired_share": fired * (rpm > 0), "fired_lps": fired * swept, "work_kw": work}
-    # The factory model has a pair of coefficients for each kind of engine.
-    for kind in (PETROL_ENGINE, DIESEL_ENGINE):
-        terms |= {f"{kind.name}_{name}": terms[name] * (kind is engine) for name in ("fired_lps", "work_kw")}
-    return terms | {"fired_lps_krpm": terms["fired_lps"] * rpm / 1000}
+    terms["fired_lps_krpm"] = terms["fired_lps"] * rpm / 1000
+    if vehicle:
+        own = _FACTORY_NAMES[vehicle.engine.name] | _FACTORY_NAMES[kind_of(vehicle)]
+        terms |= dict.fromkeys(_ALL_FACTORY_NAMES, np.zeros(len(rpm))) | {name: terms[own[name]] for name in own}
+    return terms
+
+
+def kind_of(vehicle: Vehicle) -> str:
+    """Its key in FACTORY_TERMS. A diesel hybrid counts as a diesel, as no data has one."""
+    return vehicle.engine.name if vehicle.drivetrain.idles or vehicle.engine.unthrottled else "hybrid"
 
 
 def usual_rpm(speed_kmh: Array, vehicle: Vehicle) -> Array:
     """A typical engine speed, for when none is reported."""
-    return np.interp(speed_kmh, USUAL_RPM_AT_KMH, vehicle.engine.usual_rpm)
+    return np.interp(
+        speed_kmh, USUAL_RPM_AT_KMH, HYBRID_RPM if kind_of(vehicle) == "hybrid" else vehicle.engine.usual_rpm
+    )

@@ -12,6 +12,7 @@ from edge.core.trip import Setup
 from edge.core.vehicle import Vehicle
 from edge.inference.fuel import model_lph
 from edge.inference.runtime import Models
+from edge.inference.size import guesses_size
 from edge.signals import derive, gear
 from edge.signals.derive import SignalState
 from edge.signals.fuel import MAP, MODEL
@@ -39,7 +40,11 @@ def sparse(histogram: Array) -> dict[int, float]:
 def fuel_keys(vehicle: Vehicle, models: Models) -> list[str]:
     """The calibration key of each of FUEL_SOURCES. A fitted model takes the key of the source that it learnt from."""
     taught_by = [*models.fuel_rates, models.demand][0].entry.trained_on or "model"
-    return [key_of(taught_by if source == "model" else source, vehicle) for source in FUEL_SOURCES]
+    keys = [key_of(taught_by if source == "model" else source, vehicle) for source in FUEL_SOURCES]
+    # A factor that made up for a wrongly assumed size does not hold for a model that guesses the size.
+    if taught_by == "model" and not vehicle.displacement_l and guesses_size(models.demand.entry.parameters):
+        keys[int(MODEL)] += "/sized"
+    return keys
 
 
 def start(setup: Setup) -> PipelineState:

@@ -31,7 +31,8 @@ def demand_model(nan_between=(-2.0, -1.0), padding=0):
     model = onnx.load_from_string(graph)
     table, answer = model.graph.input[0].name, model.graph.output[0].name
     model.graph.node[-1].output[0] = "plain"
-    constants = {"pick": [[0], [1], [0], [0]], "low": nan_between[0], "high": nan_between[1], "nan": np.nan}
+    pick = [[feature.name == "petrol_work_kw"] for feature in entry.features]
+    constants = {"pick": pick, "low": nan_between[0], "high": nan_between[1], "nan": np.nan}
     model.graph.initializer.extend(
         numpy_helper.from_array(np.float32(value), name) for name, value in constants.items()
     )

@@ -1,89 +1,130 @@
-"""The fuel model for a car that has never been seen: a Willans line, fitted across cars.
+"""The fuel model for a vehicle that has never been seen: a Willans line, fitted across vehicles.
 
-With few cars to learn from, four physical coefficients travel as well as boosted trees do, and unlike
-trees they go on rising at speeds that training never saw.
+What it misses is how one vehicle differs from another of its size, which trees cannot learn either. Unlike trees,
+physical coefficients go on rising at speeds and sizes that training never saw.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
+from scipy.optimize import least_squares, nnls
 from sklearn.linear_model import LinearRegression
 
-from edge.core.readings import Array, Columns
-from edge.core.vehicle import EngineKind, Vehicle
+from edge.core.readings import Array, Columns, join, length
+from edge.core.vehicle import Vehicle
+from edge.inference.fuel import MOTION
+from edge.inference.size import body_by_facts, body_for
+from edge.signals import size
 from edge.signals.fuel import MEASURED_SOURCES
-from edge.signals.power import body_of, engine_terms
+from edge.signals.history import or_else
+from edge.signals.power import FACTORY_TERMS, engine_terms, kind_of
 from trainer.exporting.onnx_export import Fitted, from_sklearn
+from trainer.fuel.demand import BLOCK_S, TERMS
+from trainer.fuel.inputs import matrix, thinned
 
-FEATURES = {"petrol_fired_lps": "L/s", "petrol_work_kw": "kW", "diesel_fired_lps": "L/s", "diesel_work_kw": "kW"}
-# Well past the training cars, and short of lorries, whose gearing and drag are another matter.
-LIMITS = {"min_mass_kg": 600.0, "max_mass_kg": 3500.0, "max_displacement_l": 4.0}
+FEATURES = {f"{kind}_{term}": TERMS[term] for kind, terms in FACTORY_TERMS.items() for term in terms}
+# The heaviest vehicles that speak OBD-II. Beyond the data, at 2,700 kg and 6.8 L, the line follows physics alone.
+LIMITS = {"min_mass_kg": 600.0, "max_mass_kg": 7500.0, "max_displacement_l": 8.5}
 MIN_TRIP_S = 120
-
-Fleet = dict[str, list[tuple[Vehicle, Columns]]]
+# A vehicle counts in full from this much driving on.
+FULL_WEIGHT_S = 3600
+# How much a vehicle's total counts, beside how its fuel follows its driving.
+TOTAL_WEIGHT = 4.0
+# A total that is further off than this counts by its size, and not by its square.
+USUAL_MISS = 0.05
+SIZE_ROWS = 400
 
 
 class Sample(NamedTuple):
-    car: str
-    engine: EngineKind
-    inputs: Array
-    lph: Array
-    kmh: Array
+    """One vehicle's seconds with measured fuel."""
+
+    name: str
+    vehicle: Vehicle
+    rows: Columns
+    """MOTION, the size signals as if no fact were stated, `lph` and the `trip`'s number."""
+    weight: float = 1.0
+
+    def terms(self) -> Array:
+        return matrix(engine_terms(self.rows, body_by_facts(self.vehicle), self.vehicle), FEATURES).astype(float)
 
 
-class HeldOut(NamedTuple):
-    car: str
-    hours: float
-    whole_car: bool
-    """False where it is the only car of its fuel, so that only its trips could be held out."""
-    mae_lph: float
-    baseline_mae_lph: float
-    total_error_pct: float
-    baseline_total_error_pct: float
+def sample_of(name: str, trips: Iterable[tuple[Vehicle, Columns]], weight: float = 1.0) -> Sample | None:
+    """None for a vehicle that does not measure its fuel. Manifold pressure would only teach the model that formula."""
+    parts = []
+    for number, (vehicle, values) in enumerate(trips):
+        measured = np.isin(values["sensed_source"], MEASURED_SOURCES)
+        if measured.sum() >= MIN_TRIP_S and vehicle.chemistry:
+            hints = size.step(size.SizeState(), values, without_size(vehicle))[1]
+            rows = {name: values[name] for name in MOTION} | {name: hints[name] for name in size.SIGNALS}
+            rows |= {"lph": or_else(values["sensed_lph"], 0.0), "trip": np.full(len(measured), float(number))}
+            kept = (measured | (values["rpm"] == 0)) & np.isfinite(values["speed_kmh"] + values["rpm"])
+            parts.append({name: column[kept].astype(np.float32) for name, column in rows.items()})
+    return Sample(name, vehicle, join(parts), weight) if any(part["lph"].any() for part in parts) else None
 
 
-def fit(fleet: Fleet) -> tuple[Fitted, list[HeldOut]]:
-    samples = [sample for car, trips in fleet.items() for trip in trips if (sample := _sample(car, *trip))]
-    held_out = [_hold_out(car, samples) for car in dict.fromkeys(sample.car for sample in samples)]
-    scores = {
-        "mae_lph": float(np.mean([result.mae_lph for result in held_out])),
-        "baseline_mae_lph": float(np.mean([result.baseline_mae_lph for result in held_out])),
-        "worst_total_error_pct": max(abs(result.total_error_pct) for result in held_out),
-    }
-    rows = np.vstack([sample.inputs for sample in samples])
-    return from_sklearn(_regress(samples), FEATURES, "L/h", rows)._replace(parameters=LIMITS, scores=scores), held_out
+def without_size(vehicle: Vehicle) -> Vehicle:
+    return replace(vehicle, mass_kg=None, displacement_l=None)
 
 
-def _sample(car: str, vehicle: Vehicle, values: Columns) -> Sample | None:
-    terms = engine_terms(values, body_of(vehicle), vehicle.engine)
-    inputs = np.array([terms[name] for name in FEATURES]).T
-    # Fuel worked out from manifold pressure would only teach the model that formula.
-    rows = np.isin(values["sensed_source"], MEASURED_SOURCES) & np.isfinite(inputs).all(axis=1)
-    if rows.sum() < MIN_TRIP_S:
-        return None
-    return Sample(car, vehicle.engine, inputs[rows], values["sensed_lph"][rows], values["speed_kmh"][rows])
+def fit(samples: list[Sample]) -> Fitted:
+    line = LinearRegression()
+    line.coef_, line.intercept_, line.n_features_in_ = solve(samples), 0.0, len(FEATURES)
+    rows = np.vstack([sample._replace(rows=thinned(sample.rows, SIZE_ROWS)).terms() for sample in samples])
+    parameters = LIMITS | _hint_weights(samples, line.coef_)
+    return from_sklearn(line, FEATURES, "L/h", rows)._replace(parameters=parameters)
 
 
-def _regress(samples: list[Sample]) -> LinearRegression:
-    cars = np.concatenate([[sample.car] * len(sample.lph) for sample in samples])
-    _, car_of_row, seconds = np.unique(cars, return_inverse=True, return_counts=True)
-    # A car with more hours counts for more, but does not drown the others.
-    weights = seconds[car_of_row] ** -0.5
-    inputs, lph = np.vstack([s.inputs for s in samples]), np.concatenate([s.lph for s in samples])
-    return LinearRegression(fit_intercept=False, positive=True).fit(inputs, lph, weights)
+def solve(samples: list[Sample]) -> Array:
+    """The coefficients of FEATURES. A hybrid has the petrol terms too, so its own are the difference from those."""
+    found = {}
+    for kind, terms in FACTORY_TERMS.items():
+        columns = [list(FEATURES).index(f"{kind}_{term}") for term in terms]
+        own = [sample for sample in samples if kind_of(sample.vehicle) == kind]
+        found[kind] = _regress(own, columns) if own else found.get("petrol", np.zeros(len(terms)))[: len(terms)]
+    found["hybrid"] = found["hybrid"] - found["petrol"]
+    return np.concatenate(list(found.values()))
 
 
-def _hold_out(car: str, samples: list[Sample]) -> HeldOut:
-    """Tests on one car a model fitted without it, beside a baseline of constant litres per kilometre."""
-    own = [sample for sample in samples if sample.car == car]
-    whole_car = any(sample.engine == own[0].engine and sample.car != car for sample in samples)
-    predicted, baseline = [], []
-    for held in own:
-        train = [s for s in samples if s.engine == held.engine and (s.car != car if whole_car else s is not held)]
-        predicted.append(_regress(train).predict(held.inputs))
-        baseline.append(held.kmh * sum(s.lph.sum() for s in train) / sum(s.kmh.sum() for s in train))
-    true = np.concatenate([sample.lph for sample in own])
-    errors = [np.concatenate(answers) - true for answers in (predicted, baseline)]
-    mae, baseline_mae = (float(np.abs(error).mean()) for error in errors)
-    total, baseline_total = (float(100 * error.sum() / true.sum()) for error in errors)
-    return HeldOut(car, len(true) / 3600, whole_car, mae, baseline_mae, total, baseline_total)
+def _regress(samples: list[Sample], columns: list[int]) -> Array:
+    """Positive coefficients for the least relative error, in blocks of driving and in each vehicle's total."""
+    blocks, totals, weights = [], [], []
+    for sample in samples:
+        table = np.column_stack((sample.terms()[:, columns], sample.rows["lph"]))
+        summed = np.add.reduceat(table, np.arange(0, len(table), BLOCK_S))
+        weights.append(np.sqrt(sample.weight * min(len(table) / FULL_WEIGHT_S, 1)))
+        # R of the QR decomposition gives the same least squares as all the blocks, in a few rows.
+        blocks.append(weights[-1] * np.linalg.qr(summed / summed[:, -1].mean() / np.sqrt(len(summed)), mode="r"))
+        totals.append(summed.sum(axis=0) / summed[:, -1].sum())
+    shares, misses = np.array(totals), np.zeros(len(samples))
+    for _ in range(8):
+        robust = TOTAL_WEIGHT * np.array(weights) / np.sqrt(np.maximum(np.abs(misses) / USUAL_MISS, 1))
+        system = np.vstack((*blocks, shares * robust[:, None]))
+        coefficients: Array = nnls(system[:, :-1], system[:, -1])[0]
+        misses = shares[:, :-1] @ coefficients - 1
+    return coefficients
+
+
+def _hint_weights(samples: list[Sample], coefficients: Array) -> dict[str, float]:
+    """The weights of the size hints that give the best totals with no facts stated: first without air flow."""
+    petrol = [sample for sample in samples if kind_of(sample.vehicle) == "petrol"]
+    parts = [thinned(sample.rows, SIZE_ROWS) for sample in petrol]
+    weights = dict.fromkeys((*size.MOTION_HINTS, size.AIR_HINT), 0.0)
+    if not parts:
+        return weights
+    rows, owner = join(parts), np.repeat(np.arange(len(parts)), [length(part) for part in parts])
+    unknown, vehicle = np.full(len(owner), np.nan), Vehicle()
+    counts = np.sqrt([sample.weight * min(length(sample.rows) / FULL_WEIGHT_S, 1) for sample in petrol])
+
+    def misses(tried: Array, names: tuple[str, ...], seen: Columns) -> Array:
+        body = body_for(weights | dict(zip(names, tried, strict=True)), vehicle, seen)
+        lph = matrix(engine_terms(seen, body, vehicle), FEATURES) @ coefficients
+        # The last entries keep the weights near zero where there are few vehicles.
+        return np.append(counts * np.log(np.bincount(owner, lph) / np.bincount(owner, rows["lph"])), 0.05 * tried)
+
+    rows = {name: column.astype(float) for name, column in rows.items()} | {"measured_litres": unknown}
+    for names, seen in ((size.MOTION_HINTS, rows | {size.AIR_HINT: unknown}), ((size.AIR_HINT,), rows)):
+        best = least_squares(misses, np.zeros(len(names)), args=(names, seen), xtol=1e-3).x
+        weights |= dict(zip(names, best.tolist(), strict=True))
+    return weights

@@ -6,7 +6,7 @@ import numpy as np
 
 from edge.core.readings import FUEL_SOURCES, Array, Columns, Mask, take
 from edge.inference.bundle import TrainedOn
-from edge.signals import engine
+from edge.signals import engine, size
 from edge.signals.fuel import MAP, MEASURED_SOURCES
 
 _SIGNALS = {
@@ -30,7 +30,7 @@ _SIGNALS = {
     "overrun": "0 or 1",
 }
 UNITS = _SIGNALS | {engine.change_name(name, lag): _SIGNALS[name] for name in engine.CHANGING for lag in engine.LAGS_S}
-COLUMNS = (*UNITS, "gear", "sensed_lph", "sensed_source", "ambient_c", "absolute_load_pct")
+COLUMNS = (*UNITS, "gear", "sensed_lph", "sensed_source", "ambient_c", "absolute_load_pct", *size.SIGNALS)
 STUDY_NAMES = {
     "nearest_gear": "gear",
     "slope_deg": "slope",

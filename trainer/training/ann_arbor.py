@@ -4,12 +4,17 @@ import csv
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
+import numpy as np
 import pyarrow.parquet as pq
 
-from edge.core.readings import CHANNELS
+from edge.core.readings import CHANNELS, length
+from edge.core.vehicle import Specs, Vehicle, resolve_vehicle
 from edge.logs.drives import drives_of
 from edge.logs.log import Drive, Log
 
+FOLDER = "ann-arbor"
+"""Beside the folder of the public drives."""
 # Its columns have the names of plain CSV, in which these two stand for channels.
 _CHANNEL_OF = {"speed_kmh": "obd_speed_kmh", "fuel_lph": "ecu_fuel_lph"} | {name: name for name in CHANNELS}
 
@@ -24,6 +29,10 @@ class Listed(NamedTuple):
     """A weight class."""
     transmission: str
     samples: Path
+
+    def as_stated(self) -> Vehicle:
+        facts = {"powertrain": self.powertrain, "mass_kg": self.mass_kg, "displacement_l": self.displacement_l}
+        return resolve_vehicle(msgspec.convert(facts, Specs))
 
 
 def vehicles_in(folder: Path) -> list[Listed]:
@@ -49,3 +58,9 @@ def read_vehicle(vehicle: Listed) -> list[Drive]:
         _CHANNEL_OF[name]: table[name].to_numpy().astype(float) for name in table.column_names if name in _CHANNEL_OF
     }
     return drives_of([Log(times, channels)])
+
+
+def spread_over_the_year(drives: list[Drive], hours: float) -> list[Drive]:
+    """About this many hours of these trips, evenly chosen."""
+    count = round(len(drives) * hours * 3600 / max(sum(length(drive.readings) for drive in drives), 1))
+    return [drives[at] for at in np.linspace(0, len(drives) - 1, min(max(count, 1), len(drives))).astype(int)]

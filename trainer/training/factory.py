@@ -1,38 +1,93 @@
 """Rebuilding the factory bundle and its model card."""
 
+import logging
 from pathlib import Path
 
+import numpy as np
 from msgspec.structs import replace
 
 from edge.core.readings import length
 from edge.inference.bundle import ANOMALY, DEMAND
-from trainer.exporting.onnx_export import Fitted, export
-from trainer.exporting.parts import BLANK, files_of, write_folder
+from trainer.exporting.onnx_export import export
+from trainer.exporting.parts import BLANK, Exported, files_of, write_folder
 from trainer.fuel import factory as fuel_model
-from trainer.fuel.factory import HeldOut
+from trainer.fuel.factory import Sample, sample_of
+from trainer.fuel.factory_scores import HeldOut, held_out
 from trainer.style import student
-from trainer.training.public_drives import signals_by_car
+from trainer.training import ann_arbor
+from trainer.training.public_drives import SignalsByCar, signals_by_car, signals_of
+
+log = logging.getLogger(__name__)
 
 CARD_NAME = "README.md"
 _CARD = Path(__file__).with_name("factory_card.md")
+# More of a vehicle's driving says little more about vehicles in general.
+FLEET_HOURS = 4
+# The few cars of other countries stand for many. They also have the slopes and fuel cuts that the fleet's data lacks.
+CAR_WEIGHT = 6.0
 
 
 def build(drives: Path, out: Path) -> None:
-    fleet = signals_by_car(drives)
-    trips = [values for car in fleet.values() for _, values in car]
-    fuel, held_out = fuel_model.fit(fleet)
-    style = student.learn([[student.windows(values) for _, values in car] for car in fleet.values()]).fitted
-    parts = {name: export(name, fitted) for name, fitted in {DEMAND: fuel, ANOMALY: style}.items()}
-    write_folder(out, files_of(parts, replace(BLANK, description="Factory models, fitted on public drives")))
-    hours = sum(map(length, trips)) / 3600
-    (out / CARD_NAME).write_bytes(_card(fuel, held_out, style, len(fleet), hours).encode())
+    cars = signals_by_car(drives)
+    style = student.learn([[student.windows(values) for _, values in car] for car in cars.values()]).fitted
+    write(out, cars, fleet_samples(drives.resolve().parent / ann_arbor.FOLDER), export(ANOMALY, style))
 
 
-def _card(fuel: Fitted, held_out: list[HeldOut], style: Fitted, cars: int, hours: float) -> str:
-    rows = [
-        f"| {r.car} | {r.hours:.1f} | {'the car' if r.whole_car else 'each trip'} | {r.mae_lph:.2f} "
-        f"| {r.baseline_mae_lph:.2f} | {r.total_error_pct:+.0f}% | {r.baseline_total_error_pct:+.0f}% |"
-        for r in held_out
-    ]
-    facts = fuel.parameters | style.scores | {"cars": cars, "hours": hours, "fuel_rows": "\n".join(rows)}
-    return _CARD.read_text(encoding="utf-8").format(**facts)
+def car_samples(cars: SignalsByCar) -> list[Sample]:
+    return [sample for car, trips in cars.items() if (sample := sample_of(car, trips, CAR_WEIGHT))]
+
+
+def fleet_samples(folder: Path) -> list[Sample]:
+    if not folder.is_dir():
+        log.warning("%s is missing, so the fuel model learns nothing of hybrids or large engines.", folder)
+        return []
+    samples = []
+    for listed in ann_arbor.vehicles_in(folder):
+        vehicle, trips = listed.as_stated(), ann_arbor.spread_over_the_year(ann_arbor.read_vehicle(listed), FLEET_HOURS)
+        samples.append(sample_of(listed.id, ((vehicle, signals_of(trip.readings, vehicle)) for trip in trips)))
+    return [sample for sample in samples if sample]
+
+
+def write(out: Path, cars: SignalsByCar, fleet: list[Sample], style: Exported) -> None:
+    """Fits and scores the fuel model, and writes it with this style model and the card."""
+    samples = car_samples(cars) + fleet
+    results = held_out(samples)
+    misses = np.abs([result.total_error_pct for result in results])
+    scores = {
+        "mae_lph": float(np.mean([result.mae_lph for result in results])),
+        "baseline_mae_lph": float(np.mean([result.baseline_mae_lph for result in results])),
+        "median_total_error_pct": float(np.median(misses)),
+        "worst_total_error_pct": float(misses.max()),
+    }
+    fuel = export(DEMAND, fuel_model.fit(samples)._replace(scores=scores))
+    about = replace(BLANK, description="Factory models, fitted on public drives")
+    write_folder(out, files_of({DEMAND: fuel, ANOMALY: style}, about))
+    facts = {
+        "cars": len(cars),
+        "hours": sum(length(values) for car in cars.values() for _, values in car) / 3600,
+        "fuel_vehicles": len(samples),
+        "fuel_hours": sum(length(sample.rows) for sample in samples) / 3600,
+        "car_rows": _car_rows([result for result in results if result.sample.name in cars]),
+        "fleet_rows": _fleet_rows([result for result in results if result.sample.name not in cars]),
+    }
+    card = _CARD.read_text(encoding="utf-8").format(**facts, **fuel.entry.parameters, **style.entry.scores)
+    (out / CARD_NAME).write_bytes(card.encode())
+
+
+def _car_rows(results: list[HeldOut]) -> str:
+    return "\n".join(
+        f"| {r.sample.name} | {length(r.sample.rows) / 3600:.1f} | {'the car' if r.whole_car else 'each trip'} "
+        f"| {r.mae_lph:.2f} | {r.baseline_mae_lph:.2f} | {r.total_error_pct:+.0f}% "
+        f"| {r.baseline_total_error_pct:+.0f}% |"
+        for r in sorted(results, key=lambda result: result.sample.name)
+    )
+
+
+def _fleet_rows(results: list[HeldOut]) -> str:
+    rows = []
+    for powertrain in sorted({result.sample.vehicle.powertrain for result in results}):
+        alike = [result for result in results if result.sample.vehicle.powertrain == powertrain]
+        misses = np.abs([(result.total_error_pct, result.road_load_total_error_pct) for result in alike])
+        cells = (f"{miss:.1f}%" for miss in np.percentile(misses, (50, 90), axis=0).T.ravel())
+        rows.append(f"| {powertrain} | {len(alike)} | {' | '.join(cells)} |")
+    return "\n".join(rows)

@@ -13,6 +13,7 @@ from edge.signals import derive, gear
 
 log = logging.getLogger(__name__)
 
+SignalsByCar = dict[str, list[tuple[Vehicle, Columns]]]
 # What the sources say of the cars whose files do not. The mass has a driver in it.
 _KNOWN = {
     "carscanner-v40-diesel": Specs(fuel="diesel", gearbox="manual", mass_kg=1370),
@@ -41,9 +42,13 @@ def read_car(car: str, files: list[Path]) -> list[tuple[Vehicle, Drive]]:
     return [(resolve_vehicle(_KNOWN.get(car, Specs()), log=drive.specs), drive) for _, drive in sorted(drives.items())]
 
 
-def signals_by_car(drives: Path) -> dict[str, list[tuple[Vehicle, Columns]]]:
-    start = derive.SignalState(gear.start(learning=False))
+def signals_by_car(drives: Path) -> SignalsByCar:
     return {
-        car: [(vehicle, derive.step(start, drive.readings, vehicle)[1]) for vehicle, drive in read_car(car, files)]
+        car: [(vehicle, signals_of(drive.readings, vehicle)) for vehicle, drive in read_car(car, files)]
         for car, files in files_by_car(drives).items()
     }
+
+
+def signals_of(readings: Columns, vehicle: Vehicle) -> Columns:
+    """A trip's signals, with no gears."""
+    return derive.step(derive.SignalState(gear.start(learning=False)), readings, vehicle)[1]
