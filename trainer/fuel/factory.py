@@ -78,7 +78,7 @@ def fit(samples: list[Sample]) -> Fitted:
 
 def solve(samples: list[Sample]) -> Array:
     """The coefficients of FEATURES. A hybrid has the petrol terms too, so its own are the difference from those."""
-    found = {}
+    found: dict[str, Array] = {}
     for kind, terms in FACTORY_TERMS.items():
         columns = [list(FEATURES).index(f"{kind}_{term}") for term in terms]
         own = [sample for sample in samples if kind_of(sample.vehicle) == kind]

@@ -64,7 +64,8 @@ def road_load_terms(sample: Sample) -> Array:
     gaining = np.maximum(or_else(rows["smooth_accel_ms2"], 0.0), 0)
     engine = [np.ones(len(speed)), *(body.displacement_l * krpm**power for power in range(3))]
     road = [body.mass_kg * speed, body.drag_area_m2 * speed**3, body.mass_kg * gaining * speed]
-    return np.array([*engine, *(watts / 1000 for watts in road)], dtype=float).T * (krpm > 0)[:, None]
+    terms: Array = np.array([*engine, *(watts / 1000 for watts in road)], dtype=float).T * (krpm > 0)[:, None]
+    return terms
 
 
 def solve_road_load(samples: list[Sample]) -> Array:

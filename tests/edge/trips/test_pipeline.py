@@ -63,7 +63,7 @@ def test_either_sensor_alone_gives_a_whole_trip(models, lost):
 
 
 @pytest.mark.parametrize(
-    "vehicle", [Vehicle(mass_kg=12_000), Vehicle(mass_kg=320), Vehicle(displacement_l=7), Vehicle(fuel="other")]
+    "vehicle", [Vehicle(mass_kg=12_000), Vehicle(mass_kg=320), Vehicle(displacement_l=11), Vehicle(fuel="other")]
 )
 def test_a_vehicle_unlike_the_training_cars_gets_no_litres(models, vehicle):
     values = pipeline.whole_trip(readings(60, obd_speed_kmh=60, rpm=1500), pipeline.Setup(vehicle), models)
