@@ -74,7 +74,7 @@ class Agent:
         from_obd = self._obd.take() if self._obd else {}
         from_gps = self._gps.take() if self._gps else {}
         readings = believable(from_obd | from_gps, 1)
-        self._obd_quiet_s = 0 if from_obd.keys() & {"obd_speed_kmh", "rpm"} else self._obd_quiet_s + 1
+        self._obd_quiet_s = 0 if from_obd.keys() & {"obd_speed_kmh", "rpm", "battery_a"} else self._obd_quiet_s + 1
         self._gps_quiet_s = 0 if from_gps else self._gps_quiet_s + 1
         if self._obd:
             if from_gps or self._gps_quiet_s >= LOST_AFTER_S:

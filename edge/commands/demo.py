@@ -12,10 +12,11 @@ SEED = 4
 
 
 @click.command()
+@click.option("--car", "kind", type=click.Choice(["petrol", "hybrid", "electric"]), default="petrol", show_default=True)
 @speed_option
 @fast_option
 @unit_options
-def demo(speed: float | None, fast: bool, data: Path, config: Config) -> None:
+def demo(kind: str, speed: float | None, fast: bool, data: Path, config: Config) -> None:
     """Play a simulated drive on the cab display. It is not stored.
 
     Example: softpedal demo --speed 5
@@ -37,9 +38,9 @@ def demo(speed: float | None, fast: bool, data: Path, config: Config) -> None:
     from edge.trips.figures import sentence
     from edge.trips.summary import learn
 
-    car, terms = CARS["petrol"], terms_of(config)
+    car, terms = CARS[kind], terms_of(config)
     readings = sense(drive(car, tempered(0.6), make_route([("urban", 1), ("rural", 2.5)], SEED)), car, SEED)
-    vehicle = Vehicle(car.fuel, "settings", car.gearbox, car.mass_kg, car.displacement_l)
+    vehicle = Vehicle(car.fuel, "settings", car.gearbox, car.mass_kg, car.displacement_l, car.powertrain, "settings")
     setup = Setup(vehicle, learn(Profile(), movement(readings)[2], vehicle).gear_evidence, studied=True)
     trip, values = journal.derive(Trip("demo", "log", "", setup), readings, load_models())
     if not fast:

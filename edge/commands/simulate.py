@@ -14,7 +14,6 @@ import click
 from edge.commands.options import unit_options
 from edge.core.errors import SoftpedalError
 from edge.core.settings import Config
-from edge.core.vehicle import FUELS
 from edge.simulator.car import CARS
 from edge.simulator.choices import BENCH_FAULTS, PROTOCOLS, FuelSignal
 
@@ -75,7 +74,7 @@ def simulate(
     # Each bench car has its own VIN, so that a unit does not take one's gears for another's.
     elm = FakeElm(PROTOCOLS[protocol], f"1SPDL0BENCH0000{list(CARS).index(car):02}", recorded=recorded)
     elm.dialect = pids.ON_UDS if protocol == "can-uds" else pids.CLASSIC
-    elm.fuel_code = FUELS[CARS[car].fuel].obd_codes[0]
+    elm.fuel_code = CARS[car].fuel_code
     if recorded:
         # The file does not say what the car burns, and the simulated car's word would be taken for the real one's.
         elm.fuel_code = None

@@ -68,7 +68,7 @@ ORIGINAL_CHANNELS = (
 
 FUEL_SOURCES = ("ecu", "app", "maf", "map", "model")
 
-# Hybrids drive with the engine stopped, but not this fast.
+# Hybrids drive with the engine stopped, but not this fast. An electric car, known by its battery, may.
 MAX_ENGINE_OFF_KMH = 160
 
 _LOW, _HIGH, _DECIMALS = np.array(list(CHANNELS.values())).T[:, :, None]
@@ -124,6 +124,7 @@ def believable(values: Mapping[str, Array] | Mapping[str, float], rows: int) -> 
     for name, column in values.items():
         readings[name][:] = column
     engine_off_at_speed = (readings["rpm"] == 0) & (readings["obd_speed_kmh"] > MAX_ENGINE_OFF_KMH)
+    engine_off_at_speed &= ~(readings["battery_a"] > 0)
     table[(table < _LOW) | (table > _HIGH)] = np.nan
     table[:] = np.rint(table * _SCALE) / _SCALE + 0.0
     for name in ("rpm", "obd_speed_kmh"):

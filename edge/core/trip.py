@@ -5,7 +5,7 @@ from typing import Literal
 import msgspec
 
 from edge.core.calibration import Calibration
-from edge.core.vehicle import FuelType, PowertrainEvidence, PowertrainType, Vehicle
+from edge.core.vehicle import MIN_E85_PCT, FuelType, PowertrainEvidence, PowertrainType, Vehicle
 
 
 class Event(msgspec.Struct, frozen=True):
@@ -68,11 +68,17 @@ class Summary(msgspec.Struct, frozen=True):
     road_s: dict[str, int] = {}
     obd_disbelieved_s: int = 0
     """Seconds in which GPS contradicted the car's speed, and was used in its place."""
+    ethanol_pct: float | None = None
+    """Where the ECU or the fuel trims show it."""
     powertrain: PowertrainType = "combustion"
     battery_kwh: float | None = None
     """Net, out of the battery that drives the vehicle. Negative if the trip charged it."""
     lost_kwh: dict[str, float] = {}
     """By habit, largest first. Only energy from the mains counts, as a hybrid's comes from its fuel."""
+
+    @property
+    def on_e85(self) -> bool:
+        return (self.ethanol_pct or 0) >= MIN_E85_PCT
 
 
 class Trip(msgspec.Struct, frozen=True):

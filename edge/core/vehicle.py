@@ -64,6 +64,15 @@ FUELS: dict[FuelType, Fuel] = {
     "diesel": Fuel(DIESEL_ENGINE, Chemistry(14.5, 832, 2.68), (4, 19, 23)),
     "other": Fuel(PETROL_ENGINE, None, (2, 3, 5, 6, 7, 8, 10, 11, 12, 13, 14, 15, 18)),
 }
+FLEX_FUEL_CODES = (3, 11, 18)
+# The share of ethanol in the entry for E85, and the least in any fuel that is sold as that.
+E85_PCT, MIN_E85_PCT = 85.0, 51.0
+
+
+def blend_co2_kg_per_litre(ethanol_pct: float) -> float:
+    petrol, e85 = FUELS["petrol"].chemistry, FUELS["e85"].chemistry
+    assert petrol and e85
+    return petrol.co2_kg_per_litre + (e85.co2_kg_per_litre - petrol.co2_kg_per_litre) * ethanol_pct / E85_PCT
 
 
 class Powertrain(NamedTuple):

@@ -259,7 +259,8 @@ class Ecu:
                 if pid in answer and set(answer[pid]) != {0xFF}:
                     self._fixed[pid] = answer[pid]
         if pids.FUEL_TYPE in self._fixed:
-            self.facts = replace(self.facts, fuel=pids.fuel_type(self._fixed[pids.FUEL_TYPE]))
+            fuel = pids.fuel_type(self._fixed[pids.FUEL_TYPE], pids.ETHANOL in self.offered)
+            self.facts = replace(self.facts, fuel=fuel)
             self._name_powertrain()
         if monitors := [answer[pids.MONITORS][0] for answer in answers if pids.MONITORS in answer]:
             self.facts = replace(self.facts, check_engine=max(monitors) >= 0x80)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from edge.core.vehicle import FUELS, FuelType
+from edge.core.vehicle import FLEX_FUEL_CODES, FUELS, FuelType
 
 
 class Field(NamedTuple):
@@ -175,7 +175,10 @@ def supported(first: int, bits: bytes) -> set[int]:
     return {first + 1 + place for place in range(32) if flags >> (31 - place) & 1}
 
 
-def fuel_type(data: bytes) -> FuelType | None:
+def fuel_type(data: bytes, tells_ethanol: bool = False) -> FuelType | None:
+    """A flex-fuel car names ethanol whatever is in its tank. With PID 52, that is petrol with a known share."""
+    if tells_ethanol and data[0] in FLEX_FUEL_CODES:
+        return "petrol"
     return next((name for name, fuel in FUELS.items() if data[0] in fuel.obd_codes), None)
 
 

@@ -1,14 +1,16 @@
-"""Tells a diesel from a petrol engine: with the foot off the pedal, only a petrol engine closes its throttle."""
+"""Tells the fuel from the signals. With the foot off the pedal, only a petrol engine closes its throttle."""
 
 import numpy as np
 
 from edge.core.readings import Array, Columns
-from edge.core.vehicle import FUELS, FuelType
+from edge.core.vehicle import E85_PCT, FUELS, PETROL_ENGINE, FuelType, Vehicle
 from edge.signals.history import or_else
 
 MIN_VOTES = 12
 MAJORITY = 0.8
 SEA_LEVEL_KPA = 101.3
+# E85 in an engine that meters for petrol takes about 35% more fuel.
+E85_TRIM_PCT, MIN_TRIMMED_S = 30.0, 60
 
 
 def votes(values: Columns) -> Array:
@@ -30,6 +32,22 @@ def votes(values: Columns) -> Array:
     mixture = values["maf_gs"] / np.where(fuel_gs > 0.2, fuel_gs, np.nan) / petrol.air_fuel_ratio
     by_mixture = (mixture > 1.3) * 1.0 - (np.abs(mixture - 1) < 0.12)
     return np.where(np.isnan(mixture), np.where(np.isnan(pressure), by_air, by_pressure), by_mixture)
+
+
+def ethanol_pct(values: Columns, vehicle: Vehicle) -> float | None:
+    """The share of ethanol in a trip's fuel, as the ECU reports it or the trims show it. It changes with each tank."""
+    if vehicle.chemistry is None or vehicle.engine is not PETROL_ENGINE:
+        return None
+    # Cars that cannot tell report zero.
+    if len(reported := values["ethanol_pct"][values["ethanol_pct"] > 0]):
+        return float(np.median(reported))
+    trim = values["short_trim_pct"] + values["long_trim_pct"]
+    trimmed = ~np.isnan(trim) & (values["rpm"] > 500)
+    if vehicle.fuel_basis == "settings" or trimmed.sum() < MIN_TRIMMED_S:
+        return None
+    # An air leak raises the trims too, but only at low revs.
+    by_revs = np.array_split(trim[trimmed][np.argsort(values["rpm"][trimmed])], 3)
+    return E85_PCT if min(map(np.median, by_revs)) >= E85_TRIM_PCT else None
 
 
 def tally(cast: Array) -> tuple[int, int]:

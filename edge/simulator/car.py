@@ -6,7 +6,7 @@ from math import pi, radians, sin
 from typing import NamedTuple
 
 from edge.core.measures import GRAVITY_MS2, KMH_PER_MS
-from edge.core.vehicle import DIESEL_ENGINE, FUELS, FuelType, Gearbox
+from edge.core.vehicle import DIESEL_ENGINE, FUELS, FuelType, Gearbox, PowertrainType
 
 IDLE_RPM = 800.0
 AMBIENT_KPA, INTAKE_C = 101.0, 25.0
@@ -34,10 +34,18 @@ class Car:
     start_coolant_c: float = WARM_C
     locks_from_gear: int = 3
     """An automatic's torque converter slips below this gear, and above it under heavy load."""
+    powertrain: PowertrainType = "combustion"
+    battery_kwh: float = 0.0
+    recovers_kw: float = 0.0
 
     @cached_property
     def is_diesel(self) -> bool:
         return FUELS[self.fuel].engine is DIESEL_ENGINE
+
+    @property
+    def fuel_code(self) -> int:
+        """Its answer to PID 51. Like many hybrids, ours names only its fuel."""
+        return 8 if self.powertrain == "electric" else FUELS[self.fuel].obd_codes[0]
 
     def resistance_n(self, speed_ms: float, slope_deg: float) -> float:
         rolling, air_ms = self.rolling_resistance * (speed_ms > 0), speed_ms + self.headwind_ms
@@ -84,6 +92,26 @@ CARS = {
         displacement_l=2.2,
         peak_nm=360,
         kmh_per_1000_rpm=(7.2, 10.9, 16.3, 20.6, 26.6, 34.2, 40.8, 51.2),
+    ),
+    # With a motor, the CVT and the torque only set how hard the car can pull.
+    "hybrid": Car(
+        gearbox="cvt",
+        mass_kg=1450,
+        displacement_l=1.8,
+        peak_nm=200,
+        kmh_per_1000_rpm=(8.5, 52.0),
+        powertrain="hybrid",
+        battery_kwh=1.3,
+        recovers_kw=22,
+    ),
+    "electric": Car(
+        gearbox="cvt",
+        mass_kg=1700,
+        peak_nm=280,
+        kmh_per_1000_rpm=(8.5, 52.0),
+        powertrain="electric",
+        battery_kwh=60,
+        recovers_kw=60,
     ),
 }
 

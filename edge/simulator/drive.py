@@ -8,6 +8,7 @@ from edge.core.measures import KMH_PER_MS
 from edge.core.readings import Columns
 from edge.simulator.car import IDLE_RPM, ROTATING_MASS, WARM_C, Car, run_engine
 from edge.simulator.driver import Driver
+from edge.simulator.motor import Motor
 from edge.simulator.route import Route
 
 STEPS_PER_S = 5
@@ -24,6 +25,7 @@ class Journey:
         self.waited_s = self.effort = self.drag_n = 0.0
         self.stretch, self.gear, self.shifted_at = 0, 1, -MIN_GEAR_S
         self.cvt_ratio = car.kmh_per_1000_rpm[0]
+        self.motor = Motor(car) if car.battery_kwh else None
 
     @property
     def over(self) -> bool:
@@ -66,7 +68,7 @@ class Journey:
         engine = run_engine(car, rpm, torque, torque == drag_nm < 0, coolant_c)
         if self.waited_s > driver.idles_for_s:
             rpm, engine = 0.0, engine._replace(fuel_lph=0.0, maf_gs=0.0, load_pct=0.0)
-        return engine._asdict() | {
+        values = engine._asdict() | {
             "coolant_c": coolant_c,
             "speed_kmh": self.speed_ms * KMH_PER_MS,
             "accel_ms2": accel,
@@ -80,6 +82,10 @@ class Journey:
             "alt_m": self.route.height_m(self.along_m),
             "heading_deg": degrees(self.heading) % 360,
         }
+        if self.motor:
+            wheel_kw = (inertia * accel + resistance) * self.speed_ms / 1000
+            values |= self.motor.step(wheel_kw, values["speed_kmh"], coolant_c, dt)
+        return values
 
     def _transmission(self, driver: Driver, pulling: bool, dt: float) -> tuple[float, float, bool]:
         """km/h per 1000 rpm, the engine's speed, and whether it is coupled to the wheels."""

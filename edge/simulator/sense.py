@@ -58,6 +58,14 @@ class Sensors:
             values["ecu_fuel_lph"] = np.rint(truth["fuel_lph"] * 20) / 20
         if not car.is_diesel:
             values |= {name: truth[name] for name in ("fuel_status", "lambda_ratio")}
+        if car.battery_kwh:
+            values |= {
+                "battery_a": truth["battery_a"] + noise(0.5),
+                "battery_v": truth["battery_v"],
+                "battery_pct": truth["battery_pct"],
+            }
+        if car.powertrain == "electric":
+            del values["iat_c"], values["coolant_c"], values["baro_kpa"]
         return believable(values, count)
 
 

@@ -142,6 +142,8 @@ def lines(trip: Trip, trend: Trend | None, terms: Terms) -> list[str]:
     notes = []
     if summary.obd_disbelieved_s:
         notes.append("GPS contradicted the OBD speed, and was used instead")
+    if summary.on_e85:
+        notes.append("The fuel is E85, which takes more litres than petrol")
     if trend and summary.grade is not None:
         change = summary.grade - trend.usual_grade
         moved = f"{abs(change)} {'above' if change > 0 else 'below'}" if change else "level with"
@@ -168,7 +170,7 @@ def parked(trip: Trip, title: str, terms: Terms, notes: Sequence[str] = ()) -> P
         seconds=summary.duration_s,
         litres=summary.fuel_l,
         estimate=summary.fuel_estimated,
-        petrol_assumed=trip.setup.vehicle.petrol_assumed,
+        petrol_assumed=trip.setup.vehicle.petrol_assumed and not summary.ethanol_pct,
         bill=trip_bill(summary, terms.tariff),
         idle_s=summary.idle_s,
         grade=summary.grade,

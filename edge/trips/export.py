@@ -50,6 +50,9 @@ def describe(trip: Trip, is_open: bool, trend: Trend | None, terms: Terms) -> di
         for event, fields in zip(trip.summary.events, summary["events"], strict=True)
     ]
     vehicle, bill = trip.setup.vehicle, trip_bill(trip.summary, terms.tariff)
+    fuel, fuel_basis = vehicle.fuel, vehicle.fuel_basis
+    if trip.summary.ethanol_pct and trip.summary.on_e85 != (fuel == "e85"):
+        fuel, fuel_basis = "e85" if trip.summary.on_e85 else "petrol", "signals"
     return {
         "id": trip.id,
         "start": iso_time(trip.start),
@@ -62,8 +65,8 @@ def describe(trip: Trip, is_open: bool, trend: Trend | None, terms: Terms) -> di
         "trend": trend and trend._asdict(),
         "driver": trip.driver,
         "fuel_factor": trip.setup.calibration.get(key, 1.0),
-        "fuel_type": vehicle.fuel if vehicle.drivetrain.burns_fuel else None,
-        "fuel_type_basis": vehicle.fuel_basis if vehicle.drivetrain.burns_fuel else None,
+        "fuel_type": fuel if vehicle.drivetrain.burns_fuel else None,
+        "fuel_type_basis": fuel_basis if vehicle.drivetrain.burns_fuel else None,
         "powertrain_basis": vehicle.powertrain_basis,
         "vehicle": trip.vehicle_id or None,
         "origin": trip.origin,

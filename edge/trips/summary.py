@@ -11,9 +11,9 @@ from edge.coach.events import list_events
 from edge.coach.losses import lost_by_habit
 from edge.core.readings import FUEL_SOURCES, Array, Columns, length
 from edge.core.trip import Band, Event, Profile, Summary
-from edge.core.vehicle import Vehicle
+from edge.core.vehicle import Vehicle, blend_co2_kg_per_litre
 from edge.inference.runtime import Models
-from edge.signals import gear, powertrain
+from edge.signals import fuel_type, gear, powertrain
 from edge.signals.road import ROADS
 from edge.trips.pipeline import dense, fuel_keys, sparse
 
@@ -56,7 +56,8 @@ def summarise(values: Columns, vehicle: Vehicle, models: Models) -> Summary:
     kwh = total_battery_kwh(float(values["trip_battery_kwh"][-1]), km, float(values["trip_metered_km"][-1]), vehicle)
     known = ~np.isnan(values["fuel_lph"])
     by_source = np.bincount(values["fuel_source"][known].astype(int), values["fuel_lph"][known], minlength=1)
-    fuel = vehicle.chemistry
+    fuel, ethanol_pct = vehicle.chemistry, fuel_type.ethanol_pct(values, vehicle)
+    co2_per_litre = blend_co2_kg_per_litre(ethanol_pct) if ethanol_pct else fuel.co2_kg_per_litre if fuel else None
     events, mark = list_events(values, models.anomaly), float(values["grade"][-1])
     return Summary(
         duration_s=length(values),
@@ -64,7 +65,7 @@ def summarise(values: Columns, vehicle: Vehicle, models: Models) -> Summary:
         fuel_l=None if litres is None else round(litres, 4),
         fuel_source=None if litres is None else FUEL_SOURCES[by_source.argmax()],
         fuel_estimated=litres is not None and is_estimate(burnt, estimated),
-        co2_kg=None if litres is None or fuel is None else round(litres * fuel.co2_kg_per_litre, 4),
+        co2_kg=None if litres is None or co2_per_litre is None else round(litres * co2_per_litre, 4),
         idle_s=int((values["idle_s"] > 0).sum()),
         gap_s=int(np.isnan(values["speed_kmh"]).sum()),
         grade=None if np.isnan(mark) else round(mark),
@@ -77,6 +78,7 @@ def summarise(values: Columns, vehicle: Vehicle, models: Models) -> Summary:
         bands=_bands(values["speed_kmh"], events),
         road_s={road: int((values["road"] == number).sum()) for number, road in enumerate(ROADS)},
         obd_disbelieved_s=int(values["obd_disbelieved"].sum()),
+        ethanol_pct=ethanol_pct,
         powertrain=vehicle.powertrain,
         battery_kwh=None if kwh is None else round(kwh, 4),
         lost_kwh=lost_by_habit(values, "battery_kw") if kwh and vehicle.drivetrain.plugs_in else {},

@@ -20,6 +20,7 @@ LOGS = sorted(FOLDER.glob("*.csv"))
 # Another CPU rounds differently. That can move a figure's last digit, or tip one second over a threshold.
 RELATIVE_TOLERANCE, GEAR_SECONDS_A_MINUTE = 0.001, 1
 _NUMBER = re.compile(r" *(-?\d+(?:\.\d+)?)")
+_LOST = {"litres": "L", "kwh": "kWh"}
 _GEARS = " | gears "
 
 
@@ -73,9 +74,12 @@ def _summary(trip):
         f"fuel: {_figure(trip['fuel_l'], 4)} L of {trip['fuel_type']} ({trip['fuel_type_basis']}), "
         f"from {trip['fuel_source']}, estimated {trip['fuel_estimated']}, {_figure(trip['co2_kg'], 4)} kg CO2"
     )
+    if trip["powertrain"] != "combustion":
+        yield f"{trip['powertrain']} ({trip['powertrain_basis']}): {_figure(trip['battery_kwh'], 4)} kWh"
     yield f"grade: {_figure(trip['grade'], 0)}; {_listed(trip['grade_axes'].items(), '{} {:.3f}')}"
     yield f"roads: {_listed(trip['road_s'].items(), '{} {} s')}"
-    yield f"lost: {_listed(((loss['habit'], loss['litres']) for loss in trip['losses']), '{} {:.4f} L')}"
+    lost = [(loss["habit"], loss[key], unit) for loss in trip["losses"] for key, unit in _LOST.items() if loss[key]]
+    yield f"lost: {_listed(lost, '{} {:.4f} {}')}"
     yield f"tip: {trip['tip']}"
 
 

@@ -9,13 +9,21 @@ def economy(truth):
     return truth["burnt_l"].sum() / truth["along_m"][-1] * 1e5
 
 
-@pytest.mark.parametrize("car", CARS)
+@pytest.mark.parametrize("car", [name for name, car in CARS.items() if not car.battery_kwh])
 def test_every_car_finishes_its_route_on_believable_fuel(car):
     truth, _ = simulated(car)
     assert truth["along_m"][-1] > 9000
     assert truth["speed_kmh"][-1] == 0
     assert 4 < economy(truth) < 12
     assert truth["rpm"].min() >= 800 and truth["rpm"].max() < 6000
+
+
+def test_a_motor_saves_fuel_and_takes_believable_energy():
+    hybrid, electric = simulated("hybrid")[0], simulated("electric")[0]
+    assert 0.6 < economy(hybrid) / economy(simulated("petrol-cvt")[0]) < 0.95
+    assert hybrid["battery_pct"].min() > 40 and hybrid["battery_pct"].max() < 80
+    kwh = (electric["battery_a"] * electric["battery_v"]).sum() / 3.6e6
+    assert 13 < kwh / electric["along_m"][-1] * 100_000 < 24
 
 
 def test_an_aggressive_driver_arrives_sooner_and_burns_more():

@@ -5,6 +5,9 @@ from edge.cab.display.layout import lay_out
 from edge.coach.cues import CUES
 from edge.core.measures import UNITS
 from edge.core.readings import take
+from edge.core.vehicle import Vehicle
+from edge.sensors import pids
+from edge.trips.summary import summarise
 from tests.support.cab import KEY_OFF, Unit
 from tests.support.helpers import START, derived, readings, without, write_plain
 from tests.support.powertrains import town
@@ -84,3 +87,34 @@ def test_a_hybrids_driver_is_not_blamed_for_its_engine(models):
         cues = {CUES[int(cue)].key for cue in values["cue"] if cue == cue}
         blamed = [values[column].any() for column in ("harsh_revs", "lost_hard_pull", "lost_idling", "idle_s")]
         assert [*blamed, "cold_engine" in cues, "stop_idling" in cues] == [name == "combustion"] * 6
+
+
+@pytest.mark.parametrize(
+    ("signals", "basis", "co2_kg_per_litre"),
+    [
+        ({"long_trim_pct": 25, "short_trim_pct": 10}, "assumed", 1.64),
+        ({"long_trim_pct": 25, "short_trim_pct": 10}, "settings", 2.35),
+        ({"long_trim_pct": 25, "short_trim_pct": np.repeat([20, 10, -15], 40)}, "assumed", 2.35),
+        ({"ethanol_pct": 85}, "ecu", 1.64),
+        ({"ethanol_pct": 10}, "ecu", 2.27),
+        ({"ethanol_pct": 0}, "ecu", 2.35),
+    ],
+    ids=["high trims", "a setting", "an air leak", "E85", "E10", "a car that cannot tell"],
+)
+def test_ethanol_lowers_the_co2_of_a_litre(models, signals, basis, co2_kg_per_litre):
+    drive = readings(obd_speed_kmh=50, rpm=np.linspace(800, 3000, 120), maf_gs=10, **signals)
+    vehicle = Vehicle(fuel_basis=basis)
+    summary = summarise(derived(drive, models, fuel_basis=basis), vehicle, models)
+    assert summary.co2_kg / summary.fuel_l == pytest.approx(co2_kg_per_litre, abs=0.01)
+
+
+def test_a_flex_fuel_car_gets_litres_if_it_tells_its_share_of_ethanol():
+    assert [pids.fuel_type(b"\x03", tells) for tells in (True, False)] == ["petrol", "other"]
+
+
+@pytest.mark.parametrize("revs", [{}, {"rpm": 0}])
+def test_a_trip_with_no_revs_stays_whole_through_a_long_wait_and_at_any_speed(replayed, revs):
+    speed = np.interp(np.arange(500), (0, 20, 40, 280, 340, 440, 499), (0, 50, 0, 0, 170, 170, 0))
+    (trip,) = replayed(readings(obd_speed_kmh=speed, battery_v=350, battery_a=1 + speed, **revs))
+    assert (trip["powertrain"], trip["gap_s"]) == ("electric", 0)
+    assert trip["distance_km"] == pytest.approx(speed.sum() / 3600, rel=0.01)
