@@ -23,8 +23,11 @@ def votes(values: Columns) -> Array:
     by_pressure = (idle | slowing) * ((pressure > 0.87) * 1.0 - (pressure < 0.65))
     # Without a pressure: a diesel's throttle stands open at idle, and it breathes freely when slowing.
     air_g_per_turn = values["maf_gs"] * 60 / np.maximum(rpm, 1)
-    diesel = (idle & (values["throttle_pct"] > 70)) | (slowing & (air_g_per_turn > 0.5))
-    by_air = diesel * 1.0 - (slowing & (air_g_per_turn < 0.25))
+    diesel = (idle & (values["throttle_pct"] > 70)) | (slowing & (air_g_per_turn > 0.6))
+    # A large petrol engine breathes as much as a small diesel. Its trims and its absolute load do not go by size.
+    trimming = (np.abs(values["short_trim_pct"]) > 0) | (np.abs(values["long_trim_pct"]) > 0)
+    choked = (idle | slowing) & ((air_g_per_turn < 0.25) | (values["absolute_load_pct"] < 30) | trimming)
+    by_air = np.where(choked, -1.0, diesel * 1.0)
     # Where the ECU reports fuel beside the air, the mixture settles it: only a diesel always runs lean.
     petrol = FUELS["petrol"].chemistry
     assert petrol is not None

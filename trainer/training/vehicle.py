@@ -9,7 +9,7 @@ import numpy as np
 
 from edge.core.calibration import Fill, calibrate
 from edge.core.trip import Summary
-from edge.core.vehicle import Specs
+from edge.core.vehicle import PowertrainType, Specs
 from edge.inference.fuel import model_lph
 from edge.signals.fuel import MODEL
 from edge.signals.gear_table import table_for
@@ -49,6 +49,7 @@ class Report(msgspec.Struct):
     fuel: FuelReport
     fuel_type: str | None = None
     fuel_type_basis: str | None = None
+    powertrain: PowertrainType | None = None
     gears: dict[int, float] = {}
     """km/h per 1000 rpm."""
     calibration: CalibrationReport | None = None
@@ -129,7 +130,9 @@ def _learn(work: Work) -> tuple[Report, Learnt | None]:
 
     table = table_for(vehicle, driving.gear_evidence)
     hours = sum(trip.duration_s for trip in trips if trip.id not in samples.lost) / 3600
-    report = Report(row.id, round(hours, 2), fuel, vehicle.fuel, vehicle.fuel_basis)
+    report = Report(row.id, round(hours, 2), fuel, powertrain=vehicle.powertrain)
+    if vehicle.drivetrain.burns_fuel:
+        report.fuel_type, report.fuel_type_basis = vehicle.fuel, vehicle.fuel_basis
     report.inputs = "" if samples.lost else _inputs(work)
     report.gears = {
         int(n): round(float(np.exp(r)), 1) for r, n in zip(table.log_ratios, table.numbers, strict=True) if n == n

@@ -5,6 +5,7 @@ from typing import Any
 
 from edge.core.errors import SoftpedalError
 from edge.core.measures import counted
+from edge.core.vehicle import POWERTRAINS
 from edge.terminal.output import in_words, table_lines
 from trainer.fuel.inputs import STUDY_NAMES
 from trainer.fuel.remedies import with_remedies
@@ -31,10 +32,12 @@ def lines_of_training(result: FleetReport, study_wanted: bool = False) -> list[s
 
 def lines_of_vehicle(report: Report, study_wanted: bool = False) -> list[str]:
     title = f"{report.id}: {report.hours:.1f} h"
+    if report.powertrain and POWERTRAINS[report.powertrain].has_motor:
+        title += f", {report.powertrain}"
     if report.fuel_type:
         title += f", {report.fuel_type} assumed" if report.fuel_type_basis == "assumed" else f", {report.fuel_type}"
     lines = [title, *_fuel(report.fuel)]
-    if report.hours:
+    if report.hours and POWERTRAINS[report.powertrain or "combustion"].revs_follow_gears:
         ratios = ", ".join(f"{gear}: {ratio}" for gear, ratio in report.gears.items())
         lines += _item(
             "gears", f"{ratios} km/h per 1000 rpm" if ratios else "None is certain. A CVT or a lorry gets none."

@@ -96,6 +96,12 @@ def test_signals_tell_a_diesel_from_a_petrol_engine(car, signal, lost):
     assert fuel_type.verdict((votes > 0).sum(), (votes < 0).sum()) == car
 
 
+@pytest.mark.parametrize("sign", [{"absolute_load_pct": 18}, {"short_trim_pct": -2.3}])
+def test_a_large_petrol_engine_is_not_taken_for_a_diesel(sign):
+    slowing = readings(obd_speed_kmh=range(90, 20, -3), rpm=1500, maf_gs=20, **sign)
+    assert fuel_type.verdict(*fuel_type.tally(derive.movement(slowing)[2]["diesel_vote"])) == "petrol"
+
+
 def test_a_diesel_in_the_mountains_is_not_taken_for_petrol():
     votes = derive.movement(readings(30, obd_speed_kmh=0, rpm=800, map_kpa=73))[2]["diesel_vote"]
     assert not (votes < 0).any()
