@@ -22,7 +22,7 @@ CAN_REPLY_S = 0.04
 
 
 @click.command()
-@click.option("--car", type=click.Choice(list(CARS)), default="petrol", show_default=True)
+@click.option("--car", type=click.Choice(list(CARS)), help="By default petrol, or what --ecus suggests.")
 @click.option("--aggression", type=click.FloatRange(0, 1), default=0.5, show_default=True, help="0 is a calm driver.")
 @click.option("--protocol", type=click.Choice(list(PROTOCOLS)), default="can", show_default=True)
 @click.option("--fuel-signal", type=click.Choice(get_args(FuelSignal)), default="maf", show_default=True)
@@ -38,7 +38,7 @@ CAN_REPLY_S = 0.04
 @click.option("--seed", type=click.IntRange(0), default=1, help="Picks the route and the noise.")
 @unit_options
 def simulate(
-    car: str,
+    car: str | None,
     aggression: float,
     protocol: str,
     fuel_signal: FuelSignal,
@@ -69,17 +69,14 @@ def simulate(
     recorded = RecordedCar(ecus) if ecus else None
     if recorded and protocol not in ("can", "can-uds"):
         raise SoftpedalError("Recorded replies bring their own bus. With --ecus, --protocol can only be can-uds.")
+    car = car or (recorded.likely_car if recorded else "petrol")
     route = make_route([("urban", 2), ("rural", 4), ("motorway", 4), ("urban", 1)], seed)
     readings = sense(drive(CARS[car], tempered(aggression), route), CARS[car], seed, fuel_signal)
     # Each bench car has its own VIN, so that a unit does not take one's gears for another's.
     elm = FakeElm(PROTOCOLS[protocol], f"1SPDL0BENCH0000{list(CARS).index(car):02}", recorded=recorded)
     elm.dialect = pids.ON_UDS if protocol == "can-uds" else pids.CLASSIC
-    elm.fuel_code = CARS[car].fuel_code
-    if recorded:
-        # The file does not say what the car burns, and the simulated car's word would be taken for the real one's.
-        elm.fuel_code = None
-        has_engine = any(pids.STATUS in offered for offered in recorded.offers.values())
-        readings = bench.with_battery(readings, CARS[car], share=0.2 if has_engine else 1)
+    # A file that lacks the fuel type must not be given the simulated car's.
+    elm.fuel_code = None if recorded else CARS[car].fuel_code
     bench.fit_faults(elm, faults)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     port = AdapterPort(elm.answer, wifi, REPLY_S.get(protocol, CAN_REPLY_S), split="split" in faults)

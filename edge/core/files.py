@@ -67,7 +67,7 @@ def read_json(path: Path, kind: type[T], what: str, max_bytes: int) -> T:
     try:
         if len(data := read_at_most(path, max_bytes + 1)) > max_bytes:
             raise ConfigError(f"{path} is larger than {max_bytes / 1e6:g} MB, so it is no {what}.")
-        return msgspec.json.decode(decoded(data), type=kind)
+        return msgspec.json.decode(decoded(data), type=kind, strict=False)
     except OSError as error:
         raise ConfigError(f"Cannot read {path}: {error.strerror}.") from error
     except (ValueError, RecursionError) as error:

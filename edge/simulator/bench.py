@@ -5,11 +5,8 @@ from collections.abc import Iterator, Sequence
 from itertools import count
 from math import isnan
 
-import numpy as np
-
 from edge.core.readings import ENGINE_CHANNELS, Columns, length
 from edge.simulator.adapter import FakeElm
-from edge.simulator.car import Car
 from edge.simulator.choices import BAD_REPLIES, LINK_FAULTS, QUIRKS
 from edge.simulator.receiver import sentences
 
@@ -17,7 +14,6 @@ REPLY_FAULT_EVERY_S = 7
 LINK_FAULT_EVERY_S = 45
 PARKED_S = 45
 RECORDED_REPLY_S = 10
-BATTERY_VOLTS, BATTERY_KWH = 360, 60
 PARKED_VOLTS, CHARGING_VOLTS = 12.5, 14.1
 
 
@@ -29,16 +25,6 @@ def fit_faults(elm: FakeElm, faults: Sequence[str]) -> None:
         elm.takes_batches, elm.unknown_commands = False, ("ATRV", "ATL0", "ATPC", "ATCSM1")
     for quirk in QUIRKS.keys() & faults:
         setattr(elm, *QUIRKS[quirk])
-
-
-def with_battery(readings: Columns, car: Car, share: float) -> Columns:
-    """Adds a drive battery that gives this share of the power on a level road, for a recorded car that has one."""
-    speed_ms = np.nan_to_num(readings["obd_speed_kmh"]) / 3.6
-    force_n = car.mass_kg * (np.gradient(speed_ms) + 0.1) + 0.6 * car.drag_area_m2 * speed_ms**2
-    watts = share * force_n * speed_ms * np.where(force_n > 0, 1.15, 0.6) + 400
-    amps = watts / BATTERY_VOLTS
-    charge_pct = 80 - 100 * np.cumsum(watts) / 3.6e6 / BATTERY_KWH
-    return readings | {"battery_a": amps, "battery_v": BATTERY_VOLTS - 0.1 * amps, "battery_pct": charge_pct}
 
 
 def play(elm: FakeElm, readings: Columns, faults: Sequence[str], start_utc_s: int, seed: int) -> Iterator[bytes]:

@@ -9,6 +9,7 @@ import msgspec
 
 from edge.core.errors import ConfigError
 from edge.core.files import read_json
+from edge.sensors import pids
 
 MAX_BYTES = 5_000_000
 # An optional header, an optional reply address, the request, and options after a bar.
@@ -65,6 +66,14 @@ class RecordedCar:
     def protocol(self) -> str:
         ids = list(self.offers) or [recording.header for recording in self.recordings]
         return "6" if 2 * sum(len(name) == 3 for name in ids) >= len(ids) else "7"
+
+    @property
+    def likely_car(self) -> str:
+        """The simulated car that best fills in what was not recorded."""
+        offered = set[int]().union(*self.offers.values())
+        if pids.STATUS not in offered:
+            return "electric"
+        return "hybrid" if offered & {pids.BATTERY, pids.CHARGE} else "petrol"
 
     def is_recorded(self, pid: int) -> bool:
         return any(recorded == pid for _, recorded in self._counts)

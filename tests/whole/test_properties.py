@@ -92,7 +92,7 @@ BATCH = [pids.SPEED, pids.RPM, pids.MAF, pids.LOAD, pids.THROTTLE, pids.LAMBDA]
 
 @cache
 def connected(protocol):
-    wire = Wire(FakeElm(protocol, values=CAR, fault_codes=tuple(CODES)))
+    wire = Wire(FakeElm(protocol, values=CAR | {"lambda_ratio": 1}, fault_codes=tuple(CODES)))
     with patch("serial.serial_for_url", return_value=wire):
         link = Elm("wire://")
     assert link.connect(None) == protocol
