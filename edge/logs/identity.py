@@ -61,7 +61,12 @@ def fit_in(drive: Drive, nearby: list[Recorded]) -> Plan:
     own_id = content_id(drive)
     if itself := next((trip for trip in nearby if trip.id == own_id), None):
         redated = drive.dated and drive.start != itself.start
-        return Plan([drive], [own_id]) if redated else Plan([], [], own_id)
+        # An earlier version read the same file, and dropped the columns that it had no channel for.
+        richer = any(
+            np.isnan(itself.readings[name]).all() and not np.isnan(drive.readings[name]).all()
+            for name in CHANNELS.keys() - set(ORIGINAL_CHANNELS)
+        )
+        return Plan([drive], [own_id]) if redated or richer else Plan([], [], own_id)
     same = [trip for trip in nearby if _agree(drive, trip)]
     if not same:
         return Plan([drive], [])

@@ -106,6 +106,8 @@ def _count_battery_energy(db: Database) -> None:
             db.execute(f"DROP INDEX {index.name}")
             trips.create_index([*index.columns, "battery_kwh", "lost_kwh"], index.name)
     db.execute("DELETE FROM summaries")
+    # So that importing a log again adds its battery readings.
+    db.execute("DELETE FROM imported_files")
     db.execute("UPDATE trips SET day = NULL")
 
 

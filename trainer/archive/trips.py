@@ -1,6 +1,6 @@
 """The stored trips, the other ids that they are known by, and their drivers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import msgspec
@@ -102,9 +102,11 @@ def add_trip(catalogue: Catalogue, vehicle: VehicleRow, trip: TripRow) -> None:
     catalogue.db.execute(f"INSERT INTO trips ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})", [*row.values()])
 
 
-def save_evidence(catalogue: Catalogue, vehicle: VehicleRow, by_trip: dict[str, PowertrainEvidence]) -> None:
-    rows = [(as_json(evidence), vehicle.key, trip_id) for trip_id, evidence in by_trip.items()]
-    catalogue.db.conn.executemany("UPDATE trips SET evidence = ? WHERE vehicle = ? AND id = ?", rows)
+def save_evidence(catalogue: Catalogue, vehicle: VehicleRow, trips: Iterable[TripRow]) -> None:
+    """Stores what these trips show of the powertrain and the fuel."""
+    rows = [(as_json(trip.evidence), trip.diesel_votes, trip.petrol_votes, vehicle.key, trip.id) for trip in trips]
+    query = "UPDATE trips SET evidence = ?, diesel_votes = ?, petrol_votes = ? WHERE vehicle = ? AND id = ?"
+    catalogue.db.conn.executemany(query, rows)
 
 
 def delete_trip(catalogue: Catalogue, vehicle: VehicleRow, trip_id: str) -> None:

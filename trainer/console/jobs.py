@@ -48,7 +48,7 @@ def _train(catalogue: Catalogue, order: Order, on_progress: OnProgress) -> Outco
 
     study = order.action == "study"
     result = train(catalogue, vehicle_id=_vehicle_id(catalogue, order), study=study, on_progress=on_progress)
-    return Outcome(lines_of_training(result, study))
+    return Outcome(lines_of_training(result, study, in_words))
 
 
 def _retrain(catalogue: Catalogue, order: Order, on_progress: OnProgress) -> Outcome:

@@ -4,6 +4,7 @@ from datetime import UTC, date, datetime
 
 from edge.core.measures import UNITS, Units, counted
 from edge.trips import figures
+from edge.trips.debrief import MIN_LITRES
 from edge.trips.energy import Bill, bill, mains_kwh
 from edge.trips.habits import label
 from trainer.archive.rollups import Totals
@@ -63,7 +64,7 @@ class Words:
         """What habits wasted, in whichever of the two there is."""
         if not kwh:
             return self.volume(litres)
-        return f"{self.volume(litres)}, {self.energy(kwh)}" if litres else self.energy(kwh)
+        return f"{self.volume(litres)}, {self.energy(kwh)}" if (litres or 0) >= MIN_LITRES else self.energy(kwh)
 
     def money(self, value: float | None) -> str:
         return UNKNOWN if value is None else f"{value:,.{2 * (abs(value) < 100)}f} {self.currency}".strip()

@@ -57,14 +57,19 @@ def samples_of(catalogue: Catalogue, row: VehicleRow) -> Samples:
 
 
 def trips_with_evidence(catalogue: Catalogue, row: VehicleRow) -> list[TripRow]:
-    """The vehicle's trips. Those that 0.1.0 stored are first looked at, once, for what they show of the powertrain."""
+    """The vehicle's trips. Those that 0.1.0 stored are first read, once, for their powertrain and fuel."""
     with catalogue.transaction(write=False):
         trips = trips_of(catalogue, row)
     unread = samples_of(catalogue, row).readable(trip for trip in trips if trip.evidence is None)
-    if found := {trip.id: powertrain.evidence_of(readings) for trip, readings in unread}:
+    if found := {trip.id: _with_evidence(trip, readings) for trip, readings in unread}:
         with catalogue.transaction():
-            save_evidence(catalogue, row, found)
-    return [trip._replace(evidence=found[trip.id]) if trip.id in found else trip for trip in trips]
+            save_evidence(catalogue, row, found.values())
+    return [found.get(trip.id, trip) for trip in trips]
+
+
+def _with_evidence(trip: TripRow, readings: Columns) -> TripRow:
+    diesel, petrol = fuel_type.tally(derive.movement(readings)[2]["diesel_vote"])
+    return trip._replace(evidence=powertrain.evidence_of(readings), diesel_votes=diesel, petrol_votes=petrol)
 
 
 def note_lost(catalogue: Catalogue, row: VehicleRow, lost: dict[str, str]) -> None:

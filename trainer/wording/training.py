@@ -1,6 +1,7 @@
 """A training's report as text."""
 
 import textwrap
+from collections.abc import Callable
 from typing import Any
 
 from edge.core.errors import SoftpedalError
@@ -21,22 +22,24 @@ _REGRESSION_TESTS = {
     "white": ("White", "their spread is uneven", "their spread may be even"),
     "reset": ("RESET", "a straight line is the wrong form", "a straight line may do"),
 }
+# Puts remedies into the words of the command line, or of the console.
+Wording = Callable[[SoftpedalError], str]
 
 
-def lines_of_training(result: FleetReport, study_wanted: bool = False) -> list[str]:
+def lines_of_training(result: FleetReport, study_wanted: bool = False, in_words: Wording = in_words) -> list[str]:
     """The whole report: each vehicle, and then the fleet."""
-    return [line for report in result.vehicles for line in lines_of_vehicle(report, study_wanted)] + lines_of_fleet(
-        result
-    )
+    return [
+        line for report in result.vehicles for line in lines_of_vehicle(report, study_wanted, in_words)
+    ] + lines_of_fleet(result, in_words)
 
 
-def lines_of_vehicle(report: Report, study_wanted: bool = False) -> list[str]:
+def lines_of_vehicle(report: Report, study_wanted: bool = False, in_words: Wording = in_words) -> list[str]:
     title = f"{report.id}: {report.hours:.1f} h"
     if report.powertrain and POWERTRAINS[report.powertrain].has_motor:
         title += f", {report.powertrain}"
     if report.fuel_type:
         title += f", {report.fuel_type} assumed" if report.fuel_type_basis == "assumed" else f", {report.fuel_type}"
-    lines = [title, *_fuel(report.fuel)]
+    lines = [title, *_fuel(report.fuel, in_words)]
     if report.hours and POWERTRAINS[report.powertrain or "combustion"].revs_follow_gears:
         ratios = ", ".join(f"{gear}: {ratio}" for gear, ratio in report.gears.items())
         lines += _item(
@@ -53,7 +56,7 @@ def lines_of_vehicle(report: Report, study_wanted: bool = False) -> list[str]:
     return [*lines, ""]
 
 
-def lines_of_fleet(result: FleetReport) -> list[str]:
+def lines_of_fleet(result: FleetReport, in_words: Wording = in_words) -> list[str]:
     style, grid = result.style, result.grid
     lines = ["The fleet", *_item("style", style.message)]
     if style.candidate is not None:
@@ -68,7 +71,7 @@ def _item(label: str, text: str) -> list[str]:
     return textwrap.wrap(text, 100, initial_indent=f"  {label:7}", subsequent_indent=" " * 9, break_on_hyphens=False)
 
 
-def _fuel(fuel: FuelReport) -> list[str]:
+def _fuel(fuel: FuelReport, in_words: Wording) -> list[str]:
     lines = _item("fuel", in_words(with_remedies(fuel.message, fuel.would_help)))
     for name, comparison in (("rate", fuel.rate), ("demand", fuel.demand)):
         if comparison:

@@ -8,8 +8,10 @@ import numpy as np
 import pytest
 import urllib3
 
-from tests.support.helpers import START, readings, simulated, write_plain
+from tests.support.helpers import START, readings, simulated, without, write_plain
 from trainer.archive.catalogue import Catalogue
+from trainer.archive.log_files import forget_files
+from trainer.archive.samples import read_samples, to_parquet
 
 SPEED = simulated()[1]["obd_speed_kmh"]
 # 15 kWh for each 100 km, at 350 V.
@@ -71,3 +73,15 @@ def test_a_list_of_vehicles_gives_their_engines_and_an_undo_takes_that_back(trai
     assert json.loads(trainer("trips", "--json").stdout)[0]["fuel_type"] == "diesel"
     trainer("fleet", "undo")
     assert json.loads(trainer("trips", "--json").stdout)[0]["fuel_type"] == "petrol"
+
+
+def test_a_log_that_was_stored_without_its_battery_readings_gets_them_when_imported_again(trainer, tmp_path):
+    log = write_plain(tmp_path / "e.csv", readings(obd_speed_kmh=SPEED, **BATTERY), names=("obd_speed_kmh", *BATTERY))
+    trainer("import", log, "--vehicle", "e", "--driver", "Ana")
+    (samples,) = (tmp_path / "home").rglob("*.parquet")
+    samples.write_bytes(to_parquet(without(read_samples(samples), *BATTERY)))
+    with Catalogue(tmp_path / "home") as catalogue, catalogue.transaction():
+        forget_files(catalogue, catalogue.vehicle("e"))
+    trainer("import", log, "--vehicle", "e")
+    (trip,) = json.loads(trainer("trips", "--json").stdout)
+    assert (trip["id"], trip["driver"]) == (samples.stem, "Ana") and read_samples(samples)["battery_v"][50] == 350
