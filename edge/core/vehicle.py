@@ -113,9 +113,13 @@ class PowertrainEvidence(msgspec.Struct, frozen=True, omit_defaults=True):
     standing_s: int = 0
     standing_off_s: int = 0
     """Each count that is named `off` is of those seconds in which the engine was stopped."""
+    slowing_s: int = 0
+    slowing_off_s: int = 0
     gentle_s: int = 0
     """Seconds of holding speed or gaining it gently, in town."""
     gentle_off_s: int = 0
+    gentle_surely_off_s: int = 0
+    """Those in which a second sensor agrees that the engine is stopped."""
     slow_off_s: int = 0
     """Those at a speed at which no car sails."""
     off_spells: int = 0
@@ -124,7 +128,6 @@ class PowertrainEvidence(msgspec.Struct, frozen=True, omit_defaults=True):
     """Seconds of gaining speed with more power than a hybrid's battery gives."""
     brisk_off_s: int = 0
     brisk_surely_off_s: int = 0
-    """Those in which a second sensor agrees that the engine is stopped."""
     battery_s: int = 0
     battery_km: float = 0.0
     battery_kwh: float = 0.0

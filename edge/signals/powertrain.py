@@ -25,9 +25,11 @@ MAINS_KWH_PER_KM = 0.03
 BALANCED_KM = 40.0
 # A hybrid drives on its battery again and again. A cold one in winter does so in 2% of its gentle seconds.
 MIN_OFF_S, MIN_SLOW_OFF_S, MIN_SPELLS, MIN_OFF_SHARE = 12, 3, 4, 0.01
-MIN_STANDING_OFF_SHARE = 0.05
+MIN_RESTING_OFF_SHARE = 0.04
+# No adapter drops this share of its readings.
+MOSTLY_OFF_SHARE = 0.25
 # A plug-in with some charge left takes brisk seconds on its battery too.
-MIN_BRISK_OFF_S, MIN_BRISK_OFF_SHARE = 40, 0.15
+MIN_BRISK_OFF_S, MIN_BRISK_OFF_SHARE = 40, 0.25
 MIN_RUNNING_S, SURE_RUNNING_S, MIN_CHARGE_S = 10, 300, 900
 _ENGINE_SENSORS = (
     *("maf_gs", "map_kpa", "short_trim_pct", "long_trim_pct", "lambda_ratio", "fuel_status"),
@@ -51,10 +53,13 @@ def evidence_of(readings: Columns) -> PowertrainEvidence:
     breathing = np.any([readings[name] >= most for name, most in _AT_REST.items()], axis=0)
     at_rest = np.any([readings[name] < most for name, most in _AT_REST.items()], axis=0)
     off = _throughout(rpm == 0) & ~breathing
+    # Revs that never leave zero were never read, unless a second sensor bears them out.
+    off &= at_rest | (rpm > RUNNING_RPM).any()
     gain_wkg = _rate((speed / KMH_PER_MS) ** 2 / 2)
     descending = _rate(readings["alt_m"]) < -DESCENT_M_PER_S
     pulling = moving & ~np.isnan(rpm) & (gain_wkg >= 0) & ~descending
     standing = (speed < MOVING_KMH) & ~np.isnan(rpm)
+    slowing = moving & ~np.isnan(rpm) & (gain_wkg < 0) & (speed < TOWN_KMH)
     brisk = pulling & (gain_wkg >= BRISK_WKG)
     gentle = pulling & ~brisk & (speed < TOWN_KMH)
 
@@ -67,8 +72,11 @@ def evidence_of(readings: Columns) -> PowertrainEvidence:
         engine_sensor_s=_count(engine_sensors),
         standing_s=_count(standing),
         standing_off_s=_count(standing & off),
+        slowing_s=_count(slowing),
+        slowing_off_s=_count(slowing & off),
         gentle_s=_count(gentle),
         gentle_off_s=_count(gentle & off),
+        gentle_surely_off_s=_count(gentle & off & at_rest),
         slow_off_s=_count(gentle & off & (speed < SAILING_KMH)),
         off_spells=len(np.unique(np.cumsum(~off)[gentle & off])),
         brisk_s=_count(brisk),
@@ -99,15 +107,15 @@ def verdict(evidence: PowertrainEvidence) -> PowertrainType | None:
 
 def _drives_on_battery(evidence: PowertrainEvidence) -> bool:
     share = evidence.gentle_off_s / max(evidence.gentle_s, 1)
-    return (
-        evidence.gentle_off_s >= MIN_OFF_S
-        and evidence.slow_off_s >= MIN_SLOW_OFF_S
-        and evidence.off_spells >= MIN_SPELLS
-        and share >= MIN_OFF_SHARE
-        # Dropped readings come at any time. A hybrid's engine stops when it stands, and runs when it pulls hard.
-        and evidence.standing_off_s >= MIN_STANDING_OFF_SHARE * evidence.standing_s
-        and share > 2 * (evidence.brisk_off_s - evidence.brisk_surely_off_s + 1) / (evidence.brisk_s + 1)
-    )
+    often = evidence.gentle_off_s >= MIN_OFF_S and evidence.off_spells >= MIN_SPELLS and share >= MIN_OFF_SHARE
+    in_town = evidence.slow_off_s >= MIN_SLOW_OFF_S
+    at_stops = evidence.standing_off_s >= MIN_RESTING_OFF_SHARE * evidence.standing_s
+    # Dropped readings come at any time. A hybrid's engine stops as it slows, and runs when it pulls hard.
+    by_demand = share > 2 * (evidence.brisk_off_s - evidence.brisk_surely_off_s + 1) / (evidence.brisk_s + 1)
+    when_slowing = evidence.slowing_off_s >= max(MIN_RESTING_OFF_SHARE, 1.5 * share) * evidence.slowing_s
+    confirmed = evidence.gentle_surely_off_s > evidence.gentle_off_s / 2
+    mostly = share >= MOSTLY_OFF_SHARE and evidence.off_spells >= 5 * MIN_SPELLS
+    return often and in_town and at_stops and (mostly or (by_demand and (confirmed or when_slowing)))
 
 
 def _by_battery(evidence: PowertrainEvidence, has_engine: bool) -> PowertrainType:
