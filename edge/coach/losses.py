@@ -7,12 +7,12 @@ import numpy as np
 from edge.coach.events import emergency_ms2
 from edge.coach.shifting import may_shift_up
 from edge.core.readings import Array, Columns
-from edge.core.vehicle import Vehicle
+from edge.core.vehicle import USUAL_RPM_AT_KMH, Vehicle
 from edge.inference.fuel import demand_lph
 from edge.inference.runtime import Models
 from edge.signals import style
 from edge.signals.history import empty_tail, or_else, trailing
-from edge.signals.power import body_of, engine_drag_kw, usual_rpm, wheel_kw
+from edge.signals.power import body_of, engine_drag_kw, wheel_kw
 
 HABITS = ("late_lift", "late_shift", "hard_pull", "uneven", "speed", "idling")
 # A shorter wait is a red light.
@@ -36,8 +36,9 @@ def step(state: LossState, values: Columns, vehicle: Vehicle, models: Models) ->
     """Gives `demand_lph`, and each `lost_HABIT` in litres an hour. No fuel is counted under two habits."""
     speed, accel = values["speed_kmh"], values["smooth_accel_ms2"]
     drivetrain = vehicle.drivetrain
-    # With a motor, lifting off recovers about as much as an engine's drag would take.
-    rpm = usual_rpm(speed, vehicle) if drivetrain.has_motor else or_else(values["rpm"], usual_rpm(speed, vehicle))
+    # With a motor, lifting off slows the vehicle about as an engine in gear would.
+    in_gear_rpm: Array = np.interp(speed, USUAL_RPM_AT_KMH, vehicle.engine.usual_rpm)
+    rpm = in_gear_rpm if drivetrain.has_motor else or_else(values["rpm"], in_gear_rpm)
     shiftable = may_shift_up(values, vehicle)
     calm_rpm = np.maximum(CALM_SHARE_OF_BUSY * style.busy_rpm(vehicle), style.top_gear_rpm(speed, vehicle))
     eased_rpm = np.where(

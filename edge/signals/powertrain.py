@@ -46,15 +46,14 @@ def evidence_of(readings: Columns) -> PowertrainEvidence:
     kw = np.where(readings["battery_v"] > MILD_HYBRID_V, readings["battery_a"] * readings["battery_v"] / 1000, np.nan)
     metered = ~np.isnan(kw)
     engine_sensors = ~np.isnan(np.fmax.reduce([readings[name] for name in _ENGINE_SENSORS]))
-    if metered.any() and not engine_sensors.any() and _is_motor_speed(rpm, speed):
+    # Revs that never leave zero may never have been read.
+    if not (rpm > 0).any() or (metered.any() and not engine_sensors.any() and _is_motor_speed(rpm, speed)):
         rpm = np.nan * rpm
 
     # A dropped reading is a zero too, but a short one, or one beside an engine that still breathes.
     breathing = np.any([readings[name] >= most for name, most in _AT_REST.items()], axis=0)
     at_rest = np.any([readings[name] < most for name, most in _AT_REST.items()], axis=0)
     off = _throughout(rpm == 0) & ~breathing
-    # Revs that never leave zero were never read, unless a second sensor bears them out.
-    off &= at_rest | (rpm > RUNNING_RPM).any()
     gain_wkg = _rate((speed / KMH_PER_MS) ** 2 / 2)
     descending = _rate(readings["alt_m"]) < -DESCENT_M_PER_S
     pulling = moving & ~np.isnan(rpm) & (gain_wkg >= 0) & ~descending

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from edge.core.readings import take
+from edge.core.readings import join, take
 from edge.signals.powertrain import PowertrainEvidence, evidence_of, verdict
 from tests.support.helpers import without
 from tests.support.powertrains import town
@@ -25,8 +25,8 @@ def test_each_kind_of_car_is_named(car, expected):
 
 @pytest.mark.parametrize(("car", "expected"), [("hybrid", "hybrid"), ("plug-in", "plug-in"), ("electric", None)])
 def test_without_a_reading_of_the_battery(car, expected):
-    trips = [without(trip, "battery_a", "battery_v") for trip in (town(car), town("stop-start"))]
-    assert named(*trips[: 1 if car == "electric" else 2]) == expected
+    trip = town(car) if car == "electric" else join([town(car), town("stop-start")])
+    assert named(without(trip, "battery_a", "battery_v")) == expected
 
 
 @pytest.mark.parametrize("sensors", [(), ("maf_gs",)])

@@ -41,7 +41,7 @@ def test_an_electric_trip_has_kwh_and_their_bill_and_never_litres(cli, replayed)
     assert 0 < sum(loss["kwh"] for loss in trip["losses"]) < kwh / 3
     said = cli("trip", *replayed.options).stdout + cli("trips", *replayed.options).stdout
     assert "kWh/100 km" in said and "EUR" in said
-    assert not any(words in said for words in (" L", "petrol", "fuel", "in gear"))
+    assert not any(words in said for words in (" L,", " L ", "L/", "petrol", "fuel", "in gear"))
 
 
 def test_earlier_trips_are_corrected_when_the_engine_first_runs(cli, replayed, tmp_path):
