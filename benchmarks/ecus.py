@@ -3,16 +3,21 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from math import isnan
 from pathlib import Path
+
+import numpy as np
 
 from benchmarks.common import print_table
 from benchmarks.timed_wire import on_timed_wire
 from edge.core.readings import in_range
 from edge.sensors import pids
-from edge.sensors.profile import load_profile
-from edge.sensors.profile_reader import ProfileReader
+from edge.sensors.address import Address
+from edge.sensors.profile import Format, Source, load_profile
+from edge.sensors.profile_reader import CurrentSign, ProfileReader
 from edge.simulator.adapter import FakeElm
 from edge.simulator.recorded_car import RecordedCar
+from trainer.training.ann_arbor import read_vehicle, vehicles_in
 
 # The files' names for the values that we have a channel for, each with the factor to our unit. Kept apart from the
 # product's own way of telling what a signal means, so that it can check that.
@@ -105,6 +110,35 @@ def busiest_second(file: Path) -> tuple[int, int, float]:
     return connecting, max(per_second.values(), default=0), per_second.total() / 300
 
 
+def sign_search(folder: Path) -> Iterator[tuple[object, ...]]:
+    """How soon the current's sign is found on real drives, and how often wrongly, for each half of the fleet."""
+    unknown_make = Source("battery_a", "", Address("700"), "2101", Format(16))
+    results = defaultdict(list)
+    for place, vehicle in enumerate(vehicles_in(folder)):
+        trips = read_vehicle(vehicle)[:25] if vehicle.powertrain in ("plug-in", "electric") else ()
+        for readings in (trip.readings for trip in trips):
+            for given in (
+                (("obd_speed_kmh", "battery_v"), ("battery_v",))
+                if np.isfinite(readings["battery_a"]).mean() > 0.5
+                else ()
+            ):
+                names, sign, signs = ("battery_a", *given), CurrentSign(unknown_make), []
+                for row in zip(*(readings[name].tolist() for name in names), strict=True):
+                    sign.note({name: value for name, value in zip(names, row, strict=True) if not isnan(value)})
+                    signs.append(sign.on_discharge)
+                results[" and ".join(given), place % 2].append(signs)
+    for (given_names, half), found in sorted(results.items()):
+        every, wait_s = np.concatenate(found), np.median([[*signs, 1].index(1) for signs in found])
+        yield (
+            given_names,
+            ("even", "odd")[half],
+            len(found),
+            f"{np.mean(every < 0):.2%}",
+            f"{np.mean(every == 0):.1%}",
+            wait_s,
+        )
+
+
 def run(drives: Path) -> None:
     models = {folder.name: sorted(folder.glob("[12]*.json")) for folder in sorted((drives.parent / "ecus").iterdir())}
     rows, missed = [], Counter[str]()
@@ -118,6 +152,8 @@ def run(drives: Path) -> None:
             connecting, most, mean = map(max, zip(*map(busiest_second, files), strict=True))
             cells = (" / ".join(str(count[outcome]) for outcome in OUTCOMES) for count in counts)
             rows.append((model, len(files), *cells, connecting, most, f"{mean:.2f}"))
-    header = ("Model", "Years", "Mode 01: right / wrong / missed", "As OBDonUDS", "With the profile")
-    print_table((*header, "Requests to connect", "Most in a second", "Mean"), rows)
+    first = ("Model", "Years", "Mode 01: right / wrong / missed", "As OBDonUDS", "With the profile")
+    print_table((*first, "Requests to connect", "Most in a second", "Mean"), rows)
     print_table(("With the profile", "Readings"), sorted(missed.items()))
+    header = ("The car gives", "Vehicles", "Trips", "Wrong sign", "None yet", "Median wait, s")
+    print_table(header, sign_search(drives.parent / "ann-arbor"))

@@ -15,7 +15,7 @@ Ask = Callable[[Address, str], list[bytes]]
 PATIENCE = 5
 RETRY_S = 60
 PROBES = 3
-VOTES_NEEDED, MAX_VOTES = 3, 20
+VOTES_NEEDED, MAX_VOTES = 5, 20
 # Less than this can be the heater, or a hybrid's engine charging the battery.
 CLEAR_AMPS = 15
 # By header and request: makers' copies of PID 9A, and the battery controller of Hyundai and Kia.

@@ -52,7 +52,7 @@ def test_the_current_is_positive_on_discharge_whichever_way_the_maker_counts(dri
     pack = f"7BB10096101{sign * 600 & 0xFFFF:04X}A08C\n7BB210000A0AAAAAAAA"
     ticks, _, _ = drive([SPEED, PACK], {"797.79A.221201": speeds, "79B.7BB.2101|fc=1": pack})
     assert {tick.get("battery_a") for tick in ticks} == {None, 60}
-    assert ticks[8]["battery_a"] == 60
+    assert ticks[10]["battery_a"] == 60
 
 
 def test_without_speed_the_sagging_voltage_shows_the_sign(drive):
