@@ -11,6 +11,7 @@ NAMES += (
     "real_gears",
     "powertrain",
     "ecus",
+    "parking",
     "references",
 )
 

@@ -30,6 +30,7 @@ from edge.core.measures import UNITS
 from edge.core.readings import to_matrix
 from edge.core.vehicle import Specs
 from edge.sensors.ecu import CarFacts
+from edge.sensors.obd import Findings
 from edge.simulator.car import CARS
 from edge.simulator.drive import drive
 from edge.simulator.driver import tempered
@@ -74,6 +75,7 @@ class _Car:
     """The agent's clock and its adapter. The positions come with the engine's readings."""
 
     boot, status, moving, facts = "boot", "ok", None, CarFacts("6", "VIN1")
+    findings = Findings()
 
     def __init__(self, seconds: Iterator[dict[str, float]]) -> None:
         self._seconds, self._now = seconds, 0.0

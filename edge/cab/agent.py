@@ -122,7 +122,7 @@ class Agent:
 
     def _checks(self) -> list[Check]:
         obd, gps = self._obd, self._gps
-        self._recorder.sensor_checks = of_obd(obd.status if obd else None)
+        self._recorder.sensor_checks = of_obd(obd.status, obd.findings) if obd else of_obd(None)
         receiver = of_gps(gps.status, gps.problem) if gps else of_gps(None, "")
         return [*self._recorder.sensor_checks, receiver, *self._recorder.own_checks]
 

@@ -59,8 +59,9 @@ def run_unit(
         memory = recorder.recall()
         obd = gps = None
         if obd_port:
-            obd = ObdSource(partial(open_elm, obd_port, config.sensors.baud), time.monotonic)
+            obd = ObdSource(partial(open_elm, obd_port, config.sensors.baud, config.sensors.bluetooth), time.monotonic)
             obd.protocol, obd.profile = memory.car.protocol, profile
+            obd.schedule.asks_when_parked = config.sensors.ask_when_parked
             start_polling(obd, 1.0, OBD_LEAD_S, stop)
         if gps_address:
             gps = GpsSource(gps_address, time.monotonic)

@@ -42,10 +42,11 @@ def doctor(
         reader, bad_profile = chosen_profile(profile, profile_year, config), []
     except ConfigError as error:
         reader, bad_profile = None, [Check("profile", "fail", str(error), "Name the raw JSON file of a signal set.")]
+    receiver = check_gps(gps_address)
     checks = [
-        *check_obd(obd_port(obd, config), config.sensors.baud, data, reader),
+        *check_obd(obd_port(obd, config), config.sensors, data, reader, receiver.status == "ok"),
         *bad_profile,
-        check_gps(gps_address),
+        receiver,
         check_storage(data),
         check_models(data),
         check_trainer(data),

@@ -47,9 +47,9 @@ def sensor_options(command: Command) -> Command:
     command = click.option("--gps", metavar="HOST:PORT|off", help="Where gpsd listens, such as 127.0.0.1:2947.")(
         command
     )
-    return click.option("--obd", metavar="PORT_OR_URL|off", help="The adapter: a serial port, or socket://HOST:PORT.")(
-        command
-    )
+    return click.option(
+        "--obd", metavar="PORT_OR_URL|off", help="The adapter: a serial port, socket://HOST:PORT or ble://ADDRESS."
+    )(command)
 
 
 def profile_options(command: Command) -> Command:

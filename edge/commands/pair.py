@@ -13,7 +13,7 @@ from edge.core.settings import Config
 @click.command()
 @unit_options
 def pair(data: Path, config: Config) -> None:
-    """Bind the Bluetooth adapter in the settings to /dev/rfcomm0, and keep it paired. Ctrl-C stops it.
+    """Find the Bluetooth adapter in the settings, and keep it paired and bound to /dev/rfcomm0. Ctrl-C stops it.
 
     Example: softpedal pair
     """
@@ -24,12 +24,13 @@ def pair(data: Path, config: Config) -> None:
         raise SensorError("This works on Linux only. Pair the adapter in the system's settings.")
     from jeepney.io.blocking import open_dbus_connection
 
-    from edge.sensors.bluetooth import Pairing, bind
+    from edge.sensors.bluetooth import Binding, Pairing
 
     address = config.sensors.bluetooth.upper().replace("-", ":")
-    bind(address)
+    binding = Binding(address)
+    binding.renew()
     try:
         with open_dbus_connection("SYSTEM") as bus:
-            Pairing(bus, address, config.sensors.bluetooth_pin).run()
+            Pairing(bus, address, config.sensors.bluetooth_pin).run(binding.renew)
     except OSError as error:
         raise SensorError(f"Cannot talk to BlueZ ({error}). Run: sudo systemctl restart bluetooth") from error

@@ -21,6 +21,7 @@ MAX_NAME = 24
 MAX_BYTES = 100_000
 # A dotted key takes memory by the square of its length.
 MAX_DOTS = 2000
+BLUETOOTH_PORT = "/dev/rfcomm0"
 T = TypeVar("T")
 
 
@@ -32,6 +33,7 @@ class SensorSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     bluetooth_pin: Annotated[str, msgspec.Meta(pattern=r"^[0-9A-Za-z]{1,16}\Z")] = "1234"
     profile: str | None = None
     profile_year: Annotated[int, msgspec.Meta(ge=1996, le=2100)] | None = None
+    ask_when_parked: bool = False
 
 
 class PrivacySettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -118,10 +120,14 @@ def sensor_address(typed: str | None) -> str | None:
 
 
 def check_adapter_address(port: str) -> None:
+    if re.fullmatch(r"ble://[0-9A-Fa-f]{2}([:-][0-9A-Fa-f]{2}){5}", port):
+        return
     host, _, number = port.removeprefix("socket://").rpartition(":")
     wifi = port.startswith("socket://") and bool(host) and number.isdecimal() and int(number) < 65536
     if not wifi and ("://" in port or (number.isdecimal() and "/" not in port and host)):
-        raise ConfigError(f"The adapter's address is {port!r}. Give a serial port, or socket://HOST:PORT for Wi-Fi.")
+        raise ConfigError(
+            f"The adapter's address is {port!r}. Give a serial port, socket://HOST:PORT for Wi-Fi, or ble://ADDRESS."
+        )
 
 
 def read_settings(path: Path) -> dict[str, Any]:

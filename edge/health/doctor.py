@@ -10,11 +10,12 @@ from serial.tools.list_ports import comports
 from edge.core.errors import BundleError, Choose, ConfigError, SensorError, StoreError, SyncError
 from edge.core.files import recall
 from edge.core.measures import counted
+from edge.core.settings import SensorSettings
 from edge.health.profile_check import check_profile
 from edge.health.verdict import (
     ECU_UNASKED,
     NO_ADAPTER,
-    NO_ECU,
+    NO_WAKE_SIGN,
     NOT_ENROLLED,
     Check,
     note_sync,
@@ -22,13 +23,15 @@ from edge.health.verdict import (
     of_gps,
     of_models,
     of_settings,
+    of_silent_car,
     of_storage,
     with_fault_codes,
 )
 from edge.sensors import pids
 from edge.sensors.ecu import CAN_PROTOCOLS, Ecu
+from edge.sensors.frames import is_j1939
 from edge.sensors.gps import GpsSource
-from edge.sensors.obd import connect_car, open_elm
+from edge.sensors.obd import Adapter, Findings, battery_volts, connect_car, is_charging, open_elm, overhear
 from edge.sensors.profile_reader import ProfileReader
 from edge.store import outbox
 from edge.store.enrolment_file import SENSORS_NOTE, enrolment_of
@@ -39,6 +42,7 @@ from edge.sync.link import reach
 from edge.terminal.output import as_advice
 
 GPS_WAIT_S = 6.0
+J1939_NOTE = "Only OBD-II can be read. Most lorries and buses over 7,500 kg speak J1939 instead."
 _FUEL_SIGNALS = {
     pids.FUEL_GS: "fuel from the ECU",
     pids.FUEL_LPH: "fuel from the ECU",
@@ -49,17 +53,21 @@ _FUEL_SIGNALS = {
 }
 
 
-def check_obd(port: str | None, baud: int | None, folder: Path, profile: ProfileReader | None = None) -> list[Check]:
+def check_obd(
+    port: str | None, settings: SensorSettings, folder: Path, profile: ProfileReader | None, has_fix: bool
+) -> list[Check]:
     try:
         # Two programs on one adapter would take each other's replies.
         with sole_agent(folder) if port else nullcontext():
-            return list(_check_obd(port, baud, profile))
+            return list(_check_obd(port, settings, profile, has_fix))
     except StoreError as error:
         unasked = [Check(name, "skipped", str(error)) for name in ("adapter", "ecu")]
         return recall(folder / SENSORS_NOTE, list[Check]) or unasked
 
 
-def _check_obd(port: str | None, baud: int | None, profile: ProfileReader | None) -> Iterator[Check]:
+def _check_obd(
+    port: str | None, settings: SensorSettings, profile: ProfileReader | None, has_fix: bool
+) -> Iterator[Check]:
     ports = ", ".join(candidate.device for candidate in comports()) or "none"
     if port is None:
         advice = as_advice(Choose("obd", purpose="name it"))
@@ -67,23 +75,42 @@ def _check_obd(port: str | None, baud: int | None, profile: ProfileReader | None
         yield ECU_UNASKED
         return
     try:
-        adapter = open_elm(port, baud)
+        adapter = open_elm(port, settings.baud, settings.bluetooth)
     except SensorError as error:
         yield NO_ADAPTER._replace(detail=str(error), advice=f"{NO_ADAPTER.advice} Serial ports here: {ports}.")
         yield ECU_UNASKED
         return
+    answers = Check("adapter", "ok", f"an ELM327 answers on {port}")
     with closing(adapter):
-        yield Check("adapter", "ok", f"an ELM327 answers on {port}")
         try:
             ecu = connect_car(adapter, None, profile=profile)
             on_can = ecu and ecu.facts.protocol in CAN_PROTOCOLS
             of_profile = [check_profile(profile, adapter.request_from)] if profile and on_can else []
             adapter.leave_bus()
         except SensorError as error:
-            yield Check("ecu", "fail", str(error), "Try again with the engine running, or try another adapter.")
+            yield answers
+            yield Check("ecu", "fail", str(error), "The fault is the adapter's. Plug it in again, or try another.")
             return
-    yield with_fault_codes(_describe(ecu), ecu.facts.fault_codes) if ecu else NO_ECU
+        findings = _look_and_listen(adapter, ecu.facts.protocol if ecu else None)
+    wakes = findings.would_wake or has_fix or settings.ask_when_parked
+    # A car that is off shows no sign, and that says nothing of its next start.
+    yield answers._replace(advice=NO_WAKE_SIGN) if ecu and not wakes else answers
+    yield with_fault_codes(_describe(ecu), ecu.facts.fault_codes) if ecu else _explain_silence(findings)
     yield from of_profile
+
+
+def _look_and_listen(adapter: Adapter, protocol: str | None) -> Findings:
+    volts, ids = None, []
+    # An adapter that hangs when it listens can still be used.
+    with suppress(SensorError):
+        volts = battery_volts(adapter)
+        ids = overhear(adapter, protocol)
+    return Findings(is_j1939(ids), is_charging(volts) or adapter.heard_reply, is_charging(volts) or bool(ids))
+
+
+def _explain_silence(findings: Findings) -> Check:
+    check = of_silent_car(findings)
+    return check._replace(advice=f"{check.advice} {J1939_NOTE}")
 
 
 def _describe(ecu: Ecu) -> Check:

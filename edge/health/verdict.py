@@ -8,6 +8,7 @@ from edge.core.fault_codes import explain, lines_of_faults
 from edge.core.files import recall, remember
 from edge.core.measures import counted
 from edge.protocol.enrolment import Enrolment
+from edge.sensors.obd import Findings
 from edge.store.enrolment_file import FILE_NAME, TRAINER_NOTE, settings_in
 from edge.terminal.output import as_advice
 
@@ -21,6 +22,15 @@ class Check(NamedTuple):
 
 NO_ADAPTER = Check("adapter", "fail", "it does not answer", "Check that it is plugged in and paired.")
 NO_ECU = Check("ecu", "fail", "the car does not answer", "Turn the ignition on, and push the adapter fully in.")
+UNREADABLE = Check(
+    "ecu", "fail", "the car seems on, and gives no usable answer", "Push the adapter in, or try another."
+)
+J1939 = Check("ecu", "fail", "this vehicle speaks J1939, which cannot be read", "Use GPS alone.")
+NO_WAKE_SIGN = (
+    "No sign would wake this unit after parking: it sees no GPS fix, no charging voltage and no traffic on the bus. "
+    "If that holds with the engine running, it may notice a drive only at power-up. "
+    "Power it through the ignition, fit GPS, or set ask_when_parked under [sensors]."
+)
 ECU_UNASKED = Check("ecu", "skipped", "there is no adapter to ask through")
 NOT_ENROLLED = Check("trainer", "skipped", "this unit is not enrolled")
 
@@ -40,12 +50,18 @@ def of_settings(enrolment: Enrolment | None) -> list[Check]:
     return [Check("settings", "skipped", detail, "Upgrade Softpedal on this unit.")]
 
 
-def of_obd(status: str | None) -> list[Check]:
+def of_silent_car(findings: Findings) -> Check:
+    return J1939 if findings.j1939 else UNREADABLE if findings.seems_on else NO_ECU
+
+
+def of_obd(status: str | None, findings: Findings | None = None) -> list[Check]:
     if status in (None, "connecting"):
         return [Check("adapter", "skipped", status or "none is named"), ECU_UNASKED]
     if status == "no adapter":
         return [NO_ADAPTER, ECU_UNASKED]
-    return [Check("adapter", "ok", "it answers"), Check("ecu", "ok", "the car answers") if status == "ok" else NO_ECU]
+    findings = findings or Findings()
+    adapter = Check("adapter", "ok", "it answers", "" if findings.would_wake else NO_WAKE_SIGN)
+    return [adapter, Check("ecu", "ok", "the car answers") if status == "ok" else of_silent_car(findings)]
 
 
 def with_fault_codes(check: Check, codes: tuple[str, ...] | None) -> Check:

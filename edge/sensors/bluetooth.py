@@ -1,95 +1,121 @@
 """Pairing with the one configured adapter through BlueZ, with nobody at the keyboard."""
 
 import logging
+import re
 import subprocess
-import time
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from itertools import cycle
 
-from jeepney import DBusAddress, HeaderFields, Message, MessageType, new_error, new_method_call, new_method_return
+from jeepney import HeaderFields, Message, MessageType, new_error, new_method_return
 from jeepney.io.blocking import DBusConnection
 
 from edge.core.errors import SensorError
+from edge.core.settings import BLUETOOTH_PORT
+from edge.sensors.bluez import RADIO, Device, RefusalError
 
 log = logging.getLogger(__name__)
 
-PORT = "/dev/rfcomm0"
-RADIO, AGENT = "/org/bluez/hci0", "/softpedal/agent"
+AGENT = "/softpedal/agent"
 # An inquiry takes 10.24 s. It slows Wi-Fi, which shares the aerial, so there is a rest after each.
-SEARCH_S, REST_S, REPLY_S = 12.0, 20.0, 90.0
+SEARCH_S, REST_S = 12.0, 20.0
+USUAL_CHANNEL = 1
+SDP_S = 20.0
 
 
-class RefusalError(SensorError):
-    """BlueZ answered with an error."""
+def serial_channel(address: str) -> int | None:
+    """The channel of the adapter's serial port, from its service records (SDP). None if it does not tell."""
+    with suppress(FileNotFoundError, subprocess.TimeoutExpired):
+        command = ["sdptool", "search", "--bdaddr", address, "SP"]
+        records = subprocess.run(command, capture_output=True, timeout=SDP_S, check=False).stdout
+        if match := re.search(rb"^ +Channel: (\d+)", records, re.MULTILINE):
+            return int(match[1])
+    return None
 
 
-def bind(address: str) -> None:
-    """Binds the adapter's address to PORT. The kernel then connects whenever the port is opened."""
+def bind(address: str, channel: int) -> None:
+    """Binds the adapter's address to the port. The kernel then connects whenever the port is opened."""
     try:
-        subprocess.run(["rfcomm", "release", PORT], capture_output=True, check=False)
-        done = subprocess.run(["rfcomm", "bind", PORT, address, "1"], capture_output=True, text=True, check=False)
+        subprocess.run(["rfcomm", "release", BLUETOOTH_PORT], capture_output=True, check=False)
+        command = ["rfcomm", "bind", BLUETOOTH_PORT, address, str(channel)]
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
     except FileNotFoundError as error:
         raise SensorError("rfcomm is missing. Install it with: sudo apt install bluez") from error
     if done.returncode:
         reason = done.stderr.strip()
-        raise SensorError(f"Cannot bind {PORT} ({reason}). Run: sudo systemctl restart softpedal-bluetooth")
+        raise SensorError(f"Cannot bind {BLUETOOTH_PORT} ({reason}). Run: sudo systemctl restart softpedal-bluetooth")
+
+
+class Binding:
+    """Keeps the port bound to the adapter's own channel, and to the usual one until the adapter has told."""
+
+    def __init__(self, address: str) -> None:
+        self._address = address
+        self._told: int | None = None
+        self._bound: int | None = None
+
+    def renew(self) -> None:
+        self._told = self._told or serial_channel(self._address)
+        if (channel := self._told or USUAL_CHANNEL) != self._bound:
+            bind(self._address, channel)
+            self._bound = channel
 
 
 class Pairing:
     """Pairs with the adapter, and stays BlueZ's agent, as some adapters ask for the PIN at every connection."""
 
     def __init__(self, bus: DBusConnection, address: str, pin: str) -> None:
-        self._bus, self._address, self._pin = bus, address, pin
-        self._device = f"{RADIO}/dev_{address.replace(':', '_')}"
+        self._address, self._pin = address, pin
+        self._device = Device(bus, address, self._hear)
+        # One at a time, because BlueZ may pair over the wrong one with an adapter that it has seen on both.
+        self._transports = cycle(("bredr", "le"))
 
-    def run(self) -> None:
+    def run(self, when_paired: Callable[[], None]) -> None:
         try:
             self.register()
             logged = ""
             while True:
-                if (status := self.attempt()) != logged:
+                status = self.attempt()
+                if self._device.get("Paired") and not self._device.is_ble_only():
+                    when_paired()
+                if status != logged:
                     log.info("%s", logged := status)
-                self.answer_for(REST_S)
+                self._device.wait(REST_S)
         except RefusalError as error:
             raise SensorError(f"Bluetooth is not ready ({error}). Check `rfkill` and `bluetoothctl show`.") from error
 
     def register(self) -> None:
-        self._switch_on(RADIO, "Adapter1", "Powered")
-        self._call("/org/bluez", "AgentManager1", "RegisterAgent", "os", AGENT, "KeyboardDisplay")
-        self._call("/org/bluez", "AgentManager1", "RequestDefaultAgent", "o", AGENT)
+        self._device.switch_on(RADIO, "Adapter1", "Powered")
+        self._device.call("/org/bluez", "AgentManager1", "RegisterAgent", "os", AGENT, "KeyboardDisplay")
+        self._device.call("/org/bluez", "AgentManager1", "RequestDefaultAgent", "o", AGENT)
 
     def attempt(self) -> str:
         """Pairs if that is still to do, and says how things stand."""
-        if self._paired() is None:
-            self._call(RADIO, "Adapter1", "SetDiscoveryFilter", "a{sv}", {"Transport": ("s", "bredr")})
-            self._call(RADIO, "Adapter1", "StartDiscovery")
-            self.answer_for(SEARCH_S)
-            self._call(RADIO, "Adapter1", "StopDiscovery")
-        if (paired := self._paired()) is None:
+        device = self._device
+        if not device.is_known():
+            device.search(next(self._transports), SEARCH_S)
+        if not device.is_known():
             return f"{self._address} is not in sight. Plug it in, and press its button if it has one."
-        if not paired:
+        if device.is_ble_only():
+            # BlueZ forgets a device within a minute, unless it is paired or trusted.
+            if not device.get("Trusted"):
+                device.switch_on(device.path, "Device1", "Trusted")
+            return f"{self._address} is a BLE adapter, and needs no pairing."
+        if not device.get("Paired"):
             try:
-                self._call(self._device, "Device1", "Pair")
-                self._switch_on(self._device, "Device1", "Trusted")
+                device.call(device.path, "Device1", "Pair")
+                device.switch_on(device.path, "Device1", "Trusted")
             except RefusalError as error:
                 return f"{self._address} did not pair ({error}). Check bluetooth_pin under [sensors]."
         return f"{self._address} is paired."
 
-    def answer_for(self, seconds: float, serial: int | None = None) -> Message | None:
-        """Answers BlueZ's questions until the time is up, or the reply to that call comes."""
-        deadline = time.monotonic() + seconds
-        with suppress(TimeoutError):
-            while True:
-                message = self._bus.receive(timeout=max(0, deadline - time.monotonic()))
-                if message.header.message_type == MessageType.method_call:
-                    self._bus.send(self._answer(message))
-                elif serial and message.header.fields.get(HeaderFields.reply_serial) == serial:
-                    return message
-        return None
+    def _hear(self, message: Message) -> None:
+        if message.header.message_type == MessageType.method_call:
+            self._device.bus.send(self._answer(message))
 
     def _answer(self, question: Message) -> Message:
         asked = question.header.fields[HeaderFields.member]
-        if question.body[:1] == (self._device,):
+        if question.body[:1] == (self._device.path,):
             if asked == "RequestPinCode":
                 return new_method_return(question, "s", (self._pin,))
             if asked == "RequestPasskey" and self._pin.isdecimal() and len(self._pin) <= 6:
@@ -97,22 +123,3 @@ class Pairing:
             if asked in ("RequestConfirmation", "RequestAuthorization"):
                 return new_method_return(question)
         return new_error(question, "org.bluez.Error.Rejected")
-
-    def _paired(self) -> bool | None:
-        """Whether the adapter is paired, or None if BlueZ has not seen it."""
-        with suppress(RefusalError):
-            return bool(self._call(self._device, None, "Get", "ss", "org.bluez.Device1", "Paired")[0][1])
-        return None
-
-    def _switch_on(self, path: str, interface: str, name: str) -> None:
-        self._call(path, None, "Set", "ssv", f"org.bluez.{interface}", name, ("b", True))
-
-    def _call(self, path: str, interface: str | None, method: str, signature: str | None = None, *body: object) -> Any:
-        name = f"org.bluez.{interface}" if interface else "org.freedesktop.DBus.Properties"
-        serial = next(self._bus.outgoing_serial)
-        self._bus.send(new_method_call(DBusAddress(path, "org.bluez", name), method, signature, body), serial=serial)
-        if (reply := self.answer_for(REPLY_S, serial)) is None:
-            raise RefusalError(f"no reply to {method}")
-        if reply.header.message_type == MessageType.error:
-            raise RefusalError(reply.header.fields[HeaderFields.error_name])
-        return reply.body

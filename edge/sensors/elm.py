@@ -27,6 +27,8 @@ from obd.protocols.protocol import Message  # noqa: E402
 # Its handler would draw over the screen, and we report each failure ourselves.
 logging.getLogger("obd").handlers.clear()
 logging.getLogger("obd").setLevel(logging.CRITICAL + 1)
+# Where pyserial finds `protocol_ble`.
+serial.protocol_handler_packages.append("edge.sensors")
 
 # Requests that only read. Nothing that clears, writes or opens a session can be sent.
 _READS = "01([0-9A-F]{2}){1,6}|03|0902|21[0-9A-F]{2}|22([0-9A-F]{4}){1,3}|19423308FF"
@@ -74,6 +76,8 @@ class Elm(ELM327):  # type: ignore[misc]
         self._settings: dict[str, str] = {}
         """How the adapter has been told to address requests. Empty while it has its defaults."""
         self._standard_protocol = ""
+        self.heard_reply = False
+        """Whether the car has sent anything in reply, even a refusal."""
         self.repeats_lost = False
         """Whether a lost request is sent again once connected. Until then it always is."""
         self._last: tuple[bytes, list[str]] = (b"", [])
@@ -117,6 +121,7 @@ class Elm(ELM327):  # type: ignore[misc]
         dialects = [pids.CLASSIC, pids.ON_UDS] if self._protocol in frames.ID_DIGITS else [pids.CLASSIC]
         for dialect in [self.dialect] if known else dialects:
             printed = self._ELM327__send(dialect.request([0]).encode())
+            self.heard_reply |= any(re.fullmatch("[0-9A-F]{6,}", frame) for frame in printed)
             if proof := [frame for frame in printed if re.match("(.{5}|.{6}|.{10})(4100|62F400)", frame)]:
                 self.dialect = dialect
                 return proof

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
+from math import inf
 from threading import Lock, Timer
 from typing import Literal, NamedTuple
 
@@ -26,6 +27,8 @@ EXPIRES_S = 2.5
 # At walking pace a receiver's heading is noise.
 HEADING_MIN_KMH = 6.0
 TRUSTED_FIXES = 3
+# For this long after a fix came in parts, the next ones are expected to.
+IN_PARTS_S = 10.0
 # gpsd-py3 raises bare Exceptions, and whatever indexing a strange reply leads to.
 _LIBRARY_ERRORS = Exception
 
@@ -56,18 +59,28 @@ class GpsSource:
         self.trusted: Fix | None = None
         """The newest fix whose time can set the calendar."""
         self._connected = False
-        self._reconnect_at = self._advanced_at = -float("inf")
+        self._reconnect_at = self._advanced_at = self._completed_at = -float("inf")
         self._newest_utc_s: float | None = None
         self._taken_utc_s = -float("inf")
+        self._newest: Fix | None = None
+        self._newest_is_3d = False
         self._run_of_3d = 0
         self._fixes: deque[Fix] = deque(maxlen=6)
         self._lock = Lock()
+
+    @property
+    def watchful(self) -> bool:
+        """Whether more of the newest fix may come. gpsd shows the whole of it only until the next one begins."""
+        fix = self._newest
+        return fix is not None and self._clock() - fix.received < 1 and not _is_complete(fix.values)
 
     def take(self) -> dict[str, float]:
         """The fix one second after the last one taken, so that ticks and fixes never slip by one."""
         now = self._clock()
         with self._lock:
             fresh = [fix for fix in self._fixes if now - fix.received <= EXPIRES_S]
+            if fresh and self.watchful and now - self._completed_at < IN_PARTS_S:
+                fresh.pop()
             fresh = [fix for fix in fresh if fresh[-1].utc_s - fix.utc_s < 1.5]
             if not fresh:
                 return {}
@@ -75,7 +88,7 @@ class GpsSource:
             while self._fixes.popleft() is not chosen:
                 pass
         self._taken_utc_s = chosen.utc_s
-        return chosen.values
+        return dict(chosen.values)
 
     def poll(self, hurried: bool = False) -> None:
         if not self._connected and self._clock() < self._reconnect_at:
@@ -122,22 +135,33 @@ class GpsSource:
                 utc_s = datetime.fromisoformat(reply.time).timestamp()
         if reply is None or utc_s is None:
             self._run_of_3d = 0
-        elif utc_s != self._newest_utc_s:
-            # gpsd repeats its last fix long after the receiver has gone, so only a new time proves one.
-            if self._newest_utc_s is not None:
-                in_step = 0 < utc_s - self._newest_utc_s < 5
-                self._run_of_3d = self._run_of_3d + 1 if reply.mode == 3 and in_step else 0
-                self._advanced_at = now
-                fix = Fix(utc_s, now, _values(reply))
-                with self._lock:
-                    self._fixes.append(fix)
-                if self._run_of_3d >= TRUSTED_FIXES:
-                    self.trusted = fix
-            self._newest_utc_s = utc_s
+        else:
+            self._add(Fix(utc_s, now, _values(reply)), is_3d=reply.mode == 3)
         if now - self._advanced_at <= EXPIRES_S:
             self._report("ok", "the receiver has a fix")
         else:
             self._report("no fix", "gpsd answers, and has no current fix")
+
+    def _add(self, report: Fix, is_3d: bool) -> None:
+        """Begins a new fix, or completes the newest. A slow serial line spreads one over most of a second."""
+        earlier_utc_s, self._newest_utc_s = self._newest_utc_s, report.utc_s
+        with self._lock:
+            # gpsd repeats its last fix long after the receiver has gone, so only a new time proves one.
+            if earlier_utc_s is not None and earlier_utc_s != report.utc_s:
+                if not (self._newest_is_3d and 0 < report.utc_s - earlier_utc_s < 5):
+                    self._run_of_3d = 0
+                self._newest, self._newest_is_3d, self._advanced_at = report, False, report.received
+                self._fixes.append(report)
+            if self._newest is None:
+                return
+            if report.values.keys() - self._newest.values.keys():
+                self._completed_at = report.received
+            self._newest.values.update(report.values)
+        if is_3d and not self._newest_is_3d:
+            self._newest_is_3d = True
+            self._run_of_3d += 1
+            if self._run_of_3d >= TRUSTED_FIXES:
+                self.trusted = self._newest
 
     def _report(self, status: GpsStatus, problem: str) -> None:
         self.status = status
@@ -157,6 +181,10 @@ def _values(reply: "gpsd.GpsResponse") -> dict[str, float]:
         if (reply.track or isinstance(reply.track, float)) and speed >= HEADING_MIN_KMH:
             values["heading_deg"] = reply.track
     return values
+
+
+def _is_complete(values: dict[str, float]) -> bool:
+    return "alt_m" in values and ("heading_deg" in values or values.get("gps_speed_kmh", inf) < HEADING_MIN_KMH)
 
 
 def _shut_socket() -> None:

@@ -10,9 +10,13 @@ log = logging.getLogger(__name__)
 
 # A round that starts this late leaves out what can wait.
 LATE_S = 0.2
+# How many times more often a source is polled while it watches for something brief.
+WATCHFUL_TIMES = 5
 
 
 class Polled(Protocol):
+    @property
+    def watchful(self) -> bool: ...
     def poll(self, hurried: bool = False) -> None: ...
     def close(self) -> None: ...
 
@@ -29,8 +33,9 @@ def start_polling(source: Polled, period_s: float, lead_s: float, stop: Event) -
             except Exception:
                 log.exception("A sensor failed in an unforeseen way, and is started again.")
                 source.close()
-            earliest = max(due + period_s / 2, time.monotonic() - period_s / 2)
-            due = math.ceil((earliest + lead_s) / period_s) * period_s - lead_s
+            step_s = period_s / WATCHFUL_TIMES if source.watchful else period_s
+            earliest = max(due + period_s / WATCHFUL_TIMES / 2, time.monotonic() - step_s / 2)
+            due = math.ceil((earliest + lead_s) / step_s) * step_s - lead_s
         source.close()
 
     thread = Thread(target=work, daemon=True, name=type(source).__name__)

@@ -10,6 +10,7 @@ from typing import Literal
 
 from edge.sensors import pids
 from edge.sensors.frames import ID_DIGITS, KBITS
+from edge.sensors.key_off import RUN_TIME_PID
 from edge.simulator.pid_bytes import encoded, support_list
 from edge.simulator.recorded_car import RecordedCar
 
@@ -51,6 +52,8 @@ class FakeElm:
     """For how long after a reset it hears nothing."""
     chatter: bool = False
     """Whether the car's own CAN traffic reaches the socket. On many cars a gateway keeps it away."""
+    run_s: int | None = None
+    """The time since the engine was started, if the car gives it."""
     j1939: bool = False
     """A heavy vehicle, which answers no OBD-II request."""
     dialect: pids.Dialect = pids.CLASSIC
@@ -246,6 +249,7 @@ class FakeElm:
             return {pids.SPEED}
         offered = {pid for pid, entry in pids.PIDS.items() if any(f.channel in self.values for f in entry.fields)}
         offered -= set(pids.NEWER_FORMS.values() if self.newer_pids else pids.NEWER_FORMS)
+        offered |= set() if self.run_s is None else {RUN_TIME_PID}
         return offered | {pids.MONITORS, *self.maxima} | ({pids.FUEL_TYPE} if self.fuel_code else set())
 
     def _pid(self, ecu: int, pid: int) -> bytes | None:
@@ -258,6 +262,8 @@ class FakeElm:
             return self.recorded.pid(self._can_id(ecu), pid)
         if pid == pids.MONITORS:
             return bytes([0x80 * bool(self.fault_codes) + len(self.fault_codes), 0, 0, 0])
+        if pid == RUN_TIME_PID and self.run_s is not None:
+            return self.run_s.to_bytes(2)
         if pid == pids.FUEL_TYPE:
             return bytes([self.fuel_code]) if self.fuel_code else None
         if pid in (pids.MAXIMA, pids.MAF_MAXIMUM):

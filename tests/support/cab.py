@@ -12,6 +12,7 @@ from edge.cab.recorder import Recorder
 from edge.core.readings import ENGINE_CHANNELS, GPS_CHANNELS
 from edge.core.vehicle import Specs
 from edge.sensors.ecu import CarFacts
+from edge.sensors.obd import Findings
 from edge.store.folder import with_store
 from edge.store.installed_bundles import InstalledBundles
 from edge.trips import journal
@@ -26,6 +27,7 @@ IDS = itertools.count()
 
 class Sensor:
     status, problem, moving, trusted, values = "ok", "", None, None, None
+    findings = Findings()
 
     def __init__(self, channels, facts=None):
         self.channels, self.facts = channels, facts

@@ -10,23 +10,20 @@ import signal
 import subprocess
 import sys
 import zipfile
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from threading import Event, Thread
 
 import pytest
 
+from tests.support.daemons import needs, start_message_bus
 from trainer.card import partition, wheels
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the Pi's side runs on Linux")
 SYSTEMD = Path(__file__).parents[2] / "systemd"
 UNITS = "etc/systemd/system"
 ADDRESS = "00:1D:A5:68:98:8B"
-
-
-def needs(tool):
-    return pytest.mark.skipif(not shutil.which(tool) and "CI" not in os.environ, reason=f"{tool} is not installed")
 
 
 def toy_wheels(folder, version="1", body="print('fine')"):
@@ -271,10 +268,8 @@ class FakeBluez(Thread):
 @pytest.fixture
 def bus():
     """The address of a message bus of this test's own."""
-    command = ["dbus-daemon", "--session", "--nofork", "--print-address", "--address=unix:tmpdir=/tmp"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as daemon:
-        yield daemon.stdout.readline().strip()
-        daemon.terminate()
+    with ExitStack() as stack:
+        yield start_message_bus(stack)
 
 
 @pytest.fixture
@@ -322,6 +317,26 @@ def test_pair_binds_the_configured_address_and_writes_nothing(bus, bluez, tmp_pa
     assert told == f"{ADDRESS} is paired.\n"
     assert (tmp_path / "asked").read_text().endswith(f"bind /dev/rfcomm0 {ADDRESS} 1\n")
     assert not (tmp_path / "data").exists()
+
+
+def test_the_port_moves_to_the_adapters_own_channel_once_it_tells(tmp_path, monkeypatch):
+    from edge.sensors.bluetooth import Binding
+
+    def tool(name, script):
+        (tmp_path / name).write_text(f'#!/bin/sh\necho {name} "$@" >>"{tmp_path}/asked"\n{script}\n')
+        (tmp_path / name).chmod(0o755)
+
+    monkeypatch.setenv("PATH", str(tmp_path))
+    tool("rfcomm", "")
+    tool("sdptool", "echo 'Failed to connect to SDP server: Host is down'; exit 255")
+    (binding := Binding(ADDRESS)).renew()
+    binding.renew()
+    tool("sdptool", """printf 'Protocol Descriptor List:\\n  "RFCOMM" (0x0003)\\n    Channel: 2\\n'""")
+    binding.renew()
+    binding.renew()
+    asked = (tmp_path / "asked").read_text().splitlines()
+    assert [line.split()[-1] for line in asked if "bind" in line] == ["1", "2"]
+    assert asked.count(f"sdptool search --bdaddr {ADDRESS} SP") == 3
 
 
 def test_pair_does_nothing_without_an_address(cli):

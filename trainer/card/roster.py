@@ -77,7 +77,10 @@ def settings_for(name: str, cells: Cells, shared: Settings) -> Settings:
 
 
 def _adapter_settings(name: str, adapter: str) -> Settings:
-    if re.fullmatch("[0-9A-F]{12}", digits := re.sub(r"[-:.\s]", "", adapter.upper())) and adapter.count(".") != 3:
+    if (
+        re.fullmatch("[0-9A-F]{12}", digits := re.sub(r"[-:.\s]", "", adapter.upper().removeprefix("BLE://")))
+        and adapter.count(".") != 3
+    ):
         return {"bluetooth": ":".join(re.findall("..", digits))}
     if adapter.startswith(("/dev/", "socket://")) or adapter.lower() == "off":
         return {"obd": adapter}

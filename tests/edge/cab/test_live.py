@@ -1,7 +1,5 @@
 """The installed commands as real processes: the bench car, a real gpsd and the agent."""
 
-import os
-import shutil
 import signal
 import socket
 import subprocess
@@ -17,10 +15,8 @@ from edge.simulator.adapter import FakeElm
 from edge.simulator.choices import BAD_REPLIES
 from edge.simulator.ports import AdapterPort, Pty
 from edge.simulator.receiver import sentences
+from tests.support.daemons import needs_gpsd, start, start_gpsd
 from tests.support.helpers import START, table, wait_for
-
-GPSD = shutil.which("gpsd", path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
-needs_gpsd = pytest.mark.skipif(GPSD is None and "CI" not in os.environ, reason="gpsd is not installed")
 
 
 @pytest.fixture
@@ -29,21 +25,8 @@ def stack():
         yield stack
 
 
-def start(stack, *command, **options):
-    process = stack.enter_context(subprocess.Popen([str(part) for part in command], text=True, **options))
-    stack.callback(process.kill)
-    return process
-
-
 def softpedal(stack, *arguments, **options):
     return start(stack, sys.executable, "-m", "edge", *arguments, **options)
-
-
-def start_gpsd(stack, device):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    start(stack, GPSD, "-N", "-n", "-b", "-S", port, device, stderr=subprocess.DEVNULL)
-    return f"127.0.0.1:{port}"
 
 
 @needs_gpsd

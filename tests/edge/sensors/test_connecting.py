@@ -1,9 +1,11 @@
 """Adapters and cars that are hard to connect to, on a fake clock."""
 
-from itertools import count
+import json
+from collections import deque
 
 import pytest
 
+from benchmarks.parking import lost_request_s
 from benchmarks.timed_wire import on_timed_wire
 from edge.sensors.elm import Elm
 from edge.sensors.frames import by_message, is_j1939
@@ -45,14 +47,7 @@ def test_a_clone_without_attp_is_told_its_protocol_all_the_same():
 
 @pytest.mark.parametrize("protocol", ["6", "3"])
 def test_any_request_lost_while_reconnecting_costs_at_most_5_s(protocol):
-    def seconds_to_reconnect(lost):
-        with on_timed_wire(FakeElm(protocol, values=CAR)) as (wire, source):
-            source.protocol, sent = protocol, count()
-            wire.loses = lambda line: next(sent) == lost and source.status != "ok"
-            return min(second for second, taken in wire.poll(source, 20).items() if "rpm" in taken)
-
-    costs = [seconds_to_reconnect(lost) - seconds_to_reconnect(None) for lost in range(20)]
-    assert 3 <= max(costs) <= 5
+    assert 3 <= lost_request_s(protocol) <= 5
 
 
 def test_listening_sends_nothing_and_leaves_the_adapter_usable():
@@ -80,3 +75,33 @@ def test_j1939_is_told_from_a_cars_29_bit_traffic_and_never_asked_at_the_wrong_s
         assert link.connect(None) is None
     sent = " ".join(elm.commands)
     assert "ATTP9 0100" in sent and "ATTP6 0100" not in sent
+
+
+def doctors_view(cli, elm, code):
+    with on_timed_wire(elm) as (wire, _):
+        return json.loads(cli("doctor", "--json", "--obd", wire.portstr, code=code).stdout)["checks"][:2]
+
+
+@pytest.mark.parametrize(
+    ("car", "told"),
+    [
+        ({"ignition": False, "volts": 12.4}, "Turn the ignition on"),
+        ({"protocol": "9", "j1939": True}, "speaks J1939, which cannot be read"),
+        ({"protocol": "7", "j1939": True, "volts": 24.8}, "speaks J1939, which cannot be read"),
+        ({"ignition": False, "volts": 14.1}, "seems on"),
+        ({"faults": deque(["refusal"] * 99), "volts": 12.4}, "seems on"),
+        ({"faults": deque(["silent"] * 99), "volts": 12.4}, "The fault is the adapter's"),
+    ],
+)
+def test_doctor_blames_the_ignition_only_when_nothing_shows_that_it_is_on(cli, car, told):
+    _, ecu = doctors_view(cli, FakeElm(values=CAR, **car), code=1)
+    words = f"{ecu['detail']} {ecu['advice']}"
+    assert told in words and ("ignition" in words) == ("ignition" in told)
+
+
+@pytest.mark.parametrize(
+    ("volts", "chatter", "warns"), [(12.6, False, True), (12.6, True, False), (14.1, False, False)]
+)
+def test_doctor_says_when_nothing_would_wake_the_unit(cli, volts, chatter, warns):
+    adapter, _ = doctors_view(cli, FakeElm(values=CAR, volts=volts, chatter=chatter), code=0)
+    assert ("No sign would wake" in adapter["advice"]) == warns

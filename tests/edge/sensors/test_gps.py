@@ -1,13 +1,17 @@
-"""Each way in which gpsd and gpsd-py3 go wrong, against a scripted server. test_live.py runs the real one."""
+"""Each way in which gpsd and gpsd-py3 go wrong, against a scripted server. One test runs the real one."""
 
 import json
 import socket
-from contextlib import suppress
+import time
+from contextlib import ExitStack, closing, suppress
 from threading import Thread
 
 import pytest
 
-from edge.sensors.gps import GpsSource
+from edge.sensors.gps import GpsSource, parse_address
+from edge.simulator.ports import Pty
+from edge.simulator.receiver import sentences
+from tests.support.daemons import needs_gpsd, start_gpsd
 from tests.support.helpers import START, FakeClock, iso
 
 FIX = {"mode": 3, "lat": 48.2, "lon": 11.3, "alt": 500.0, "speed": 10.0, "track": 90.0, "eps": 30.0}
@@ -118,3 +122,38 @@ def test_two_fixes_in_one_tick_are_taken_a_second_apart(gpsd):
         gpsd.fix["speed"], gpsd.utc = speed, gpsd.utc + 1
         gpsd.source.poll()
     assert [gpsd.source.take()["gps_speed_kmh"] for _ in range(2)] == pytest.approx([39.6, 43.2])
+
+
+@needs_gpsd
+@pytest.mark.parametrize("order", [(0, 1, 2), (2, 1, 0)], ids=["heading-last", "altitude-last"])
+def test_a_fix_that_the_real_gpsd_gets_in_parts_is_taken_whole(order):
+    clock, taken = FakeClock(), []
+    with ExitStack() as stack:
+        receiver = stack.enter_context(closing(Pty()))
+        source = stack.enter_context(closing(GpsSource(parse_address(start_gpsd(stack, receiver.name)), clock)))
+        for second in range(600):
+            fix = {"lat": 48 + second / 5560, "lon": 11, "alt_m": 400, "gps_speed_kmh": 72, "heading_deg": 10}
+            lines = sentences(fix, START + second).splitlines(keepends=True)
+            for place in order:
+                receiver.write(lines[place])
+                time.sleep(0.02)
+                clock.now += 1 / 3
+                source.poll()
+                # The tick comes when only the first sentence is in.
+                if place == order[0] and source.status == "ok":
+                    taken.append(source.take())
+            if len(taken) > 10 and all(len(values) == 5 for values in taken[-8:]):
+                break
+            assert len(taken) < 40
+    assert {(values["alt_m"], values["heading_deg"]) for values in taken[-8:]} == {(400, 10)}
+    assert len({values["lat"] for values in taken[-8:]}) == 8
+
+
+def test_gpsd_is_polled_more_often_only_while_a_fix_lacks_something(gpsd):
+    gpsd.tick(2)
+    assert not gpsd.source.watchful
+    del gpsd.fix["track"]
+    gpsd.tick()
+    assert gpsd.source.watchful
+    gpsd.tick(advance=0)
+    assert not gpsd.source.watchful

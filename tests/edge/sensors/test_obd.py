@@ -263,27 +263,10 @@ def test_the_library_cannot_draw_over_the_screen():
 
 def test_it_can_start_before_the_car(rig):
     car = rig(ignition=False, volts=12.4)
-    assert car.tick(45) == {"ecu_silent": 1}
+    assert car.tick(4) == {"ecu_silent": 1}
     car.elm.ignition, car.elm.volts = True, 14.2
     taken = car.tick(2)
     assert taken["rpm"] == 2000 and "ecu_silent" not in taken
-
-
-def test_bus_traffic_stops_when_parked_and_resumes_at_the_crank(rig):
-    car = rig()
-    car.tick(35)
-    car.elm.ignition, car.elm.volts = False, 12.5
-    assert car.tick(10)["ecu_silent"] == 1
-    assert "ATPC" in car.elm.commands
-    before = car.elm.bus_requests
-    car.tick(340)
-    assert car.elm.bus_requests - before <= 12
-    before = car.elm.bus_requests
-    car.clock.now += 86_400
-    car.tick(5)
-    assert car.elm.bus_requests == before
-    car.elm.ignition, car.elm.volts = True, 10.2
-    assert car.tick(2)["rpm"] == 2000
 
 
 def test_a_stopped_engine_is_still_read_at_a_long_light_but_not_all_night(rig):
