@@ -30,7 +30,7 @@ from edge.core.measures import UNITS
 from edge.core.readings import to_matrix
 from edge.core.vehicle import Specs
 from edge.sensors.ecu import CarFacts
-from edge.sensors.obd import Findings
+from edge.sensors.wake import Findings
 from edge.simulator.car import CARS
 from edge.simulator.drive import drive
 from edge.simulator.driver import tempered

@@ -31,8 +31,9 @@ from edge.sensors import pids
 from edge.sensors.ecu import CAN_PROTOCOLS, Ecu
 from edge.sensors.frames import is_j1939
 from edge.sensors.gps import GpsSource
-from edge.sensors.obd import Adapter, Findings, battery_volts, connect_car, is_charging, open_elm, overhear
+from edge.sensors.obd import Adapter, battery_volts, connect_car, is_charging, open_elm, overhear
 from edge.sensors.profile_reader import ProfileReader
+from edge.sensors.wake import Findings
 from edge.store import outbox
 from edge.store.enrolment_file import SENSORS_NOTE, enrolment_of
 from edge.store.folder import sole_agent, with_store

@@ -8,7 +8,7 @@ from edge.core.fault_codes import explain, lines_of_faults
 from edge.core.files import recall, remember
 from edge.core.measures import counted
 from edge.protocol.enrolment import Enrolment
-from edge.sensors.obd import Findings
+from edge.sensors.wake import Findings
 from edge.store.enrolment_file import FILE_NAME, TRAINER_NOTE, settings_in
 from edge.terminal.output import as_advice
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable
 from math import inf
 from threading import Lock
-from typing import Literal, NamedTuple, Protocol
+from typing import Literal, Protocol
 
 from edge.core.errors import NoReplyError, SensorError
 from edge.core.settings import BLUETOOTH_PORT
@@ -13,7 +13,7 @@ from edge.sensors import frames, pids
 from edge.sensors.ecu import MAX_HANGS, CarFacts, Ecu, Link, list_supported
 from edge.sensors.key_off import RUN_TIME_PID, KeyWatch, is_active
 from edge.sensors.profile_reader import ProfileReader
-from edge.sensors.wake import ASK_S, CHARGING_VOLTS, TrafficSign, VoltageSign, WakeSchedule
+from edge.sensors.wake import ASK_S, CHARGING_VOLTS, Findings, TrafficSign, VoltageSign, WakeSchedule
 from edge.signals.cuts import PARKED_AFTER_S, STOPPING_KMH
 
 log = logging.getLogger(__name__)
@@ -26,15 +26,6 @@ REOPEN_S = (0, 1, 2, 4, 5)
 # For this long after the car fell silent, a charging voltage means that its bus is at fault, and the trip goes on.
 CHARGING_DOUBT_S = 60
 LISTEN_EVERY_S, VOLTS_EVERY_S = 2, 10
-
-
-class Findings(NamedTuple):
-    """What shows why a vehicle gives no answers, and whether its next start would be noticed."""
-
-    j1939: bool = False
-    seems_on: bool = False
-    """The car is being charged, moves, or replies with something unusable."""
-    would_wake: bool = True
 
 
 class Adapter(Link, Protocol):

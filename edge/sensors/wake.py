@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Iterable
 from itertools import islice
 from math import inf
+from typing import NamedTuple
 
 # After key-off, or a sign of a start, the car is asked for this long. On K-line the last try adds 3 s.
 ASK_S = 24
@@ -24,6 +25,15 @@ RISE_S = 30
 IN_A_ROW = 3
 # A listen catches only some of the senders, so one is new only after this many without it.
 MIN_HISTORY, MAX_HISTORY = 10, 30
+
+
+class Findings(NamedTuple):
+    """What shows why a vehicle gives no answers, and whether its next start would be noticed."""
+
+    j1939: bool = False
+    seems_on: bool = False
+    """The car is being charged, moves, or replies with something unusable."""
+    would_wake: bool = True
 
 
 class WakeSchedule:

@@ -12,7 +12,7 @@ from edge.cab.recorder import Recorder
 from edge.core.readings import ENGINE_CHANNELS, GPS_CHANNELS
 from edge.core.vehicle import Specs
 from edge.sensors.ecu import CarFacts
-from edge.sensors.obd import Findings
+from edge.sensors.wake import Findings
 from edge.store.folder import with_store
 from edge.store.installed_bundles import InstalledBundles
 from edge.trips import journal
