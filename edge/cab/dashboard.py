@@ -57,7 +57,7 @@ class Dashboard:
             trip_l=total_fuel_l(burnt, km, values["trip_fuelled_km"], vehicle),
             trip_estimate=is_estimate(burnt, values["trip_estimated_l"]),
             trip_s=seconds,
-            petrol_assumed=vehicle.petrol_assumed and not values["ethanol_pct"] > 0,
+            petrol_assumed=vehicle.petrol_assumed and not (values["ethanol_pct"] > 0 or on_battery),
             gear=None if isnan(values["gear"]) else int(values["gear"]),
             shift=int(values["shift"]),
             cue=None if isnan(values["cue"]) else CUES[int(values["cue"])].words,

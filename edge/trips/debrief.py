@@ -170,7 +170,7 @@ def parked(trip: Trip, title: str, terms: Terms, notes: Sequence[str] = ()) -> P
         seconds=summary.duration_s,
         litres=summary.fuel_l,
         estimate=summary.fuel_estimated,
-        petrol_assumed=trip.setup.vehicle.petrol_assumed and not summary.ethanol_pct,
+        petrol_assumed=trip.setup.vehicle.petrol_assumed and not summary.ethanol_pct and summary.fuel_l != 0,
         bill=trip_bill(summary, terms.tariff),
         idle_s=summary.idle_s,
         grade=summary.grade,
