@@ -100,7 +100,7 @@ def test_settings_are_read_as_people_type_them(tmp_path):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ('[vehicle]\nfuel = "coal"', "one of petrol, e10, diesel, other"),
+        ('[vehicle]\nfuel = "coal"', "one of petrol, e10, e85, diesel, other"),
         ("[vehicle]\ndisplacement_l = 1598", "vehicle.displacement_l"),
         ("[vehicle]\nmass = 1500", "no setting `mass` in `vehicle`"),
         ('[display]\nunits = "mpg"', "mpg-us, mpg-uk"),
