@@ -9,8 +9,9 @@ from benchmarks.parking import lost_request_s
 from benchmarks.timed_wire import on_timed_wire
 from edge.sensors.elm import Elm
 from edge.sensors.frames import by_message, is_j1939
-from edge.simulator.adapter import ENGINE, GEARBOX, FakeElm
+from edge.simulator.adapter import FakeElm
 from edge.simulator.bench import fit_faults
+from edge.simulator.ecus import ENGINE, GEARBOX
 from tests.support.adapter import CAR
 
 

@@ -14,8 +14,9 @@ from edge.sensors import pids
 from edge.sensors.ecu import ask
 from edge.sensors.elm import ALLOWED, Elm
 from edge.sensors.obd import ObdSource, connect_car
-from edge.simulator.adapter import ENGINE, GEARBOX, FakeElm
+from edge.simulator.adapter import FakeElm
 from edge.simulator.choices import BAD_REPLIES
+from edge.simulator.ecus import ENGINE, GEARBOX
 from edge.simulator.ports import AdapterPort
 from tests.support.adapter import CAR
 from tests.support.helpers import FakeClock

@@ -6,7 +6,8 @@ import pytest
 
 from benchmarks.timed_wire import on_timed_wire
 from edge.sensors import pids
-from edge.simulator.adapter import ENGINE, GEARBOX, FakeElm
+from edge.simulator.adapter import FakeElm
+from edge.simulator.ecus import ENGINE, GEARBOX
 from edge.simulator.recorded_car import RecordedCar
 from tests.support.signal_sets import write_replies
 
