@@ -10,6 +10,8 @@ NAMES += (
     "real_fleet",
     "real_gears",
     "powertrain",
+    "unseen",
+    "own_models",
     "ecus",
     "parking",
     "references",

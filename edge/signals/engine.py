@@ -8,7 +8,7 @@ from edge.core.readings import Array, Columns
 from edge.signals.power import Body, wheel_kw
 
 # The adapter reads these a moment before or after the fuel. Their recent changes let a model allow for that.
-CHANGING = ("accel_ms2", "rpm", "load_pct", "throttle_pct", "pedal_pct", "map_kpa", "torque")
+CHANGING = ("accel_ms2", "rpm", "load_pct", "throttle_pct", "pedal_pct", "map_kpa", "torque", "absolute_load_pct")
 LAGS_S = (1, 2, 4)
 MIN_RPM = 300.0
 

@@ -77,14 +77,20 @@ def engine_terms(motion: Columns, body: Body, vehicle: Vehicle | None = None) ->
     power = wheel_kw(motion["speed_kmh"], motion["smooth_accel_ms2"], motion["slope_deg"], body)
     swept = body.displacement_l * rpm / 120
     # The share of strokes that get fuel. It falls as the wheels start to turn the engine, except near idle.
-    fired = 1 - np.clip(-power / engine_drag_kw(rpm, body), 0, 1) * np.clip((rpm - 900) / 300, 0, 1)
-    work = np.maximum(power, 0) * (rpm > 0)
-    terms = {"fired_share": fired * (rpm > 0), "fired_lps": fired * swept, "work_kw": work}
+    fired = 1 - _share(-power / engine_drag_kw(rpm, body)) * _share((rpm - 900) / 300)
+    running = rpm > 0
+    work = np.maximum(power, 0) * running
+    terms = {"fired_share": fired * running, "fired_lps": fired * swept, "work_kw": work}
     terms["fired_lps_krpm"] = terms["fired_lps"] * rpm / 1000
     if vehicle:
         own = _FACTORY_NAMES[vehicle.engine.name] | _FACTORY_NAMES[kind_of(vehicle)]
         terms |= dict.fromkeys(_ALL_FACTORY_NAMES, np.zeros(len(rpm))) | {name: terms[own[name]] for name in own}
     return terms
+
+
+def _share(values: Array) -> Array:
+    """`np.clip` to 0 and 1, at a third of its cost on the cab's one-row chunks."""
+    return np.minimum(np.maximum(values, 0.0), 1.0)
 
 
 def kind_of(vehicle: Vehicle) -> str:

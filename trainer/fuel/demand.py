@@ -14,14 +14,19 @@ from sklearn.linear_model import LinearRegression
 from edge.core.measures import KMH_PER_MS
 from edge.core.readings import Array, Columns
 from edge.core.vehicle import Vehicle
-from edge.signals.power import Body, body_of, engine_terms
+from edge.signals.power import Body, body_of, engine_terms, kind_of
 from trainer.exporting.onnx_export import Fitted, from_sklearn
 from trainer.fuel.inputs import matrix, thinned
 
 TERMS = {"fired_share": "share", "fired_lps": "L/s", "fired_lps_krpm": "L/s x 1000 rpm", "work_kw": "kW"}
 NEEDS = ("time", "speed_kmh", "accel_ms2", "slope_deg", "rpm", "sensed_lph")
 # Typical coefficients, which settle those that a vehicle's driving leaves open, and the least that each can be.
-_TYPICAL = {"petrol": np.array([0.15, 0.06, 0.012, 0.27]), "diesel": np.array([0.12, 0.035, 0.008, 0.22])}
+_TYPICAL = {
+    "petrol": np.array([0.15, 0.06, 0.012, 0.27]),
+    "diesel": np.array([0.12, 0.035, 0.008, 0.22]),
+    # Its engine runs at high load whatever the wheels need, so revs count for more and the wheels' work for less.
+    "hybrid": np.array([0.16, 0.063, 0.029, 0.13]),
+}
 _MIN_COEFFICIENTS = np.array([0, 0.01, 0, 0.08])
 # Sums over this long let noise in acceleration, and the lag of the slope, cancel. Left in, both flatten the fit.
 BLOCK_S = 40
@@ -60,7 +65,7 @@ def block_starts(rows: Columns, block_s: int) -> NDArray[np.intp]:
 
 def solve(rows: Columns, vehicle: Vehicle) -> Demand:
     rows = without_lag(thinned(rows, MAX_ROWS, 10 * BLOCK_S))
-    usual_body, usual = body_of(vehicle), _TYPICAL[vehicle.engine.name]
+    usual_body, usual = body_of(vehicle), _TYPICAL[kind_of(vehicle)]
     starts = block_starts(rows, BLOCK_S)
     burnt = np.add.reduceat(rows["sensed_lph"].astype(float), starts)
     # Errors grow with the rate, and idling would otherwise count for nothing.

@@ -22,15 +22,17 @@ _SIGNALS = {
     "pulling_torque": "kW per 1000 rpm",
     "air_per_krpm": "g/s per 1000 rpm",
     "load_pct": "%",
+    "absolute_load_pct": "%",
     "throttle_pct": "%",
     "pedal_pct": "%",
     "map_kpa": "kPa",
     "coolant_c": "deg C",
     "iat_c": "deg C",
+    "battery_kw": "kW",
     "overrun": "0 or 1",
 }
 UNITS = _SIGNALS | {engine.change_name(name, lag): _SIGNALS[name] for name in engine.CHANGING for lag in engine.LAGS_S}
-COLUMNS = (*UNITS, "gear", "sensed_lph", "sensed_source", "ambient_c", "absolute_load_pct", *size.SIGNALS)
+COLUMNS = (*UNITS, "gear", "sensed_lph", "sensed_source", "ambient_c", *size.SIGNALS)
 STUDY_NAMES = {
     "nearest_gear": "gear",
     "slope_deg": "slope",

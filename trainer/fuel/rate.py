@@ -20,11 +20,13 @@ from edge.signals import engine
 from trainer.exporting.onnx_export import OPSETS, Fitted, trees_graph
 from trainer.fuel.inputs import UNITS, matrix
 
-LOAD_SIGNALS = ("load_pct", "map_kpa", "throttle_pct", "pedal_pct", "air_per_krpm")
+LOAD_SIGNALS = ("load_pct", "map_kpa", "throttle_pct", "pedal_pct", "air_per_krpm", "absolute_load_pct")
 _MOTION = ("krpm", "pulling_torque", "speed_kmh", "kmh_per_krpm", "torque")
-_MAY_LACK = ("accel_ms2", "smooth_accel_ms2", "slope_deg", "coolant_c", "iat_c")
+_MAY_LACK = ("accel_ms2", "smooth_accel_ms2", "slope_deg", "coolant_c", "iat_c", "battery_kw")
 # A signal seen less than this is too rare to build a model round.
 MIN_COVER = 0.3
+# With air flow in fewer of its seconds than this, the figure of the others came from absolute load.
+MOSTLY = 0.9
 MIN_ROWS = 300
 # A trial, or a model that is only a fallback, gains little from more.
 MAX_ROWS, MAX_QUICK_ROWS = 60_000, 20_000
@@ -33,12 +35,13 @@ HIDDEN_SHARE = 0.05
 FLOOR_KMH = 15
 # Misses beyond this share of the mean count by their size, and not by its square.
 HUBER_SHARE = 0.12
-ROUNDS = 300
+ROUNDS = 200
 _TREES = {
     "objective": "huber",
-    "learning_rate": 0.1,
+    "learning_rate": 0.15,
     "min_data_in_leaf": 10,
     "feature_fraction": 0.7,
+    "max_bin": 63,
     "deterministic": True,
     "force_col_wise": True,
     # More threads than free cores slow it down many times over.
@@ -51,6 +54,7 @@ def fit(rows: Columns, vehicle: Vehicle, source: TrainedOn, fallbacks: bool = Tr
     """Fits a model for each set of load signals, from the fullest set down to motion alone."""
     # A model that is given the signal behind the fuel figure learns only the formula, and is no use without it.
     allowed = {"map_kpa": source != "map", "air_per_krpm": vehicle.engine.unthrottled and source == "ecu"}
+    allowed["absolute_load_pct"] = source != "maf" or _coverage(rows, ["air_per_krpm"]) >= MOSTLY
     offered = [name for name in LOAD_SIGNALS if allowed.get(name, True) and _coverage(rows, [name]) >= MIN_COVER]
     fullest: list[str] = []
     for name in sorted(offered, key=lambda name: -round(_coverage(rows, [name]), 1)):
@@ -91,7 +95,7 @@ def _fit_one(rows: Columns, signals: list[str], rounds: int) -> Fitted:
     inputs = matrix(rows, names)
     on_line = len(signals) + 2
     rng = np.random.default_rng(0)
-    for group in (changes, ["slope_deg"], ["coolant_c", "iat_c"], ["accel_ms2", "smooth_accel_ms2"]):
+    for group in (changes, ["slope_deg"], ["coolant_c", "iat_c"], ["battery_kw"], ["accel_ms2", "smooth_accel_ms2"]):
         hidden = rng.random(len(inputs)) < HIDDEN_SHARE / (5 if group is changes or "accel_ms2" in group else 1)
         inputs[hidden[:, None] & np.isin(names, group)] = np.nan
 

@@ -61,6 +61,8 @@ def select(
 
     `trained_until` is None while the factory model is in service.
     """
+    if not vehicle.drivetrain.burns_fuel:
+        return Outcome(FuelReport("It is electric, so it needs no fuel model."), in_service)
     if source is None:
         return Outcome(_no_source(vehicle), in_service)
     moving = rows["speed_kmh"] >= PER_DISTANCE_KMH
