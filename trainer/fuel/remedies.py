@@ -6,7 +6,7 @@ from edge.core.errors import Choose, Remedy, Run, SoftpedalError
 
 _REMEDIES: dict[str, Remedy] = {
     "fills": Run("trainer", "fleet import --fills FILE", "calibrate it from full tanks"),
-    "displacement": Choose("displacement_l", purpose="use manifold pressure when you import its logs"),
+    "displacement": Choose("displacement_l", purpose="use absolute load or manifold pressure when you import its logs"),
 }
 
 
