@@ -9,6 +9,7 @@ NAMES += ("events", "grade", "ordinary", "coaching", "upload", "fleet", "notes",
 NAMES += (
     "real_fleet",
     "real_gears",
+    "real_drift",
     "powertrain",
     "unseen",
     "own_models",

@@ -1,49 +1,41 @@
-"""Noticing that a vehicle has begun to burn more than it used to for like driving.
+"""Noticing that a vehicle has begun to burn more than it used to for like driving, in like weather.
 
-Each warm trip gets a fuel ratio, its measured fuel over what earlier trips say it should take, in two ways:
+Any of three fuel ratios can raise the alert:
 
+- for its motion, which payload and wind raise too;
+- the same with those taken out, which air conditioning raises too. So these two must bear each other out;
 - for its engine load, which payload and wind cannot disturb. Many faults raise the load too, though, and a
-  petrol engine's load is its air flow;
-- for its motion, with the trip's own mass and drag fitted beside it. A load adds to the work of speeding up
-  and climbing, and wind to the drag, while a fault adds to idling and friction as well.
+  petrol engine's load is its air flow.
 """
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import msgspec
 import numpy as np
-from scipy.optimize import least_squares
+from numpy.typing import NDArray
 
 from edge.core.measures import counted
 from edge.core.readings import Array, Columns, Mask, take
 from edge.core.vehicle import Vehicle
-from trainer.fuel import demand
-from trainer.fuel.inputs import thinned
+from trainer.fuel.rises import rises
+from trainer.fuel.trip_ratios import trip_ratios
 
-WARM_WITHIN_C = 8.0
-FUEL_PER_COLD_C = 0.005
-# Without a coolant reading, an engine is taken to be warm after this long.
-WARM_AFTER_S = 480
-MIN_WARM_S = 120
-MAX_TRIP_S = 3600
-MIN_BASELINE_TRIPS, MAX_BASELINE_TRIPS = 5, 40
-RECENT_TRIPS, MIN_RECENT_TRIPS = 10, 4
-# An alert needs this excess, about half of the smallest fault to find, and this many standard errors.
-ALERT_PCT, ALERT_Z = 6.0, 3.7
-BLOCK_S = 5
-# How far back a batch of trips is followed, which bounds the time that it takes.
-MAX_BATCH_TRIPS = 70
-# As natural logs: how far a trip's mass and drag stray, and a block's fuel from the model's.
-MASS_SD, DRAG_SD, BLOCK_SD = 0.4, 0.3, 0.15
-
-# The least spread between like trips, and the weight of that prior in trips.
-TRIP_SD, PRIOR_TRIPS = 0.025, 5
-# The share of a change in mass that the fit mistakes for a change in fuel ratio, measured on simulated vans.
-MASS_LEAK = 0.08
-
-FuelRatio = Callable[[Columns], tuple[float, float]]
-"""Gives a trip's fuel ratio as a natural log, and the variance of that."""
+MIN_BASELINE_TRIPS, BASELINE_TRIPS, MAX_TRIPS = 5, 40, 120
+RECENT_TRIPS, MIN_RECENT_TRIPS = 14, 4
+# How far back a batch of trips is followed, which bounds the time that it takes, and in what steps.
+MAX_BATCH_TRIPS, BATCH_STEP = 70, 4
+# As natural logs: the rise that healthy vehicles show now and then, and the least that alerts.
+HARMLESS, LEAST_RISE = 0.03, 0.06
+# The standard errors by which a rise must pass HARMLESS.
+ALERT_Z = {"for_motion": 1.45, "unladen": 1.6, "for_load": 1.6}
+# They double with a baseline or a run of so few trips, as odd routes and weather are commoner than a bell curve says.
+SHORT_BASELINE, SHORT_RUN = 8, 2
+# Which ratio must bear each out, and the share of the rise that it must show.
+WITNESSES = {"for_motion": ("unladen", 0.6), "unladen": ("for_motion", 0.9)}
+# An alert ends when the rise is this many standard errors under MENDED.
+MENDED, MENDED_Z = 0.075, 1.3
+# The report says so when only a rise above this would show.
+BLUNT_PCT = 15
 
 
 class DriftReport(msgspec.Struct):
@@ -56,121 +48,86 @@ class DriftReport(msgspec.Struct):
 
 class _Finding(NamedTuple):
     alert: bool
-    excess_pct: float
+    rise: float
     trips: int
-
-
-class _Pooled(NamedTuple):
-    trips: int
-    mean: float
-    median: float
-    variance: float
-    squares: float
+    since: int
+    needed: float = 0.0
+    """The least rise that would have raised the alert."""
 
 
 def follow(rows: Columns, vehicle: Vehicle, since: int | None, checked_until: int) -> DriftReport:
-    """Checks new trips ten at a time, so that a fault early in a large batch does not become the baseline."""
-    unchecked = np.unique(rows["trip"][rows["trip"] >= checked_until])[-MAX_BATCH_TRIPS:]
-    for start in unchecked[RECENT_TRIPS::RECENT_TRIPS]:
-        since = check(take(rows, slice(int(np.searchsorted(rows["trip"], start)))), vehicle, since).since
-    return check(rows, vehicle, since)
+    """Checks new trips a few at a time, so that a fault early in a large batch does not become the baseline."""
+    trips = trip_ratios(rows, vehicle)
+    count = len(trips["start"])
+    unchecked = min(int((trips["start"] >= checked_until).sum()), MAX_BATCH_TRIPS)
+    for left in reversed(range(BATCH_STEP, unchecked, BATCH_STEP)):
+        since = _judge(take(trips, slice(count - left)), vehicle, since).since
+    return _judge(trips, vehicle, since)
 
 
 def check(rows: Columns, vehicle: Vehicle, since: int | None = None) -> DriftReport:
     """Compares recent trips with earlier ones. `since` starts an open alert, and the baseline stays before it."""
-    rows, warm = _when_warm(rows)
-    starts, seconds = np.unique(rows["trip"][warm], return_counts=True)
-    trips = starts[seconds >= MIN_WARM_S]
-    if (short := MIN_BASELINE_TRIPS + MIN_RECENT_TRIPS - len(trips)) > 0:
-        return DriftReport(False, f"Watching for drift takes {counted(short, 'more trip')} with a warm engine.")
-    recent = trips[max(len(trips) - RECENT_TRIPS, MIN_BASELINE_TRIPS) :]
-    before = trips[trips < min(recent[0], since or np.inf)]
-    baseline = (before if len(before) >= MIN_BASELINE_TRIPS else trips[trips < recent[0]])[-MAX_BASELINE_TRIPS:]
-
-    baseline_rows = take(rows, warm & np.isin(rows["trip"], baseline))
-    measures = [_for_motion(baseline_rows, vehicle)]
-    if (baseline_rows["load_pct"] > 0).mean() > 0.5:
-        measures.append(_for_load(baseline_rows))
-    driven = (thinned(take(rows, warm & (rows["trip"] == trip)), MAX_TRIP_S, 300) for trip in (*baseline, *recent))
-    table = np.array([[fuel_ratio(trip) for fuel_ratio in measures] for trip in driven])
-    worst = max(_worst_run(table[:, kind], len(baseline), alerted=since is not None) for kind in range(len(measures)))
-    if not worst.alert:
-        return DriftReport(False, "Fuel is as usual for like driving.", worst.excess_pct)
-    message = f"Fuel is {worst.excess_pct:.0f}% above its usual for like driving, over the last {worst.trips} trips."
-    return DriftReport(True, f"{message} Have it looked at.", worst.excess_pct, since or int(recent[-worst.trips]))
+    return _judge(trip_ratios(rows, vehicle), vehicle, since)
 
 
-def _when_warm(rows: Columns) -> tuple[Columns, Mask]:
-    """The rows with fuel corrected for the last degrees of warming up, and a mask of the warm seconds."""
-    coolant = rows["coolant_c"]
-    # Thermostats differ, so warm is where this one settles.
-    short_c = np.percentile(coolant[~np.isnan(coolant)], 75) - coolant if (coolant > 0).any() else np.nan * coolant
-    warm = np.where(np.isnan(short_c), rows["time"] - rows["trip"] >= WARM_AFTER_S, short_c <= WARM_WITHIN_C)
-    return rows | {"sensed_lph": rows["sensed_lph"] / (1 + FUEL_PER_COLD_C * np.fmax(short_c, 0))}, warm
-
-
-def _worst_run(ratios: Array, baseline_trips: int, alerted: bool) -> _Finding:
-    """Finds the run of newest trips that stands out most from the baseline. One or two odd trips cannot alert."""
-    earlier, newer = (part[~np.isnan(part[:, 0])] for part in np.split(ratios, [baseline_trips]))
-    if len(earlier) < MIN_BASELINE_TRIPS or len(newer) < MIN_RECENT_TRIPS:
-        return _Finding(False, 0.0, 0)
+def _judge(trips: Columns, vehicle: Vehicle, since: int | None) -> DriftReport:
+    if (short := MIN_BASELINE_TRIPS + MIN_RECENT_TRIPS - len(trips["start"])) > 0:
+        return DriftReport(False, f"Watching for drift takes {counted(short, 'more trip')} with the engine running.")
     findings = []
-    for count in range(MIN_RECENT_TRIPS, len(newer) + 1):
-        old, run = _pooled(earlier if alerted else np.vstack((earlier, newer[:-count]))), _pooled(newer[-count:])
-        # Trips scatter more than their variances say wherever the weather and the driver change too.
-        scatter = (old.squares + run.squares + PRIOR_TRIPS) / (old.trips + count - 2 + PRIOR_TRIPS)
-        excess = min(run.mean, run.median + ALERT_PCT / 200) - old.mean
-        findings.append((excess / np.sqrt(scatter * (old.variance + run.variance)), 100 * np.expm1(excess), count))
-    z_score, excess_pct, count = max(findings)
-    persists = 100 * (_pooled(newer[-MIN_RECENT_TRIPS:]).median - _pooled(earlier).mean) >= excess_pct / 2
-    alert = persists and excess_pct >= ALERT_PCT and z_score >= (ALERT_Z / 1.5 if alerted else ALERT_Z)
-    return _Finding(bool(alert), round(float(excess_pct), 1), count)
+    # A hybrid's engine never runs without work, and its revs have already allowed for the payload.
+    for measure in (*WITNESSES, "for_load") if vehicle.drivetrain.idles else ("for_motion", "for_load"):
+        known = take(trips, np.isfinite(trips[measure]))
+        # A load that is no longer reported says nothing about the newest trips.
+        if (
+            len(known["start"]) >= MIN_BASELINE_TRIPS + MIN_RECENT_TRIPS
+            and known["start"][-1] >= trips["start"][-MIN_RECENT_TRIPS]
+        ):
+            standing = _standing(known, measure, vehicle, since) if since else None
+            findings.append(standing or _new_rise(take(known, slice(-MAX_TRIPS, None)), measure, vehicle))
+    worst = max(findings)
+    excess_pct = round(100 * float(np.expm1(worst.rise)), 1)
+    if worst.alert:
+        message = f"Fuel is {excess_pct:.0f}% above its usual for like driving and weather, over the last"
+        return DriftReport(True, f"{message} {worst.trips} trips. Have it looked at.", excess_pct, since or worst.since)
+    if (needed_pct := 100 * np.expm1(findings[0].needed)) > BLUNT_PCT:
+        message = f"No drift is seen, but on these trips a rise of under {needed_pct:.0f}% cannot be told from chance."
+        return DriftReport(False, message, excess_pct)
+    return DriftReport(False, "Fuel is as usual for like driving and weather.", excess_pct)
 
 
-def _pooled(ratios: Array) -> _Pooled:
-    values, weights = ratios[:, 0], 1 / (ratios[:, 1] + TRIP_SD**2)
-    mean = float(np.average(values, weights=weights))
-    squares = float(weights @ (values - mean) ** 2)
-    return _Pooled(len(values), mean, float(np.median(values)), float(1 / weights.sum()), squares)
+def _new_rise(trips: Columns, measure: str, vehicle: Vehicle) -> _Finding:
+    """Finds the run of newest trips that stands out most from those before it."""
+    count = len(trips["start"])
+    runs = np.arange(MIN_RECENT_TRIPS, min(RECENT_TRIPS, count - MIN_BASELINE_TRIPS) + 1)
+    size, error = (values[runs - 1] for values in rises(trips, measure, vehicle))
+    z_score = ALERT_Z[measure] * (1 + SHORT_BASELINE / (count - runs)) * (1 + SHORT_RUN / runs)
+    needed = np.maximum(HARMLESS + z_score * error, LEAST_RISE)
+    alerts = size >= needed
+    if alerts.any():
+        alerts &= _is_borne_out(trips, measure, vehicle, runs, size)
+    # Of the runs that alert, the clearest says best when the fault began.
+    at = int(np.lexsort((size / error, alerts))[-1])
+    return _Finding(bool(alerts[at]), size[at], int(runs[at]), int(trips["start"][-runs[at]]), needed.min())
 
 
-def _for_load(baseline_rows: Columns) -> FuelRatio:
-    def inputs(rows: Columns) -> tuple[Array, Array]:
-        known = ~np.isnan(rows["load_pct"])
-        load, krpm, fired = rows["load_pct"] / 100, rows["krpm"], 1 - rows["overrun"]
-        powers = [fired * load**a * krpm**b for a in range(3) for b in range(3)]
-        return np.array([*powers, load * krpm], dtype=float).T[known], rows["sensed_lph"][known].astype(float)
-
-    coefficients = np.linalg.lstsq(*inputs(thinned(baseline_rows, demand.MAX_ROWS)), rcond=1e-5)[0]
-
-    def fuel_ratio(trip: Columns) -> tuple[float, float]:
-        table, burnt = inputs(trip)
-        expected = (table @ coefficients).sum()
-        if len(burnt) < MIN_WARM_S or min(expected, burnt.sum()) <= 0:
-            return np.nan, np.nan
-        return float(np.log(burnt.sum() / expected)), BLOCK_SD**2 * BLOCK_S / len(burnt)
-
-    return fuel_ratio
+def _is_borne_out(trips: Columns, measure: str, vehicle: Vehicle, runs: NDArray[np.int_], size: Array) -> Mask:
+    if measure not in WITNESSES or not vehicle.drivetrain.idles:
+        return np.ones(len(runs), bool)
+    witness, share = WITNESSES[measure]
+    seen, error = (values[runs - 1] for values in rises(trips, witness, vehicle))
+    return seen + error / 2 >= share * size
 
 
-def _for_motion(baseline_rows: Columns, vehicle: Vehicle) -> FuelRatio:
-    model = demand.solve(baseline_rows, vehicle)
-
-    def fuel_ratio(trip: Columns) -> tuple[float, float]:
-        trip = demand.without_lag({name: trip[name].astype(float) for name in demand.NEEDS})
-        starts = demand.block_starts(trip, BLOCK_S)
-        burnt = np.add.reduceat(trip["sensed_lph"].astype(float), starts)
-        # Coasting burns next to nothing, and has no ratio to speak of.
-        floor = 0.1 * burnt.mean() + 1e-6
-
-        def misses(logs: Array) -> Array:
-            scale, mass, drag = np.exp(logs)
-            body = model.body._replace(mass_kg=model.body.mass_kg * mass, drag_area_m2=model.body.drag_area_m2 * drag)
-            expected = scale * np.add.reduceat(model._replace(body=body).lph(trip), starts)
-            return np.append(np.log((burnt + floor) / (expected + floor)) / BLOCK_SD, logs[1:] / (MASS_SD, DRAG_SD))
-
-        fit = least_squares(misses, np.zeros(3), loss="soft_l1", xtol=0.01, ftol=1e-3)
-        # Steady cruising cannot tell a headwind from a fault, and gets a large variance.
-        return float(fit.x[0] - MASS_LEAK * fit.x[1]), float(np.linalg.pinv(fit.jac.T @ fit.jac)[0, 0])
-
-    return fuel_ratio
+def _standing(trips: Columns, measure: str, vehicle: Vehicle, since: int) -> _Finding | None:
+    """Compares the newest trips with those before an open alert. It gives None if either are too few."""
+    before = np.flatnonzero(trips["start"] < since)[-MAX_TRIPS:]
+    after = np.flatnonzero(trips["start"] >= since)[-RECENT_TRIPS:]
+    if len(before) < MIN_BASELINE_TRIPS or len(after) < MIN_RECENT_TRIPS:
+        return None
+    for run in sorted({MIN_RECENT_TRIPS, max(len(after) // 2, MIN_RECENT_TRIPS), len(after)}):
+        compared = take(trips, np.append(before, after[-run:]))
+        size, error = (float(values[run - 1]) for values in rises(compared, measure, vehicle))
+        if size + MENDED_Z * error < MENDED:
+            return _Finding(False, size, run, since)
+    stands = size > HARMLESS and _is_borne_out(compared, measure, vehicle, np.array([run]), np.array([size / 2]))[0]
+    return _Finding(bool(stands), size, run, since)

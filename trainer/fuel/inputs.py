@@ -32,7 +32,7 @@ _SIGNALS = {
     "overrun": "0 or 1",
 }
 UNITS = _SIGNALS | {engine.change_name(name, lag): _SIGNALS[name] for name in engine.CHANGING for lag in engine.LAGS_S}
-COLUMNS = (*UNITS, "gear", "sensed_lph", "sensed_source", "ambient_c", *size.SIGNALS)
+COLUMNS = (*UNITS, "gear", "sensed_lph", "sensed_source", "ambient_c", "lat", *size.SIGNALS)
 STUDY_NAMES = {
     "nearest_gear": "gear",
     "slope_deg": "slope",

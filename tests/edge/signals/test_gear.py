@@ -4,7 +4,7 @@ import pytest
 from edge.core.vehicle import Vehicle
 from edge.signals import derive, gear
 from edge.signals.gear_numbers import number_gears
-from edge.signals.gear_table import EVIDENCE_SIZE, fit_table, in_hindsight
+from edge.signals.gear_table import EVIDENCE_SIZE, GearTable, fit_table, gather, in_hindsight, suits
 from edge.simulator.car import CARS
 from tests.support.helpers import readings, simulated
 
@@ -86,3 +86,22 @@ def test_coasting_and_standing_are_out_of_gear():
 
 def test_a_lorry_is_not_given_a_cars_gear_numbers():
     assert not (named("diesel", after_three_trips("diesel"), Vehicle(mass_kg=7500))["gear"] > 0).any()
+
+
+def test_a_light_lorry_is_numbered_only_once_its_first_gear_is_seen():
+    ratios = np.log([4.6, 8.0, 13.5, 20.5, 28.5, 37.0])
+    assert suits(GearTable(ratios, np.arange(1.0, 7)), Vehicle(mass_kg=7500))
+    assert not suits(GearTable(ratios[1:], np.arange(1.0, 6)), Vehicle(mass_kg=4500))
+
+
+def test_chance_peaks_on_a_cvts_hill_are_not_gears():
+    rng = np.random.default_rng(0)
+    for _ in range(30):
+        # Each spell of cruising holds one ratio for some seconds.
+        ratios = np.repeat(np.log(50) - rng.exponential(0.5, 150), 4) + rng.normal(0, 0.01, 600)
+        assert not len(fit_table(gather(ratios[30:], ratios[:30], 100, 25)).numbers)
+
+
+def test_speeding_up_with_the_engine_stopped_rules_gears_out():
+    on_battery = derive.movement(readings(obd_speed_kmh=np.tile([*range(20, 60), *range(60, 20, -1)], 8), rpm=0))[2]
+    assert not len(fit_table(gear.study(after_three_trips("petrol"), on_battery)).numbers)
