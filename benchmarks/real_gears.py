@@ -48,7 +48,8 @@ def tally_of(trips: list[Columns]) -> tuple[int, ...]:
     """The seconds named and the seconds moving, live and then on the trainer. It is empty without revs."""
     if not any((values["rpm"] > 0).any() for values in trips):
         return ()
-    live, evidence = np.zeros(2, int), np.zeros(EVIDENCE_SIZE)
+    live = np.zeros(2, int)
+    evidence: Array = np.zeros(EVIDENCE_SIZE)
     for values in trips[:LIVE_TRIPS]:
         live += _named(gear.start(evidence), values)
         evidence = gear.study(evidence, values)

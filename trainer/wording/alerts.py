@@ -10,7 +10,7 @@ from trainer.services import alerts
 WORDS: dict[type[alerts.Alert], Callable[[Any], str]] = {
     alerts.FaultCodes: lambda a: f"fault codes {' '.join(a.codes)}: {ACTIONS[explain(a.codes)[0].urgency].lower()}",
     alerts.CheckEngine: lambda a: "check-engine light on",
-    alerts.FuelDrift: lambda a: f"fuel drift since {iso_time(a.since)[:10]}",
+    alerts.FuelDrift: lambda a: f"fuel drift since {iso_time(a.since)[:10]}, beyond what driving and weather explain",
     alerts.UpdateFailed: lambda a: a.problem,
     alerts.TripsDropped: lambda a: f"{counted(a.trips, 'trip')} dropped unsent on a full card",
     alerts.UnitSilent: lambda a: f"unit silent for {a.days} days",
