@@ -37,7 +37,7 @@ def run(drives: Path) -> None:
     tallies = defaultdict(list)
     for place, listed in enumerate(vehicles_in(drives.parent / "ann-arbor")):
         if tally := tally_of(listed, [(drive.start, drive.readings) for drive in read_vehicle(listed)]):
-            for group in ("Held out", f"Held out, {listed.powertrain}") if place % 2 else ("Tuned on",):
+            for group in ("All", f"All, {listed.powertrain}", "Odd places" if place % 2 else "Even places"):
                 tallies[group].append(tally)
     header = ("Vehicles", "Count", "Found, every 12 trips", "Found, one run", "False, every 12 trips", "False, weekly")
     print_table(

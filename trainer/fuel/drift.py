@@ -26,10 +26,6 @@ RECENT_TRIPS, MIN_RECENT_TRIPS = 14, 4
 MAX_BATCH_TRIPS, BATCH_STEP = 70, 4
 # As natural logs: the rise that healthy vehicles show now and then, and the least that alerts.
 HARMLESS, LEAST_RISE = 0.03, 0.06
-# The standard errors by which a rise must pass HARMLESS.
-ALERT_Z = {"for_motion": 1.45, "unladen": 1.6, "for_load": 1.6}
-# They double with a baseline or a run of so few trips, as odd routes and weather are commoner than a bell curve says.
-SHORT_BASELINE, SHORT_RUN = 8, 2
 # Which ratio must bear each out, and the share of the rise that it must show.
 WITNESSES = {"for_motion": ("unladen", 0.6), "unladen": ("for_motion", 0.9)}
 # An alert ends when the rise is this many standard errors under MENDED.
@@ -74,8 +70,9 @@ def _judge(trips: Columns, vehicle: Vehicle, since: int | None) -> DriftReport:
     if (short := MIN_BASELINE_TRIPS + MIN_RECENT_TRIPS - len(trips["start"])) > 0:
         return DriftReport(False, f"Watching for drift takes {counted(short, 'more trip')} with the engine running.")
     findings = []
-    # A hybrid's engine never runs without work, and its revs have already allowed for the payload.
-    for measure in (*WITNESSES, "for_load") if vehicle.drivetrain.idles else ("for_motion", "for_load"):
+    # The unladen ratio rests on idling, which says too little alone unless the engine's warmth is known.
+    unladen = ["unladen"] if vehicle.drivetrain.idles and trips["has_coolant"].mean() > 0.5 else []
+    for measure in ("for_motion", *unladen, "for_load"):
         known = take(trips, np.isfinite(trips[measure]))
         # A load that is no longer reported says nothing about the newest trips.
         if (
@@ -89,6 +86,11 @@ def _judge(trips: Columns, vehicle: Vehicle, since: int | None) -> DriftReport:
     if worst.alert:
         message = f"Fuel is {excess_pct:.0f}% above its usual for like driving and weather, over the last"
         return DriftReport(True, f"{message} {worst.trips} trips. Have it looked at.", excess_pct, since or worst.since)
+    if worst.rise >= LEAST_RISE:
+        message = (
+            f"Fuel is {excess_pct:.0f}% up over the last {worst.trips} trips, which chance or payload can explain."
+        )
+        return DriftReport(False, message, excess_pct)
     if (needed_pct := 100 * np.expm1(findings[0].needed)) > BLUNT_PCT:
         message = f"No drift is seen, but on these trips a rise of under {needed_pct:.0f}% cannot be told from chance."
         return DriftReport(False, message, excess_pct)
@@ -100,8 +102,7 @@ def _new_rise(trips: Columns, measure: str, vehicle: Vehicle) -> _Finding:
     count = len(trips["start"])
     runs = np.arange(MIN_RECENT_TRIPS, min(RECENT_TRIPS, count - MIN_BASELINE_TRIPS) + 1)
     size, error = (values[runs - 1] for values in rises(trips, measure, vehicle))
-    z_score = ALERT_Z[measure] * (1 + SHORT_BASELINE / (count - runs)) * (1 + SHORT_RUN / runs)
-    needed = np.maximum(HARMLESS + z_score * error, LEAST_RISE)
+    needed = np.maximum(HARMLESS + _alert_z(measure, count - runs, runs) * error, LEAST_RISE)
     alerts = size >= needed
     if alerts.any():
         alerts &= _is_borne_out(trips, measure, vehicle, runs, size)
@@ -110,7 +111,19 @@ def _new_rise(trips: Columns, measure: str, vehicle: Vehicle) -> _Finding:
     return _Finding(bool(alerts[at]), size[at], int(runs[at]), int(trips["start"][-runs[at]]), needed.min())
 
 
+def _alert_z(measure: str, baseline: NDArray[np.int_], runs: NDArray[np.int_]) -> Array:
+    """The standard errors by which a rise must pass HARMLESS, for so many trips before it and in it.
+
+    Few trips need more, because odd routes and weather are commoner than a bell curve says. They move the ratio for
+    motion most. Its figures were set on real vehicles, and the others on simulated ones.
+    """
+    if measure == "for_motion":
+        return 1.42 * (1 + (8 / baseline) ** 2) * (1 + 5 / runs)
+    return 1.6 * (1 + 8 / baseline) * (1 + 2 / runs)
+
+
 def _is_borne_out(trips: Columns, measure: str, vehicle: Vehicle, runs: NDArray[np.int_], size: Array) -> Mask:
+    # A hybrid's engine never runs without work, and its revs have already allowed for the payload.
     if measure not in WITNESSES or not vehicle.drivetrain.idles:
         return np.ones(len(runs), bool)
     witness, share = WITNESSES[measure]

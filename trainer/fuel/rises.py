@@ -14,15 +14,17 @@ from edge.core.vehicle import Vehicle
 from edge.signals.history import or_else
 
 DAY_S, YEAR_DAYS, COLDEST_DAY = 86_400, 365.25, 20
-# Ratios are natural logs. These figures were fitted on half of the Ann Arbor vehicles.
-# A long trip's usual scatter, that prior's weight in trips, and the running time at which the variance is double.
-TRIP_SD, PRIOR_TRIPS, SHORT_S = 0.035, 2, 300
+# Ratios are natural logs. These figures were set on the Ann Arbor vehicles.
+# A long trip's usual scatter, and the running time at which the variance is double.
+TRIP_SD, SHORT_S = 0.035, 300
+# That prior's weight in trips. Only the ratio for motion scatters much alike on every vehicle.
+PRIOR_TRIPS = {"for_motion": 15, "unladen": 2, "for_load": 2}
 # Trips within days share wind and errands, in proportion to their scatter. Tyres and fuel change over months.
 SPELL_SHARE, SPELL_DAYS = 0.5, 2.0
 SLOW_SD, SLOW_DAYS = 0.015, 200.0
 SEASON_SD, SEASON_SD_WITHOUT_THERMOMETER = 0.005, 0.013
 # A cold snap or a heat wave that no thermometer saw.
-UNMEASURED_SD, UNMEASURED_DAYS = 0.03, 7.0
+UNMEASURED_SD, UNMEASURED_DAYS = 0.015, 7.0
 # The usual effect, and its spread between vehicles: of 20 degrees below MILD_C, 15 above it, and a wholly cold engine.
 MILD_C = (15.0, 20.0)
 EFFECTS, EFFECT_SDS = np.array([0.025, 0.08, 0.02]), np.array([0.045, 0.045, 0.07])
@@ -49,7 +51,7 @@ def rises(trips: Columns, measure: str, vehicle: Vehicle) -> Rises:
     ratios = trips[measure] - weather @ (EFFECTS if vehicle.drivetrain.idles else HYBRID_EFFECTS)
     days = trips["start"] / DAY_S
     apart = np.abs(days[:, None] - days)
-    scatter, variances = _scatter(ratios, 1 + SHORT_S / trips["running_s"])
+    scatter, variances = _scatter(ratios, 1 + SHORT_S / trips["running_s"], PRIOR_TRIPS[measure])
     seasons = sensitivity * _seasons(days)
     seasons = np.hstack((SEASON_SD * seasons, SEASON_SD_WITHOUT_THERMOMETER * seasons * ~measured[:, None]))
     # The column of ones leaves the vehicle's usual level free.
@@ -90,11 +92,11 @@ def _climate_c(days: Array, lats: Array) -> Array:
     return 29 - 0.55 * max(abs(float(lat)) - 15, 0) - 0.3 * float(lat) * winter
 
 
-def _scatter(ratios: Array, shortness: Array) -> tuple[float, Array]:
+def _scatter(ratios: Array, shortness: Array, prior_trips: int) -> tuple[float, Array]:
     """A long trip's scatter on this vehicle, and each trip's own variance. A step spoils only one difference."""
     squares = np.diff(ratios) ** 2 / (shortness[1:] + shortness[:-1])
     squares = np.minimum(squares, 12 * np.median(squares))
-    variance = (squares.sum() + PRIOR_TRIPS * TRIP_SD**2) / (len(squares) + PRIOR_TRIPS)
+    variance = (squares.sum() + prior_trips * TRIP_SD**2) / (len(squares) + prior_trips)
     usual = np.pad(np.median(sliding_window_view(ratios, NEIGHBOURS), axis=1), NEIGHBOURS // 2, mode="edge")
     own = variance * shortness
     return float(np.sqrt(variance)), np.maximum(own, (TAIL_DEGREES * own + (ratios - usual) ** 2) / (TAIL_DEGREES + 1))

@@ -57,6 +57,7 @@ def trip_ratios(rows: Columns, vehicle: Vehicle) -> Columns:
         "outside_c": np.array([_outside_c(rows, slice(*span)) for span in _spans(first, len(trip_of))[kept]]),
         "lat": np.fmax.reduceat(rows["lat"], first)[kept],
         "cold_share": _means(blocks["cooled"] * np.exp(-blocks["run_s"] / WARMING_S[-1]), weights, trip),
+        "has_coolant": _means(1.0 * np.isfinite(blocks["coolant_c"]), weights, trip),
         "for_motion": for_motion,
         "unladen": _unladen(blocks, trip, misses, vehicle),
         "for_load": _for_load(blocks, trip, warm_up),

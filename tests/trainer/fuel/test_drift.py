@@ -55,7 +55,7 @@ def test_the_same_rise_in_a_hard_frost_is_no_fault(thermometer):
 
 
 def test_trips_that_scatter_too_much_to_tell_are_not_called_usual():
-    report = drift.check(short_trips([18] * 12, [0.8, 1.2] * 6), Vehicle())
+    report = drift.check(short_trips([18] * 12, [1.2, 0.8] * 6), Vehicle())
     assert not report.alert and "cannot be told" in report.message
 
 
