@@ -21,9 +21,12 @@ class Check(NamedTuple):
 
 
 NO_ADAPTER = Check("adapter", "fail", "it does not answer", "Check that it is plugged in and paired.")
-NO_ECU = Check("ecu", "fail", "the car does not answer", "Turn the ignition on, and push the adapter fully in.")
+_PROFILE = " An electric car may need a profile."
+NO_ECU = Check(
+    "ecu", "fail", "the car does not answer", "Turn the ignition on, and push the adapter fully in." + _PROFILE
+)
 UNREADABLE = Check(
-    "ecu", "fail", "the car seems on, and gives no usable answer", "Push the adapter in, or try another."
+    "ecu", "fail", "the car seems on, and gives no usable answer", "Push the adapter in, or try another." + _PROFILE
 )
 J1939 = Check("ecu", "fail", "this vehicle speaks J1939, which cannot be read", "Use GPS alone.")
 NO_WAKE_SIGN = (
