@@ -237,11 +237,12 @@ class Lifetime(RuleBasedStateMachine):
         if known and (known.vin or not any(d.vehicle == vehicle and not (d.log or d.erased) for d in self.drives)):
             self.erase(("--vehicle", vehicle), lambda drive: drive.vehicle == vehicle, kill)
 
-    @precondition(lambda self: self.stored())
-    @rule(data=st.data(), kill=kills)
-    def erase_trip(self, data, kill):
-        vehicle, trip_id, erased = data.draw(st.sampled_from(self.stored()))
-        self.erase(("--vehicle", vehicle, "--trip", trip_id), lambda drive: drive is erased, kill)
+    @rule(place=st.integers(0, 30), kill=kills)
+    def erase_trip(self, place, kill):
+        """What is drawn must not depend on what is stored, which random ids and real time have a say in."""
+        if stored := self.stored():
+            vehicle, trip_id, erased = stored[place % len(stored)]
+            self.erase(("--vehicle", vehicle, "--trip", trip_id), lambda drive: drive is erased, kill)
 
     def erase(self, arguments, takes, kill=0):
         self.finish(trainer_main, "erase", *arguments, "--yes", kill=kill, may_say=("no vehicle", "has no trip"))
