@@ -6,6 +6,7 @@ from math import inf
 
 from edge.coach.cues import CUES
 from edge.core.readings import Columns, join
+from edge.core.trip import Setup
 from edge.inference.runtime import Models
 from edge.simulator.car import Car
 from edge.simulator.choices import FuelSignal
@@ -27,7 +28,7 @@ def coached(
     car: Car,
     driver: Driver,
     route: Route,
-    setup: pipeline.Setup,
+    setup: Setup,
     models: Models,
     heeded: Collection[str] = ALL_CUES,
     memory_s: float = inf,

@@ -74,7 +74,8 @@ def run(drives: Path, hours: float = HOURS) -> None:
 class _Car:
     """The agent's clock and its adapter. The positions come with the engine's readings."""
 
-    boot, status, moving, facts = "boot", "ok", None, CarFacts("6", "VIN1")
+    boot, status, moving, facts = "boot", "ok", None, CarFacts("6", "WVWZZZ1KZ6W000001")
+    findings = Findings()
     findings = Findings()
 
     def __init__(self, seconds: Iterator[dict[str, float]]) -> None:

@@ -37,6 +37,7 @@ from edge.core.settings import LogSettings
 from edge.core.vehicle import Specs
 from edge.inference.bundle import DEMAND
 from edge.sensors.ecu import CarFacts
+from edge.sensors.wake import Findings
 from edge.store.enrolment_file import enrolment_of
 from edge.store.folder import sole_agent, sole_sync, with_store
 from edge.store.installed_bundles import InstalledBundles
@@ -110,7 +111,7 @@ def on_trainer(home: Path) -> list[Columns]:
 
 def drive(data: Path, trips: Iterable[range], saved: Callable[[Iterable[int]], object] = tuple) -> None:
     """The agent, on a clock and an adapter that never keep it waiting."""
-    obd = SimpleNamespace(status="ok", facts=CarFacts("6"), take=lambda: values)
+    obd = SimpleNamespace(status="ok", facts=CarFacts("6"), findings=Findings(), take=lambda: values)
     clock = SimpleNamespace(boot=secrets.token_hex(4), monotonic=lambda: now, wall=lambda: START + now)
     with sole_agent(data):
         recorder = Recorder(data, bundles := InstalledBundles(data))

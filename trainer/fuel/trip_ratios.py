@@ -95,7 +95,7 @@ def _blocks(rows: Columns, vehicle: Vehicle, first: NDArray[np.intp], trip_of: N
         "run_s": (np.arange(0, count, BLOCK_S) - first[trip]).astype(float),
         "cooled": -np.expm1(-parked_s / COOLING_S)[trip],
     }
-    burning = split((rows["rpm"] > RUNNING_RPM) & (rows["sensed_lph"] > 0)).all(axis=1)
+    burning = ((split(rows["rpm"]) > RUNNING_RPM) & (split(rows["sensed_lph"]) > 0)).all(axis=1)
     return take(blocks, burning & (split(time)[:, -1] - split(time)[:, 0] == BLOCK_S - 1))
 
 

@@ -183,9 +183,7 @@ def _needed(work: Work, refit: bool) -> list[TripRow]:
     row, trips, _, learnt, *_ = work.history
     starts = [trip.start for trip in trips]
     unchecked = max(bisect_left(starts, learnt.checked_until), len(trips) - drift.MAX_BATCH_TRIPS)
-    watched = (
-        min(unchecked, bisect_left(starts, row.drift_since or 2**62)) - drift.RECENT_TRIPS - drift.BASELINE_TRIPS
-    )
+    watched = min(unchecked, bisect_left(starts, row.drift_since or 2**62)) - drift.RECENT_TRIPS - drift.BASELINE_TRIPS
     tanks = bisect_left(starts, work.fills[-LAST_FILLS:][0].time) if work.fills else len(trips)
     recent = newest(trips, FIT_HOURS if refit else GEAR_MEMORY_S / 3600)
     return newest(trips[max(min(watched, tanks, len(trips) - len(recent)), 0) :], MAX_HOURS)
