@@ -51,12 +51,12 @@ def run(drives: Path) -> None:
 
 
 def tally_of(listed: Listed, trips: list[tuple[int, Columns]]) -> Tally | None:
-    """None for a vehicle with too few trips or no fuel signal."""
+    """None for a vehicle with too few trips or no fuel signal, and for a plug-in, which is not checked."""
     if len(trips) < PAST_TRIPS + FAULTY_TRIPS:
         return None
     vehicle = resolve_vehicle(Specs(powertrain=listed.powertrain))  # type: ignore[arg-type]
     healthy, source = teaching_rows(derive_history(vehicle, trips).rows)
-    if not source:
+    if not source or vehicle.drivetrain.plugs_in:
         return None
     starts = [start for start, _ in trips] + [2**62]
     dozens = [*range(FAULTY_TRIPS, len(trips), FAULTY_TRIPS), len(trips)]

@@ -53,6 +53,9 @@ class _Finding(NamedTuple):
 
 def follow(rows: Columns, vehicle: Vehicle, since: int | None, checked_until: int) -> DriftReport:
     """Checks new trips a few at a time, so that a fault early in a large batch does not become the baseline."""
+    # On real plug-ins the check found a third of the faults, and called a change of charging habits 77% more fuel.
+    if vehicle.drivetrain.plugs_in:
+        return DriftReport(False, "A plug-in is not watched for drift, as its fuel depends on how it is charged.")
     trips = trip_ratios(rows, vehicle)
     count = len(trips["start"])
     unchecked = min(int((trips["start"] >= checked_until).sum()), MAX_BATCH_TRIPS)

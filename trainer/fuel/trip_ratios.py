@@ -111,7 +111,7 @@ def _outside_c(rows: Columns, trip: slice) -> float:
 def _motion_terms(blocks: Columns) -> Array:
     rpm, speed = blocks["rpm"], blocks["speed_kmh"]
     main = [np.log(rpm), speed, np.tanh(blocks["accel_ms2"]), np.arcsinh(blocks["kw"] / 5)]
-    # A plug-in's battery takes or gives a share of the engine's work.
+    # A hybrid's battery takes or gives a share of the engine's work.
     main += [or_else(blocks["battery_kw"], 0.0)] * bool(np.isfinite(blocks["battery_kw"]).any())
     lesser = [np.tanh(blocks["rpm_rise"] / 500), np.exp(-speed / 8)]
     for side in ("last", "next"):

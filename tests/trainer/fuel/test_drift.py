@@ -63,3 +63,12 @@ def test_an_engine_that_hardly_runs_is_not_judged():
     rows = short_trips([18] * 10, [1] * 10)
     for seconds in (0, 3, 30):
         assert "9 more trips" in drift.check(take(rows, rows["time"] - rows["trip"] < seconds), Vehicle()).message
+
+
+def test_a_plug_in_gets_no_drift_alert(monkeypatch):
+    monkeypatch.setitem(CARS, "thirsty", replace(CARS["petrol"], thirst=1.3))
+    cars = ["petrol"] * 8 + ["thirsty"] * 6
+    drives = [(seed * 10**5, simulated(car, 0.3, seed, parts=LONG)[1]) for seed, car in enumerate(cars)]
+    rows = teaching_rows(derive_history(Vehicle(), drives).rows)[0]
+    alerts = [drift.follow(rows, Vehicle(powertrain=kind), None, 0).alert for kind in ("hybrid", "plug-in")]
+    assert alerts == [True, False]
