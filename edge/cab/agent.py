@@ -20,7 +20,8 @@ from edge.sensors.ecu import CarFacts
 from edge.sensors.gps import GpsSource
 from edge.sensors.obd import ObdSource
 from edge.signals.cuts import PARKED_AFTER_S, STOPPING_KMH
-from edge.trips.views import Frame, Silent, View, Waiting
+from edge.trips import figures
+from edge.trips.views import Driving, Frame, Silent, View, Waiting
 
 log = logging.getLogger(__name__)
 
@@ -99,6 +100,8 @@ class Agent:
         self._controls.sound(view)
         prompt = self._controls.prompt(self._live.driver) if standing else ()
         signs = (*self._recorder.marks.signs(standing), *self._signs())
+        may_read = standing and not (isinstance(view, Driving) and figures.advice(view))
+        view = self._recorder.notices.pick(may_read, self._live.open is not None, int(monotonic_s)) or view
         self._show(Frame(view, signs, night, prompt, int(monotonic_s), self._live.driver or ""))
 
     def _take_keys(self, anchor: Anchor, monotonic_s: float, standing: bool, coolant_c: float) -> None:

@@ -14,6 +14,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from edge.cab.live import REMEMBERED_TRIPS, OpenTrip
+from edge.cab.notice_board import NoticeBoard
 from edge.cab.private_marks import PrivateMarks
 from edge.cab.shift import Shift
 from edge.core.calibration import Calibration
@@ -70,6 +71,7 @@ class Recorder:
         self.shift: Shift | None = None
         self._saved_shift: Shift | None = None
         self.marks = PrivateMarks()
+        self.notices = NoticeBoard(folder)
         self.roads = NO_ROADS
         self._roads_from: object = None
         self._learning = True
@@ -135,6 +137,7 @@ class Recorder:
             self._vin = self.car.vin
             self._bundles.see(self._vin)
         self._save()
+        self.notices.refresh()
         if self._flushes % CHECK_EVERY_S == 0:
             self._update_checks()
             self._follow_trial()

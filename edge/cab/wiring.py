@@ -13,7 +13,7 @@ from threading import Event
 from edge.cab.agent import Agent
 from edge.cab.controls import Controls
 from edge.cab.dashboard import Dashboard
-from edge.cab.display.screen import Show
+from edge.cab.display.screen import Show, is_visible
 from edge.cab.live import Live
 from edge.cab.recorder import Recorder
 from edge.core.settings import Config
@@ -48,6 +48,7 @@ def run_unit(
     controls: Controls,
     profile: ProfileReader | None = None,
     reaches_driver: bool = True,
+    on_screen: bool = False,
 ) -> None:
     """Runs the agent until SIGINT or SIGTERM, and then closes the trip."""
     stop = Event()
@@ -57,6 +58,7 @@ def run_unit(
         bundles = InstalledBundles(data, bundle)
         bundles.refresh()
         recorder = Recorder(data, bundles)
+        recorder.notices.is_visible = lambda: on_screen and is_visible()
         memory = recorder.recall()
         obd = gps = None
         if obd_port:

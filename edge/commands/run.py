@@ -72,4 +72,5 @@ def run(
         say, chime = voice.say if speaks else None, voice.chime if config.coach.chime else None
         controls = Controls(config.coach, keys, say, chime)
         heard = (speaks and shutil.which("espeak-ng")) or (config.coach.chime and shutil.which("aplay"))
-        run_unit(data, config, bundle, port, gps_address, show, controls, reader, bool(heard) or not no_display)
+        seen = not no_display
+        run_unit(data, config, bundle, port, gps_address, show, controls, reader, bool(heard) or seen, seen)

@@ -67,7 +67,14 @@ class Silent(NamedTuple):
         return "RECORDING" if self.recording else "READY"
 
 
-View = Waiting | Driving | Parked | Silent
+class Note(NamedTuple):
+    """A notice, which takes the whole screen while the vehicle stands."""
+
+    title: str
+    text: str
+
+
+View = Waiting | Driving | Parked | Silent | Note
 
 
 class Frame(NamedTuple):

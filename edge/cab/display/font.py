@@ -34,6 +34,10 @@ _GLYPHS = {
 }
 
 
+def can_draw(text: str) -> bool:
+    return set(text) <= _GLYPHS.keys()
+
+
 @lru_cache(maxsize=512)
 def big(text: str, pixel_width: int, pixel_height: int) -> tuple[str, ...]:
     widen = {ord("#"): BLOCK * pixel_width, ord("."): " " * pixel_width}

@@ -4,10 +4,10 @@ import textwrap
 from typing import Literal, NamedTuple
 
 from edge.cab.display.faults import banner, fault_lines
-from edge.cab.display.font import HEIGHT, big
+from edge.cab.display.font import HEIGHT, big, can_draw
 from edge.core.measures import Units
 from edge.trips import figures
-from edge.trips.views import Driving, Frame, Parked, Silent, Waiting
+from edge.trips.views import Driving, Frame, Note, Parked, Silent, Waiting
 
 Ink = Literal["figure", "label", "advice", "lift", "banner", "sign"]
 MIN_WIDTH, MIN_HEIGHT = 60, 20
@@ -88,6 +88,10 @@ def lay_out(frame: Frame, units: Units, width: int, height: int) -> list[Piece]:
             grid.text(grid.band(0), 0, "Softpedal".center(grid.width))
             grid.words(0, words, "figure")
             entries, first = list(notes), grid.band(1)
+        case Note(title, text):
+            fits = can_draw(title.upper()) and len(big(title.upper(), grid.wide // 2, 1)[0]) <= grid.width
+            grid.words(0, title.upper() if fits else "NOTICE", "advice")
+            entries, first = [text] if fits else [title, text], grid.band(1)
         case Silent() as view:
             grid.text(grid.band(0), 0, banner(view).center(grid.width))
             grid.words(0, view.title, "label")
@@ -202,6 +206,8 @@ def _small(frame: Frame, units: Units, width: int, height: int) -> list[tuple[st
         case Waiting(words, notes):
             text = _page(frame, list(notes), width, max(height - 2 - len(prompt), 1))
             return [(words, "figure"), signs, *text, *prompt]
+        case Note(title, words):
+            return [(title, "banner"), *_page(frame, [words], width, max(height - 1, 1)), signs, *prompt]
         case Silent() as view:
             text = _page(frame, [*fault_lines(view), *view.notes], width, max(height - 2 - len(prompt), 1))
             return [(banner(view), "label"), signs, *text, *(prompt or [whose])]

@@ -1,7 +1,10 @@
 """Draws frames on a terminal with rich or, without a terminal, prints a line when something changes."""
 
+import os
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from rich.console import Console
 from rich.control import Control
@@ -13,7 +16,7 @@ from edge.cab.display.font import BLOCK
 from edge.cab.display.layout import Ink, Piece, lay_out
 from edge.core.measures import Units
 from edge.trips import figures
-from edge.trips.views import Driving, Frame, Parked, Silent
+from edge.trips.views import Driving, Frame, Note, Parked, Silent
 
 Show = Callable[[Frame], None]
 
@@ -95,6 +98,8 @@ class Lines:
         if isinstance(view, Parked) and changed:
             words = f"{view.title}: {figures.sentence(view, units)}"
             words += "".join(f"\n  {note}" for note in (*fault_lines(view), *view.notes))
+        elif isinstance(view, Note) and changed:
+            words = f"{view.title}: {view.text}"
         elif isinstance(view, Silent) and changed:
             words = "\n  ".join((view.title, *fault_lines(view), *view.notes))
         elif isinstance(view, Driving) and ((changed and (advice or frame.signs)) or view.trip_s % 60 == 0):
@@ -114,6 +119,23 @@ class Lines:
 def has_screen() -> bool:
     console = Console()
     return console.is_terminal and not console.is_dumb_terminal
+
+
+def is_visible(sysfs: Path = Path("/sys/class")) -> bool:
+    """Whether frames can be seen. A Linux console must be the one in front, and have a display plugged in."""
+    if not has_screen():
+        return False
+    try:
+        name = "" if sys.platform != "linux" else os.ttyname(sys.stdout.fileno()).removeprefix("/dev/")
+        if not name.removeprefix("tty").isdigit():
+            return True
+        plugs = [path.read_text().strip() for path in sysfs.glob("drm/*/status")]
+        # A small SPI display has a frame buffer and no plug.
+        others = [path for path in sysfs.glob("graphics/fb*/name") if "drm" not in path.read_text()]
+        in_front = (sysfs / "tty/tty0/active").read_text().strip() == name
+    except OSError:
+        return False
+    return in_front and bool(others or set(plugs) - {"disconnected"})
 
 
 @contextmanager
