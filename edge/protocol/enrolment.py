@@ -22,6 +22,8 @@ class Enrolment(msgspec.Struct, frozen=True):
     vin: str | None = None
     settings: dict[str, Any] = {}
     """Sections as in the settings file, which overrides them. A newer trainer may add some that the unit ignores."""
+    lowest_software: int = 0
+    """The lowest number of signed software that it takes, so that a new card cannot be given a retired version."""
 
 
 def shared_key(credential: str) -> bytes:

@@ -1,7 +1,7 @@
 """What unit and trainer say to each other, in MessagePack."""
 
 import secrets
-from typing import Annotated, TypeVar
+from typing import Annotated, Literal, TypeVar
 
 import msgspec
 
@@ -25,6 +25,21 @@ Text = Annotated[str, msgspec.Meta(max_length=500, pattern=r"^[^\x00-\x1f\x7f-\x
 Texts = Annotated[list[Text], msgspec.Meta(max_length=100)]
 
 
+class SoftwareReport(msgspec.Struct, frozen=True):
+    build: Text = ""
+    number: Sequence = 0
+    """That of the last signed version which passed its probation. A card leaves it as it is, or 0."""
+    python: Text = ""
+    machine: Text = ""
+    state: Literal["", "fetching", "waiting", "trying", "went_back", "refused"] = ""
+    """How far it is with the `target`."""
+    target: Sequence = 0
+    attempt: Sequence = 0
+    fetched_pct: Percent = 0.0
+    why: Text = ""
+    """Why it went back or refused, or what it waits for."""
+
+
 class Health(msgspec.Struct, frozen=True):
     version: Text = ""
     sequence: Sequence = 0
@@ -46,6 +61,8 @@ class Health(msgspec.Struct, frozen=True):
     """That of the trial's order which the unit follows. None from a unit that is too old to be silent."""
     silenced_by: Text = ""
     """`settings` or `trial`. It is empty while the unit coaches."""
+    software: SoftwareReport | None = None
+    """None from a unit that has no updater, and so needs its card."""
 
 
 class Holding(msgspec.Struct, frozen=True):
@@ -107,6 +124,12 @@ class TrialOrder(msgspec.Struct, frozen=True):
     """The same moment for the driver, as a day on the fleet's calendar."""
 
 
+class SoftwareOrder(msgspec.Struct, frozen=True):
+    signed: Release
+    attempt: Sequence = 0
+    """Rises when the operator asks units that went back from this version to try it again."""
+
+
 class Answer(msgspec.Struct, frozen=True):
     time: Annotated[float, msgspec.Meta(ge=0, le=2**33)]
     safe: list[ShortId]
@@ -121,6 +144,8 @@ class Answer(msgspec.Struct, frozen=True):
     new_fills: Count = 0
     """How many of the hello's fills were stored just now."""
     trial: TrialOrder = TrialOrder()
+    software: SoftwareOrder | None = None
+    """Repeated until the unit runs it. None withdraws an earlier one."""
 
 
 class Receipt(msgspec.Struct, frozen=True):
