@@ -24,6 +24,11 @@ class Enrolment(msgspec.Struct, frozen=True):
     """Sections as in the settings file, which overrides them. A newer trainer may add some that the unit ignores."""
     lowest_software: int = 0
     """The lowest number of signed software that it takes, so that a new card cannot be given a retired version."""
+    key_list: Annotated[int, msgspec.Meta(ge=0)] = 0
+    """The number of the list of keys that this file states. With 0, it lacks the three below."""
+    origin: Hex32 | None = None
+    software_key: Hex32 | None = None
+    recovery_key: Hex32 | None = None
 
 
 def shared_key(credential: str) -> bytes:

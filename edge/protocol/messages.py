@@ -16,6 +16,7 @@ MAX_MESSAGE_BYTES = 4_000_000
 MAX_SEQUENCE = 2**31 - 1
 # A fill a day for thirteen years.
 MAX_FILLS = 5000
+MAX_KEY_LISTS = 1000
 _NONCE_BYTES = 12
 
 Count = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
@@ -63,6 +64,9 @@ class Health(msgspec.Struct, frozen=True):
     """`settings` or `trial`. It is empty while the unit coaches."""
     software: SoftwareReport | None = None
     """None from a unit that has no updater, and so needs its card."""
+    key_list: Sequence | None = None
+    """The number of its list of keys: 0 until it has one, and None from a unit that is too old to take one."""
+    key_list_id: Text = ""
 
 
 class Holding(msgspec.Struct, frozen=True):
@@ -109,6 +113,14 @@ class Hello(msgspec.Struct, frozen=True):
     """Only these are deleted. A fill that is merely not listed may be from before the card was flashed again."""
 
 
+class Signed(msgspec.Struct, frozen=True):
+    body: bytes
+    signature: bytes
+
+
+KeyLists = Annotated[list[Signed], msgspec.Meta(max_length=MAX_KEY_LISTS)]
+
+
 class Release(msgspec.Struct, frozen=True):
     manifest: bytes
     signature: bytes
@@ -146,6 +158,7 @@ class Answer(msgspec.Struct, frozen=True):
     trial: TrialOrder = TrialOrder()
     software: SoftwareOrder | None = None
     """Repeated until the unit runs it. None withdraws an earlier one."""
+    key_lists: KeyLists = []
 
 
 class Receipt(msgspec.Struct, frozen=True):

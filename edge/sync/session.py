@@ -25,6 +25,7 @@ from edge.store.folder import agent_runs
 from edge.store.installed_bundles import READY, InstalledBundles
 from edge.store.store import CAR_NOTE, Store
 from edge.store.trial_silence import TrialSilence
+from edge.store.trust_file import take_lists, trust_of
 from edge.store.vin_check import VinCheck
 from edge.sync import erasing, update
 from edge.sync.link import Link
@@ -55,7 +56,7 @@ class Session:
         """`silent` is the unit's own setting."""
         self._silent, self._trial = silent, TrialSilence(data)
         self._data, self._store, self.enrolment, self._positions = data, store, enrolment, positions
-        self._bundles = InstalledBundles(data)
+        self._bundles, self.trust = InstalledBundles(data), trust_of(data, enrolment)
         self._refusal: str | None = None
         self.outcome = Outcome()
         with store.transaction():
@@ -88,6 +89,8 @@ class Session:
                 unsent_trips=len(outbox.unsent(store)),
                 dropped_trips=outbox.dropped(store),
                 ignored_settings=settings_in(self.enrolment).ignored[:100],
+                key_list=self.trust.number,
+                key_list_id=self.trust.id,
                 trial_revision=self._trial.revision(),
                 silenced_by="settings" if self._silent else "trial" if self._trial.until_day(_now()) else "",
             )
@@ -111,6 +114,7 @@ class Session:
         return replace(hello, highest=entries[-1].sequence, highest_published=highest.published if highest else 0.0)
 
     def apply_answer(self, answer: Answer, by_stick: bool = False) -> None:
+        self.trust = take_lists(self._data, self.enrolment, answer.key_lists)
         with self._store.transaction():
             outbox.reconcile(self._store, set(answer.safe))
             self.outcome.erased += erasing.carry_out(self._data, self._store, self.enrolment, answer)
@@ -136,7 +140,7 @@ class Session:
     def take_release(self, answer: Answer, fetch: update.Fetch) -> None:
         try:
             if answer.release:
-                update.take(answer.release, self.enrolment, self._bundles, fetch)
+                update.take(answer.release, self.trust, self.enrolment.vehicle, self._bundles, fetch)
                 if failure := self._bundles.failure():
                     self.outcome.problems.append(BundleError(f"The models in use stay, as {failure}."))
         except BundleError as error:
@@ -211,4 +215,4 @@ def _now() -> Anchor:
 
 def _news_in(health: Health) -> tuple[object, ...]:
     """What a sync can change, and the trainer should hear of before the next one."""
-    return health.unsent_trips, health.trial_revision, health.silenced_by
+    return health.unsent_trips, health.key_list, health.trial_revision, health.silenced_by

@@ -68,6 +68,6 @@ def _overtaken(answer: Answer, session: "Session") -> bool:
     """Whether the unit has had a newer release since the stick was written, which is no fault."""
     with suppress(BundleError):
         if answer.release:
-            manifest, had = authentic(answer.release, session.enrolment), session.hello()
+            manifest, had = authentic(answer.release, session.trust, session.enrolment.vehicle), session.hello()
             return manifest.sequence < had.highest and manifest.published < had.highest_published
     return False

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from edge.core.errors import BundleError
 from edge.inference.bundle import MANIFEST_NAME, FileEntry, verify
 from edge.inference.runtime import FACTORY_DIR
-from edge.protocol.enrolment import Enrolment
 from edge.protocol.messages import Release
 from edge.protocol.signing import authentic
+from edge.protocol.trust import Trust
 from edge.store.installed_bundles import InstalledBundles
 from edge.trips.self_test import try_out
 
@@ -17,9 +17,9 @@ from edge.trips.self_test import try_out
 Fetch = Callable[[str, int], bytes]
 
 
-def take(release: Release, enrolment: Enrolment, bundles: InstalledBundles, fetch: Fetch) -> None:
+def take(release: Release, trust: Trust, vehicle: str, bundles: InstalledBundles, fetch: Fetch) -> None:
     """Stages a release. One that fails its self-test is kept as failed, to be reported and never fetched again."""
-    manifest = authentic(release, enrolment)
+    manifest = authentic(release, trust, vehicle)
     if (entries := bundles.entries()) and manifest.sequence <= entries[-1].sequence:
         if hashlib.sha256(release.manifest).hexdigest().startswith(entries[-1].id):
             return

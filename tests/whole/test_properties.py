@@ -22,6 +22,7 @@ from edge.inference.runtime import FACTORY_DIR, Models
 from edge.logs.read import read_drives
 from edge.protocol.messages import Release
 from edge.protocol.signing import PURPOSE, authentic
+from edge.protocol.trust import first_trust
 from edge.sensors import pids
 from edge.sensors.ecu import ask
 from edge.sensors.elm import Elm
@@ -284,10 +285,10 @@ def test_a_changed_release_is_refused(random, part):
     release = Release(MANIFEST, KEY.sign(PURPOSE + MANIFEST))
     changed = msgspec.structs.replace(release, **{part: spliced(getattr(release, part), random)})
     if changed == release:
-        assert authentic(changed, ENROLMENT) == parse_manifest(MANIFEST)
+        assert authentic(changed, first_trust(ENROLMENT), "van") == parse_manifest(MANIFEST)
     else:
         with pytest.raises(BundleError, match="not signed"):
-            authentic(changed, ENROLMENT)
+            authentic(changed, first_trust(ENROLMENT), "van")
 
 
 @seeded(300)

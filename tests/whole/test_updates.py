@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from edge.core.errors import BundleError, OutOfReachError, SyncError
 from edge.inference.bundle import DEMAND
 from edge.protocol.messages import Health, Hello, Release
+from edge.protocol.trust import first_trust
 from edge.store.enrolment_file import enrolment_of
 from edge.store.folder import sole_agent
 from edge.store.installed_bundles import InstalledBundles
@@ -30,7 +31,8 @@ def offered(van):
 
 
 def take(van, release):
-    update.take(release, enrolment_of(van.data), InstalledBundles(van.data), van.link().fetch)
+    enrolment = enrolment_of(van.data)
+    update.take(release, first_trust(enrolment), enrolment.vehicle, InstalledBundles(van.data), van.link().fetch)
 
 
 def test_publishing_is_the_operators_act_and_rollback_returns_under_higher_numbers(depot):

@@ -40,7 +40,7 @@ def only_local_names(urls: Sequence[str]) -> bool:
 
 def enrol_unit(catalogue: Catalogue, vehicle_id: str, urls: Sequence[str], settings: dict[str, Any]) -> bytes:
     """The unit's enrolment file. Call it inside a writing transaction, and write the file before that ends."""
-    keys, vehicle = keys_of(catalogue), catalogue.ensure_vehicle(vehicle_id)
+    trust, vehicle = keys_of(catalogue).trust, catalogue.ensure_vehicle(vehicle_id)
     vehicle = vehicle._replace(specs=vehicle.specs.updated(config_from(settings, "The settings").vehicle))
     catalogue.save_vehicle(vehicle)
     # A fresh card knows nothing of the vehicle's earlier enrolments, and only a stated setting may loosen theirs.
@@ -55,8 +55,12 @@ def enrol_unit(catalogue: Catalogue, vehicle_id: str, urls: Sequence[str], setti
         unit=secrets.token_hex(6),
         credential=secrets.token_hex(32),
         urls=list(dict.fromkeys(map(tidy_url, urls))),
-        fingerprint=keys.fingerprint,
-        signing_keys=[keys.signing.public_key().public_bytes_raw().hex()],
+        fingerprint=trust.certificate,
+        signing_keys=[trust.models],
+        key_list=trust.number,
+        origin=trust.origin,
+        software_key=trust.software,
+        recovery_key=trust.recovery,
         vin=vehicle.vin,
         settings=settings | {"vehicle": specs},
     )

@@ -11,6 +11,7 @@ from edge.core.names import name_hash
 from edge.protocol.messages import Answer, Health, Hello, Receipt
 from trainer.archive import erasures, pieces
 from trainer.archive.catalogue import Catalogue
+from trainer.archive.keys import signed_lists
 from trainer.archive.receipts import receipts_of
 from trainer.archive.units import Unit, note_greeting, note_health
 from trainer.hub.fill_intake import take_fills
@@ -47,6 +48,7 @@ def greet(catalogue: Catalogue, unit: Unit, hello: Hello | None, by_stick: bool 
             erasure and erasure.token,
             new_fills,
             order_for(catalogue, vehicle),
+            key_lists=signed_lists(catalogue.home),
         )
     # The next greeting tries again.
     with suppress(StoreError):

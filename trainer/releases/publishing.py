@@ -17,7 +17,7 @@ from edge.roads.layers import is_layer
 from edge.trips.self_test import try_out
 from trainer.archive import data_files
 from trainer.archive.catalogue import Catalogue, VehicleRow
-from trainer.archive.keys import keys_of
+from trainer.archive.keys import sign
 from trainer.archive.releases import (
     Origin,
     Published,
@@ -181,7 +181,8 @@ def _sign(catalogue: Catalogue, vehicle: VehicleRow, manifest: Manifest, origin:
     running = [unit.health.sequence for unit in units if unit.health and unit.health.sequence < MAX_SEQUENCE // 2]
     sequence = 1 + max(above, newest.sequence if newest else 0, *running)
     text = manifest_text(replace(manifest, sequence=sequence, published=time.time()))
-    add_release(catalogue, vehicle, Published(sequence, *origin, text, keys_of(catalogue).signing.sign(PURPOSE + text)))
+    signature = sign(catalogue, "models", PURPOSE, text).signature
+    add_release(catalogue, vehicle, Published(sequence, *origin, text, signature))
     save_brief(catalogue, vehicle, sequence, shortened(text))
     keep_layers(catalogue, vehicle, {entry.sha256 for entry in _layers(manifest)})
     if newest and _layers(superseded := parse_manifest(newest.manifest)):

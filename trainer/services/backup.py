@@ -15,7 +15,7 @@ from edge.store.sqlite import plain_errors
 from trainer.archive.accounts import end_sessions_and_links
 from trainer.archive.backup_contents import FOLDER, KEYS, SETTINGS, Contents, losses, read_archive, sample_files
 from trainer.archive.catalogue import FILE_NAME, Catalogue
-from trainer.archive.keys import keys_of
+from trainer.archive.keys import LISTS, keys_of
 from trainer.archive.units import has_unit
 
 TRIES = 3
@@ -150,7 +150,10 @@ def _file_problems(home: Path, unread: dict[Path, str], new: Contents) -> list[s
 
 def _pack(home: Path, needed: list[Path], scratch: Path, snapshot: Path | None) -> dict[Path, str]:
     """Writes the archive into `scratch`. Returns the files that could not be read, each with the reason."""
-    others = [path.relative_to(home) for path in (*home.glob(str(SETTINGS)), *home.glob("keys/*.pem"))]
+    others = [
+        path.relative_to(home)
+        for path in (*home.glob(str(SETTINGS)), *home.glob("keys/*.pem"), *home.glob(f"keys/{LISTS}"))
+    ]
     unread = {}
     with open(scratch / _ARCHIVE, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         # The samples are compressed already, so a higher level would only take longer.
