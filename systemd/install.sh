@@ -84,46 +84,22 @@ check_machine() {
         fail "$wheels must hold one wheel of softpedal, and pip's. Write it with: softpedal-trainer card DIR --software-only"
 }
 
+# releases STEP SUBJECT: the updater builds and switches with the same code.
+releases() { PYTHONPATH=${own[0]} "$python" -B -S -P -m edge.software.releases "${root:-/}" "$name" "$@"; }
+
 # Beside the release in use, which it does not touch.
 build_release() {
-    local extra=''
-    [[ $name == softpedal ]] || extra='[trainer]'
-    release=releases/$({ "$python" -V && echo "$name" && cat "$wheels"/*.whl; } | sha256sum | cut -c1-12)
-    [[ ! -e $opt/$release/complete ]] || return 0
     echo "Installing ${own[0]##*/}. On a Pi this takes some minutes."
-    rm -rf "${opt:?}/$release"
-    # pip runs from its wheel, so Debian's python3-venv is not needed.
-    if ! "$python" -m venv --without-pip "$opt/$release" ||
-        ! PIP_CONFIG_FILE=/dev/null "$opt/$release/bin/python" -I "${pips[0]}/pip" --isolated install --quiet \
-            --no-index --no-cache-dir --disable-pip-version-check --find-links "$wheels" "${own[0]}$extra" ||
-        ! "$opt/$release/bin/softpedal" models --config /dev/null --data "$opt/$release/self-test" >/dev/null; then
-        rm -rf "${opt:?}/$release"
+    release=$(releases build "$wheels") ||
         fail "The new version does not install or run, so nothing was changed. Check the free space, and copy the wheels again."
-    fi
-    rm -rf "${opt:?}/$release/self-test"
-    sync --file-system "$opt"
-    touch "$opt/$release/complete"
 }
 
 switch_release() {
-    local before other
-    put 644 "/opt/softpedal/$release/packages.sh" <"$kit/packages.sh"
-    for other in "$kit"/debs/*.deb; do
-        put 644 "/opt/softpedal/$release/debs/${other##*/}" <"$other"
+    local deb
+    for deb in "$kit"/debs/*.deb; do
+        put 644 "/opt/softpedal/releases/$release/debs/${deb##*/}" <"$deb"
     done
-    before=$(readlink "$opt/current" || true)
-    [[ $before != "$release" ]] || return 0
-    sync --file-system "$opt"
-    ln -sfn "$release" "$opt/next"
-    mv -T "$opt/next" "$opt/current"
-    sync "$opt"
-    # The one before stays, as its processes still run.
-    for other in "$opt"/releases/*; do
-        if [[ $other != "$opt/$release" && $other != "$opt/$before" ]]; then
-            rm -f "$other/complete"
-            rm -rf "$other"
-        fi
-    done
+    releases switch "$release"
 }
 
 add_user() {
@@ -153,7 +129,6 @@ set_up_gpsd() {
     fi
     # -b: gpsd only reads, in case that port turns out to be the adapter's.
     printf 'DEVICES=%s\nGPSD_OPTIONS=-n -b\nOPTIONS=\n' "${receiver:-/dev/ttyACM0}" | put 644 /etc/softpedal/gpsd.env
-    put 644 /etc/systemd/system/gpsd.service.d/softpedal.conf <"$kit/gpsd.conf"
 }
 
 set_up_wifi() {
@@ -179,7 +154,6 @@ set_up_login() {
 
 set_up_cab() {
     local timers=(softpedal-sync.timer install-softpedal-packages.timer)
-    local enabled=(softpedal-{agent,bluetooth,enrol}.service install-softpedal.service "${timers[@]}")
     # gpsdctl would hand gpsd any USB serial chip, an adapter's too.
     masked=({getty,autovt}@tty1.service avahi-daemon.{socket,service} rpcbind.{socket,service} gpsdctl@.service)
     [[ -z $keep_ssh ]] || put 644 /etc/softpedal/keep-ssh </dev/null
@@ -190,14 +164,9 @@ set_up_cab() {
     fi
     [[ -e $root/etc/softpedal/config.toml ]] ||
         put 644 /etc/softpedal/config.toml <<<"# Settings here override those of the enrolment."
-    put_units "${enabled[@]}" {softpedal-sync,softpedal-usb@,mount-softpedal-stick@,install-softpedal-packages}.service
-    put 644 /etc/udev/rules.d/90-softpedal.rules <"$kit/udev.rules"
-    put 644 /etc/systemd/journald.conf.d/90-softpedal.conf <"$kit/journald.conf"
-    put 755 /etc/NetworkManager/dispatcher.d/90-softpedal <"$kit/on-network.sh"
     set_up_gpsd
     set_up_wifi
     set_up_login
-    set_units enable "${enabled[@]}"
     set_units mask "${masked[@]}"
     sync --file-system "$root/etc"
     live start_cab "${timers[@]}"
@@ -234,8 +203,8 @@ main() {
     mkdir -p "$opt/releases"
     exec 9<"$opt"
     flock --nonblock 9 || fail "Another installation is under way. Wait for it."
-    build_release
     add_user
+    build_release
     switch_release
     if [[ $name == softpedal ]]; then
         set_up_cab

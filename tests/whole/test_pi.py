@@ -22,6 +22,7 @@ import pytest
 
 from tests.support.daemons import needs, start_message_bus
 from trainer.card import partition, wheels
+from trainer.card.own_wheel import files_under
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the Pi's side runs on Linux")
 SYSTEMD = Path(__file__).parents[2] / "systemd"
@@ -53,6 +54,10 @@ def toy_wheels(folder, version="1", body="print('fine')"):
     info = f"softpedal-{version}.dist-info"
     with zipfile.ZipFile(folder / f"softpedal-{version}-py3-none-any.whl", "w") as wheel:
         wheel.writestr("toy.py", f"def main():\n    {body}\n")
+        for name in ("edge/__init__.py", "edge/software/__init__.py", "edge/software/releases.py"):
+            wheel.write(SYSTEMD.parent / name, name)
+        for name, file in files_under(SYSTEMD).items():
+            wheel.write(file, f"trainer/card/systemd/{name}")
         wheel.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: softpedal\nVersion: {version}\n")
         wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
         wheel.writestr(f"{info}/entry_points.txt", "[console_scripts]\nsoftpedal=toy:main\nsoftpedal-trainer=toy:main")
@@ -106,7 +111,7 @@ def test_the_scripts_pass_shellcheck():
 
 @needs("systemd-analyze")
 def test_every_unit_is_installed_and_verifies(roots):
-    for unit in (file.name for file in SYSTEMD.iterdir() if file.suffix in (".service", ".timer")):
+    for unit in (file.name for file in SYSTEMD.iterdir() if file.suffix in (".service", ".timer", ".path")):
         root = roots / ("trainer" if "trainer" in unit else "cab")
         command = ["systemd-analyze", "verify", f"--root={root}", "--man=no", "--recursive-errors=no"]
         done = subprocess.run([*command, unit.replace("@", "@sda1")], capture_output=True, text=True)

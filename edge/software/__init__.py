@@ -1,0 +1,1 @@
+"""Installing new software on a unit, and going back from it."""
