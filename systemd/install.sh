@@ -5,6 +5,10 @@ shopt -s nullglob
 umask 022
 export PATH="$PATH:/usr/sbin:/sbin"
 
+FAILURE_FILE=softpedal-install-failed.txt
+# The first console has the boot's messages, which would scroll a failure away.
+PROGRESS_CONSOLE=8
+
 usage() {
     cat <<'END'
 Usage: sudo bash install.sh [OPTION]...
@@ -70,7 +74,6 @@ read_options() {
 }
 
 check_machine() {
-    [[ -n $root || $EUID == 0 ]] || fail "This needs root. Run it with sudo."
     if [[ $name == softpedal-trainer ]]; then
         [[ ! -e $root/etc/systemd/system/softpedal-agent.service ]] ||
             fail "This is a cab unit, which opens no port. Put the trainer on another computer."
@@ -131,6 +134,18 @@ set_up_gpsd() {
     printf 'DEVICES=%s\nGPSD_OPTIONS=-n -b\nOPTIONS=\n' "${receiver:-/dev/ttyACM0}" | put 644 /etc/softpedal/gpsd.env
 }
 
+set_up_zone() {
+    local zone
+    [[ -e $kit/timezone ]] || return 0
+    zone=$(<"$kit/timezone")
+    if [[ -f /usr/share/zoneinfo/$zone ]]; then
+        ln -sfn "/usr/share/zoneinfo/$zone" "$root/etc/localtime"
+        [[ ! -e $root/etc/timezone ]] || put 644 /etc/timezone <<<"$zone"
+    else
+        echo "This system does not know the time zone $zone, and keeps its own." >&2
+    fi
+}
+
 set_up_wifi() {
     local network
     for network in "$kit"/wifi/*.nmconnection; do
@@ -144,12 +159,15 @@ set_up_wifi() {
     fi
 }
 
+# First of all, so that a tech can look into a failure.
 set_up_login() {
-    [[ -e $kit/password ]] || return 0
+    [[ -e $kit/password && $name == softpedal ]] || return 0
     grep -q '^tech:' "$root/etc/passwd" || live useradd --create-home --shell /bin/bash --groups sudo,adm tech
     live chpasswd <<<"tech:$(<"$kit/password")"
     # The first-boot dialogue would take the screen and wait for a keyboard.
-    masked+=(userconfig.service)
+    set_units mask userconfig.service
+    live systemctl stop userconfig.service 2>/dev/null || true
+    live systemctl reset-failed userconfig.service 2>/dev/null || true
 }
 
 set_up_cab() {
@@ -166,7 +184,7 @@ set_up_cab() {
         put 644 /etc/softpedal/config.toml <<<"# Settings here override those of the enrolment."
     set_up_gpsd
     set_up_wifi
-    set_up_login
+    set_up_zone
     set_units mask "${masked[@]}"
     sync --file-system "$root/etc"
     live start_cab "${timers[@]}"
@@ -180,25 +198,27 @@ start_cab() {
     for unit in "${masked[@]}"; do
         [[ $unit == *@* ]] || systemctl stop "$unit" 2>/dev/null || true
     done
-    systemctl start softpedal-enrol.service || echo "The enrolment was refused. See: journalctl -u softpedal-enrol" >&2
+    systemctl start softpedal-enrol.service || echo "The enrolment was refused. The screen will say why." >&2
     systemctl --no-block try-restart gpsd.service 2>/dev/null || true
     systemctl --no-block restart softpedal-bluetooth.service "$@"
 }
 
+is_from_card() { [[ $kit -ef $root/boot/firmware/softpedal-setup ]]; }
+
 # Last of all: until then, each boot takes the work up again.
 clear_boot_partition() {
-    [[ $kit -ef $root/boot/firmware/softpedal-setup ]] || return 0
+    is_from_card || return 0
     # install-softpedal.service does its job from now on, without its delay at each boot.
     put 644 /etc/cloud/cloud-init.disabled </dev/null
     sync --file-system "$root/etc"
-    rm -rf "$kit/wifi" "$kit/password"
+    rm -rf "$kit/wifi" "$kit/password" "$root/boot/firmware/$FAILURE_FILE"
     rm "$kit/install.sh"
     rm -rf "$kit"
     sync --file-system "$root/boot/firmware"
 }
 
-main() {
-    read_options "$@"
+install_all() {
+    set_up_login
     check_machine
     mkdir -p "$opt/releases"
     exec 9<"$opt"
@@ -207,6 +227,7 @@ main() {
     build_release
     switch_release
     if [[ $name == softpedal ]]; then
+        echo "Setting up the services, the network and the enrolment."
         set_up_cab
         clear_boot_partition
         echo "Softpedal is installed. gpsd and espeak-ng follow in the background. Check with: softpedal doctor"
@@ -215,6 +236,53 @@ main() {
     else
         set_up_trainer
         echo "The trainer is installed. Check with: systemctl status softpedal-trainer"
+    fi
+}
+
+# Nobody may be watching, so it shows its progress on the screen, and leaves a failure where a desktop can read it.
+install_from_card() {
+    local screen=/dev/null log status ticker
+    # The coach keeps its screen during an upgrade, and whoever typed this command keeps theirs.
+    if [[ ! -t 1 && ! -L $root/etc/systemd/system/multi-user.target.wants/softpedal-agent.service ]]; then
+        [[ ! -w $root/dev/tty$PROGRESS_CONSOLE ]] || screen=$root/dev/tty$PROGRESS_CONSOLE
+        live chvt $PROGRESS_CONSOLE || true
+    fi
+    # In memory, as the card may be full.
+    log=$(mktemp --tmpdir=/dev/shm)
+    printf '\033cSoftpedal is being installed. Leave the power on.\n\n' >>"$screen" || true
+    while sleep 5; do printf .; done >>"$screen" 2>/dev/null &
+    ticker=$!
+    set +e
+    (
+        set -eE
+        trap 'echo "Error: this failed in ${FUNCNAME[0]}: $BASH_COMMAND" >&2' ERR
+        install_all
+    ) 2>&1 | tee -a "$log" "$screen"
+    status=${PIPESTATUS[0]}
+    kill "$ticker"
+    if ((status)); then
+        cat <<END | tee -a "$log" "$screen"
+
+THE INSTALLATION FAILED, for the reason above. Each start tries it again.
+Write the card again, or press Alt-F2 and log in as tech to look into it.
+This text is also in $FAILURE_FILE on the card's boot partition.
+END
+        tail -n 200 "$log" | put 644 "/boot/firmware/$FAILURE_FILE"
+        sync --file-system "$root/boot/firmware"
+        live /usr/local/bin/softpedal notice install FAILED \
+            "The card's new software was not installed. The reason is in $FAILURE_FILE on the card." 2>/dev/null
+    fi
+    rm "$log"
+    exit "$status"
+}
+
+main() {
+    read_options "$@"
+    [[ -n $root || $EUID == 0 ]] || fail "This needs root. Run it with sudo."
+    if is_from_card; then
+        install_from_card
+    else
+        install_all
     fi
 }
 

@@ -2,7 +2,7 @@
 
 import click
 
-from edge.commands import demo, doctor, export, fill, models, pair, private, replay, run, simulate, sync, trips
+from edge.commands import demo, doctor, export, fill, models, notice, pair, private, replay, run, simulate, sync, trips
 from edge.terminal.output import PlainGroup
 
 
@@ -24,6 +24,8 @@ from edge.terminal.output import PlainGroup
         sync.enrol,
         sync.sync,
         pair.pair,
+        notice.notice,
+        notice.stick_released,
     ],
 )
 @click.version_option(package_name="softpedal")

@@ -1,5 +1,6 @@
 """`softpedal enrol` and `softpedal sync`"""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,6 +19,11 @@ if TYPE_CHECKING:
     from edge.sync.session import Outcome
 
 
+def _is_unattended() -> bool:
+    """Whether a service runs this, so that the cab's screen is the only way to tell anybody."""
+    return "SOFTPEDAL_UNATTENDED" in os.environ
+
+
 @click.command()
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 @unit_options
@@ -27,10 +33,21 @@ def enrol(file: Path, data: Path, config: Config) -> None:
     Example: softpedal enrol van7.json
     """
     from edge.health.verdict import of_settings
+    from edge.store import notices
     from edge.sync.join import join
 
-    enrolment = join(file, data)
-    click.echo(f"This unit is enrolled for {enrolment.vehicle}. Delete {file}, as it holds the unit's credential.")
+    try:
+        enrolment = join(file, data)
+    except SoftpedalError as error:
+        if not _is_unattended():
+            raise
+        # The service reads a copy, whose path means nothing to a tech.
+        why = error.message.replace(str(file), "softpedal-enrolment.json on the card")
+        words = f"Write the card again with softpedal-trainer card. {why}"
+        notices.post(data, "enrol", "REFUSED", words, for_s=180)
+        raise SoftpedalError(words) from error
+    tidy = "" if _is_unattended() else f" Delete {file}, as it holds the unit's credential."
+    click.echo(f"This unit is enrolled for {enrolment.vehicle}.{tidy}")
     for check in of_settings(enrolment):
         click.echo(f"Note: {check.detail}. {check.advice}", err=True)
 
@@ -50,6 +67,20 @@ def sync(stick: Path | None, as_json: bool, data: Path, config: Config) -> None:
 
     Example: softpedal sync
     """
+    from edge.sync import stick_notice
+
+    if stick and _is_unattended():
+        outcome = stick_notice.watch(data, stick, lambda: _sync(stick, data, config))
+    else:
+        outcome = _sync(stick, data, config)
+    if as_json:
+        print_json(asdict(outcome) | {"problems": [in_words(problem) for problem in outcome.problems]})
+    else:
+        click.echo(_summary_line(outcome, bool(stick)))
+    exit_on_failures(outcome.problems)
+
+
+def _sync(stick: Path | None, data: Path, config: Config) -> "Outcome":
     from edge.health.verdict import note_sync
     from edge.store.enrolment_file import enrolment_of
     from edge.sync.link import reach
@@ -73,11 +104,7 @@ def sync(stick: Path | None, as_json: bool, data: Path, config: Config) -> None:
         note_sync(data, error)
         raise
     note_sync(data, None)
-    if as_json:
-        print_json(asdict(outcome) | {"problems": [in_words(problem) for problem in outcome.problems]})
-    else:
-        click.echo(_summary_line(outcome, bool(stick)))
-    exit_on_failures(outcome.problems)
+    return outcome
 
 
 def _summary_line(outcome: "Outcome", by_stick: bool) -> str:

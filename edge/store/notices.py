@@ -22,13 +22,17 @@ class Notice(Struct, frozen=True):
     boot: str = ""
     until_s: float = 0.0
     """By the monotonic clock of that boot."""
+    device: str | None = None
 
 
-def post(data: Path, topic: str, title: str, text: str = "", for_s: float = 60) -> None:
-    """Replaces the topic's notice with one that ends after that time, or at a restart. It never raises."""
+def post(data: Path, topic: str, title: str, text: str = "", for_s: float = 60, device: Path | None = None) -> None:
+    """Replaces the topic's notice. It ends after that time, at a restart, or when that device goes. It never raises."""
     if len(text) > MAX_TEXT:
         text = text[: MAX_TEXT - 3] + "..."
-    remember(_file(data, topic), Notice(title, text, None, boot_id(), time.monotonic() + for_s))
+    remember(
+        _file(data, topic),
+        Notice(title, text, None, boot_id(), time.monotonic() + for_s, str(device) if device else None),
+    )
 
 
 def post_until_read(data: Path, topic: str, key: str, title: str, text: str) -> None:
@@ -65,7 +69,8 @@ def due(data: Path) -> dict[str, Notice]:
 def _is_over(data: Path, topic: str, notice: Notice) -> bool:
     if notice.key is not None:
         return was_read(data, topic, notice.key)
-    return notice.boot != boot_id() or time.monotonic() > notice.until_s
+    unplugged = notice.device is not None and not Path(notice.device).exists()
+    return notice.boot != boot_id() or time.monotonic() > notice.until_s or unplugged
 
 
 def _file(data: Path, topic: str, suffix: str = "json") -> Path:

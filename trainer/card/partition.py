@@ -18,6 +18,10 @@ ON_THE_PI = f"/boot/firmware/{KIT}/{INSTALLER}"
 CLUSTER_BYTES, SPARE_BYTES = 32_768, 20_000_000
 # No look-alikes, and none that moves between QWERTY, QWERTZ and AZERTY keyboards.
 _PASSWORD_LETTERS = "bcdefghjknprstuvx"
+# Once it is enabled, it takes up an installation that was cut short.
+_OWN_SERVICE = "/etc/systemd/system/multi-user.target.wants/install-softpedal.service"
+# Pi OS's keyboard dialogue would take the screen. Its start is queued by now, behind cloud-init, and `stop` cancels it.
+_NO_DIALOGUE = "systemctl stop --no-block userconfig.service; systemctl mask --no-reload userconfig.service"
 _HEADER = "#cloud-config\n# Written by softpedal-trainer.\n"
 
 Files = Mapping[str, bytes | Path]
@@ -75,12 +79,13 @@ def write_cloud_init(boot: Path, vehicle_id: str) -> None:
     start = ["systemd-run", "--no-block", "--unit=first-boot-softpedal"]
     start += ["--property=After=cloud-config.target NetworkManager.service"]
     start += [f"--property=ConditionPathExists={ON_THE_PI}"]
+    start += [f"--property=ConditionPathExists=!{_OWN_SERVICE}"]
     start += [f"--property=Standard{stream}=journal+console" for stream in ("Output", "Error")]
     user_data = {
         "hostname": "-".join(["softpedal", *words])[:63].rstrip("-"),
         "manage_etc_hosts": True,
         # Unlike runcmd, it runs at each boot, so a first boot that loses power is taken up again.
-        "bootcmd": [[*start, "/bin/bash", ON_THE_PI]],
+        "bootcmd": [_NO_DIALOGUE, [*start, "/bin/bash", ON_THE_PI]],
     }
     earlier = boot / "user-data"
     if earlier.exists() and not (data := earlier.read_bytes()).startswith(_HEADER.encode()):

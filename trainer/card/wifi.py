@@ -3,16 +3,20 @@
 import re
 import uuid
 
+from babel import Locale
+
 from edge.core.errors import Choose, SoftpedalError
 
+# Unicode has names for these too. The Pi would refuse them, and leave its radio off.
+_NO_COUNTRIES = ("EU", "EZ", "QO", "UN", "XA", "XB", "ZZ")
 _NAMESPACE = uuid.UUID("6f1d0c0e-53a7-4a0b-9d57-1c5b7e6a2f44")
 
 
 def wifi_files(networks: tuple[tuple[str, str], ...], country: str | None) -> dict[str, bytes]:
-    if not networks:
+    if not networks and country is None:
         return {}
     code = (country or "").strip().upper().replace("UK", "GB")
-    if not re.fullmatch("[A-Z]{2}", code):
+    if not code.isalpha() or code in _NO_COUNTRIES or code not in Locale("en").territories:
         raise SoftpedalError("A Pi needs its country's two letters, like DE, for Wi-Fi.", Choose("country", ("CODE",)))
     return {"wifi/country": code.encode()} | dict(_key_file(*network) for network in networks)
 

@@ -29,6 +29,7 @@ FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 @click.option("--receiver", metavar="PORT", help="The GPS receiver's port, if it is not /dev/ttyACM0.")
 @click.option("--wifi", "networks", nargs=2, multiple=True, metavar="NAME PASSWORD", help="Repeat it for each network.")
 @click.option("--country", metavar="CODE", help="Where the Wi-Fi is, such as DE.")
+@click.option("--timezone", metavar="ZONE", help="The unit's time zone, if it is not the fleet's or this computer's.")
 @settings_option
 @click.option("--wheels", type=FOLDER, metavar="DIR", help="Take these wheels, and download none.")
 @click.option("--debs", type=FOLDER, metavar="DIR", help="Debian packages, for a unit that never has the internet.")
@@ -43,6 +44,7 @@ def card(
     receiver: str | None,
     networks: tuple[tuple[str, str], ...],
     country: str | None,
+    timezone: str | None,
     settings: Path | None,
     wheels: Path | None,
     debs: Path | None,
@@ -54,9 +56,10 @@ def card(
     Example: softpedal-trainer card E:\\ --vehicle "Van 7" --url 192.168.1.20 --adapter 00:1D:A5:68:98:8B
     """
     from trainer.archive.catalogue import Catalogue
-    from trainer.card import partition
+    from trainer.card import partition, uart
     from trainer.card.wheels import gather
     from trainer.card.wifi import wifi_files
+    from trainer.card.zone import usual_zone, zone_file
     from trainer.hub.enrolment import only_local_names
 
     if software_only and (vehicle_id or roster or urls or adapter or settings):
@@ -65,8 +68,12 @@ def card(
         raise click.UsageError("Give --url, and --vehicle or --vehicles. For an upgrade, give --software-only.")
     if receiver and not re.fullmatch(r"/dev/[\w./:+-]+", receiver, re.ASCII):
         raise SoftpedalError(f"{receiver!r} is no port of a Pi. Give --receiver one like /dev/ttyUSB0.")
+    receiver = receiver and uart.on_any_model(receiver)
     extras = wifi_files(networks, country) | ({"receiver": receiver.encode()} if receiver else {})
+    extras |= zone_file(timezone or (None if software_only else usual_zone(home)))
     vehicles = {}
+    if receiver == uart.PORT:
+        partition.check_card(boot)
     if not software_only:
         partition.check_card(boot)
         if only_local_names(urls):
@@ -74,6 +81,12 @@ def card(
                 "A unit cannot look up a .local name. Give --url the trainer's IP address or DNS name."
             )
         vehicles = _vehicles(vehicle_id, roster, adapter, settings)
+        for name, own in vehicles.items():
+            own["sensors"]["obd"] = uart.on_any_model(own["sensors"]["obd"])
+            if own["sensors"]["obd"] == receiver:
+                raise SoftpedalError(f"The adapter of {name} and the receiver are both on {receiver}. Move one.")
+        if "timezone" not in extras:
+            click.echo("This computer's time zone has no name, so the unit keeps London's. Give --timezone.", err=True)
     with tempfile.TemporaryDirectory() as scratch:
         if wheels is None:
             click.echo("Getting the Pi's wheels.", err=True)
@@ -81,6 +94,8 @@ def card(
         files = partition.software(wheels, debs) | extras
         if software_only:
             partition.write_kit(boot, files)
+            if receiver == uart.PORT:
+                uart.free_uart(boot)
             click.echo(f"Wrote {boot / partition.KIT}. A unit installs it from its boot partition at the next start.")
             return
         with Catalogue(home) as catalogue:
@@ -133,12 +148,14 @@ def _write_card(
     catalogue: "Catalogue", boot: Path, files: "Files", urls: tuple[str, ...], name: str, settings: dict[str, Any]
 ) -> None:
     from edge.core.files import write_whole
-    from trainer.card import partition
+    from trainer.card import partition, uart
     from trainer.hub.enrolment import enrol_unit
 
     # Copying takes a while, and must not hold the catalogue's lock against `serve`.
     password = partition.new_password()
     partition.write_kit(boot, {**files, "password": password.encode()})
+    if settings["sensors"]["obd"] == uart.PORT or files.get("receiver") == uart.PORT.encode():
+        uart.free_uart(boot)
     if partition.has_cloud_init(boot):
         partition.write_cloud_init(boot, name)
     else:
