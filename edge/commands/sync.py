@@ -120,6 +120,10 @@ def _summary_line(outcome: "Outcome", by_stick: bool) -> str:
     news.append(f"Release {outcome.sequence} is in use." if outcome.sequence else "The factory models are in use.")
     if outcome.staged:
         news.append(f"Release {outcome.staged} starts after this trip.")
+    if outcome.software and outcome.software.state == "fetching":
+        news.append(f"{outcome.software.fetched_pct:.0f}% of the new software is here.")
+    if outcome.software and outcome.software.state == "waiting":
+        news.append("New software is here, and starts while the vehicle is parked.")
     if outcome.silent_until:
         news.append(f"The coach is silent for a trial until {outcome.silent_until}.")
     return " ".join(news)

@@ -1,5 +1,6 @@
 """Small files: reading them, and writing them so that a power cut never leaves one half written."""
 
+import hashlib
 import json
 import os
 import re
@@ -39,9 +40,17 @@ def rename(old: Path, new: Path) -> None:
             os.close(folder)
 
 
-def read_at_most(path: Path, limit: int) -> bytes:
+def read_at_most(path: Path, limit: int, offset: int = 0) -> bytes:
     with path.open("rb") as file:
+        # A pipe cannot seek, even to its start.
+        if offset:
+            file.seek(offset)
         return file.read(limit)
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def decoded(data: bytes) -> str:

@@ -12,6 +12,8 @@ T = TypeVar("T")
 
 # A second's worth of a poor Wi-Fi link.
 PIECE_BYTES = 32_768
+# Of a wheel. The rate limit then allows 50 MB a second.
+WHEEL_PIECE_BYTES = 262_144
 MAX_MESSAGE_BYTES = 4_000_000
 MAX_SEQUENCE = 2**31 - 1
 # A fill a day for thirteen years.
@@ -30,6 +32,8 @@ class SoftwareReport(msgspec.Struct, frozen=True):
     build: Text = ""
     number: Sequence = 0
     """That of the last signed version which passed its probation. A card leaves it as it is, or 0."""
+    key: Text = ""
+    """The software key under which it took its numbers."""
     python: Text = ""
     machine: Text = ""
     state: Literal["", "fetching", "waiting", "trying", "went_back", "refused"] = ""
@@ -137,7 +141,7 @@ class TrialOrder(msgspec.Struct, frozen=True):
 
 
 class SoftwareOrder(msgspec.Struct, frozen=True):
-    signed: Release
+    signed: Signed
     attempt: Sequence = 0
     """Rises when the operator asks units that went back from this version to try it again."""
 
@@ -159,6 +163,8 @@ class Answer(msgspec.Struct, frozen=True):
     software: SoftwareOrder | None = None
     """Repeated until the unit runs it. None withdraws an earlier one."""
     key_lists: KeyLists = []
+    software_revision: Count = 0
+    """Rises with each change of a rollout. It shows when a stick's answer is out of date."""
 
 
 class Receipt(msgspec.Struct, frozen=True):

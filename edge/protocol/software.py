@@ -7,8 +7,10 @@ from packaging.version import InvalidVersion, Version
 
 from edge.core.errors import SyncError
 from edge.protocol.enrolment import Hex32
-from edge.protocol.messages import MAX_SEQUENCE, SoftwareReport
+from edge.protocol.messages import MAX_SEQUENCE, Signed, SoftwareReport
+from edge.protocol.trust import Trust, verified
 
+PURPOSE = b"softpedal software\0"
 MAX_MANIFEST_BYTES = 100_000
 MAX_WHEELS = 200
 MAX_WHEEL_BYTES = 100_000_000
@@ -68,6 +70,18 @@ def parse_software(body: bytes) -> SoftwareManifest:
         return msgspec.json.decode(body, type=SoftwareManifest)
     except (ValueError, RecursionError) as error:
         raise SyncError(f"its manifest cannot be read ({error})") from error
+
+
+def authentic_software(signed: Signed, trust: Trust) -> SoftwareManifest:
+    """The bytes are verified before they are parsed."""
+    return parse_software(verified(signed, trust, "software", PURPOSE))
+
+
+def under_key_in_force(unit: SoftwareReport, trust: Trust) -> SoftwareReport:
+    """The report without the numbers of a replaced key, with which a thief could have shut out all later versions."""
+    if unit.key in ("", trust.software):
+        return unit
+    return SoftwareReport(unit.build, python=unit.python, machine=unit.machine)
 
 
 def why_not(manifest: SoftwareManifest, unit: SoftwareReport, version: str, lowest: int = 0) -> str | None:

@@ -36,10 +36,6 @@ class Handover:
         is_fresh = given.boot == boot_id() and time.monotonic() - given.monotonic_s < GO_AHEAD_S
         return given.order if is_fresh or given.by_stick else None
 
-    def held(self) -> SoftwareOrder | None:
-        """The order whose wheels are all here, however long ago the trainer gave it."""
-        return given.order if (given := recall(self._go_ahead, _GoAhead)) else None
-
     def give(self, order: SoftwareOrder, by_stick: bool) -> None:
         """Call it once all wheels are on the disk, and again whenever the trainer repeats the order."""
         write_whole(self._go_ahead, msgspec.json.encode(_GoAhead(order, boot_id(), time.monotonic(), by_stick)))

@@ -15,7 +15,7 @@ from edge.core.settings import Positions
 from edge.core.trip import Anchor
 from edge.inference.bundle import MANIFEST_NAME, Manifest
 from edge.protocol.enrolment import Enrolment
-from edge.protocol.messages import Answer, Health, Hello, Holding, as_text
+from edge.protocol.messages import Answer, Health, Hello, Holding, SoftwareReport, as_text
 from edge.protocol.packing import pack
 from edge.sensors.clock import boot_id, is_synchronised
 from edge.sensors.ecu import CarFacts
@@ -30,6 +30,7 @@ from edge.store.vin_check import VinCheck
 from edge.sync import erasing, update
 from edge.sync.link import Link
 from edge.sync.privacy import readings_to_share
+from edge.sync.software import SoftwareUpdate
 from edge.trips import journal
 
 HEALTH_TRIPS = 5
@@ -46,6 +47,7 @@ class Outcome(msgspec.Struct):
     """A release that starts when the trip under way ends."""
     silent_until: str | None = None
     """The day until which a trial keeps the coach silent."""
+    software: SoftwareReport | None = None
     problems: list[SoftpedalError] = []
 
 
@@ -57,6 +59,7 @@ class Session:
         self._silent, self._trial = silent, TrialSilence(data)
         self._data, self._store, self.enrolment, self._positions = data, store, enrolment, positions
         self._bundles, self.trust = InstalledBundles(data), trust_of(data, enrolment)
+        self._software = SoftwareUpdate(data, enrolment)
         self._refusal: str | None = None
         self.outcome = Outcome()
         with store.transaction():
@@ -91,6 +94,7 @@ class Session:
                 ignored_settings=settings_in(self.enrolment).ignored[:100],
                 key_list=self.trust.number,
                 key_list_id=self.trust.id,
+                software=self._software.report(),
                 trial_revision=self._trial.revision(),
                 silenced_by="settings" if self._silent else "trial" if self._trial.until_day(_now()) else "",
             )
@@ -115,6 +119,7 @@ class Session:
 
     def apply_answer(self, answer: Answer, by_stick: bool = False) -> None:
         self.trust = take_lists(self._data, self.enrolment, answer.key_lists)
+        self._software.hear(answer, by_stick)
         with self._store.transaction():
             outbox.reconcile(self._store, set(answer.safe))
             self.outcome.erased += erasing.carry_out(self._data, self._store, self.enrolment, answer)
@@ -151,6 +156,10 @@ class Session:
         if not under_way:
             self._bundles.promote()
 
+    def take_software(self, answer: Answer, fetch: update.Fetch, by_stick: bool = False) -> None:
+        if refusal := self._software.take(answer, fetch, by_stick):
+            self.outcome.problems.append(refusal)
+
     def finish(self) -> Outcome:
         while outbox.prune_one(self._store):
             pass
@@ -160,7 +169,7 @@ class Session:
             self.outcome.problems.append(StoreError(f"Erased data may linger until the next sync. {error}"))
         health = self.hello().health
         self.outcome.sequence, self.outcome.waiting = health.sequence, health.unsent_trips
-        self.outcome.dropped = health.dropped_trips
+        self.outcome.dropped, self.outcome.software = health.dropped_trips, health.software
         self.outcome.silent_until = self._trial.until_day(_now())
         self.outcome.staged = max((e.sequence for e in self._bundles.entries() if e.state == READY), default=None)
         return self.outcome
@@ -179,6 +188,7 @@ class Session:
         finally:
             # A trainer whose disk is full can still hand out a release.
             self.take_release(answer, link.fetch)
+        self.take_software(answer, link.fetch)
         last = self.hello()
         if _news_in(last.health) != _news_in(hello.health) or answer.release or self.outcome.uploaded:
             self.apply_answer(self._greet(link, last))
@@ -215,4 +225,4 @@ def _now() -> Anchor:
 
 def _news_in(health: Health) -> tuple[object, ...]:
     """What a sync can change, and the trainer should hear of before the next one."""
-    return health.unsent_trips, health.key_list, health.trial_revision, health.silenced_by
+    return health.unsent_trips, health.key_list, health.software, health.trial_revision, health.silenced_by

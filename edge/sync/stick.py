@@ -8,9 +8,8 @@ from msgspec.structs import replace
 
 from edge.core.errors import BundleError, Run, SyncError
 from edge.core.files import read_at_most
-from edge.inference.bundle import MAX_FILE_BYTES
 from edge.protocol.enrolment import shared_key
-from edge.protocol.messages import Answer, decode, encode
+from edge.protocol.messages import WHEEL_PIECE_BYTES, Answer, decode, encode
 from edge.protocol.signing import authentic
 from edge.sync.stick_files import (
     ANSWER,
@@ -34,7 +33,7 @@ def sync_with_stick(session: "Session", stick: Path) -> "Outcome":
         try:
             if unit_folder.has(digest + PRIVATE_SUFFIX):
                 return unit_folder.get(digest + PRIVATE_SUFFIX)[offset:]
-            return read_at_most(stick / FOLDER / FILES / digest, MAX_FILE_BYTES)[offset:]
+            return read_at_most(stick / FOLDER / FILES / digest, WHEEL_PIECE_BYTES, offset)
         except OSError as error:
             raise BundleError("one of its files is not on the stick") from error
         except SyncError as error:
@@ -49,6 +48,7 @@ def sync_with_stick(session: "Session", stick: Path) -> "Outcome":
         else:
             session.apply_answer(answer, by_stick=True)
             session.take_release(replace(answer, release=None) if _overtaken(answer, session) else answer, fetch)
+            session.take_software(answer, fetch, by_stick=True)
         (unit_folder.path / ANSWER).unlink()
         remove_private_files(unit_folder.path)
     # Before the trips, so that the unit's health gets through on a stick that others have nearly filled.

@@ -3,6 +3,7 @@
 import hashlib
 import shutil
 from collections.abc import Callable
+from pathlib import Path
 
 from edge.core.errors import BundleError
 from edge.inference.bundle import MANIFEST_NAME, FileEntry, verify
@@ -43,8 +44,13 @@ def _obtain(entry: FileEntry, bundles: InstalledBundles, fetch: Fetch) -> bytes:
     for path in (FACTORY_DIR / entry.file, *bundles.holders_of(entry), partial):
         if path.is_file() and hashlib.sha256(content := path.read_bytes()).hexdigest() == entry.sha256:
             return content
+    fetch_into(partial, entry.sha256, entry.size, fetch)
+    return partial.read_bytes()
+
+
+def fetch_into(partial: Path, digest: str, size: int, fetch: Fetch, go_on: Callable[[], bool] = lambda: True) -> None:
+    """Appends to a file piece by piece, up to one byte more than it should have. The caller checks its hash."""
     partial.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with partial.open("ab", buffering=0) as file:
-        while (left := entry.size - file.tell()) > 0 and (piece := fetch(entry.sha256, file.tell())):
+        while (left := size - file.tell()) > 0 and go_on() and (piece := fetch(digest, file.tell())):
             file.write(piece[: left + 1])
-    return partial.read_bytes()

@@ -6,6 +6,7 @@ from edge.core.errors import RefusedError, SyncError
 from edge.protocol.messages import Answer, Hello, decode, encode
 from tests.support.depot import Depot
 from trainer.archive.catalogue import Catalogue
+from trainer.archive.software import wheel_piece
 from trainer.hub import unit_requests
 from trainer.hub.enrolment import identify
 from trainer.releases.publishing import released_file
@@ -47,4 +48,6 @@ class DirectLink:
             raise RefusedError(str(error)) from error
 
     def fetch(self, digest, offset):
+        if (piece := wheel_piece(self.home, digest, offset)) is not None:
+            return piece
         return self.ask(lambda home, unit: released_file(home, home.vehicle_by_key(unit.vehicle), digest))[offset:]

@@ -355,6 +355,19 @@ def _version_21(db: Database) -> None:
     db.execute(index.replace("need_noise,", "need_noise, need_route,"))
 
 
+def _add_software(db: Database) -> None:
+    """Adds the versions of the software, and each unit's part in their rollouts."""
+    db.execute(
+        "CREATE TABLE software (number INTEGER PRIMARY KEY, body BLOB, signature BLOB, added INTEGER,"
+        " to_all INTEGER DEFAULT 0, stopped TEXT, changes INTEGER DEFAULT 0)"
+    )
+    db.execute(
+        "CREATE TABLE software_parts (number INTEGER REFERENCES software, unit TEXT REFERENCES units (id)"
+        " ON DELETE CASCADE, attempt INTEGER, went_back TEXT, due_on INTEGER, PRIMARY KEY (unit, number))"
+    )
+    db.execute("CREATE INDEX software_due ON software_parts (due_on) WHERE due_on NOTNULL")
+
+
 MIGRATIONS: Migrations = {
     4: _version_4,
     5: _version_5,
@@ -374,4 +387,5 @@ MIGRATIONS: Migrations = {
     19: publications.reword_trainings,
     20: _version_20,
     21: _version_21,
+    22: _add_software,
 }

@@ -33,24 +33,31 @@ class Machine(NamedTuple):
     platform_machine: str
 
 
-# Bookworm has glibc 2.36.
-PI = Machine(
-    ["manylinux2014_aarch64", *(f"manylinux_2_{n}_aarch64" for n in range(17, 37))], "linux", "Linux", "aarch64"
-)
+def linux(processor: str) -> Machine:
+    # Bookworm has glibc 2.36.
+    platforms = [f"manylinux2014_{processor}", *(f"manylinux_2_{n}_{processor}" for n in range(17, 37))]
+    return Machine(platforms, "linux", "Linux", processor)
+
+
+PI = linux("aarch64")
+
+
+def markers_of(machine: Machine, python: str) -> dict[str, str]:
+    return {
+        "sys_platform": machine.sys_platform,
+        "platform_system": machine.platform_system,
+        "platform_machine": machine.platform_machine,
+        "os_name": "nt" if machine.sys_platform == "win32" else "posix",
+        "python_version": python,
+        "python_full_version": f"{python}.2",
+    }
 
 
 def gather(folder: Path, machine: Machine = PI, extras: Iterable[str] = (), pythons: Sequence[str] = PYTHONS) -> None:
     """Puts in `folder` Softpedal, all that it needs at the tested versions, and pip."""
     own = pack_own_wheel(folder)
     for python in pythons:
-        markers = {
-            "sys_platform": machine.sys_platform,
-            "platform_system": machine.platform_system,
-            "platform_machine": machine.platform_machine,
-            "os_name": "nt" if machine.sys_platform == "win32" else "posix",
-            "python_version": python,
-            "python_full_version": f"{python}.2",
-        }
+        markers = markers_of(machine, python)
         target = ["--only-binary=:all:", f"--python-version={python}", *(f"--platform={p}" for p in machine.platforms)]
         wanted, seen = [Requirement("pip"), *requirements(own, extras, markers)], set[Requirement]()
         while wanted:

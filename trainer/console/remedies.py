@@ -14,6 +14,7 @@ _PAGES = {
     "tokens": "People",
     "import": "Data",
     "enrol": "Units",
+    "software status": "Software",
     "fleet import": "Data",
     "fleet imports": "Data",
     "fleet undo": "Data",

@@ -16,6 +16,7 @@ from edge.core.errors import SoftpedalError, SyncError
 from edge.protocol.messages import MAX_MESSAGE_BYTES, PIECE_BYTES, Hello, decode, encode
 from edge.protocol.packing import MAX_UPLOAD_BYTES
 from trainer.archive.catalogue import Catalogue
+from trainer.archive.software import wheel_piece
 from trainer.archive.units import Unit
 from trainer.hub import unit_requests
 from trainer.hub.enrolment import identify
@@ -72,6 +73,8 @@ def endpoint(catalogue: Catalogue, clock: Callable[[], float] = time.monotonic) 
 
     @app.get("/v1/files/{digest}")
     async def file(digest: Digest, offset: Offset, unit: Unit = known) -> Response:
+        if (piece := await asyncio.to_thread(wheel_piece, catalogue.home, digest, offset)) is not None:
+            return Response(piece)
         if (content := await ask(_file, unit, digest)) is None:
             raise HTTPException(404, "That file is not in this vehicle's newest release. Sync again.")
         return Response(content[offset : offset + 2 * PIECE_BYTES])

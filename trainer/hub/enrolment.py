@@ -15,6 +15,7 @@ from edge.core.settings import config_from
 from edge.protocol.enrolment import URL_PATTERN, Enrolment, shared_key
 from trainer.archive.catalogue import Catalogue
 from trainer.archive.keys import keys_of
+from trainer.archive.software import newest_for_all
 from trainer.archive.units import Unit, add_unit, find_unit, forbid_positions, positions_forbidden
 
 DEFAULT_PORT = 8443
@@ -63,6 +64,7 @@ def enrol_unit(catalogue: Catalogue, vehicle_id: str, urls: Sequence[str], setti
         recovery_key=trust.recovery,
         vin=vehicle.vin,
         settings=settings | {"vehicle": specs},
+        lowest_software=newest_for_all(catalogue),
     )
     add_unit(catalogue, vehicle, enrolment.unit, shared_key(enrolment.credential), time.time())
     return msgspec.json.format(msgspec.json.encode(enrolment), indent=2) + b"\n"

@@ -10,6 +10,7 @@ import msgspec
 from edge.core.errors import SoftpedalError, SyncError
 from edge.inference.bundle import parse_manifest
 from edge.protocol.messages import Answer, Hello, decode, encode
+from edge.protocol.software import parse_software
 from edge.roads.layers import layers_among
 from edge.sync.stick_files import (
     ANSWER,
@@ -25,7 +26,7 @@ from edge.sync.stick_files import (
 from trainer.archive import erasures
 from trainer.archive.catalogue import Catalogue
 from trainer.archive.receipts import was_received
-from trainer.archive.units import Unit, list_units
+from trainer.archive.units import Unit, find_unit, list_units
 from trainer.hub.holdings import note_holdings
 from trainer.hub.intake import receive
 from trainer.hub.stick_models import StickModels
@@ -41,6 +42,8 @@ _TRIPS = f"[!.]*{TRIP_SUFFIX}"
 class Exchanged(msgspec.Struct):
     trips: int = 0
     releases: int = 0
+    software: int = 0
+    """How many units have new software on the stick."""
     problems: list[SoftpedalError | str] = []
 
 
@@ -61,16 +64,24 @@ def exchange(catalogue: Catalogue, stick: Path) -> Exchanged:
     for unit_id in models.own_units:
         with _reporting(unit_id, done):
             _remove_leftovers(catalogue, by_id.get(unit_id), folder / unit_id)
-    models.remove_unneeded({digest for answer in answers for digest in _digests(answer)})
+    wheels = {unit.id: _wheels(catalogue, unit, answer) for (unit, _), answer in zip(served, answers, strict=True)}
+    all_wheels = set[str]().union(*wheels.values())
+    models.remove_unneeded({digest for answer in answers for digest in _digests(answer)} | all_wheels)
     for (unit, unit_folder), answer in zip(served, answers, strict=True):
         with _reporting(unit.id, done, "It has no new answer on the stick."):
             files = _model_files(catalogue, unit, answer)
             for digest in _own_layers(answer):
                 unit_folder.put(digest + PRIVATE_SUFFIX, files.pop(digest))
-            models.put(unit.id, files)
+            models.put(unit.id, files, wheels[unit.id])
             unit_folder.put(ANSWER, encode(answer))
             (unit_folder.path / HELLO).unlink(missing_ok=True)
             done.releases += bool(answer.release)
+    # Last, as the receipts matter more on a stick that is nearly full.
+    try:
+        models.put_wheels(all_wheels)
+        done.software = sum(map(bool, wheels.values()))
+    except OSError as error:
+        done.problems.append(f"The new software could not be put on the stick ({error.strerror}). Use a larger one.")
 
     unread = {path.parent.name for path in folder.glob(f"*/{_TRIPS}")} - {unit.id for unit, _ in served}
     for name in sorted(unread):
@@ -143,6 +154,15 @@ def _remove_leftovers(catalogue: Catalogue, unit: Unit | None, unit_folder: Path
 def _digests(answer: Answer) -> list[str]:
     """The hashes of the model files that the answer's release needs."""
     return [entry.sha256 for entry in parse_manifest(answer.release.manifest).all_files()] if answer.release else []
+
+
+def _wheels(catalogue: Catalogue, unit: Unit, answer: Answer) -> list[str]:
+    """The hashes of all wheels for the unit's Python. Which of them it has is not known here."""
+    with catalogue.transaction(write=False):
+        health = (find_unit(catalogue, unit.id) or unit).health
+    if not (answer.software and health and health.software):
+        return []
+    return [wheel.sha256 for wheel in parse_software(answer.software.signed.body).wheels_for(health.software.python)]
 
 
 def _own_layers(answer: Answer) -> set[str]:

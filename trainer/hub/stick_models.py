@@ -1,4 +1,4 @@
-"""The model files on a USB stick, which the units of all fleets fetch from one folder."""
+"""The model files and wheels on a USB stick, which the units of all fleets fetch from one folder."""
 
 import hashlib
 import platform
@@ -7,10 +7,11 @@ from pathlib import Path
 
 import msgspec
 
-from edge.core.files import recall
+from edge.core.files import recall, sha256_of
 from edge.sync.stick_files import ANSWER, FILES, FOLDER, UNFINISHED_SUFFIX, write_to_stick
 from trainer.archive.catalogue import Catalogue
 from trainer.archive.releases import file_digests
+from trainer.archive.software import wheel_path
 from trainer.exporting.parts import factory_parts
 
 CLAIM = "models.json"
@@ -45,14 +46,25 @@ class StickModels:
         for name in spare:
             (self._folder / FILES / name).unlink()
 
-    def put(self, unit: str, files: dict[str, bytes]) -> None:
-        """Writes a unit's model files, by their hashes. Call it before writing the answer that names them."""
-        if (claim := Claim(self._trainer, sorted(files))) != self._claims.get(unit):
+    def put(self, unit: str, files: dict[str, bytes], wheels: list[str]) -> None:
+        """Writes a unit's model files, by their hashes, and claims its wheels. Call it before writing the answer."""
+        if (claim := Claim(self._trainer, sorted([*files, *wheels]))) != self._claims.get(unit):
             write_to_stick(self._folder / unit / CLAIM, msgspec.json.encode(claim))
         for digest, content in files.items():
             path = self._folder / FILES / digest
             if not path.exists() or path.read_bytes() != content:
                 write_to_stick(path, content)
+
+    def put_wheels(self, digests: set[str]) -> None:
+        """Writes each once for all units. If one does not fit, none stays, as the units need the room for trips."""
+        try:
+            for digest in sorted(digests):
+                if not (path := self._folder / FILES / digest).exists() or sha256_of(path) != digest:
+                    write_to_stick(path, wheel_path(self._catalogue.home, digest).read_bytes())
+        except OSError:
+            for digest in digests - self._claimed_by(self.others_units):
+                (self._folder / FILES / digest).unlink(missing_ok=True)
+            raise
 
     def _claimed_by(self, units: set[str]) -> set[str]:
         return {digest for unit in units if (claim := self._claims.get(unit)) for digest in claim.files}

@@ -9,11 +9,12 @@ from msgspec.structs import replace
 from edge.core.errors import StoreError, SyncError
 from edge.core.names import name_hash
 from edge.protocol.messages import Answer, Health, Hello, Receipt
-from trainer.archive import erasures, pieces
+from trainer.archive import erasures, pieces, software
 from trainer.archive.catalogue import Catalogue
 from trainer.archive.keys import signed_lists
 from trainer.archive.receipts import receipts_of
 from trainer.archive.units import Unit, note_greeting, note_health
+from trainer.hub import software_orders
 from trainer.hub.fill_intake import take_fills
 from trainer.hub.holdings import note_holdings, to_erase
 from trainer.hub.intake import receive
@@ -30,6 +31,7 @@ def greet(catalogue: Catalogue, unit: Unit, hello: Hello | None, by_stick: bool 
             # A stick's hello may be older than the unit's last contact.
             if not (by_stick and unit.health and hello.highest < unit.health.sequence):
                 note_health(catalogue, unit, _without_erased(catalogue, hello.health), time.time())
+                software_orders.note_report(catalogue, unit, hello.health, by_stick)
             if by_stick and hello.renames < unit.renames:
                 hello = replace(hello, holdings=[replace(holding, driver=None) for holding in hello.holdings])
             else:
@@ -49,6 +51,8 @@ def greet(catalogue: Catalogue, unit: Unit, hello: Hello | None, by_stick: bool 
             new_fills,
             order_for(catalogue, vehicle),
             key_lists=signed_lists(catalogue.home),
+            software=software_orders.order_for(catalogue, unit, hello.health if hello else unit.health),
+            software_revision=software.revision(catalogue),
         )
     # The next greeting tries again.
     with suppress(StoreError):

@@ -16,6 +16,7 @@ from trainer.archive.catalogue import Catalogue, VehicleRow
 from trainer.archive.trips import fuel_votes
 from trainer.archive.units import Unit
 from trainer.services.servicing import Standing
+from trainer.services.software_status import UnitSoftware
 
 SILENT_DAYS = 14
 # A silent unit is taken for dead only once it could have reached the trainer on this many days: two weeks' work.
@@ -83,6 +84,19 @@ class UpdateFailed(Alert, frozen=True):
     rank = 3
     problem: str
     """In the unit's words."""
+
+
+class SoftwareFailed(Alert, frozen=True):
+    rank = 3
+    number: int
+    state: str
+    """`went back`, `unheard` or `refused`."""
+    why: str
+    stopped: bool
+
+    @property
+    def marks(self) -> set[str]:
+        return set() if self.state == "refused" else {f"software {self.number} {self.state}"}
 
 
 class TripsDropped(Alert, frozen=True):
@@ -176,6 +190,11 @@ def of_service(standing: Standing | None) -> Iterator[Alert]:
     if standing and standing.is_due:
         kind = ServiceDue if standing.state == "due" else ServiceOverdue
         yield kind(standing.days_left, standing.km_left, standing.history.since_estimated)
+
+
+def of_software(standing: UnitSoftware | None) -> Iterator[Alert]:
+    if standing and standing.target and standing.state in ("went back", "unheard", "refused"):
+        yield SoftwareFailed(standing.target, standing.state, standing.why, standing.stopped)
 
 
 def faults_in(found: list[Alert]) -> list[Fault]:

@@ -16,6 +16,7 @@ from trainer.archive.accounts import end_sessions_and_links
 from trainer.archive.backup_contents import FOLDER, KEYS, SETTINGS, Contents, losses, read_archive, sample_files
 from trainer.archive.catalogue import FILE_NAME, Catalogue
 from trainer.archive.keys import LISTS, keys_of
+from trainer.archive.software import stored_wheels
 from trainer.archive.units import has_unit
 
 TRIES = 3
@@ -154,6 +155,7 @@ def _pack(home: Path, needed: list[Path], scratch: Path, snapshot: Path | None) 
         path.relative_to(home)
         for path in (*home.glob(str(SETTINGS)), *home.glob("keys/*.pem"), *home.glob(f"keys/{LISTS}"))
     ]
+    others += [path.relative_to(home) for path in stored_wheels(home)]
     unread = {}
     with open(scratch / _ARCHIVE, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         # The samples are compressed already, so a higher level would only take longer.

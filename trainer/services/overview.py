@@ -22,7 +22,8 @@ from trainer.archive.settings import Settings, settings_of
 from trainer.archive.trips import TripTotals, trip_totals
 from trainer.archive.units import Unit, list_units
 from trainer.grid.results import Analysis, Options
-from trainer.services.alerts import Alert, ZoneWorsened, alerts_of, of_service
+from trainer.services import software_status
+from trainer.services.alerts import Alert, ZoneWorsened, alerts_of, of_service, of_software
 from trainer.services.recipients import list_recipients
 from trainer.services.servicing import standings
 from trainer.training.analysis import kept_analysis
@@ -33,6 +34,8 @@ class UnitStatus(msgspec.Struct):
     revoked: bool
     last_seen: str | None
     health: Health | None
+    version: str | None
+    """Of its software, as it last reported."""
 
 
 class VehicleStatus(msgspec.Struct):
@@ -107,6 +110,7 @@ def overview(catalogue: Catalogue, only: VehicleRow | None = None) -> list[Vehic
         units.setdefault(unit.vehicle, []).append(unit)
     rows = [only] if only else catalogue.vehicles()
     services, listened = standings(catalogue, rows, all_totals), days_listened(catalogue)
+    software = software_status.standings(catalogue, [unit for own in units.values() for unit in own])
     found = []
     for row in rows:
         totals, own = all_totals.get(row.key, TripTotals()), units.get(row.key, [])
@@ -127,9 +131,13 @@ def overview(catalogue: Catalogue, only: VehicleRow | None = None) -> list[Vehic
                 vin=row.vin,
                 held_trips=own_held,
                 doubted_trips=own_doubted,
-                units=[UnitStatus(u.id, bool(u.revoked), _iso(u.last_seen), u.health) for u in own],
+                units=[
+                    UnitStatus(u.id, bool(u.revoked), _iso(u.last_seen), u.health, u.health and u.health.version)
+                    for u in own
+                ],
                 alerts=[
                     *alerts_of(catalogue, row, current, own_held, own_doubted, listened),
+                    *(alert for unit in own for alert in of_software(software.get(unit.id))),
                     *of_service(services.get(row.key)),
                 ],
                 key=row.key,

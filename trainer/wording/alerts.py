@@ -49,6 +49,30 @@ _FAULT_ACTIONS: dict[Urgency, str] = {
 }
 
 
+_SOFTWARE = {
+    "went back": (
+        "went back from software number {}",
+        "The new software failed its probation on this unit, which coaches with the old one again.",
+        "If the fault lay with this unit, mend it and resume with a retry. If not, publish a mended version.",
+    ),
+    "unheard": (
+        "not heard since it was to switch to software number {}",
+        "The vehicle may only be away, or the new software may have cut the unit off.",
+        "Ask the driver whether the unit coaches. If it does, resume the rollout.",
+    ),
+    "refused": (
+        "does not take software number {}",
+        "The unit goes on coaching with the software that it had.",
+        "Remove the cause, and resume the rollout with a retry.",
+    ),
+}
+
+
+def _headline_of_software(alert: alerts.SoftwareFailed, _: Units) -> str:
+    why = f": {alert.why.rstrip('.')}" if alert.why else ""
+    return f"{_SOFTWARE[alert.state][0].format(alert.number)}{why}{'. The rollout is stopped' * alert.stopped}"
+
+
 def _meaning_of_codes(alert: alerts.FaultCodes) -> str:
     shared: dict[str, list[str]] = {}
     for fault in explain(alert.codes):
@@ -92,6 +116,12 @@ WORDS: dict[type[alerts.Alert], Wording] = {
         "The unit could not take its newest release. It goes on coaching with the models that it had.",
         "Publish again. If that fails too, upgrade the unit's software, and run `softpedal doctor` on it.",
         MODELS,
+    ),
+    alerts.SoftwareFailed: Wording(
+        _headline_of_software,
+        lambda a: _SOFTWARE[a.state][1],
+        lambda a: _SOFTWARE[a.state][2],
+        Place("Software", "/data/software?q={name}"),
     ),
     alerts.TripsDropped: Wording(
         lambda a, _: f"{counted(a.trips, 'trip')} dropped unsent on a full card",

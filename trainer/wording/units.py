@@ -56,7 +56,8 @@ def lines_of_revoked(result: Revoked) -> list[str]:
 
 def lines_of_usb(result: Exchanged) -> list[str]:
     taken, served = counted(result.trips, "new trip"), counted(result.releases, "unit")
-    return [f"Took {taken}. The stick carries releases for {served}."]
+    software = f", and new software for {counted(result.software, 'unit')}" if result.software else ""
+    return [f"Took {taken}. The stick carries releases for {served}{software}."]
 
 
 def lines_of_reassigned(result: Reassigned) -> list[str]:

@@ -21,6 +21,7 @@ EXAMPLES = [
     alerts.ServiceOverdue(-3, 900, False),
     alerts.ServiceDue(12, 900, True),
     alerts.UpdateFailed("release 2 failed"),
+    alerts.SoftwareFailed(2, "went back", "it does not start", True),
     alerts.TripsDropped(2),
     alerts.UnitSilent(20),
     alerts.UnitUnheard(30, 1),
@@ -57,7 +58,13 @@ def test_every_alert_says_what_it_means_what_to_do_and_where(tmp_path, monkeypat
     for path, _, anchor in {one.link.partition("#") for one in advice}:
         answer = operator.get(path)
         assert answer.status == 200 and (not anchor or f'id="{anchor}"' in answer.text), path
-    assert {one.kind for one in advice if one.urgent} == {"fault_codes", "check_engine", "fuel_drift", "unit_silent"}
+    assert {one.kind for one in advice if one.urgent} == {
+        "fault_codes",
+        "check_engine",
+        "fuel_drift",
+        "software_failed",
+        "unit_silent",
+    }
 
 
 @pytest.mark.parametrize(

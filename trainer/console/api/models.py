@@ -8,6 +8,7 @@ from trainer.console.api.routing import LIMIT, Limit, Offset, Open, Page, Routes
 from trainer.console.view import View
 from trainer.services import rollout, units
 from trainer.services.rollout import Bundle, FuelModel, Rollout, UnitState
+from trainer.services.software_status import SoftwareVersion, UnitSoftware, software_status
 
 routes = Routes("Models and units")
 
@@ -75,6 +76,18 @@ def enrolled_units(view: Open, q: Search = "", limit: Limit = LIMIT, offset: Off
         for vehicle, unit, state in units.list_units(view.catalogue, search=q)
     ]
     return paged(found, limit, offset)
+
+
+@routes.get("/software")
+def software_versions(view: Open, limit: Limit = LIMIT, offset: Offset = 0) -> Page[SoftwareVersion]:
+    """The stored versions of the units' software, the newest first, and how far each is rolled out."""
+    return paged(software_status(view.catalogue).versions, limit, offset)
+
+
+@routes.get("/software/units")
+def software_of_units(view: Open, q: Search = "", limit: Limit = LIMIT, offset: Offset = 0) -> Page[UnitSoftware]:
+    """What each unit runs and is to take. Those that need attention come first."""
+    return paged(software_status(view.catalogue, search=q).units, limit, offset)
 
 
 def _models_of(view: View, one: Rollout) -> VehicleModels:

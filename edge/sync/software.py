@@ -1,0 +1,204 @@
+"""Taking new software: verify the order, gather the wheels, and hand them to the updater."""
+
+import os
+import shutil
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from importlib.metadata import version
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from edge.core.errors import BundleError, OutOfReachError, SoftpedalError, SyncError
+from edge.core.files import recall, remember, rename, sha256_of
+from edge.protocol.enrolment import Enrolment
+from edge.protocol.messages import Answer, SoftwareOrder, SoftwareReport, as_text
+from edge.protocol.software import (
+    SoftwareManifest,
+    Wheel,
+    authentic_software,
+    parse_software,
+    under_key_in_force,
+    why_not,
+)
+from edge.software.report import installed
+from edge.store.handover import Handover
+from edge.store.outbox import LOW_BYTES
+from edge.store.trust_file import trust_of
+from edge.sync.update import Fetch, fetch_into
+
+INSTALLED_WHEELS = Path(sys.prefix) / "wheels"
+# Then the sync ends, and the next one sends new trips before it goes on.
+TURN_S = 60
+# The updater keeps a copy of the wheels, and unpacks them to about four times their size.
+ROOM_PER_BYTE = 6
+# A power cut can spoil a wheel once. Fetching a bad one for ever would wear out the card.
+TRIES = 3
+
+
+class _Progress(msgspec.Struct, frozen=True):
+    report: SoftwareReport = SoftwareReport()
+    """Only its state with the target counts."""
+    held: SoftwareOrder | None = None
+    """The order whose wheels are all on the unit."""
+    spoilt: int = 0
+    revision: int = 0
+    """That of the last answer."""
+
+
+class SoftwareUpdate:
+    def __init__(self, data: Path, enrolment: Enrolment, clock: Callable[[], float] = time.monotonic) -> None:
+        self._data, self._enrolment, self._clock, self._handover = data, enrolment, clock, Handover(data)
+        self._note = data / "software-order.json"
+        self._progress = recall(self._note, _Progress) or _Progress()
+
+    def report(self) -> SoftwareReport | None:
+        """The updater's report, with how far an order is that it has not begun on."""
+        own, order = self._own(), self._progress.report
+        if own is None or not order.state or own.state == "trying" or _is_past(own, order.target, order.attempt):
+            return own
+        if own.state == order.state and (own.target, own.attempt) == (order.target, order.attempt):
+            return own
+        return replace(order, build=own.build, number=own.number, key=own.key, python=own.python, machine=own.machine)
+
+    def hear(self, answer: Answer, by_stick: bool = False) -> None:
+        """Renews or withdraws the go-ahead. Call it for every answer, before anything that takes time."""
+        if self._is_outdated(answer, by_stick):
+            return
+        order, progress = answer.software, self._progress
+        with suppress(OSError):
+            if order and self._holds(order):
+                self._handover.give(order, by_stick)
+            else:
+                self._handover.withdraw()
+        if order is None:
+            # The wheels stay, in case the rollout is resumed.
+            progress = replace(progress, report=replace(progress.report, state=""), held=None)
+            if self._handover.files.exists() and not self._is_worth_keeping():
+                shutil.rmtree(self._handover.files, ignore_errors=True)
+        self._save(replace(progress, revision=answer.software_revision))
+
+    def take(self, answer: Answer, fetch: Fetch, by_stick: bool = False) -> SyncError | None:
+        """Fetches for one turn, and gives any refusal. Once all is here, the next answer can give the go-ahead."""
+        order, own = answer.software, self._own()
+        if order is None or own is None or own.state == "trying" or self._is_outdated(answer, by_stick):
+            return None
+        try:
+            manifest = authentic_software(order.signed, trust_of(self._data, self._enrolment))
+        except SoftpedalError as error:
+            # The number only says which version the report is about.
+            self._begin(SoftwareReport(target=max(_claimed_number(order), own.number + 1), attempt=order.attempt))
+            return self._refusal(str(error))
+        if _is_past(own, manifest.number, order.attempt):
+            return None
+        self._begin(SoftwareReport(target=manifest.number, attempt=order.attempt))
+        if reason := why_not(manifest, own, version("softpedal"), self._enrolment.lowest_software):
+            return self._refusal(reason)
+        if self._holds(order):
+            return None
+        try:
+            if not self._gather(manifest, own.python, fetch, float("inf") if by_stick else self._clock() + TURN_S):
+                return None
+        except OSError as error:
+            return self._refusal(f"its wheels cannot be stored ({error.strerror})")
+        except OutOfReachError:
+            raise
+        except (SyncError, BundleError) as error:
+            return self._refusal(str(error))
+        self._state("waiting", held=order)
+        if by_stick:
+            self.hear(answer, by_stick)
+        return None
+
+    def _gather(self, manifest: SoftwareManifest, python: str, fetch: Fetch, until: float) -> bool:
+        """Whether all wheels are here. The updater takes those that the software in use has from there."""
+        wheels, folder = manifest.wheels_for(python), self._handover.files
+        new = [wheel for wheel in wheels if not _is_installed(wheel)]
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        for path in list(folder.iterdir()):
+            if path.stem not in {wheel.sha256 for wheel in new}:
+                path.unlink()
+        if self._progress.spoilt >= TRIES:
+            raise SyncError(f"its wheels arrived spoilt {TRIES} times")
+        size = sum(wheel.size for wheel in new)
+        needed = LOW_BYTES + ROOM_PER_BYTE * sum(wheel.size for wheel in wheels) + size - self._bytes_here()
+        if (short := needed - shutil.disk_usage(folder).free) > 0:
+            raise SyncError(f"the card needs {max(short / 1e6, 1):.0f} MB more free space")
+        try:
+            return all(self._handover.file(wheel).exists() or self._obtain(wheel, fetch, until) for wheel in new)
+        finally:
+            self._state("fetching", fetched_pct=float(min(100 * self._bytes_here() // max(size, 1), 100)))
+
+    def _obtain(self, wheel: Wheel, fetch: Fetch, until: float) -> bool:
+        """A wheel has its hash for a name only once it has been checked and is on the disk."""
+        unfinished = self._handover.file(wheel).with_suffix(".part")
+        fetch_into(unfinished, wheel.sha256, wheel.size, fetch, lambda: self._clock() < until)
+        if unfinished.stat().st_size < wheel.size and self._clock() >= until:
+            return False
+        if sha256_of(unfinished) != wheel.sha256:
+            unfinished.unlink()
+            self._save(replace(self._progress, spoilt=self._progress.spoilt + 1))
+            raise SyncError(f"{wheel.name} does not match its hash")
+        with unfinished.open("ab") as file:
+            os.fsync(file.fileno())
+        rename(unfinished, self._handover.file(wheel))
+        return True
+
+    def _own(self) -> SoftwareReport | None:
+        own = installed()
+        return own and under_key_in_force(own, trust_of(self._data, self._enrolment))
+
+    def _holds(self, order: SoftwareOrder) -> bool:
+        return order == self._progress.held and self._handover.files.exists()
+
+    def _bytes_here(self) -> int:
+        return sum(path.stat().st_size for path in self._handover.files.iterdir())
+
+    def _is_worth_keeping(self) -> bool:
+        own, order = self._own(), self._progress.report
+        has_room = shutil.disk_usage(self._data).free > 2 * LOW_BYTES
+        return own is not None and has_room and not _is_past(own, order.target, order.attempt)
+
+    def _is_outdated(self, answer: Answer, by_stick: bool) -> bool:
+        """A stick may have been written before a stop that the unit has since heard of."""
+        return by_stick and answer.software_revision < self._progress.revision
+
+    def _begin(self, order: SoftwareReport) -> None:
+        if (order.target, order.attempt) != (self._progress.report.target, self._progress.report.attempt):
+            self._save(replace(self._progress, report=order, held=None, spoilt=0))
+
+    def _refusal(self, why: str) -> SyncError:
+        self._handover.withdraw()
+        self._state("refused", why=as_text(why))
+        return SyncError(f"New software was refused: {why.rstrip('.')}.")
+
+    def _state(self, state: str, fetched_pct: float = 0.0, why: str = "", held: SoftwareOrder | None = None) -> None:
+        report = replace(self._progress.report, state=state, fetched_pct=fetched_pct, why=why)
+        self._save(replace(self._progress, report=report, held=held))
+
+    def _save(self, progress: _Progress) -> None:
+        if progress != self._progress:
+            remember(self._note, progress)
+        self._progress = progress
+
+
+def _is_installed(wheel: Wheel) -> bool:
+    path = INSTALLED_WHEELS / wheel.name
+    with suppress(OSError):
+        return path.stat().st_size == wheel.size and sha256_of(path) == wheel.sha256
+    return False
+
+
+def _is_past(own: SoftwareReport, number: int, attempt: int) -> bool:
+    """Whether the unit runs this or a later version, or gave it up and has not been asked to try again."""
+    gave_up = own.state in ("went_back", "refused") and (own.target, own.attempt) >= (number, attempt)
+    return own.number >= number or gave_up
+
+
+def _claimed_number(order: SoftwareOrder) -> int:
+    with suppress(SyncError):
+        return parse_software(order.signed.body).number
+    return 0
