@@ -16,10 +16,11 @@ from edge.cab.shift import Moment
 from edge.core.readings import Columns, believable
 from edge.core.trip import Anchor, ClockSource
 from edge.health.verdict import NO_ECU, Check, faults, in_a_line, of_gps, of_obd
+from edge.health.watch import Seen
 from edge.sensors.ecu import CarFacts
 from edge.sensors.gps import GpsSource
 from edge.sensors.obd import ObdSource
-from edge.signals.cuts import PARKED_AFTER_S, STOPPING_KMH
+from edge.signals.cuts import GPS_MOVING_KMH, PARKED_AFTER_S, STOPPING_KMH
 from edge.trips import figures
 from edge.trips.views import Driving, Frame, Silent, View, Waiting
 
@@ -57,6 +58,7 @@ class Agent:
         self._controls = controls
         controls.shifts.shift = recorder.shift
         self._obd_quiet_s = self._gps_quiet_s = LOST_AFTER_S
+        self.seen = Seen()
         self._moved = self._has_driven = self._obd_disbelieved = False
 
     def run(self, alive: Callable[[], None] = lambda: None) -> None:
@@ -93,6 +95,7 @@ class Agent:
         self._obd_disbelieved = disbelieved
         checks = self._checks()
         now = {name: column.item() for name, column in (values or readings).items()}
+        self.seen = Seen(checks, values is not None and (now["rpm"] > 0 or now["speed_kmh"] >= GPS_MOVING_KMH))
         night = self._dashboard.night(now, anchor.utc_at(monotonic_s))
         view, standing = self._view(now, checks), values is None or now["speed_kmh"] < 1
         self._take_keys(anchor, monotonic_s, standing, now["coolant_c"])

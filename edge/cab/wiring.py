@@ -16,8 +16,10 @@ from edge.cab.dashboard import Dashboard
 from edge.cab.display.screen import Show, is_visible
 from edge.cab.live import Live
 from edge.cab.recorder import Recorder
-from edge.core.settings import Config
-from edge.sensors.clock import SystemClock
+from edge.core.settings import BLUETOOTH_PORT, Config
+from edge.health.board import Board
+from edge.health.watch import Watch
+from edge.sensors.clock import SystemClock, boot_id
 from edge.sensors.gps import GpsSource
 from edge.sensors.obd import ObdSource, open_elm
 from edge.sensors.profile_reader import ProfileReader
@@ -29,6 +31,7 @@ from edge.trips.debrief import terms_of
 # Time enough for a CAN round, or for speed and rpm on K-line, before the tick takes them.
 OBD_LEAD_S = 0.55
 GPS_PERIOD_S, GPS_LEAD_S = 0.5, 0.05
+WATCH_LEAD_S = 0.7
 
 
 def tell_systemd(message: bytes) -> None:
@@ -80,9 +83,14 @@ def run_unit(
         )
         dashboard = Dashboard(config.display.night, terms_of(config))
         agent = Agent(SystemClock(stop), obd, gps, live, recorder, dashboard, show, controls)
+        wireless = "://" in (obd_port or "") or obd_port == BLUETOOTH_PORT
+        watch = Watch(data, boot_id(), Board(), lambda: agent.seen, wireless)
+        watching = start_polling(watch, 1.0, WATCH_LEAD_S, stop)
         recorder.start()
         try:
             agent.run(partial(tell_systemd, b"READY=1\nWATCHDOG=1"))
         finally:
             stop.set()
             recorder.stop()
+            watching.join()
+        watch.note_clean_stop()

@@ -31,7 +31,9 @@ def doctor(
 
     Example: softpedal doctor --obd /dev/rfcomm0 --gps 127.0.0.1:2947
     """
+    from edge.health.board import Board, is_installed
     from edge.health.doctor import check_gps, check_models, check_obd, check_settings, check_storage, check_trainer
+    from edge.health.report import check_board, check_coach
     from edge.health.verdict import Check
     from edge.sensors.gps import parse_address
 
@@ -51,6 +53,8 @@ def doctor(
         check_models(data),
         check_trainer(data),
         *check_settings(data),
+        *([check_coach(data)] if is_installed() else []),
+        *(check for check in check_board(data, Board()) if check.status != "skipped"),
     ]
     failed = any(check.status == "fail" for check in checks)
     if as_json:

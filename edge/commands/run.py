@@ -46,7 +46,9 @@ def run(
     from edge.cab.display.keys import open_keys
     from edge.cab.display.screen import Show, has_screen, open_display
     from edge.core.measures import UNITS
+    from edge.sensors.clock import boot_id
     from edge.sensors.gps import parse_address
+    from edge.store import log_tail, vitals
     from edge.trips.views import Frame, Waiting
 
     port, address = obd_port(obd, config), chosen(gps, config.sensors.gps)
@@ -57,6 +59,8 @@ def run(
     if speak and not shutil.which("espeak-ng"):
         raise SoftpedalError("--speak needs espeak-ng. Install it, on a Pi with: sudo apt install espeak-ng")
     with ExitStack() as stack:
+        looping = vitals.in_crash_loop(vitals.load(data), boot_id())
+        stack.enter_context(log_tail.kept(data, list(config.coach.numbered_drivers().values()), writes=not looping))
         show: Show = (lambda _: None) if no_display else stack.enter_context(open_display(UNITS[config.display.units]))
         if not no_display and has_screen() and sys.stderr.isatty():
             # Log lines would draw over the screen, whose signs say the same.

@@ -8,7 +8,7 @@ import click
 from msgspec.structs import asdict
 
 from edge.commands.options import unit_options
-from edge.core.errors import SoftpedalError
+from edge.core.errors import Run, SoftpedalError, StoreError
 from edge.core.measures import counted
 from edge.core.settings import Config
 from edge.terminal.options import json_option
@@ -86,20 +86,32 @@ def _sync(stick: Path | None, data: Path, config: Config) -> "Outcome":
     from edge.sync.link import reach
 
     if (enrolment := enrolment_of(data)) is None:
-        raise SoftpedalError("This unit has no trainer. Join one with `softpedal enrol FILE`.")
+        raise SoftpedalError(
+            "This unit has no trainer.",
+            Run("trainer", "card", "write a Pi's card for a vehicle"),
+            Run("unit", "enrol FILE", "join with a file"),
+        )
     try:
         # Before the slow imports, as the timer mostly finds the trainer out of reach.
         way = stick or reach(enrolment)
+        from edge.health.board import Board
+        from edge.health.report import diagnosis_of
         from edge.store.folder import sole_sync, with_store
+        from edge.sync.distress import send_distress
         from edge.sync.session import Session
         from edge.sync.stick import sync_with_stick
 
         def job(store: "Store") -> "Outcome":
             session = Session(data, store, enrolment, config.privacy.positions, config.coach.silent)
+            session.diagnosis = diagnosis_of(data, Board(), bool(stick))
             return sync_with_stick(session, way) if isinstance(way, Path) else session.over(way)
 
         with sole_sync(data):
-            outcome = with_store(data, job)
+            try:
+                outcome = with_store(data, job)
+            except StoreError as error:
+                send_distress(data, way, enrolment, diagnosis_of(data, Board(), bool(stick), error))
+                raise
     except SoftpedalError as error:
         note_sync(data, error)
         raise

@@ -11,9 +11,11 @@ from edge.core.errors import BundleError, Choose, ConfigError, SensorError, Stor
 from edge.core.files import recall
 from edge.core.measures import counted
 from edge.core.settings import SensorSettings
+from edge.health.board import is_installed
 from edge.health.profile_check import check_profile
 from edge.health.verdict import (
     ECU_UNASKED,
+    FULL_CARD_ADVICE,
     NO_ADAPTER,
     NO_WAKE_SIGN,
     NOT_ENROLLED,
@@ -25,6 +27,7 @@ from edge.health.verdict import (
     of_settings,
     of_silent_car,
     of_storage,
+    to_set,
     with_fault_codes,
 )
 from edge.sensors import pids
@@ -62,8 +65,9 @@ def check_obd(
         # Two programs on one adapter would take each other's replies.
         with sole_agent(folder) if port else nullcontext():
             return list(_check_obd(port, settings, profile, has_fix))
-    except StoreError as error:
-        unasked = [Check(name, "skipped", str(error)) for name in ("adapter", "ecu")]
+    except StoreError:
+        detail, advice = "the live coach has the adapter, and is still starting", "Try again in a minute."
+        unasked = [Check(name, "skipped", detail, advice) for name in ("adapter", "ecu")]
         return recall(folder / SENSORS_NOTE, list[Check]) or unasked
 
 
@@ -72,7 +76,7 @@ def _check_obd(
 ) -> Iterator[Check]:
     ports = ", ".join(candidate.device for candidate in comports()) or "none"
     if port is None:
-        advice = as_advice(Choose("obd", purpose="name it"))
+        advice = _to_name(Choose("obd", purpose="name it"))
         yield Check("adapter", "skipped", "none is named", f"{advice} Serial ports here: {ports}.")
         yield ECU_UNASKED
         return
@@ -99,6 +103,14 @@ def _check_obd(
     yield answers._replace(advice=NO_WAKE_SIGN) if ecu and not wakes else answers
     yield with_fault_codes(_describe(ecu), ecu.facts.fault_codes) if ecu else _explain_silence(findings)
     yield from of_profile
+
+
+def _to_name(sensor: Choose) -> str:
+    """An installed unit's coach is given no flags."""
+    if not is_installed():
+        return as_advice(sensor)
+    setting = " to ".join([sensor.option, *sensor.values])
+    return f"To {sensor.purpose}, set {to_set(setting, 'sensors')}, and switch the unit off and on."
 
 
 def _look_and_listen(adapter: Adapter, protocol: str | None) -> Findings:
@@ -129,14 +141,14 @@ def _describe(ecu: Ecu) -> Check:
         "ok",
         f"protocol {facts.protocol}{dialect}, VIN {facts.vin or 'not given'}, {facts.fuel or 'fuel type not given'}, "
         f"{signal}, check-engine light {light}, fault codes {codes}",
-        "Set displacement_l under [vehicle] for a better fuel figure." if needs_displacement else "",
+        f"Set {to_set('displacement_l', 'vehicle')} for a better fuel figure." if needs_displacement else "",
     )
 
 
 def check_gps(address: tuple[str, int] | None) -> Check:
     if address is None:
         return Check(
-            "gps", "skipped", "none is named", as_advice(Choose("gps", ("127.0.0.1:2947",), "use the usual gpsd"))
+            "gps", "skipped", "none is named", _to_name(Choose("gps", ("127.0.0.1:2947",), "use the usual gpsd"))
         )
     deadline = time.monotonic() + GPS_WAIT_S
     with closing(GpsSource(address, time.monotonic)) as gps:
@@ -160,13 +172,13 @@ def check_storage(folder: Path) -> Check:
     try:
         count, free, dropped = with_store(folder, _exercise)
     except StoreError as error:
-        return of_error("storage", error)
+        return of_storage(error.message, 0)
     if set(folder.glob("damaged-*")) - set_aside_before:
         detail = f"the database was damaged and is set aside; the new one has {counted(count, 'trip')} from it"
         return Check("storage", "fail", detail, "Replace the card if this happens again.")
     detail = f"{counted(count, 'trip')} in {folder}, {free / 1e9:.1f} GB free"
     if free < outbox.LOW_BYTES / 2 and not dropped:
-        return Check("storage", "fail", detail, "Sync, or free some space.")
+        return Check("storage", "fail", detail, FULL_CARD_ADVICE)
     return of_storage(None, dropped, detail)
 
 

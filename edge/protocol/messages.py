@@ -19,12 +19,16 @@ MAX_SEQUENCE = 2**31 - 1
 # A fill a day for thirteen years.
 MAX_FILLS = 5000
 MAX_KEY_LISTS = 1000
+LOG_LINES = 120
+# A Pi slows its processor down from here on.
+HOT_C = 80
 _NONCE_BYTES = 12
 
 Count = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
 Percent = Annotated[float, msgspec.Meta(ge=0, le=100)]
 Sequence = Annotated[int, msgspec.Meta(ge=0, le=MAX_SEQUENCE)]
 Text = Annotated[str, msgspec.Meta(max_length=500, pattern=r"^[^\x00-\x1f\x7f-\x9f]*\Z")]
+Celsius = Annotated[float, msgspec.Meta(ge=-100, le=200)]
 Texts = Annotated[list[Text], msgspec.Meta(max_length=100)]
 
 
@@ -43,6 +47,65 @@ class SoftwareReport(msgspec.Struct, frozen=True):
     fetched_pct: Percent = 0.0
     why: Text = ""
     """Why it went back or refused, or what it waits for."""
+
+
+class SentCheck(msgspec.Struct, frozen=True):
+    """One of `doctor`'s verdicts."""
+
+    name: Text
+    status: Text
+    """`ok`, `fail` or `skipped`."""
+    detail: Text = ""
+    advice: Text = ""
+
+
+class Tally(msgspec.Struct, frozen=True):
+    """What befell a unit while it had power, parked or not, over its last hours of driving."""
+
+    driven_s: Count = 0
+    dips: Count | None = None
+    """Of the supply. None if the board cannot tell."""
+    power_cuts: Count = 0
+    """Only those on the move, as any trip may end with one."""
+    hottest_c: Celsius | None = None
+    hot_s: Count = 0
+    crashes: Count = 0
+
+    @property
+    def supply_is_poor(self) -> bool:
+        """The starter causes the odd dip, and a driver may switch off while rolling."""
+        return (self.dips or 0) >= 3 or self.power_cuts >= 2
+
+    @property
+    def runs_hot(self) -> bool:
+        return self.hot_s >= 300
+
+
+class Diagnosis(msgspec.Struct, frozen=True):
+    checks: Annotated[list[SentCheck], msgspec.Meta(max_length=20)] = []
+    """Those of the sensors leave out what a parked vehicle would explain."""
+    tally: Tally = Tally()
+    temperature_c: Celsius | None = None
+    wifi_dbm: Annotated[int, msgspec.Meta(ge=-200, le=0)] | None = None
+    idle_starts: Count = 0
+    """How often in a row the unit was switched on for minutes, and saw no drive."""
+    last_crash: Text = ""
+    damaged_databases: Count = 0
+    by_stick: bool = False
+
+
+class Log(msgspec.Struct, frozen=True):
+    lines: Annotated[list[Text], msgspec.Meta(max_length=LOG_LINES)]
+    vehicle_erasure: Text | None = None
+    """The last one that the unit has carried out. A log from before the newest is not kept."""
+
+
+class Distress(msgspec.Struct, frozen=True):
+    """In place of a hello, from a unit that cannot use its database."""
+
+    version: Text
+    free_bytes: Count
+    diagnosis: Diagnosis
 
 
 class Health(msgspec.Struct, frozen=True):
@@ -66,6 +129,7 @@ class Health(msgspec.Struct, frozen=True):
     """That of the trial's order which the unit follows. None from a unit that is too old to be silent."""
     silenced_by: Text = ""
     """`settings` or `trial`. It is empty while the unit coaches."""
+    diagnosis: Diagnosis | None = None
     software: SoftwareReport | None = None
     """None from a unit that has no updater, and so needs its card."""
     key_list: Sequence | None = None
@@ -115,6 +179,7 @@ class Hello(msgspec.Struct, frozen=True):
     fills: Annotated[list[SentFill], msgspec.Meta(max_length=MAX_FILLS)] = []
     removed_fills: Annotated[list[ShortId], msgspec.Meta(max_length=MAX_FILLS)] = []
     """Only these are deleted. A fill that is merely not listed may be from before the card was flashed again."""
+    log: Log | None = None
 
 
 class Signed(msgspec.Struct, frozen=True):

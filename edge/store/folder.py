@@ -13,21 +13,22 @@ T = TypeVar("T")
 
 
 def sole_agent(folder: Path) -> AbstractContextManager[None]:
-    return _lock(folder / "agent.lock", "The live coach", wait_s=0.5)
+    stop = "Stop it first, on an installed Pi with: sudo systemctl stop softpedal-agent"
+    return _lock(folder / "agent.lock", "The live coach", stop, wait_s=0.5)
 
 
 def sole_sync(folder: Path) -> AbstractContextManager[None]:
-    return _lock(folder / "sync.lock", "A sync", wait_s=120)
+    return _lock(folder / "sync.lock", "A sync", "Try again in a few minutes.", wait_s=120)
 
 
 def agent_runs(folder: Path) -> bool:
-    with suppress(StoreError), _lock(folder / "agent.lock", "The live coach", wait_s=0.05):
+    with suppress(StoreError), _lock(folder / "agent.lock", "The live coach", "", wait_s=0.05):
         return False
     return True
 
 
 @contextmanager
-def _lock(path: Path, holder: str, wait_s: float) -> Iterator[None]:
+def _lock(path: Path, holder: str, advice: str, wait_s: float) -> Iterator[None]:
     """Holds the system's lock on a file, which ends with its process."""
     from filelock import FileLock, Timeout
 
@@ -37,7 +38,7 @@ def _lock(path: Path, holder: str, wait_s: float) -> Iterator[None]:
             # A soft lock would outlast a power cut.
             stack.enter_context(FileLock(path, wait_s, fallback_to_soft=False))
         except Timeout as error:
-            raise StoreError(f"{holder} is using {path.parent}. Stop it first.") from error
+            raise StoreError(f"{holder} is using {path.parent}. {advice}") from error
         except OSError:
             # A fault of the disk must not stop the coaching.
             pass

@@ -212,6 +212,16 @@ class Store(Sqlite):
         obd, gps = self.db.execute(query, [trips]).fetchone()
         return obd, gps
 
+    def last_speed_kmh(self, boot: str) -> float | None:
+        """The speed in the last second that was recorded live, if that was during this boot."""
+        row = self.db.execute(
+            "SELECT coalesce(obd_speed_kmh, gps_speed_kmh)"
+            " FROM (SELECT seq, boot FROM trips WHERE origin = 'live' ORDER BY seq DESC LIMIT 1)"
+            f" CROSS JOIN {samples_of('seq')} AND boot = ? ORDER BY place DESC LIMIT 1",
+            [boot],
+        ).fetchone()
+        return row[0] if row else None
+
     def save_derived(self, trip_id: str, values: Columns) -> None:
         self.db.execute("INSERT OR REPLACE INTO derived VALUES (?, ?, ?)", [self._seq(trip_id), *derived.pack(values)])
 

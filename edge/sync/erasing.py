@@ -7,8 +7,8 @@ import msgspec
 from edge.core.files import write_whole
 from edge.core.names import id_key, owner_of
 from edge.protocol.enrolment import Enrolment
-from edge.protocol.messages import Answer
-from edge.store import erasure
+from edge.protocol.messages import Answer, Log
+from edge.store import erasure, log_tail
 from edge.store.enrolment_file import FILE_NAME
 from edge.store.installed_bundles import InstalledBundles
 from edge.store.sqlite import as_json
@@ -23,10 +23,16 @@ def vehicle_was_erased(store: Store, answer: Answer) -> bool:
     return answer.vehicle_erasure is not None and store.note(_VEHICLE_ERASURE_NOTE) != as_json(answer.vehicle_erasure)
 
 
+def log_of(data: Path, store: Store) -> Log:
+    return Log(log_tail.read(data), msgspec.json.decode(store.note(_VEHICLE_ERASURE_NOTE) or "null"))
+
+
 def carry_out(data: Path, store: Store, enrolment: Enrolment, answer: Answer) -> int:
     """Erases what the answer names, and counts the trips. Files go before the commit, so a power cut loses no step."""
     vin_check = VinCheck(data)
     count = erasure.erase(store, answer.erased)
+    if count or vehicle_was_erased(store, answer):
+        log_tail.erase(data)
     if count:
         vin_check.hide_vins()
     if vehicle_was_erased(store, answer):

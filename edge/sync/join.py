@@ -8,7 +8,7 @@ import msgspec
 from edge.core.errors import ConfigError
 from edge.core.files import write_whole
 from edge.protocol.enrolment import Enrolment
-from edge.store import outbox
+from edge.store import log_tail, outbox
 from edge.store.enrolment_file import FILE_NAME, TRAINER_NOTE, enrolment_of, read_enrolment, settings_in
 from edge.store.folder import sole_sync, with_store
 from edge.store.installed_bundles import InstalledBundles
@@ -48,6 +48,7 @@ def join(file: Path, data: Path) -> Enrolment:
         if old is None or old.vehicle != new.vehicle or not same_trainer:
             InstalledBundles(data).clear()
             vin_check.forget()
+            log_tail.erase(data)
             TrialSilence(data).forget()
         if new.vin:
             vin_check.belong_to(new.vin)

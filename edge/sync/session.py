@@ -15,11 +15,11 @@ from edge.core.settings import Positions
 from edge.core.trip import Anchor
 from edge.inference.bundle import MANIFEST_NAME, Manifest
 from edge.protocol.enrolment import Enrolment
-from edge.protocol.messages import Answer, Health, Hello, Holding, SoftwareReport, as_text
+from edge.protocol.messages import Answer, Diagnosis, Health, Hello, Holding, SoftwareReport, as_text
 from edge.protocol.packing import pack
 from edge.sensors.clock import boot_id, is_synchronised
 from edge.sensors.ecu import CarFacts
-from edge.store import fill_outbox, outbox, private_trips
+from edge.store import fill_outbox, outbox, private_trips, vitals
 from edge.store.enrolment_file import settings_in
 from edge.store.folder import agent_runs
 from edge.store.installed_bundles import READY, InstalledBundles
@@ -62,6 +62,7 @@ class Session:
         self._software = SoftwareUpdate(data, enrolment)
         self._refusal: str | None = None
         self.outcome = Outcome()
+        self.diagnosis: Diagnosis | None = None
         with store.transaction():
             outbox.set_apart(store, VinCheck(data).is_elsewhere)
             newest = store.position()[0]
@@ -97,6 +98,7 @@ class Session:
                 software=self._software.report(),
                 trial_revision=self._trial.revision(),
                 silenced_by="settings" if self._silent else "trial" if self._trial.until_day(_now()) else "",
+                diagnosis=self.diagnosis,
             )
             hello = Hello(
                 health,
@@ -111,6 +113,7 @@ class Session:
                 stored_s=outbox.stored_during(store, boot_id()),
                 fills=fill_outbox.to_send(store, self.enrolment.vehicle),
                 removed_fills=fill_outbox.removed(store),
+                log=erasing.log_of(self._data, store),
             )
         if not (entries := bundles.entries()):
             return hello
@@ -126,6 +129,7 @@ class Session:
         if answer.vin:
             VinCheck(self._data).belong_to(answer.vin)
         self._trial.take(answer, _now(), by_stick)
+        vitals.note_heard(self._data)
 
     def uploads(self) -> Iterator[tuple[str, bytes]]:
         store = self._store

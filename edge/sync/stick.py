@@ -13,6 +13,7 @@ from edge.protocol.messages import WHEEL_PIECE_BYTES, Answer, decode, encode
 from edge.protocol.signing import authentic
 from edge.sync.stick_files import (
     ANSWER,
+    DISTRESS,
     FILES,
     FOLDER,
     HELLO,
@@ -53,6 +54,7 @@ def sync_with_stick(session: "Session", stick: Path) -> "Outcome":
         remove_private_files(unit_folder.path)
     # Before the trips, so that the unit's health gets through on a stick that others have nearly filled.
     unit_folder.put(HELLO, encode(session.hello()))
+    (unit_folder.path / DISTRESS).unlink(missing_ok=True)
     for trip_id, data in session.uploads():
         try:
             unit_folder.put(trip_id + TRIP_SUFFIX, data)

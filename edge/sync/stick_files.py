@@ -9,6 +9,7 @@ from edge.protocol.packing import MAX_UPLOAD_BYTES
 
 FOLDER, FILES = "softpedal", "files"
 HELLO, ANSWER, TRIP_SUFFIX = "hello", "answer", ".trip"
+DISTRESS = "distress"
 # After the hash of a file of a release that is for one unit alone.
 PRIVATE_SUFFIX = ".private"
 UNFINISHED_SUFFIX = ".part"

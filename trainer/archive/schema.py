@@ -368,6 +368,13 @@ def _add_software(db: Database) -> None:
     db.execute("CREATE INDEX software_due ON software_parts (due_on) WHERE due_on NOTNULL")
 
 
+def _add_unit_logs(db: Database) -> None:
+    db.execute(
+        "CREATE TABLE unit_logs (unit TEXT PRIMARY KEY REFERENCES units ON DELETE CASCADE,"
+        " vehicle INTEGER REFERENCES vehicles (key) ON DELETE CASCADE, text TEXT)"
+    )
+
+
 MIGRATIONS: Migrations = {
     4: _version_4,
     5: _version_5,
@@ -388,4 +395,5 @@ MIGRATIONS: Migrations = {
     20: _version_20,
     21: _version_21,
     22: _add_software,
+    23: _add_unit_logs,
 }

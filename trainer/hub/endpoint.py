@@ -13,7 +13,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from edge.core.errors import SoftpedalError, SyncError
-from edge.protocol.messages import MAX_MESSAGE_BYTES, PIECE_BYTES, Hello, decode, encode
+from edge.protocol.messages import MAX_MESSAGE_BYTES, PIECE_BYTES, Distress, Hello, decode, encode
 from edge.protocol.packing import MAX_UPLOAD_BYTES
 from trainer.archive.catalogue import Catalogue
 from trainer.archive.software import wheel_piece
@@ -21,6 +21,7 @@ from trainer.archive.units import Unit
 from trainer.hub import unit_requests
 from trainer.hub.enrolment import identify
 from trainer.hub.rate_limit import RateLimit
+from trainer.hub.unit_reports import take_distress
 from trainer.releases.publishing import released_file
 
 log = logging.getLogger(__name__)
@@ -62,6 +63,11 @@ def endpoint(catalogue: Catalogue, clock: Callable[[], float] = time.monotonic) 
         return Response(
             encode(await ask(unit_requests.greet, unit, decode(await _body(request, MAX_MESSAGE_BYTES), Hello)))
         )
+
+    @app.post("/v1/distress")
+    async def distress(request: Request, unit: Unit = known) -> Response:
+        await ask(take_distress, unit, decode(await _body(request, MAX_MESSAGE_BYTES), Distress))
+        return Response()
 
     @app.put("/v1/uploads/{digest}")
     async def upload(request: Request, digest: Digest, size: int, offset: Offset, unit: Unit = known) -> Response:

@@ -18,6 +18,7 @@ from trainer.archive.receipts import doubted_ids, received_as
 from trainer.archive.releases import delete_unused_files, vehicles_with_layers
 from trainer.archive.samples import read_samples
 from trainer.archive.trips import all_trip_drivers, delete_aliases, delete_trip, ids_of, trips_of, trips_with_id
+from trainer.archive.unit_logs import delete_logs
 from trainer.archive.units import forget_health, has_unit
 from trainer.releases.publishing import renew_roads
 from trainer.roads import pool
@@ -135,6 +136,8 @@ def erase_trips(catalogue: Catalogue, trips: Selection, for_all_vehicles: bool =
             upload, readings = unpack(data)
             ids.append(fingerprint(upload.start, readings))
         erasures.note_erased_everywhere(catalogue, ids, trip.source, for_all_vehicles)
+    for key in {*(vehicle.key for vehicle, _ in trips.stored), *(trip.vehicle for trip in trips.held)}:
+        delete_logs(catalogue, key)
     if trips.stored:
         withdraw_roads(catalogue, {vehicle for vehicle, _ in trips.stored})
     catalogue.want_scrub()

@@ -9,11 +9,12 @@ import msgspec
 
 from edge.core.errors import SoftpedalError, SyncError
 from edge.inference.bundle import parse_manifest
-from edge.protocol.messages import Answer, Hello, decode, encode
+from edge.protocol.messages import Answer, Distress, Hello, decode, encode
 from edge.protocol.software import parse_software
 from edge.roads.layers import layers_among
 from edge.sync.stick_files import (
     ANSWER,
+    DISTRESS,
     FILES,
     FOLDER,
     HELLO,
@@ -30,6 +31,7 @@ from trainer.archive.units import Unit, find_unit, list_units
 from trainer.hub.holdings import note_holdings
 from trainer.hub.intake import receive
 from trainer.hub.stick_models import StickModels
+from trainer.hub.unit_reports import take_distress
 from trainer.hub.unit_requests import greet
 from trainer.releases.publishing import released_file
 
@@ -60,6 +62,7 @@ def exchange(catalogue: Catalogue, stick: Path) -> Exchanged:
         hello = _take_hello(catalogue, unit, unit_folder, done)
         _take_trips(catalogue, unit, unit_folder, done)
         answers.append(greet(catalogue, unit, hello, by_stick=True))
+        _take_distress(catalogue, unit, unit_folder, done)
     by_id = {unit.id: unit for unit in units}
     for unit_id in models.own_units:
         with _reporting(unit_id, done):
@@ -112,6 +115,16 @@ def _take_hello(catalogue: Catalogue, unit: Unit, unit_folder: UnitFolder, done:
                 note_holdings(catalogue, unit, hello, by_stick=True)
             return hello
     return None
+
+
+def _take_distress(catalogue: Catalogue, unit: Unit, unit_folder: UnitFolder, done: Exchanged) -> None:
+    """It goes after the hello, which is older if both are there."""
+    with _reporting(unit.id, done):
+        if unit_folder.has(DISTRESS):
+            try:
+                take_distress(catalogue, unit, decode(unit_folder.get(DISTRESS), Distress))
+            finally:
+                (unit_folder.path / DISTRESS).unlink()
 
 
 def _take_trips(catalogue: Catalogue, unit: Unit, unit_folder: UnitFolder, done: Exchanged) -> None:

@@ -19,6 +19,7 @@ from trainer.hub.fill_intake import take_fills
 from trainer.hub.holdings import note_holdings, to_erase
 from trainer.hub.intake import receive
 from trainer.hub.trial_orders import order_for
+from trainer.hub.unit_reports import take_log
 from trainer.releases.publishing import release_for
 
 
@@ -54,6 +55,8 @@ def greet(catalogue: Catalogue, unit: Unit, hello: Hello | None, by_stick: bool 
             software=software_orders.order_for(catalogue, unit, hello.health if hello else unit.health),
             software_revision=software.revision(catalogue),
         )
+        if hello:
+            take_log(catalogue, unit, hello, answer)
     # The next greeting tries again.
     with suppress(StoreError):
         catalogue.scrub()

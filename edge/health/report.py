@@ -1,0 +1,50 @@
+"""The unit's report on itself, for the trainer. It reads only notes and the board, and never opens the adapter."""
+
+import time
+from pathlib import Path
+
+from edge.core.errors import StoreError
+from edge.health.board import Board, is_installed
+from edge.health.verdict import Check, as_sent, of_coach, of_heat, of_storage, of_supply, of_trainer
+from edge.protocol.messages import Diagnosis
+from edge.store import vitals
+from edge.store.folder import agent_runs
+
+# The first sync of a boot can come before the coach is up. Its service is given this long to start.
+STARTING_S = 180
+_SENSORS = ("adapter", "ecu", "gps")
+
+
+def check_coach(data: Path) -> Check:
+    if agent_runs(data):
+        return of_coach("running")
+    if not is_installed():
+        return of_coach("stopped" if (data / vitals.FILE_NAME).exists() else "unused")
+    return of_coach("starting" if time.monotonic() < STARTING_S else "stopped")
+
+
+def check_board(data: Path, board: Board) -> list[Check]:
+    kept = vitals.load(data)
+    tally = vitals.total(kept.earlier, kept.tally)
+    return [of_supply(board.under_voltage(), tally), of_heat(board.temperature_c(), tally)]
+
+
+def diagnosis_of(data: Path, board: Board, by_stick: bool, card_fault: StoreError | None = None) -> Diagnosis:
+    """`card_fault` is what keeps the sync itself from using the database."""
+    kept = vitals.load(data)
+    checks = {name: as_sent(Check(name, "skipped", "no drive has shown it yet")) for name in _SENSORS}
+    checks |= {"storage": as_sent(of_storage(None, 0, "the database opens"))} | {one.name: one for one in kept.checks}
+    fresh = [check_coach(data), *check_board(data, board), *([of_trainer(data)] if by_stick else [])]
+    checks |= {one.name: as_sent(one) for one in fresh}
+    if card_fault:
+        checks["storage"] = as_sent(of_storage(card_fault.message, 0))
+    return Diagnosis(
+        checks=list(checks.values()),
+        tally=vitals.total(kept.earlier, kept.tally),
+        temperature_c=board.temperature_c(),
+        wifi_dbm=None if by_stick else board.wifi_dbm(),
+        idle_starts=kept.idle_starts,
+        last_crash=kept.last_crash,
+        damaged_databases=len(list(data.glob("damaged-*.db"))),
+        by_stick=by_stick,
+    )
