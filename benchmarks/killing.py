@@ -187,7 +187,7 @@ class Syncing(Work):
         try:
             way = link.reach(enrolment)
             with sole_sync(self.data):
-                outcome = with_store(self.data, lambda store: Session(self.data, store, enrolment, "full").over(way))
+                outcome = with_store(self.data, lambda store: Session(self.data, store, enrolment).over(way))
         except OutOfReachError as error:
             sys.exit(error.exit_code)
         sys.exit(" ".join(map(str, outcome.problems)) or 0)

@@ -61,6 +61,14 @@ class Agent:
         self.seen = Seen()
         self._moved = self._has_driven = self._obd_disbelieved = False
 
+    def use_sensors(self, obd: ObdSource | None, gps: GpsSource | None) -> None:
+        self._obd, self._gps = obd, gps
+
+    def use_screen(self, dashboard: Dashboard, show: Callable[[Frame], None], controls: Controls) -> None:
+        """Takes those for new settings. Call it between trips."""
+        controls.muted, controls.shifts.shift = self._controls.muted, self._controls.shifts.shift
+        self._dashboard, self._show, self._controls = dashboard, show, controls
+
     def run(self, alive: Callable[[], None] = lambda: None) -> None:
         """Ticks on the whole seconds of the monotonic clock, so that no delay ever adds up."""
         due = math.floor(self._clock.monotonic()) + 1

@@ -72,6 +72,12 @@ class Live:
     def silent(self) -> bool:
         return self._always_silent or self.silent_until is not None
 
+    def use_settings(self, settings: Specs, silent: bool, reaches_driver: bool) -> None:
+        """Call it between trips."""
+        self._settings, self._always_silent, self._reaches_driver = settings, silent, reaches_driver
+        if silent:
+            self.silent_until = None
+
     def follow_trial(self, silent_until: str | None) -> None:
         """Changes only between trips, so that each is wholly coached or wholly silent."""
         if self.open is None and not self._always_silent:

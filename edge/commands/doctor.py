@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from edge.commands.options import chosen_profile, profile_options, sensor_options, unit_options
+from edge.commands.options import chosen_profile, profile_options, sensor_options, settings_file, unit_options
 from edge.core.errors import ConfigError
 from edge.core.settings import Config
 from edge.terminal.options import chosen, json_option, obd_port
@@ -52,7 +52,7 @@ def doctor(
         check_storage(data),
         check_models(data),
         check_trainer(data),
-        *check_settings(data),
+        *check_settings(data, settings_file()),
         *([check_coach(data)] if is_installed() else []),
         *(check for check in check_board(data, Board()) if check.status != "skipped"),
     ]

@@ -4,6 +4,7 @@ import logging
 import shutil
 import sys
 from contextlib import ExitStack
+from functools import lru_cache
 from pathlib import Path
 
 import click
@@ -14,10 +15,12 @@ from edge.commands.options import (
     no_display_option,
     profile_options,
     sensor_options,
+    settings_file,
     unit_options,
 )
 from edge.core.errors import SoftpedalError
-from edge.core.settings import Config
+from edge.core.settings import Config, Flat
+from edge.store.enrolment_file import load_config
 from edge.terminal.options import chosen, obd_port
 
 
@@ -45,7 +48,7 @@ def run(
     """
     from edge.cab.display.keys import open_keys
     from edge.cab.display.screen import Show, has_screen, open_display
-    from edge.core.measures import UNITS
+    from edge.core.measures import UNITS, UnitsName
     from edge.sensors.clock import boot_id
     from edge.sensors.gps import parse_address
     from edge.store import log_tail, vitals
@@ -54,27 +57,36 @@ def run(
     port, address = obd_port(obd, config), chosen(gps, config.sensors.gps)
     if port is None and address is None:
         raise SoftpedalError("No sensor is named. Give --obd, --gps or both, or set them under [sensors].")
-    gps_address = parse_address(address) if address else None
-    speaks = config.coach.speech if speak is None else speak
+    if address:
+        parse_address(address)
+    typed = {"sensors.obd": obd, "sensors.gps": gps, "sensors.profile": profile, "sensors.profile_year": profile_year}
+    options: Flat = {name: value for name, value in typed.items() if value}
+    if speak is not None:
+        options["coach.speech"] = speak
     if speak and not shutil.which("espeak-ng"):
         raise SoftpedalError("--speak needs espeak-ng. Install it, on a Pi with: sudo apt install espeak-ng")
     with ExitStack() as stack:
         looping = vitals.in_crash_loop(vitals.load(data), boot_id())
         stack.enter_context(log_tail.kept(data, list(config.coach.numbered_drivers().values()), writes=not looping))
-        show: Show = (lambda _: None) if no_display else stack.enter_context(open_display(UNITS[config.display.units]))
+        display = stack.enter_context(ExitStack())
+
+        @lru_cache(maxsize=1)
+        def show_in(units: UnitsName) -> Show:
+            display.close()
+            return (lambda _: None) if no_display else display.enter_context(open_display(UNITS[units]))
+
+        show = show_in(config.display.units)
         if not no_display and has_screen() and sys.stderr.isatty():
             # Log lines would draw over the screen, whose signs say the same.
             logging.disable()
         # Drawn before the slow imports, and dim because the time of day is not known yet.
         show(Frame(Waiting("STARTING"), night=config.display.night != "off"))
-        from edge.cab.controls import Controls
+        from edge.cab.cab_parts import Cab
         from edge.cab.display.voice import Voice
         from edge.cab.wiring import run_unit
 
-        reader = chosen_profile(profile, profile_year, config) if port else None
-        voice, keys = Voice(), stack.enter_context(open_keys())
-        say, chime = voice.say if speaks else None, voice.chime if config.coach.chime else None
-        controls = Controls(config.coach, keys, say, chime)
-        heard = (speaks and shutil.which("espeak-ng")) or (config.coach.chime and shutil.which("aplay"))
-        seen = not no_display
-        run_unit(data, config, bundle, port, gps_address, show, controls, reader, bool(heard) or seen, seen)
+        # A profile that was named here must be sound. The loss of one from the trainer must not stop the coaching.
+        if port and (profile or load_config(settings_file()).sensors.profile):
+            chosen_profile(profile, profile_year, config)
+        cab = Cab(show_in, stack.enter_context(open_keys()), Voice(), not no_display)
+        run_unit(data, settings_file(), options, bundle, cab)

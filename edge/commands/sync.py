@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 from msgspec.structs import asdict
 
-from edge.commands.options import unit_options
+from edge.commands.options import settings_file, unit_options
 from edge.core.errors import Run, SoftpedalError, StoreError
 from edge.core.measures import counted
 from edge.core.settings import Config
@@ -37,7 +37,7 @@ def enrol(file: Path, data: Path, config: Config) -> None:
     from edge.sync.join import join
 
     try:
-        enrolment = join(file, data)
+        enrolment = join(file, data, settings_file())
     except SoftpedalError as error:
         if not _is_unattended():
             raise
@@ -70,9 +70,9 @@ def sync(stick: Path | None, as_json: bool, data: Path, config: Config) -> None:
     from edge.sync import stick_notice
 
     if stick and _is_unattended():
-        outcome = stick_notice.watch(data, stick, lambda: _sync(stick, data, config))
+        outcome = stick_notice.watch(data, stick, lambda: _sync(stick, data))
     else:
-        outcome = _sync(stick, data, config)
+        outcome = _sync(stick, data)
     if as_json:
         print_json(asdict(outcome) | {"problems": [in_words(problem) for problem in outcome.problems]})
     else:
@@ -80,7 +80,7 @@ def sync(stick: Path | None, as_json: bool, data: Path, config: Config) -> None:
     exit_on_failures(outcome.problems)
 
 
-def _sync(stick: Path | None, data: Path, config: Config) -> "Outcome":
+def _sync(stick: Path | None, data: Path) -> "Outcome":
     from edge.health.verdict import note_sync
     from edge.store.enrolment_file import enrolment_of
     from edge.sync.link import reach
@@ -102,7 +102,7 @@ def _sync(stick: Path | None, data: Path, config: Config) -> "Outcome":
         from edge.sync.stick import sync_with_stick
 
         def job(store: "Store") -> "Outcome":
-            session = Session(data, store, enrolment, config.privacy.positions, config.coach.silent)
+            session = Session(data, store, enrolment, settings_file())
             session.diagnosis = diagnosis_of(data, Board(), bool(stick))
             return sync_with_stick(session, way) if isinstance(way, Path) else session.over(way)
 
@@ -136,6 +136,8 @@ def _summary_line(outcome: "Outcome", by_stick: bool) -> str:
         news.append(f"{outcome.software.fetched_pct:.0f}% of the new software is here.")
     if outcome.software and outcome.software.state == "waiting":
         news.append("New software is here, and starts while the vehicle is parked.")
+    if outcome.new_settings:
+        news.append("New settings hold from the next trip.")
     if outcome.silent_until:
         news.append(f"The coach is silent for a trial until {outcome.silent_until}.")
     return " ".join(news)

@@ -10,7 +10,7 @@ import msgspec
 
 from edge.core.errors import ConfigError
 from edge.core.files import decoded, read_at_most
-from edge.core.measures import UnitsName
+from edge.core.measures import UnitsName, counted
 from edge.core.names import id_key
 from edge.core.vehicle import MAINS_CO2_KG_PER_KWH, FuelType, Gearbox, PowertrainType, Specs
 
@@ -29,6 +29,8 @@ MAX_BYTES = 100_000
 MAX_DOTS = 2000
 BLUETOOTH_PORT = "/dev/rfcomm0"
 T = TypeVar("T")
+Flat = dict[str, Any]
+"""Settings by their full names, such as `coach.silent`."""
 
 
 class SensorSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -106,6 +108,11 @@ class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     logs: LogSettings = LogSettings()
 
 
+SETTING_NAMES = tuple(
+    f"{one.name}.{key}" for one in msgspec.structs.fields(Config) for key in one.type.__struct_fields__
+)
+
+
 class _StrictSpecs(Specs, frozen=True, forbid_unknown_fields=True):
     """Specs ignores unknown fields, as it crosses the wire. In settings they are typos."""
 
@@ -126,6 +133,32 @@ _CHOICES: dict[str, tuple[str, ...]] = {
 _OTHER_SPELLINGS = {"gasoline": "petrol", "usmpg": "mpg-us", "ukmpg": "mpg-uk"}
 _OTHER_SPELLINGS |= {"ice": "combustion", "hev": "hybrid", "phev": "plug-in", "pluginhybrid": "plug-in"}
 _OTHER_SPELLINGS |= {"ev": "electric", "bev": "electric"}
+
+
+def flat(table: dict[str, Any]) -> Flat:
+    return {f"{section}.{key}": value for section, keys in table.items() for key, value in keys.items()}
+
+
+def nested(settings: Flat) -> dict[str, Any]:
+    table: dict[str, Any] = {}
+    for name, value in settings.items():
+        section, _, key = name.partition(".")
+        table.setdefault(section, {})[key] = value
+    return table
+
+
+def setting_as_text(name: str, value: Any) -> str:
+    """A value for reports and previews, which hold no driver's name and no PIN."""
+    if name == "coach.drivers":
+        return counted(len(value), "name")
+    if name == "sensors.bluetooth_pin":
+        return "hidden"
+    return str(value).lower() if isinstance(value, bool) else f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def strictest(positions: Positions, other: Positions | None) -> Positions:
+    """The one that shares less."""
+    return min(positions, other or positions, key=("none", "trimmed", "full").index)
 
 
 def sensor_address(typed: str | None) -> str | None:

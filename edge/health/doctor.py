@@ -22,6 +22,7 @@ from edge.health.verdict import (
     Check,
     note_sync,
     of_error,
+    of_given_settings,
     of_gps,
     of_models,
     of_settings,
@@ -43,6 +44,7 @@ from edge.store.folder import sole_agent, with_store
 from edge.store.installed_bundles import InstalledBundles
 from edge.store.store import Store
 from edge.sync.link import reach
+from edge.sync.settings import report_on_settings
 from edge.terminal.output import as_advice
 from edge.trips.road_memory import extent
 
@@ -191,10 +193,11 @@ def check_models(folder: Path) -> Check:
         return of_error("models", error)
 
 
-def check_settings(folder: Path) -> list[Check]:
+def check_settings(folder: Path, settings_file: Path | None) -> list[Check]:
     # The trainer's check reports an enrolment that cannot be read.
     with suppress(ConfigError):
-        return of_settings(enrolment_of(folder))
+        if enrolment := enrolment_of(folder):
+            return of_given_settings(report_on_settings(folder, enrolment, settings_file)) + of_settings(enrolment)
     return []
 
 

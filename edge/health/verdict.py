@@ -10,11 +10,12 @@ from edge.core.files import recall, remember
 from edge.core.measures import counted
 from edge.health.board import is_installed
 from edge.protocol.enrolment import Enrolment
-from edge.protocol.messages import HOT_C, SentCheck, Tally, as_text
+from edge.protocol.messages import HOT_C, SentCheck, SettingsReport, Tally, as_text
 from edge.sensors.wake import Findings
 from edge.store.enrolment_file import FILE_NAME, TRAINER_NOTE, settings_in
 from edge.store.log_tail import scrubbed
 from edge.terminal.output import as_advice
+from edge.terminal.settings_notes import notes_on_settings
 
 
 class Check(NamedTuple):
@@ -70,6 +71,17 @@ def of_settings(enrolment: Enrolment | None) -> list[Check]:
     if known.get("privacy") == {"positions": "none"}:
         detail += "; positions is set to none"
     return [Check("settings", "skipped", detail, "Upgrade Softpedal on this unit, by publishing newer software.")]
+
+
+def of_given_settings(report: SettingsReport) -> list[Check]:
+    """A check only once the trainer has given settings."""
+    if report.problem:
+        return [Check("settings", "fail", f"the old ones stay, as {report.problem}", "Correct them on the trainer.")]
+    return (
+        [Check("settings", "ok", "the trainer's are taken", " ".join(notes_on_settings(report)))]
+        if report.number
+        else []
+    )
 
 
 def of_silent_car(findings: Findings) -> Check:

@@ -29,6 +29,8 @@ class Enrolment(msgspec.Struct, frozen=True):
     origin: Hex32 | None = None
     software_key: Hex32 | None = None
     recovery_key: Hex32 | None = None
+    signed_settings: tuple[bytes, bytes] | None = None
+    """What the first sync would bring, as body and signature. The unit keeps them apart from its enrolment."""
 
 
 def shared_key(credential: str) -> bytes:

@@ -22,6 +22,7 @@ MAX_KEY_LISTS = 1000
 LOG_LINES = 120
 # A Pi slows its processor down from here on.
 HOT_C = 80
+MAX_SETTINGS_NUMBER = 2**53
 _NONCE_BYTES = 12
 
 Count = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
@@ -108,6 +109,23 @@ class Distress(msgspec.Struct, frozen=True):
     diagnosis: Diagnosis
 
 
+class SettingsReport(msgspec.Struct, frozen=True):
+    number: Count = 0
+    """That of the newest settings which came, whether or not they were taken."""
+    problem: Text = ""
+    """Why some or all of them were not."""
+    distrusted: bool = False
+    """Newer ones came, and were not believed."""
+    in_force: Annotated[dict[Text, tuple[Text, Text]], msgspec.Meta(max_length=200)] = {}
+    """Each stated setting's value as text, and the layer that it comes from."""
+    overridden: Texts = []
+    """The trainer's settings that the unit's own file or command line overrides."""
+    untried: Texts = []
+    """The sensors that have yet to answer at their new addresses."""
+    untold_limit: Text = ""
+    """The `positions` that holds until the driver has been told of a looser one."""
+
+
 class Health(msgspec.Struct, frozen=True):
     version: Text = ""
     sequence: Sequence = 0
@@ -135,6 +153,8 @@ class Health(msgspec.Struct, frozen=True):
     key_list: Sequence | None = None
     """The number of its list of keys: 0 until it has one, and None from a unit that is too old to take one."""
     key_list_id: Text = ""
+    settings: SettingsReport | None = None
+    """None from a unit that is too old to take any."""
 
 
 class Holding(msgspec.Struct, frozen=True):
@@ -230,6 +250,7 @@ class Answer(msgspec.Struct, frozen=True):
     key_lists: KeyLists = []
     software_revision: Count = 0
     """Rises with each change of a rollout. It shows when a stick's answer is out of date."""
+    settings: Signed | None = None
 
 
 class Receipt(msgspec.Struct, frozen=True):

@@ -70,11 +70,11 @@ class Pairing:
         # One at a time, because BlueZ may pair over the wrong one with an adapter that it has seen on both.
         self._transports = cycle(("bredr", "le"))
 
-    def run(self, when_paired: Callable[[], None]) -> None:
+    def run(self, when_paired: Callable[[], None], goes_on: Callable[[], bool] = lambda: True) -> None:
         try:
             self.register()
             logged = ""
-            while True:
+            while goes_on():
                 status = self.attempt()
                 if self._device.get("Paired") and not self._device.is_ble_only():
                     when_paired()

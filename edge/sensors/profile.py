@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 
@@ -205,6 +205,21 @@ def load_profile(path: Path, year: int | None = None) -> MakerProfile:
         problem = f"{path} has no usable signal for speed, the drive battery, the odometer or outside temperature."
         raise ConfigError(" ".join([problem, *notes, "Use this model's own signal set, or none."]))
     return MakerProfile({name: ranked for name, ranked in sources.items() if ranked}, notes)
+
+
+def essence_of(path: Path) -> str:
+    """The file with only the commands that this module can have a use for, which is small enough to send to a unit."""
+    commands = read_json(path, _SignalSet, "OBDb signal set", MAX_BYTES).commands
+    useful = {(one.address, one.request) for one in commands if one.only_reads and _sources_in(one)}
+    if not useful:
+        raise ConfigError(f"{path} has no usable signal. Use this model's own signal set, or none.")
+    as_written = read_json(path, dict[str, Any], "OBDb signal set", MAX_BYTES)["commands"]
+    kept = [
+        raw
+        for raw, one in zip(as_written, commands, strict=True)
+        if one.only_reads and (one.address, one.request) in useful
+    ]
+    return msgspec.json.encode({"commands": kept}).decode()
 
 
 def _sources_in(command: _Command) -> list[tuple[Source, _Signal]]:

@@ -10,14 +10,26 @@ import platformdirs
 
 from edge.core.errors import ConfigError, Run
 from edge.core.files import read_at_most
-from edge.core.settings import Config, check_adapter_address, config_from, read_settings, sensor_address
+from edge.core.settings import (
+    Config,
+    Flat,
+    SensorSettings,
+    check_adapter_address,
+    config_from,
+    flat,
+    nested,
+    read_settings,
+    sensor_address,
+)
 from edge.protocol.enrolment import Enrolment
 from edge.protocol.messages import as_text
+from edge.store.given_settings import Tried, given_to, tried_in
+from edge.store.setting_layers import Layers, with_profile_in
 
 FILE_NAME = "enrolment.json"
 # The running agent's checks of the adapter, which nothing else can open meanwhile, and the last sync's result.
 SENSORS_NOTE, TRAINER_NOTE = "sensors.json", "trainer.json"
-MAX_BYTES = 100_000
+MAX_BYTES = 500_000
 
 
 class EnrolledSettings(NamedTuple):
@@ -43,10 +55,14 @@ def enrolment_of(data: Path) -> Enrolment | None:
 
 
 def settings_in(enrolment: Enrolment | None) -> EnrolledSettings:
-    """Sorts an enrolment's settings into those that this version can use, and those that it ignores."""
+    return usable(enrolment.settings if enrolment else {})
+
+
+def usable(settings: dict[str, Any]) -> EnrolledSettings:
+    """Sorts a trainer's settings into those that this version can use, and those that it ignores."""
     known: dict[str, dict[str, Any]] = {}
     ignored = []
-    for section, keys in enrolment.settings.items() if enrolment else ():
+    for section, keys in settings.items():
         if section not in Config.__struct_fields__ or not isinstance(keys, dict):
             ignored.append(section)
             continue
@@ -63,34 +79,47 @@ def settings_in(enrolment: Enrolment | None) -> EnrolledSettings:
 
 def _is_usable(section: str, keys: dict[str, Any]) -> bool:
     try:
-        sensors = config_from({section: keys}, FILE_NAME).sensors
-        if port := sensor_address(sensors.obd):
-            check_adapter_address(port)
-        if address := sensor_address(sensors.gps):
-            from edge.sensors.gps import parse_address
-
-            parse_address(address)
+        check_addresses(config_from({section: keys}, FILE_NAME).sensors)
     except ConfigError:
         return False
     return True
+
+
+def check_addresses(sensors: SensorSettings) -> None:
+    if port := sensor_address(sensors.obd):
+        check_adapter_address(port)
+    if address := sensor_address(sensors.gps):
+        from edge.sensors.gps import parse_address
+
+        parse_address(address)
 
 
 def default_data_dir() -> Path:
     return platformdirs.user_data_path("softpedal", appauthor=False)
 
 
-def load_config(path: Path | None, data: Path | None = None) -> Config:
-    """The named file, else the user's or the machine's `config.toml`, over the enrolment's settings."""
-    if path is None:
-        usual = (platformdirs.user_config_path("softpedal", appauthor=False), Path("/etc/softpedal"))
-        path = next((file for folder in usual if (file := folder / "config.toml").is_file()), None)
-    table: dict[str, Any] = {}
+def local_file(named: Path | None) -> Path | None:
+    """The named file, else the user's or the machine's `config.toml`."""
+    usual = (platformdirs.user_config_path("softpedal", appauthor=False), Path("/etc/softpedal"))
+    return named or next((file for folder in usual if (file := folder / "config.toml").is_file()), None)
+
+
+def load_layers(named: Path | None, data: Path | None, options: Flat | None = None) -> Layers:
+    # A service has no working folder of the user's, so a profile's path starts at the settings file.
+    local = with_profile_in(path.parent, flat(read_settings(path))) if (path := local_file(named)) else {}
+    if data is None:
+        return Layers({}, {}, local, options or {}, Tried())
+    enrolled: Flat = {}
     # A spoilt enrolment must not stop the coaching, or its own replacement. `sync` and `doctor` report it.
     with suppress(ConfigError):
-        table = settings_in(enrolment_of(data)).known if data else {}
-    for section, keys in (read_settings(path) if path else {}).items():
-        table[section] = table.get(section, {}) | keys
-        if path and section == "sensors" and (profile := sensor_address(keys.get("profile"))):
-            # A service has no working folder of the user's, so the path starts at the settings file.
-            table[section]["profile"] = str(path.parent / profile)
-    return config_from(table, path or data)
+        enrolled = flat(settings_in(enrolment_of(data)).known)
+    return Layers(enrolled, given_layer(data, given_to(data).settings), local, options or {}, tried_in(data))
+
+
+def given_layer(data: Path, settings: Flat) -> Flat:
+    """Checks them again, as the unit may have gone back to software that knows fewer settings."""
+    return with_profile_in(data, flat(usable(nested(settings)).known))
+
+
+def load_config(named: Path | None, data: Path | None = None) -> Config:
+    return load_layers(named, data).config()

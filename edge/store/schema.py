@@ -59,7 +59,11 @@ def _version_6(db: Database) -> None:
     db.execute("UPDATE trips SET offered = sent")
 
 
-MIGRATIONS: Migrations = {3: _version_3, 4: _version_4, 5: _version_5, 6: _version_6}
+def _version_7(db: Database) -> None:
+    db.table("trips").add_column("positions", str)
+
+
+MIGRATIONS: Migrations = {3: _version_3, 4: _version_4, 5: _version_5, 6: _version_6, 7: _version_7}
 
 
 def channels_without_column(db: Database) -> list[str]:

@@ -11,6 +11,7 @@ import numpy as np
 from edge.core.calibration import Calibration
 from edge.core.errors import DamagedStoreError
 from edge.core.readings import CHANNELS, Array, Columns, from_matrix
+from edge.core.settings import Positions
 from edge.core.trip import MOVED_KM, Anchor, ClockSource, Profile, Setup, Summary, Trip
 from edge.store import derived, schema
 from edge.store.sqlite import Sqlite, as_json
@@ -55,6 +56,8 @@ class Custody(msgspec.Struct, frozen=True):
     """It went to the trainer of an earlier enrolment, and is not sent to this one."""
     offered: bool = False
     """It has gone onto a stick or into an upload, whether or not that arrived."""
+    positions: Positions | None = None
+    """The most that it may share, if the setting has been loosened since it was recorded."""
 
 
 class Store(Sqlite):

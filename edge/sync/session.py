@@ -8,10 +8,10 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from edge.core.errors import BundleError, RefusedError, SoftpedalError, StoreError
+from edge.core.errors import BundleError, ConfigError, RefusedError, SoftpedalError, StoreError
 from edge.core.files import recall
 from edge.core.measures import EARLIEST_S
-from edge.core.settings import Positions
+from edge.core.settings import strictest
 from edge.core.trip import Anchor
 from edge.inference.bundle import MANIFEST_NAME, Manifest
 from edge.protocol.enrolment import Enrolment
@@ -20,14 +20,16 @@ from edge.protocol.packing import pack
 from edge.sensors.clock import boot_id, is_synchronised
 from edge.sensors.ecu import CarFacts
 from edge.store import fill_outbox, outbox, private_trips, vitals
-from edge.store.enrolment_file import settings_in
+from edge.store.enrolment_file import load_config, settings_in
 from edge.store.folder import agent_runs
+from edge.store.given_settings import given_to
 from edge.store.installed_bundles import READY, InstalledBundles
+from edge.store.positions_told import untold_limit
 from edge.store.store import CAR_NOTE, Store
 from edge.store.trial_silence import TrialSilence
 from edge.store.trust_file import take_lists, trust_of
 from edge.store.vin_check import VinCheck
-from edge.sync import erasing, update
+from edge.sync import erasing, settings, update
 from edge.sync.link import Link
 from edge.sync.privacy import readings_to_share
 from edge.sync.software import SoftwareUpdate
@@ -48,16 +50,15 @@ class Outcome(msgspec.Struct):
     silent_until: str | None = None
     """The day until which a trial keeps the coach silent."""
     software: SoftwareReport | None = None
+    new_settings: bool = False
     problems: list[SoftpedalError] = []
 
 
 class Session:
-    def __init__(
-        self, data: Path, store: Store, enrolment: Enrolment, positions: Positions, silent: bool = False
-    ) -> None:
-        """`silent` is the unit's own setting."""
-        self._silent, self._trial = silent, TrialSilence(data)
-        self._data, self._store, self.enrolment, self._positions = data, store, enrolment, positions
+    def __init__(self, data: Path, store: Store, enrolment: Enrolment, settings_file: Path | None = None) -> None:
+        self._data, self._store, self.enrolment, self._settings_file = data, store, enrolment, settings_file
+        self._trial = TrialSilence(data)
+        settings.follow_positions(data, store, settings_file)
         self._bundles, self.trust = InstalledBundles(data), trust_of(data, enrolment)
         self._software = SoftwareUpdate(data, enrolment)
         self._refusal: str | None = None
@@ -74,6 +75,7 @@ class Session:
     def hello(self) -> Hello:
         store, bundles = self._store, self._bundles
         bundles.refresh()
+        silent = load_config(self._settings_file, self._data).coach.silent
         with store.transaction(write=False):
             car = msgspec.json.decode(store.note(CAR_NOTE) or "{}", type=CarFacts)
             obd_pct, gps_pct = store.dropouts_pct(HEALTH_TRIPS)
@@ -95,9 +97,10 @@ class Session:
                 ignored_settings=settings_in(self.enrolment).ignored[:100],
                 key_list=self.trust.number,
                 key_list_id=self.trust.id,
+                settings=settings.report_on_settings(self._data, self.enrolment, self._settings_file),
                 software=self._software.report(),
                 trial_revision=self._trial.revision(),
-                silenced_by="settings" if self._silent else "trial" if self._trial.until_day(_now()) else "",
+                silenced_by="settings" if silent else "trial" if self._trial.until_day(_now()) else "",
                 diagnosis=self.diagnosis,
             )
             hello = Hello(
@@ -128,11 +131,14 @@ class Session:
             self.outcome.erased += erasing.carry_out(self._data, self._store, self.enrolment, answer)
         if answer.vin:
             VinCheck(self._data).belong_to(answer.vin)
+        if settings.take_settings(self._data, self._store, self.enrolment, self._settings_file, answer.settings):
+            self.outcome.new_settings = True
         self._trial.take(answer, _now(), by_stick)
         vitals.note_heard(self._data)
 
     def uploads(self) -> Iterator[tuple[str, bytes]]:
-        store = self._store
+        store, allowed = self._store, load_config(self._settings_file, self._data).privacy.positions
+        untold = untold_limit(self._data, given_to(self._data))
         with store.transaction(write=False):
             waiting = outbox.unsent(store)
         for trip_id in waiting:
@@ -140,11 +146,12 @@ class Session:
                 # The agent or a replay may have taken it away meanwhile.
                 if (trip := store.trip(trip_id)) is None or not len((readings := store.readings(trip_id))["rpm"]):
                     continue
-                earlier = store.custody(trip_id).recorded_for
-                readings = readings_to_share(store, trip, readings, self._positions)
+                earlier = (custody := store.custody(trip_id)).recorded_for
+                positions = strictest(strictest(allowed, custody.positions), untold if trip.origin == "live" else None)
+                readings = readings_to_share(store, trip, readings, positions)
                 private_trips.note_offered(store, trip_id)
             recorded_for = None if earlier == self.enrolment.vehicle else earlier
-            yield trip_id, pack(trip, readings, recorded_for, trimmed=self._positions == "trimmed")
+            yield trip_id, pack(trip, readings, recorded_for, trimmed=positions == "trimmed")
 
     def take_release(self, answer: Answer, fetch: update.Fetch) -> None:
         try:
@@ -174,6 +181,8 @@ class Session:
         health = self.hello().health
         self.outcome.sequence, self.outcome.waiting = health.sequence, health.unsent_trips
         self.outcome.dropped, self.outcome.software = health.dropped_trips, health.software
+        if health.settings and health.settings.problem:
+            self.outcome.problems.append(ConfigError(f"The old settings stay, as {health.settings.problem}."))
         self.outcome.silent_until = self._trial.until_day(_now())
         self.outcome.staged = max((e.sequence for e in self._bundles.entries() if e.state == READY), default=None)
         return self.outcome
@@ -229,4 +238,11 @@ def _now() -> Anchor:
 
 def _news_in(health: Health) -> tuple[object, ...]:
     """What a sync can change, and the trainer should hear of before the next one."""
-    return health.unsent_trips, health.key_list, health.software, health.trial_revision, health.silenced_by
+    return (
+        health.unsent_trips,
+        health.key_list,
+        health.software,
+        health.trial_revision,
+        health.silenced_by,
+        health.settings,
+    )

@@ -1,11 +1,13 @@
 """Recorded drives, through the pipeline and into the store."""
 
 import secrets
+from functools import reduce
 from typing import NamedTuple
 
 from msgspec.structs import asdict, replace
 
 from edge.core.readings import length, to_matrix
+from edge.core.settings import strictest
 from edge.core.trip import Profile, Setup, Trip
 from edge.core.vehicle import Specs, resolve_vehicle
 from edge.inference.runtime import Models
@@ -85,7 +87,8 @@ def _add(store: Store, drive: Drive, ids: set[str], options: Options, models: Mo
         return [(_store(store, part, None, None, options, models), True) for part in plan.adds]
     replaced, place = nearby[plan.replaces[0]], min(map(store.sequence_numbers().__getitem__, plan.replaces))
     replaced = replace(replaced, private=any(nearby[trip_id].private for trip_id in plan.replaces))
-    custody = replace(store.custody(replaced.id), sent=False, other_trainer=False)
+    limit = reduce(strictest, (store.custody(trip_id).positions or "full" for trip_id in plan.replaces))
+    custody = replace(store.custody(replaced.id), sent=False, other_trainer=False, positions=limit)
     for trip_id in plan.replaces:
         ids = ids | set(store.ids_of(trip_id))
         store.delete_trip(trip_id)

@@ -375,6 +375,15 @@ def _add_unit_logs(db: Database) -> None:
     )
 
 
+def _add_unit_settings(db: Database) -> None:
+    db.execute(
+        "CREATE TABLE unit_settings (vehicle INTEGER PRIMARY KEY, layer TEXT,"
+        " owner INTEGER AS (nullif(vehicle, 0)) REFERENCES vehicles (key) ON DELETE CASCADE)"
+    )
+    layer = '{"enrolled_without_positions": true}'
+    db.execute("INSERT INTO unit_settings (vehicle, layer) SELECT key, ? FROM vehicles WHERE no_positions", [layer])
+
+
 MIGRATIONS: Migrations = {
     4: _version_4,
     5: _version_5,
@@ -396,4 +405,5 @@ MIGRATIONS: Migrations = {
     21: _version_21,
     22: _add_software,
     23: _add_unit_logs,
+    24: _add_unit_settings,
 }

@@ -32,6 +32,7 @@ from trainer.console.pages import (
     roads,
     savings,
     servicing,
+    settings,
     software,
     trial,
     trip,
@@ -96,7 +97,7 @@ def console(home: Path, units_port: int, site: Site = LOOPBACK, units_host: str 
         app.include_router(pages.router)
     for pages in (fleet, alerts, servicing, vehicle, trip, roads, grid, models, job, data, uploads, exports):
         app.include_router(pages.router)
-    for pages in (savings, trial, drivers, notes, assigning, software, units):
+    for pages in (savings, trial, drivers, notes, assigning, settings, software, units):
         app.include_router(pages.router)
     for router in document.routers():
         app.include_router(router)

@@ -52,6 +52,10 @@ class Confirmation:
         self._view, self._answers, self._fields = view, request.app.state.answers, fields
         self._address = f"{request.url.path}?{request.url.query}".rstrip("?")
 
+    def carry(self, name: str, value: str) -> None:
+        """Adds a field to the second post, such as what was read from a file in the first."""
+        self._fields[name] = value
+
     def ask_then(self, question: Callable[[], Question], act: Callable[[Consent], Response]) -> Response:
         return self.show_then(lambda outdated: self._page(question(), outdated), act)
 

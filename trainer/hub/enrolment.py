@@ -11,12 +11,13 @@ from urllib.parse import urlsplit
 import msgspec
 
 from edge.core.errors import SoftpedalError
-from edge.core.settings import config_from
+from edge.core.settings import flat
 from edge.protocol.enrolment import URL_PATTERN, Enrolment, shared_key
 from trainer.archive.catalogue import Catalogue
 from trainer.archive.keys import keys_of
 from trainer.archive.software import newest_for_all
-from trainer.archive.units import Unit, add_unit, find_unit, forbid_positions, positions_forbidden
+from trainer.archive.units import Unit, add_unit, find_unit, positions_forbidden
+from trainer.hub.settings_orders import POSITIONS, note_enrolment, settings_for
 
 DEFAULT_PORT = 8443
 
@@ -42,13 +43,11 @@ def only_local_names(urls: Sequence[str]) -> bool:
 def enrol_unit(catalogue: Catalogue, vehicle_id: str, urls: Sequence[str], settings: dict[str, Any]) -> bytes:
     """The unit's enrolment file. Call it inside a writing transaction, and write the file before that ends."""
     trust, vehicle = keys_of(catalogue).trust, catalogue.ensure_vehicle(vehicle_id)
-    vehicle = vehicle._replace(specs=vehicle.specs.updated(config_from(settings, "The settings").vehicle))
-    catalogue.save_vehicle(vehicle)
+    vehicle = note_enrolment(catalogue, vehicle, stated := flat(settings))
     # A fresh card knows nothing of the vehicle's earlier enrolments, and only a stated setting may loosen theirs.
-    if stated := settings.get("privacy", {}).get("positions"):
-        forbid_positions(catalogue, vehicle, stated == "none")
-    elif positions_forbidden(catalogue, vehicle):
+    if POSITIONS not in stated and positions_forbidden(catalogue, vehicle):
         settings = settings | {"privacy": {"positions": "none"}}
+    signed = settings_for(catalogue, catalogue.vehicle_by_key(vehicle.key))
     specs = {name: value for name, value in msgspec.structs.asdict(vehicle.specs).items() if value}
     enrolment = Enrolment(
         format=1,
@@ -63,6 +62,7 @@ def enrol_unit(catalogue: Catalogue, vehicle_id: str, urls: Sequence[str], setti
         software_key=trust.software,
         recovery_key=trust.recovery,
         vin=vehicle.vin,
+        signed_settings=(signed.body, signed.signature) if signed else None,
         settings=settings | {"vehicle": specs},
         lowest_software=newest_for_all(catalogue),
     )

@@ -20,11 +20,12 @@ from trainer.archive.samples import read_samples
 from trainer.archive.trips import all_trip_drivers, delete_aliases, delete_trip, ids_of, trips_of, trips_with_id
 from trainer.archive.unit_logs import delete_logs
 from trainer.archive.units import forget_health, has_unit
+from trainer.hub.settings_orders import forget_driver, forget_vehicle
 from trainer.releases.publishing import renew_roads
 from trainer.roads import pool
 
 # What an erased vehicle keeps while it has a unit, or holds trips that other vehicles drove.
-_KEPT_TABLES = ("units", "held", "receipts")
+_KEPT_TABLES = ("units", "held", "receipts", "unit_settings")
 
 
 class Selection(NamedTuple):
@@ -65,6 +66,7 @@ def erase_driver(catalogue: Catalogue, driver: str) -> int:
         trips = trips_of_driver(catalogue, driver)
         erase_trips(catalogue, trips, for_all_vehicles=True)
         erasures.add_erasure(catalogue, name_hash("driver", driver))
+        forget_driver(catalogue, driver)
         for account in accounts.of_driver(catalogue, driver):
             accounts.delete(catalogue, account)
     return len(trips.ids())
@@ -108,6 +110,7 @@ def erase_vehicle(catalogue: Catalogue, vehicle_id: str) -> int:
         before = erasures.last_erasure_of(catalogue, vehicle)
         vin_mark = name_hash("vin", vehicle.vin) if vehicle.vin else before and before.vin_mark
         number = erasures.add_erasure(catalogue, name_hash("vehicle", vehicle.id), vin_mark)
+        forget_vehicle(catalogue, vehicle)
         forget_health(catalogue, vehicle)
         if has_unit(catalogue, vehicle) or held.held_trips(catalogue, vehicle):
             catalogue.empty_vehicle(vehicle, number, _KEPT_TABLES)

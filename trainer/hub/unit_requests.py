@@ -18,6 +18,7 @@ from trainer.hub import software_orders
 from trainer.hub.fill_intake import take_fills
 from trainer.hub.holdings import note_holdings, to_erase
 from trainer.hub.intake import receive
+from trainer.hub.settings_orders import settings_for
 from trainer.hub.trial_orders import order_for
 from trainer.hub.unit_reports import take_log
 from trainer.releases.publishing import release_for
@@ -51,6 +52,7 @@ def greet(catalogue: Catalogue, unit: Unit, hello: Hello | None, by_stick: bool 
             erasure and erasure.token,
             new_fills,
             order_for(catalogue, vehicle),
+            settings=settings_for(catalogue, vehicle, None if by_stick else hello),
             key_lists=signed_lists(catalogue.home),
             software=software_orders.order_for(catalogue, unit, hello.health if hello else unit.health),
             software_revision=software.revision(catalogue),

@@ -129,6 +129,12 @@ class SettingsIgnored(Alert, frozen=True):
     settings: list[str]
 
 
+class SettingsRefused(Alert, frozen=True):
+    rank = 3
+    problem: str
+    """In the unit's words."""
+
+
 class CardNearlyFull(Alert, frozen=True):
     free_bytes: int
 
@@ -218,6 +224,8 @@ def _of_health(health: Health) -> Iterator[Alert]:
         yield UpdateFailed(health.update_problem)
     if health.ignored_settings:
         yield SettingsIgnored(health.ignored_settings)
+    if health.settings and health.settings.problem:
+        yield SettingsRefused(health.settings.problem)
     if health.moved:
         yield UnitMoved(health.vin)
     if health.dropped_trips:

@@ -123,6 +123,12 @@ WORDS: dict[type[alerts.Alert], Wording] = {
         lambda a: _SOFTWARE[a.state][2],
         Place("Software", "/data/software?q={name}"),
     ),
+    alerts.SettingsRefused: Wording(
+        lambda a, _: f"settings refused: {a.problem}",
+        "The unit could not use its newest settings. It goes on coaching with those that it had.",
+        "Correct or remove the setting. If the unit does not know it, upgrade its software.",
+        Place("Settings", "/data/settings/{key}"),
+    ),
     alerts.TripsDropped: Wording(
         lambda a, _: f"{counted(a.trips, 'trip')} dropped unsent on a full card",
         "The unit's card filled up before it could upload. Those trips are lost, and totals lack them.",

@@ -27,6 +27,7 @@ EXAMPLES = [
     alerts.UnitUnheard(30, 1),
     alerts.UnitMoved("VIN1"),
     alerts.SettingsIgnored(["coach.volume"]),
+    alerts.SettingsRefused("this version cannot use coach.volume"),
     alerts.CardNearlyFull(1),
     alerts.SensorDropouts("GPS", 50),
     alerts.WrongFuel("petrol", "diesel"),
