@@ -27,6 +27,7 @@ NAMES += (
     "league",
     "proof",
     "trial",
+    "software",
     "references",
 )
 

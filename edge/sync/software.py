@@ -43,10 +43,14 @@ class _Progress(msgspec.Struct, frozen=True):
     report: SoftwareReport = SoftwareReport()
     """Only its state with the target counts."""
     held: SoftwareOrder | None = None
-    """The order whose wheels are all on the unit."""
+    """The order whose wheels were all on the unit."""
+    fetched: list[str] = []
+    """Those of its wheels that must still be in the hand-over folder, by their hashes."""
     spoilt: int = 0
     revision: int = 0
     """That of the last answer."""
+    source: str = ""
+    """The enrolment and software key under which that came. Under others, revisions begin anew."""
 
 
 class SoftwareUpdate:
@@ -79,7 +83,7 @@ class SoftwareUpdate:
             progress = replace(progress, report=replace(progress.report, state=""), held=None)
             if self._handover.files.exists() and not self._is_worth_keeping():
                 shutil.rmtree(self._handover.files, ignore_errors=True)
-        self._save(replace(progress, revision=answer.software_revision))
+        self._save(replace(progress, revision=answer.software_revision, source=self._source()))
 
     def take(self, answer: Answer, fetch: Fetch, by_stick: bool = False) -> SyncError | None:
         """Fetches for one turn, and gives any refusal. Once all is here, the next answer can give the go-ahead."""
@@ -123,6 +127,7 @@ class SoftwareUpdate:
                 path.unlink()
         if self._progress.spoilt >= TRIES:
             raise SyncError(f"its wheels arrived spoilt {TRIES} times")
+        self._save(replace(self._progress, held=None, fetched=[wheel.sha256 for wheel in new]))
         size = sum(wheel.size for wheel in new)
         needed = LOW_BYTES + ROOM_PER_BYTE * sum(wheel.size for wheel in wheels) + size - self._bytes_here()
         if (short := needed - shutil.disk_usage(folder).free) > 0:
@@ -152,7 +157,8 @@ class SoftwareUpdate:
         return own and under_key_in_force(own, trust_of(self._data, self._enrolment))
 
     def _holds(self, order: SoftwareOrder) -> bool:
-        return order == self._progress.held and self._handover.files.exists()
+        progress = self._progress
+        return order == progress.held and all((self._handover.files / name).exists() for name in progress.fetched)
 
     def _bytes_here(self) -> int:
         return sum(path.stat().st_size for path in self._handover.files.iterdir())
@@ -164,7 +170,11 @@ class SoftwareUpdate:
 
     def _is_outdated(self, answer: Answer, by_stick: bool) -> bool:
         """A stick may have been written before a stop that the unit has since heard of."""
-        return by_stick and answer.software_revision < self._progress.revision
+        progress = self._progress
+        return by_stick and answer.software_revision < progress.revision and progress.source == self._source()
+
+    def _source(self) -> str:
+        return f"{self._enrolment.unit} {trust_of(self._data, self._enrolment).software}"
 
     def _begin(self, order: SoftwareReport) -> None:
         if (order.target, order.attempt) != (self._progress.report.target, self._progress.report.attempt):

@@ -133,6 +133,15 @@ def test_a_unit_fetches_each_byte_that_it_lacks_once_and_hands_over(fleet):
     assert second.build != parse_software(signed_in_folder(first).body).build
 
 
+def test_a_folder_that_has_lost_a_wheel_is_not_handed_over(fleet):
+    fleet.publish()
+    fleet.van.sync()
+    next(fleet.handover.files.iterdir()).unlink()
+    fleet.cut_after = len(fleet.fetched)
+    fleet.van("sync", code=75)
+    assert fleet.handover.ready() is None
+
+
 def test_a_long_fetch_gives_way_to_trips(fleet, monkeypatch):
     fleet.publish()
     monkeypatch.setattr("edge.sync.software.TURN_S", 0)

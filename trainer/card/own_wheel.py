@@ -1,10 +1,14 @@
 """Softpedal's own wheel, packed from the files that are running, so that it needs no checkout."""
 
+import logging
 from importlib.metadata import distribution
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipInfo
 
 from wheel.wheelfile import WheelFile
+
+# It would list every file that it packs.
+logging.getLogger("wheel").setLevel(logging.WARNING)
 
 _SITE = Path(__file__).parents[2]
 # Where a wheel has them, and where a checkout does.
