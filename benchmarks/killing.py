@@ -185,7 +185,7 @@ class Syncing(Work):
         link.PIECE_BYTES = 256
         enrolment = replace(enrolment_of(self.data), urls=[self.url])
         try:
-            way = link.reach(enrolment)
+            way = link.reach(enrolment, self.data)
             with sole_sync(self.data):
                 outcome = with_store(self.data, lambda store: Session(self.data, store, enrolment).over(way))
         except OutOfReachError as error:

@@ -83,7 +83,7 @@ def rush(home: Path) -> tuple[float, int]:
                 for n, one in enumerate(hours)
             ]
             link, hello = (
-                reach(msgspec.json.decode(files[number], type=Enrolment)),
+                reach(msgspec.json.decode(files[number], type=Enrolment), home / "no unit"),
                 Hello(Health(), [one.id for one in day]),
             )
             answer = link.greet(hello)

@@ -93,7 +93,7 @@ def _sync(stick: Path | None, data: Path) -> "Outcome":
         )
     try:
         # Before the slow imports, as the timer mostly finds the trainer out of reach.
-        way = stick or reach(enrolment)
+        way = stick or reach(enrolment, data)
         from edge.health.board import Board
         from edge.health.report import diagnosis_of
         from edge.store.folder import sole_sync, with_store

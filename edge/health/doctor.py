@@ -205,7 +205,7 @@ def check_trainer(folder: Path) -> Check:
     try:
         if (enrolment := enrolment_of(folder)) is None:
             return NOT_ENROLLED
-        return Check("trainer", "ok", f"{reach(enrolment).url} knows this unit as {enrolment.vehicle}")
+        return Check("trainer", "ok", f"{reach(enrolment, folder).url} knows this unit as {enrolment.vehicle}")
     except (SyncError, ConfigError) as error:
         note_sync(folder, error)
         return of_error("trainer", error)

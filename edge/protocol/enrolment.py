@@ -32,6 +32,11 @@ class Enrolment(msgspec.Struct, frozen=True):
     signed_settings: tuple[bytes, bytes] | None = None
     """What the first sync would bring, as body and signature. The unit keeps them apart from its enrolment."""
 
+    @property
+    def sends_proof(self) -> bool:
+        """A trainer that states a list has also kept what checks a proof."""
+        return self.key_list > 0
+
 
 def shared_key(credential: str) -> bytes:
     """The hash of a credential, which is all that the trainer keeps of it. It also seals the files on a USB stick."""

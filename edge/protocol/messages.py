@@ -153,6 +153,8 @@ class Health(msgspec.Struct, frozen=True):
     key_list: Sequence | None = None
     """The number of its list of keys: 0 until it has one, and None from a unit that is too old to take one."""
     key_list_id: Text = ""
+    sends_proof: bool = False
+    """It keeps its credential to itself."""
     settings: SettingsReport | None = None
     """None from a unit that is too old to take any."""
 

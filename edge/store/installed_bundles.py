@@ -1,7 +1,8 @@
 """The bundles that a unit has taken, and which of them runs.
 
 A folder's name is all the state that there is, so one rename switches: `7-ID.ready` waits for the trip to end, `7-ID`
-may run, and `7-ID.failed` never does again. The highest that may run is the active one.
+may run, and `7-ID.failed` never does again. The highest that may run is the active one. `0-ID` was signed by a
+key that has been replaced, and runs only until the next release.
 """
 
 import logging
@@ -12,6 +13,8 @@ from contextlib import suppress
 from pathlib import Path
 from threading import RLock
 from typing import NamedTuple, TypeVar
+
+import msgspec
 
 from edge.core.errors import BundleError
 from edge.core.files import recall, remember, rename, write_whole
@@ -25,7 +28,7 @@ T = TypeVar("T")
 
 READY, USABLE, FAILED = ".ready", "", ".failed"
 _NAME = re.compile(r"(\d+)-([0-9a-f]{12})(|\.ready|\.failed)")
-_REASON = "reason.json"
+_REASON, _SIGNER = "reason.json", "models_key.json"
 
 
 class Entry(NamedTuple):
@@ -127,9 +130,27 @@ class InstalledBundles:
         # Another process may be doing the same.
         with suppress(OSError):
             rename(ready[-1].path, ready[-1].path.with_suffix(USABLE))
-            kept = {ready[-1], entries[-1], *[entry for entry in entries if entry.state == USABLE][-1:]}
+            kept = {
+                ready[-1],
+                entries[-1],
+                *[entry for entry in entries if entry.state == USABLE and entry.sequence][-1:],
+            }
             for entry in set(entries) - kept:
                 shutil.rmtree(entry.path)
+
+    def count_under(self, key: str, first_key: str) -> None:
+        """Starts the numbers afresh if the models key has changed, or its thief could have used them all up."""
+        signer = self.root.with_name(_SIGNER)
+        if (recall(signer, str) or first_key) == key:
+            return
+        in_use = [entry for entry in self.entries() if entry.state == USABLE][-1:]
+        # Listed again each time, as the agent may be promoting one.
+        while others := [entry for entry in self.entries() if entry not in in_use]:
+            with suppress(FileNotFoundError):
+                shutil.rmtree(others[-1].path)
+        for entry in in_use:
+            rename(entry.path, self.root / f"0-{entry.id}")
+        write_whole(signer, msgspec.json.encode(key))
 
     def clear(self) -> None:
         with suppress(FileNotFoundError):

@@ -25,10 +25,10 @@ def trust_of(data: Path, enrolment: Enrolment) -> Trust:
 def take_lists(data: Path, enrolment: Enrolment, offered: list[Signed]) -> Trust:
     """Keeps those of the lists that lead on from the keys in force."""
     with _taking:
-        trust, earlier = follow(first_trust(enrolment), _kept(data))
-        trust, later = follow(trust, offered)
+        kept = _kept(data)
+        trust, later = follow(follow(first_trust(enrolment), kept)[0], offered)
         if later:
-            write_whole(data / FILE_NAME, msgspec.json.encode(earlier + later))
+            write_whole(data / FILE_NAME, msgspec.json.encode(kept + later))
     return trust
 
 

@@ -16,6 +16,7 @@ from edge.store.given_settings import given_to
 from edge.store.installed_bundles import InstalledBundles
 from edge.store.store import Store
 from edge.store.trial_silence import TrialSilence
+from edge.store.trust_file import trust_of
 from edge.store.vin_check import VinCheck
 from edge.sync.settings import carried_over, take_enrolments
 
@@ -28,7 +29,7 @@ def join(file: Path, data: Path, settings_file: Path | None = None) -> Enrolment
     new, old, vin_check = read_enrolment(file), None, VinCheck(data)
     with suppress(ConfigError):
         old = enrolment_of(data)
-    same_trainer = old is not None and bool(set(old.signing_keys) & set(new.signing_keys))
+    same_trainer = old is not None and bool(_trainer_names(old) & _trainer_names(new))
     # The adapter and the receiver are the unit's own, and stay plugged in.
     settings = {name: section for name, section in (old.settings if old else {}).items() if name == "sensors"}
     afresh = old is None or old.vehicle != new.vehicle or not same_trainer
@@ -57,6 +58,8 @@ def join(file: Path, data: Path, settings_file: Path | None = None) -> Enrolment
             vin_check.forget()
             log_tail.erase(data)
             TrialSilence(data).forget()
+        if old:
+            InstalledBundles(data).count_under(trust_of(data, new).models, old.signing_keys[0])
         if new.vin:
             vin_check.belong_to(new.vin)
         signed = msgspec.structs.replace(new, settings=settings, vin=None)
@@ -70,3 +73,7 @@ def join(file: Path, data: Path, settings_file: Path | None = None) -> Enrolment
 
 def _positions(enrolment: Enrolment | None) -> str | None:
     return settings_in(enrolment).known.get("privacy", {}).get("positions")
+
+
+def _trainer_names(enrolment: Enrolment) -> set[str]:
+    return {*enrolment.signing_keys, *filter(None, [enrolment.origin])}

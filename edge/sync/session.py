@@ -15,8 +15,9 @@ from edge.core.settings import strictest
 from edge.core.trip import Anchor
 from edge.inference.bundle import MANIFEST_NAME, Manifest
 from edge.protocol.enrolment import Enrolment
-from edge.protocol.messages import Answer, Diagnosis, Health, Hello, Holding, SoftwareReport, as_text
+from edge.protocol.messages import Answer, Diagnosis, Health, Hello, Holding, Signed, SoftwareReport, as_text
 from edge.protocol.packing import pack
+from edge.protocol.trust import Trust
 from edge.sensors.clock import boot_id, is_synchronised
 from edge.sensors.ecu import CarFacts
 from edge.store import fill_outbox, outbox, private_trips, vitals
@@ -27,7 +28,7 @@ from edge.store.installed_bundles import READY, InstalledBundles
 from edge.store.positions_told import untold_limit
 from edge.store.store import CAR_NOTE, Store
 from edge.store.trial_silence import TrialSilence
-from edge.store.trust_file import take_lists, trust_of
+from edge.store.trust_file import take_lists
 from edge.store.vin_check import VinCheck
 from edge.sync import erasing, settings, update
 from edge.sync.link import Link
@@ -59,7 +60,8 @@ class Session:
         self._data, self._store, self.enrolment, self._settings_file = data, store, enrolment, settings_file
         self._trial = TrialSilence(data)
         settings.follow_positions(data, store, settings_file)
-        self._bundles, self.trust = InstalledBundles(data), trust_of(data, enrolment)
+        self._bundles = InstalledBundles(data)
+        self.trust = self._follow([])
         self._software = SoftwareUpdate(data, enrolment)
         self._refusal: str | None = None
         self.outcome = Outcome()
@@ -97,6 +99,7 @@ class Session:
                 ignored_settings=settings_in(self.enrolment).ignored[:100],
                 key_list=self.trust.number,
                 key_list_id=self.trust.id,
+                sends_proof=self.enrolment.sends_proof,
                 settings=settings.report_on_settings(self._data, self.enrolment, self._settings_file),
                 software=self._software.report(),
                 trial_revision=self._trial.revision(),
@@ -124,7 +127,7 @@ class Session:
         return replace(hello, highest=entries[-1].sequence, highest_published=highest.published if highest else 0.0)
 
     def apply_answer(self, answer: Answer, by_stick: bool = False) -> None:
-        self.trust = take_lists(self._data, self.enrolment, answer.key_lists)
+        self.trust = self._follow(answer.key_lists)
         self._software.hear(answer, by_stick)
         with self._store.transaction():
             outbox.reconcile(self._store, set(answer.safe))
@@ -159,6 +162,9 @@ class Session:
                 update.take(answer.release, self.trust, self.enrolment.vehicle, self._bundles, fetch)
                 if failure := self._bundles.failure():
                     self.outcome.problems.append(BundleError(f"The models in use stay, as {failure}."))
+            elif [entry.sequence for entry in self._bundles.entries()] == [0]:
+                # The trainer has published nothing, so this one may be the thief's.
+                self._bundles.clear()
         except BundleError as error:
             self._refusal = f"a release was refused: {error}"
             self.outcome.problems.append(BundleError(f"The models in use stay, as {self._refusal}."))
@@ -206,6 +212,11 @@ class Session:
         if _news_in(last.health) != _news_in(hello.health) or answer.release or self.outcome.uploaded:
             self.apply_answer(self._greet(link, last))
         return self.finish()
+
+    def _follow(self, lists: list[Signed]) -> Trust:
+        trust = take_lists(self._data, self.enrolment, lists)
+        self._bundles.count_under(trust.models, self.enrolment.signing_keys[0])
+        return trust
 
     def _greet(self, link: Link, hello: Hello) -> Answer:
         answer = link.greet(hello)

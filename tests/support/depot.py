@@ -100,7 +100,7 @@ class Van:
         return json.loads(self("models", "--json").stdout)["sequence"]
 
     def link(self):
-        return reach(enrolment_of(self.data))
+        return reach(enrolment_of(self.data), self.data)
 
     def amend(self, **changes):
         path = self.data / "enrolment.json"

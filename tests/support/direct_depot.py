@@ -19,7 +19,7 @@ class DirectDepot(Depot):
         super().__init__(folder)
         # The doctor first: imported later, it would keep the stand-in for all the tests that follow.
         for module in ("edge.health.doctor", "edge.sync.link"):
-            monkeypatch.setattr(f"{module}.reach", lambda enrolment: DirectLink(self.home, enrolment))
+            monkeypatch.setattr(f"{module}.reach", lambda enrolment, data: DirectLink(self.home, enrolment))
 
 
 class DirectLink:

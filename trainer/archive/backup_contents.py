@@ -14,6 +14,7 @@ from edge.core.errors import DamagedStoreError, StoreError
 from edge.core.measures import counted
 from edge.core.names import name_hash
 from trainer.archive.catalogue import FILE_NAME, Catalogue
+from trainer.archive.keys import AWAY_SUFFIX, FILES, LISTS
 from trainer.archive.samples import read_samples
 
 FOLDER = PurePosixPath("softpedal-trainer")
@@ -60,6 +61,7 @@ class Contents:
     """The erasures of drivers and vehicles: each one's number, and the hash of the name."""
     history: set[Event] = field(default_factory=set)
     active_units: set[str] = field(default_factory=set)
+    key_lists: bytes = b""
 
     def trips(self) -> Counter[str]:
         """The ids of the trips with sound samples. One log imported for two vehicles counts twice."""
@@ -97,6 +99,8 @@ def _read_member(
             contents.rotten.append(path)
         return
     data = file.read()
+    if path == PurePosixPath("keys", LISTS):
+        contents.key_lists = data
     checksum = Checksum(len(data), zlib.crc32(data))
     if path.suffix == ".parquet" and checksum not in sound and not _decodes(data):
         contents.rotten.append(path)
@@ -148,13 +152,27 @@ def losses(old: Contents, new: Contents) -> list[str]:
     counts["trip"] = _lost_trips(old, new, erased)
     counts["erasure"] = len(old.erasures - new.erasures) or int(bool(old.erased_trips - new.erased_trips))
     lost = [counted(count, kind) for kind in ("trip", *_HISTORY, "erasure") if (count := counts[kind])]
-    # Keys are replaced on purpose only after every unit that trusts them has been revoked.
+    # The keys folder is made anew on purpose only after every unit that trusts it has been revoked.
     still_trusted = old.active_units & new.active_units or not old.catalogue_sound or counts["enrolment"]
-    if still_trusted and any(key in old.files and old.files[key] != new.files.get(key) for key in KEYS):
+    if still_trusted and _lost_keys(old, new):
         lost.append("keys")
     if SETTINGS in old.files and SETTINGS not in new.files:
         lost.append(str(SETTINGS))
     return lost
+
+
+def _lost_keys(old: Contents, new: Contents) -> bool:
+    """A key that a later list has replaced is no loss, nor is one that was moved off the server."""
+    # A list is only ever added at the end of that JSON array.
+    if not new.key_lists.startswith(old.key_lists.removesuffix(b"]")):
+        return True
+    replaced = bool(old.key_lists) and new.key_lists != old.key_lists
+    for key in (PurePosixPath("keys", name) for name in FILES.values()):
+        if key in old.files and key not in new.files and key.with_suffix(AWAY_SUFFIX) not in new.files:
+            return True
+        if key in old.files and new.files.get(key, old.files[key]) != old.files[key] and not replaced:
+            return True
+    return False
 
 
 def _lost_trips(old: Contents, new: Contents, erased_vehicles: set[str]) -> int:

@@ -16,7 +16,7 @@ from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption,
 
 from edge.core.errors import Choose, SoftpedalError
 from edge.core.files import read_at_most, rename, write_whole
-from edge.protocol.messages import KeyLists, Signed
+from edge.protocol.messages import Health, KeyLists, Signed
 from edge.protocol.trust import LIST_PURPOSE, Role, Trust
 from trainer.archive.catalogue import Catalogue
 from trainer.archive.units import has_unit, list_units
@@ -29,6 +29,8 @@ FILES: dict[Kind, str] = {
     "recovery": "recovery.pem",
 }
 LISTS = "lists.json"
+# In place of a key's file, so that a backup can tell one that was moved from one that was lost.
+AWAY_SUFFIX = ".away"
 _PEM = (Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
 _MAX_KEY_BYTES = 10_000
 _ADVICE = "Restore the keys folder from a backup, or revoke every unit, delete that folder and enrol them again."
@@ -53,10 +55,15 @@ def keys_of(catalogue: Catalogue) -> Keys:
         (tls.parent / LISTS).unlink(missing_ok=True)
         write_whole(models, new_secret("models"))
         write_whole(tls, new_secret("certificate"))
-    trust = trust_in(home) or _first_list(catalogue)
-    if (_public_in(tls, "certificate"), _public_in(models, "models")) != (trust.certificate, trust.models):
+    return Keys(tls, checked_trust(home) or _first_list(catalogue))
+
+
+def checked_trust(home: Path) -> Trust | None:
+    """As `trust_in`, if the keys that must be on the server are sound."""
+    trust = trust_in(home)
+    if not all(found := _needed_keys(home)) or (trust and found != (trust.certificate, trust.models)):
         raise _damaged(home)
-    return Keys(tls, trust)
+    return trust
 
 
 def sign(catalogue: Catalogue, role: Role, purpose: bytes, body: bytes, file: Path | None = None) -> Signed:
@@ -71,7 +78,7 @@ def sign_with(key: Ed25519PrivateKey, purpose: bytes, body: bytes) -> Signed:
 def read_key(file: Path) -> Ed25519PrivateKey:
     """A signing key, which needs no home."""
     try:
-        return _parse_key(read_at_most(file, _MAX_KEY_BYTES))
+        return parse_key(read_at_most(file, _MAX_KEY_BYTES))
     except OSError as error:
         raise SoftpedalError(f"Cannot read {file}: {error.strerror}.") from error
     except ValueError as error:
@@ -79,10 +86,10 @@ def read_key(file: Path) -> Ed25519PrivateKey:
 
 
 def key_in_force(home: Path, trust: Trust, role: Role, file: Path | None = None) -> Ed25519PrivateKey:
-    if file is None and not (file := key_file(home, role)).exists():
+    if file is None and not is_on_server(home, trust, role):
         option = "recovery_key" if role == "recovery" else "key"
         raise SoftpedalError(f"The {role} key is kept off this server.", Choose(option, purpose="name its file"))
-    if _public(key := read_key(file)) != getattr(trust, role):
+    if _public(key := read_key(file or key_file(home, role))) != getattr(trust, role):
         raise SoftpedalError(f"{file} is not the {role} key in force, which begins {getattr(trust, role)[:12]}.")
     return key
 
@@ -93,6 +100,19 @@ def key_file(home: Path, kind: Kind) -> Path:
 
 def is_on_server(home: Path, trust: Trust, kind: Kind) -> bool:
     return _public_in(key_file(home, kind), kind) == getattr(trust, kind)
+
+
+def remove_from_server(home: Path, kind: Kind) -> None:
+    write_whole(key_file(home, kind).with_suffix(AWAY_SUFFIX), b"")
+    key_file(home, kind).unlink(missing_ok=True)
+
+
+def had_key(home: Path, health: Health, role: Role) -> bool:
+    """Whether the unit counted its numbers under the role's key in force. If not, they say nothing of what it needs."""
+    keys = {trust.id: getattr(trust, role) for trust in history(home)}
+    if health.key_list is None or len(set(keys.values())) < 2:
+        return True
+    return keys.get(health.key_list_id) == list(keys.values())[-1]
 
 
 def signed_lists(home: Path) -> list[Signed]:
@@ -141,7 +161,7 @@ def public_of(secret: bytes, kind: Kind) -> str:
     """What a list says of this secret."""
     if kind == "certificate":
         return x509.load_pem_x509_certificate(secret).fingerprint(hashes.SHA256()).hex()
-    return _public(_parse_key(secret))
+    return _public(parse_key(secret))
 
 
 def _first_list(catalogue: Catalogue) -> Trust:
@@ -149,13 +169,15 @@ def _first_list(catalogue: Catalogue) -> Trust:
     home = catalogue.home
     if any(unit.health and unit.health.key_list for unit in list_units(catalogue) if not unit.revoked):
         raise SoftpedalError(f"The list of keys that the units trust is missing from {home / 'keys'}. {_ADVICE}")
-    certificate = _public_in(key_file(home, "certificate"), "certificate")
-    if not certificate or not (models := _public_in(key_file(home, "models"), "models")):
-        raise _damaged(home)
+    certificate, models = _needed_keys(home)
     software, recovery = new_secret("software"), new_secret("recovery")
     trust = Trust(1, models, certificate, models, public_of(software, "software"), public_of(recovery, "recovery"))
     put_in_force(home, trust, {"software": software, "recovery": recovery}, [read_key(key_file(home, "models"))])
     return trust
+
+
+def _needed_keys(home: Path) -> tuple[str, str]:
+    return _public_in(key_file(home, "certificate"), "certificate"), _public_in(key_file(home, "models"), "models")
 
 
 def _waiting_file(home: Path, kind: Kind) -> Path:
@@ -173,7 +195,7 @@ def _public(key: Ed25519PrivateKey) -> str:
     return key.public_key().public_bytes_raw().hex()
 
 
-def _parse_key(secret: bytes) -> Ed25519PrivateKey:
+def parse_key(secret: bytes) -> Ed25519PrivateKey:
     with suppress(TypeError, UnsupportedAlgorithm):
         if isinstance(key := load_pem_private_key(secret, None), Ed25519PrivateKey):
             return key

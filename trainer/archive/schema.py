@@ -384,6 +384,10 @@ def _add_unit_settings(db: Database) -> None:
     db.execute("INSERT INTO unit_settings (vehicle, layer) SELECT key, ? FROM vehicles WHERE no_positions", [layer])
 
 
+def _add_proof_keys(db: Database) -> None:
+    db.table("units").add_column("proof_key", bytes)
+
+
 MIGRATIONS: Migrations = {
     4: _version_4,
     5: _version_5,
@@ -406,4 +410,5 @@ MIGRATIONS: Migrations = {
     22: _add_software,
     23: _add_unit_logs,
     24: _add_unit_settings,
+    25: _add_proof_keys,
 }

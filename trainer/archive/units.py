@@ -47,6 +47,16 @@ def add_unit(catalogue: Catalogue, vehicle: VehicleRow, unit_id: str, key: bytes
     catalogue.db.execute(query, [unit_id, vehicle.key, key, int(when), days_listened(catalogue)])
 
 
+def save_proof_key(catalogue: Catalogue, unit_id: str, key: bytes) -> None:
+    catalogue.db.execute("UPDATE units SET proof_key = ? WHERE id = ?", [key, unit_id])
+
+
+def proof_key_of(catalogue: Catalogue, unit: Unit) -> bytes | None:
+    """None for a unit that 0.1.0 enrolled."""
+    key: bytes | None = catalogue.db.execute("SELECT proof_key FROM units WHERE id = ?", [unit.id]).fetchone()[0]
+    return key
+
+
 def positions_forbidden(catalogue: Catalogue, vehicle: VehicleRow) -> bool:
     """Whether the vehicle's units were last told to keep no positions."""
     return bool(catalogue.db.execute("SELECT no_positions FROM vehicles WHERE key = ?", [vehicle.key]).fetchone()[0])

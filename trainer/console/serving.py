@@ -3,6 +3,7 @@
 import os
 import signal
 import socket
+import ssl
 import sys
 from collections.abc import Callable
 from datetime import UTC, datetime
@@ -25,6 +26,7 @@ from trainer.console.site import LOOPBACK, OWN_HOSTS, Site
 from trainer.console.tls import Certificate, self_made
 from trainer.console.view import View, warm_up
 from trainer.hub.endpoint import endpoint
+from trainer.hub.tls import renewing
 from trainer.services import jobs, positions, road_norms, sign_in
 from trainer.services.messages import keep_sending
 from trainer.services.schedule import Schedule
@@ -75,7 +77,7 @@ def serve_forever(
             say(f"units:   https://{host}:{port}")
             for line in (f"console: {address}", *notes):
                 say(line)
-            _server(endpoint(catalogue), listeners.units, Certificate(keys.tls_file))()
+            _server(endpoint(catalogue), listeners.units, None, renewing(keys.tls_file))()
         finally:
             stopped.set()
             worker.join()
@@ -117,7 +119,9 @@ def _listen(host: str, port: int, option: str) -> socket.socket:
     return listener
 
 
-def _server(app: FastAPI, listener: socket.socket, certificate: Certificate | None) -> Callable[[], None]:
+def _server(
+    app: FastAPI, listener: socket.socket, certificate: Certificate | None, context: ssl.SSLContext | None = None
+) -> Callable[[], None]:
     config = uvicorn.Config(
         app,
         ssl_certfile=certificate.file if certificate else None,
@@ -132,4 +136,7 @@ def _server(app: FastAPI, listener: socket.socket, certificate: Certificate | No
         timeout_graceful_shutdown=5,
         limit_concurrency=2000,
     )
+    if context:
+        config.load()
+        config.ssl = context
     return lambda: uvicorn.Server(config).run([listener])

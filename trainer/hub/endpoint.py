@@ -16,6 +16,7 @@ from edge.core.errors import SoftpedalError, SyncError
 from edge.protocol.messages import MAX_MESSAGE_BYTES, PIECE_BYTES, Distress, Hello, decode, encode
 from edge.protocol.packing import MAX_UPLOAD_BYTES
 from trainer.archive.catalogue import Catalogue
+from trainer.archive.keys import signed_lists
 from trainer.archive.software import wheel_piece
 from trainer.archive.units import Unit
 from trainer.hub import unit_requests
@@ -40,10 +41,12 @@ def endpoint(catalogue: Catalogue, clock: Callable[[], float] = time.monotonic) 
     async def ask(job: Callable[..., T], *arguments: Any) -> T:
         return await asyncio.get_running_loop().run_in_executor(one_thread, job, catalogue, *arguments)
 
-    async def caller(request: Request) -> Unit:
-        token = request.headers.get("authorization", "").removeprefix("Bearer ")
+    def spend(request: Request, token: str) -> None:
         if wait_s := rate_limit.spend(token, request.client.host if request.client else ""):
             raise HTTPException(429, f"Too many requests. Try again in {wait_s} s.", {"Retry-After": str(wait_s)})
+
+    async def caller(request: Request) -> Unit:
+        spend(request, token := request.headers.get("authorization", "").removeprefix("Bearer "))
         unit = await ask(_known, token)
         if unit is None or unit.revoked:
             raise HTTPException(
@@ -53,6 +56,12 @@ def endpoint(catalogue: Catalogue, clock: Callable[[], float] = time.monotonic) 
         return unit
 
     known = Depends(caller)
+
+    @app.get("/v1/keys")
+    async def key_lists(request: Request) -> Response:
+        """Open to all, for a unit that does not trust this certificate yet. It holds only public keys."""
+        spend(request, "")
+        return Response(encode(signed_lists(catalogue.home)))
 
     @app.get("/v1/ping")
     async def ping(unit: Unit = known) -> Response:

@@ -13,10 +13,11 @@ import msgspec
 from edge.core.errors import SoftpedalError
 from edge.core.settings import flat
 from edge.protocol.enrolment import URL_PATTERN, Enrolment, shared_key
+from edge.protocol.proof import proof_key, proves
 from trainer.archive.catalogue import Catalogue
-from trainer.archive.keys import keys_of
+from trainer.archive.keys import keys_of, trust_in
 from trainer.archive.software import newest_for_all
-from trainer.archive.units import Unit, add_unit, find_unit, positions_forbidden
+from trainer.archive.units import Unit, add_unit, find_unit, positions_forbidden, proof_key_of, save_proof_key
 from trainer.hub.settings_orders import POSITIONS, note_enrolment, settings_for
 
 DEFAULT_PORT = 8443
@@ -67,10 +68,14 @@ def enrol_unit(catalogue: Catalogue, vehicle_id: str, urls: Sequence[str], setti
         lowest_software=newest_for_all(catalogue),
     )
     add_unit(catalogue, vehicle, enrolment.unit, shared_key(enrolment.credential), time.time())
+    save_proof_key(catalogue, enrolment.unit, proof_key(enrolment.credential))
     return msgspec.json.format(msgspec.json.encode(enrolment), indent=2) + b"\n"
 
 
 def identify(catalogue: Catalogue, token: str) -> Unit | None:
-    unit_id, _, credential = token.partition(".")
-    unit = find_unit(catalogue, unit_id)
-    return unit if unit and hmac.compare_digest(unit.key, shared_key(credential)) else None
+    """The unit that shows its credential, as 0.1.0 does, or its proof for the certificate in force."""
+    unit_id, _, shown = token.partition(".")
+    if (unit := find_unit(catalogue, unit_id)) is None or hmac.compare_digest(unit.key, shared_key(shown)):
+        return unit
+    key, trust = proof_key_of(catalogue, unit), trust_in(catalogue.home)
+    return unit if key and trust and proves(shown, key, trust.certificate) else None

@@ -10,6 +10,7 @@ import msgspec
 from edge.core.files import recall, sha256_of
 from edge.sync.stick_files import ANSWER, FILES, FOLDER, UNFINISHED_SUFFIX, write_to_stick
 from trainer.archive.catalogue import Catalogue
+from trainer.archive.keys import trust_in
 from trainer.archive.releases import file_digests
 from trainer.archive.software import wheel_path
 from trainer.exporting.parts import factory_parts
@@ -78,5 +79,5 @@ class StickModels:
 
 def _trainer_id(home: Path) -> str:
     """A name for this trainer. The keys alone would not tell apart two fleets that began as copies of one home."""
-    keys = b"".join(path.read_bytes() for path in home.glob("keys/tls.pem"))
-    return hashlib.sha256(repr((platform.node(), str(home.resolve()), keys)).encode()).hexdigest()[:16]
+    origin = trust.origin if (trust := trust_in(home)) else ""
+    return hashlib.sha256(repr((platform.node(), str(home.resolve()), origin)).encode()).hexdigest()[:16]

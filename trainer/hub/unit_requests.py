@@ -31,7 +31,7 @@ def greet(catalogue: Catalogue, unit: Unit, hello: Hello | None, by_stick: bool 
         if hello:
             note_holdings(catalogue, unit, hello, by_stick)
             # A stick's hello may be older than the unit's last contact.
-            if not (by_stick and unit.health and hello.highest < unit.health.sequence):
+            if not (by_stick and unit.health and _is_older(hello, unit.health)):
                 note_health(catalogue, unit, _without_erased(catalogue, hello.health), time.time())
                 software_orders.note_report(catalogue, unit, hello.health, by_stick)
             if by_stick and hello.renames < unit.renames:
@@ -63,6 +63,11 @@ def greet(catalogue: Catalogue, unit: Unit, hello: Hello | None, by_stick: bool 
     with suppress(StoreError):
         catalogue.scrub()
     return answer
+
+
+def _is_older(hello: Hello, known: Health) -> bool:
+    """The list of keys goes first, as a new one can start the releases' numbers afresh."""
+    return (hello.health.key_list or 0, hello.highest) < (known.key_list or 0, known.sequence)
 
 
 def _without_erased(catalogue: Catalogue, health: Health) -> Health:

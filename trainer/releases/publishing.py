@@ -5,19 +5,21 @@ Only a vehicle's newest release has a road memory. So no rollback brings back an
 
 import time
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from edge.core.errors import SoftpedalError
+from edge.core.errors import SoftpedalError, SyncError
 from edge.inference.bundle import FORMAT, FORMAT_WITH_DATA, MANIFEST_NAME, FileEntry, Manifest, parse_manifest, verify
-from edge.protocol.messages import MAX_SEQUENCE, Hello, Release
+from edge.protocol.messages import MAX_SEQUENCE, Hello, Release, Signed
 from edge.protocol.signing import PURPOSE
+from edge.protocol.trust import verified
 from edge.roads.layers import is_layer
 from edge.trips.self_test import try_out
 from trainer.archive import data_files
 from trainer.archive.catalogue import Catalogue, VehicleRow
-from trainer.archive.keys import sign
+from trainer.archive.keys import had_key, sign, trust_in
 from trainer.archive.releases import (
     Origin,
     Published,
@@ -110,14 +112,23 @@ def roll_back(catalogue: Catalogue, vehicle: VehicleRow, step: Step) -> int:
 def release_for(catalogue: Catalogue, vehicle: VehicleRow, hello: Hello | None) -> Release | None:
     """The newest release, unless the unit has it. Call it inside a writing transaction."""
     newest = release_of(catalogue, vehicle)
-    if newest and hello and hello.highest >= newest.sequence:
+    if newest and hello and hello.highest >= newest.sequence and had_key(catalogue.home, hello.health, "models"):
         manifest = parse_manifest(newest.manifest)
         if not 0 < hello.highest_published < manifest.published or hello.highest >= MAX_SEQUENCE // 2:
             return None
         # The unit had higher numbers before this trainer was restored, and the operator has published since.
         _sign(catalogue, vehicle, manifest, newest.origin, above=hello.highest)
         newest = release_of(catalogue, vehicle)
-    return newest and Release(newest.manifest, newest.signature)
+    return newest and Release(newest.manifest, _signature_in_force(catalogue, newest))
+
+
+def _signature_in_force(catalogue: Catalogue, release: Published) -> bytes:
+    """The stored one, unless the models key has been replaced since."""
+    with suppress(SyncError):
+        if trust := trust_in(catalogue.home):
+            verified(Signed(release.manifest, release.signature), trust, "models", PURPOSE)
+        return release.signature
+    return sign(catalogue, "models", PURPOSE, release.manifest).signature
 
 
 def released_file(catalogue: Catalogue, vehicle: VehicleRow, digest: str) -> bytes | None:

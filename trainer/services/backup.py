@@ -15,7 +15,7 @@ from edge.store.sqlite import plain_errors
 from trainer.archive.accounts import end_sessions_and_links
 from trainer.archive.backup_contents import FOLDER, KEYS, SETTINGS, Contents, losses, read_archive, sample_files
 from trainer.archive.catalogue import FILE_NAME, Catalogue
-from trainer.archive.keys import LISTS, keys_of
+from trainer.archive.keys import AWAY_SUFFIX, LISTS, checked_trust
 from trainer.archive.software import stored_wheels
 from trainer.archive.units import has_unit
 
@@ -135,7 +135,7 @@ def _needed(catalogue: Catalogue) -> list[Path]:
 def _key_problems(catalogue: Catalogue) -> list[str]:
     try:
         if all((catalogue.home / key).exists() for key in KEYS):
-            keys_of(catalogue)
+            checked_trust(catalogue.home)
     except SoftpedalError as error:
         return [str(error)]
     except OSError:
@@ -151,10 +151,8 @@ def _file_problems(home: Path, unread: dict[Path, str], new: Contents) -> list[s
 
 def _pack(home: Path, needed: list[Path], scratch: Path, snapshot: Path | None) -> dict[Path, str]:
     """Writes the archive into `scratch`. Returns the files that could not be read, each with the reason."""
-    others = [
-        path.relative_to(home)
-        for path in (*home.glob(str(SETTINGS)), *home.glob("keys/*.pem"), *home.glob(f"keys/{LISTS}"))
-    ]
+    patterns = (str(SETTINGS), "keys/*.pem", f"keys/*{AWAY_SUFFIX}", f"keys/{LISTS}")
+    others = [path.relative_to(home) for pattern in patterns for path in home.glob(pattern)]
     others += [path.relative_to(home) for path in stored_wheels(home)]
     unread = {}
     with open(scratch / _ARCHIVE, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
