@@ -17,12 +17,13 @@ from edge.core.readings import Columns, believable
 from edge.core.trip import Anchor, ClockSource
 from edge.health.verdict import NO_ECU, Check, faults, in_a_line, of_gps, of_obd
 from edge.health.watch import Seen
+from edge.sensors.clock import is_synchronised
 from edge.sensors.ecu import CarFacts
 from edge.sensors.gps import GpsSource
 from edge.sensors.obd import ObdSource
 from edge.signals.cuts import GPS_MOVING_KMH, PARKED_AFTER_S, STOPPING_KMH
 from edge.trips import figures
-from edge.trips.views import Driving, Frame, Silent, View, Waiting
+from edge.trips.views import Driving, Frame, Parked, Silent, View, Waiting
 
 log = logging.getLogger(__name__)
 
@@ -60,6 +61,8 @@ class Agent:
         self._obd_quiet_s = self._gps_quiet_s = LOST_AFTER_S
         self.seen = Seen()
         self._moved = self._has_driven = self._obd_disbelieved = False
+        self._shown_kind: object = None
+        self._shown_since_s = 0.0
 
     def use_sensors(self, obd: ObdSource | None, gps: GpsSource | None) -> None:
         self._obd, self._gps = obd, gps
@@ -104,7 +107,8 @@ class Agent:
         checks = self._checks()
         now = {name: column.item() for name, column in (values or readings).items()}
         self.seen = Seen(checks, values is not None and (now["rpm"] > 0 or now["speed_kmh"] >= GPS_MOVING_KMH))
-        night = self._dashboard.night(now, anchor.utc_at(monotonic_s))
+        timed = anchor.source == "gps" or is_synchronised()
+        night = self._dashboard.night(now, anchor.utc_at(monotonic_s) if timed else None)
         view, standing = self._view(now, checks), values is None or now["speed_kmh"] < 1
         self._take_keys(anchor, monotonic_s, standing, now["coolant_c"])
         self._recorder.request_flush()
@@ -113,7 +117,14 @@ class Agent:
         signs = (*self._recorder.marks.signs(standing), *self._signs())
         may_read = standing and not (isinstance(view, Driving) and figures.advice(view))
         view = self._recorder.notices.pick(may_read, self._live.open is not None, int(monotonic_s)) or view
-        self._show(Frame(view, signs, night, prompt, int(monotonic_s), self._live.driver or ""))
+        self._show(Frame(view, signs, night, prompt, self._age_of(view, monotonic_s), self._live.driver or ""))
+
+    def _age_of(self, view: View, monotonic_s: float) -> int:
+        """The seconds since this kind of view came up, so that a summary starts on its first page."""
+        kind = type(view), view.title if isinstance(view, Parked) else ""
+        if kind != self._shown_kind:
+            self._shown_kind, self._shown_since_s = kind, monotonic_s
+        return int(monotonic_s - self._shown_since_s)
 
     def _take_keys(self, anchor: Anchor, monotonic_s: float, standing: bool, coolant_c: float) -> None:
         moment = Moment(anchor.boot, monotonic_s, anchor.utc_at(monotonic_s) if anchor.source == "gps" else None)

@@ -25,7 +25,7 @@ class Cab(NamedTuple):
     def parts_for(self, config: Config) -> tuple[Dashboard, Show, Controls]:
         coach = config.coach
         say, chime = self.voice.say if coach.speech else None, self.voice.chime if coach.chime else None
-        dashboard = Dashboard(config.display.night, terms_of(config))
+        dashboard = Dashboard(config.display.night, terms_of(config), config.logs.zone())
         return dashboard, self.show_in(config.display.units), Controls(coach, self.keys, say, chime)
 
     def reaches_driver(self, config: Config) -> bool:

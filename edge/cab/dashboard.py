@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Mapping, Sequence
+from datetime import tzinfo
 from math import isnan
 
 from edge.cab.display.night import is_night
@@ -24,17 +25,20 @@ LOST_AFTER_S = 3
 
 
 class Dashboard:
-    def __init__(self, night: NightMode, terms: Terms = Terms()) -> None:  # noqa: B008 - immutable
-        self._night, self._terms = night, terms
+    def __init__(self, night: NightMode, terms: Terms = Terms(), zone: tzinfo | None = None) -> None:  # noqa: B008
+        self._night, self._terms, self._zone = night, terms, zone
         self._cached_summary: tuple[object, Parked] | None = None
         self._recent: deque[tuple[float, float]] = deque(maxlen=SMOOTH_S)
         self._on_battery = False
         self._place: tuple[float, float] | None = None
 
-    def night(self, values: Mapping[str, float], utc_s: float) -> bool:
+    def night(self, values: Mapping[str, float], utc_s: float | None) -> bool:
+        """Without a time that can be trusted, it is day: a dim screen cannot be read in the sun."""
         if not isnan(values["lat"]):
             self._place = values["lat"], values["lon"]
-        return is_night(utc_s, self._place) if self._night == "auto" else self._night == "on"
+        if self._night == "auto" and utc_s is not None:
+            return is_night(utc_s, self._place, self._zone)
+        return self._night == "on"
 
     def driving(self, values: Mapping[str, float], vehicle: Vehicle, seconds: int) -> Driving:
         drivetrain = vehicle.drivetrain

@@ -79,8 +79,8 @@ def run(
         if not no_display and has_screen() and sys.stderr.isatty():
             # Log lines would draw over the screen, whose signs say the same.
             logging.disable()
-        # Drawn before the slow imports, and dim because the time of day is not known yet.
-        show(Frame(Waiting("STARTING"), night=config.display.night != "off"))
+        # Drawn before the slow imports.
+        show(Frame(Waiting("STARTING"), night=config.display.night == "on"))
         from edge.cab.cab_parts import Cab
         from edge.cab.display.voice import Voice
         from edge.cab.wiring import run_unit

@@ -1,27 +1,17 @@
 """Lays a frame out on the screen. Each figure has a fixed place, so that a driver finds it at a glance."""
 
-import textwrap
-from typing import Literal, NamedTuple
-
+from edge.cab.display import compact
 from edge.cab.display.faults import banner, fault_lines
 from edge.cab.display.font import HEIGHT, big, can_draw
+from edge.cab.display.text import Ink, Piece, page, prompt_lines, summary_entries, trip_details
 from edge.core.measures import Units
 from edge.trips import figures
 from edge.trips.views import Driving, Frame, Note, Parked, Silent, Waiting
 
-Ink = Literal["figure", "label", "advice", "lift", "banner", "sign"]
 MIN_WIDTH, MIN_HEIGHT = 60, 20
 # The screen is a grid this many big pixels wide, with three bands of big characters.
 _PIXELS, _BANDS, _TEXT_ROWS = 30, 3, 5
 _FIGURE_PIXELS, _DETAILS_PIXEL, _SIDE_PIXEL, _ARROW_PIXEL = 13, 15, 19, 24
-PAGE_S = 10
-
-
-class Piece(NamedTuple):
-    row: int
-    column: int
-    text: str
-    ink: Ink
 
 
 class _Grid:
@@ -63,6 +53,8 @@ class _Grid:
 
 def lay_out(frame: Frame, units: Units, width: int, height: int) -> list[Piece]:
     if width < MIN_WIDTH or height < MIN_HEIGHT:
+        if width >= compact.MIN_WIDTH and height >= compact.MIN_HEIGHT:
+            return compact.lay_out(frame, units, width, height)
         lines = _small(frame, units, width, height)[:height]
         return [Piece(row, 0, text[:width], ink) for row, (text, ink) in enumerate(lines)]
     grid = _Grid(width, height)
@@ -73,7 +65,7 @@ def lay_out(frame: Frame, units: Units, width: int, height: int) -> list[Piece]:
     if name := frame.driver[: max(grid.left + grid.width - 1 - column, 0)]:
         grid.at_right(grid.top, name)
     room = grid.width - 2 * grid.wide
-    prompt = [] if isinstance(frame.view, Driving) and figures.advice(frame.view) else _prompt(frame, room)
+    prompt = [] if isinstance(frame.view, Driving) and figures.advice(frame.view) else prompt_lines(frame, room)
     bottom = height - grid.top - len(prompt)
     for row, line in enumerate(prompt, bottom):
         grid.text(row, 1, line, "advice")
@@ -83,7 +75,7 @@ def lay_out(frame: Frame, units: Units, width: int, height: int) -> list[Piece]:
             entries, first = list(view.notes), grid.band(2)
         case Parked() as view:
             _parked(grid, view, units)
-            entries, first = [*_details(view, units), *view.notes], grid.band(1) + 1
+            entries, first = summary_entries(view, units), grid.band(1) + 1
         case Waiting(words, notes):
             grid.text(grid.band(0), 0, "Softpedal".center(grid.width))
             grid.words(0, words, "figure")
@@ -96,7 +88,7 @@ def lay_out(frame: Frame, units: Units, width: int, height: int) -> list[Piece]:
             grid.text(grid.band(0), 0, banner(view).center(grid.width))
             grid.words(0, view.title, "label")
             entries, first = [*fault_lines(view), *view.notes], grid.band(1)
-    for row, (line, ink) in enumerate(_page(frame, entries, room, bottom - first), first):
+    for row, (line, ink) in enumerate(page(frame, entries, room, bottom - first), first):
         grid.text(row, 1, line, ink)
     return grid.pieces
 
@@ -113,8 +105,7 @@ def _driving(grid: _Grid, view: Driving, units: Units) -> None:
     trip, trip_unit = figures.trip_economy(view, units)
     _labelled(grid, 1, f"TRIP {trip_unit}", trip, view.trip_estimate)
     grid.text(grid.band(1), _DETAILS_PIXEL, f"GRADE {figures.grade(view.grade)}")
-    details = [f"{figures.speed(view.speed_kmh, units)} {units.speed}", figures.distance(view.trip_km, units)]
-    details += [*figures.amounts(view, units), figures.duration(view.trip_s)]
+    details = trip_details(view, units)
     if view.petrol_assumed:
         details[HEIGHT - 1 :] = ["petrol assumed"]
     grid.lines(1, _DETAILS_PIXEL, details, "label")
@@ -136,26 +127,6 @@ def _parked(grid: _Grid, view: Parked, units: Units) -> None:
     grid.text(grid.band(1), 0, banner(view).center(grid.width), "banner")
 
 
-def _page(frame: Frame, entries: list[str], width: int, rows: int) -> list[tuple[str, Ink]]:
-    """The lines to show now. Entries are shown a page at a time, and only one longer than a page is split."""
-    pages: list[list[tuple[str, Ink]]] = [[]]
-    for entry in entries:
-        ink: Ink = "advice" if entry.startswith(("Try", "Stop")) or " FAULT: " in entry else "figure"
-        wrapped = [(line, ink) for line in textwrap.wrap(entry, width, subsequent_indent="  ")]
-        for start in range(0, len(wrapped), rows):
-            part = wrapped[start : start + rows]
-            if len(pages[-1]) + len(part) > rows:
-                pages.append([])
-            pages[-1] += part
-    return pages[frame.second // PAGE_S % len(pages)]
-
-
-def _prompt(frame: Frame, width: int) -> list[str]:
-    """The choice of drivers, wrapped so that each name stays on one line with its key."""
-    lines = textwrap.wrap("  ".join(choice.replace(" ", "\0") for choice in frame.prompt), width)
-    return [line.replace("\0", " ") for line in lines]
-
-
 def _labelled(grid: _Grid, band: int, label: str, figure: str, estimate: bool) -> None:
     grid.text(grid.band(band), 1, label)
     if estimate and figure != figures.UNKNOWN:
@@ -165,16 +136,10 @@ def _labelled(grid: _Grid, band: int, label: str, figure: str, estimate: bool) -
     grid.figure(band, 1, figure, right_at=_FIGURE_PIXELS)
 
 
-def _details(view: Parked, units: Units) -> list[str]:
-    idling = f", {figures.duration(view.idle_s)} idling" if view.idle_s else ""
-    lines = [figures.totals(view, units) + idling, *figures.energy(view, units), ", ".join(figures.events(view))]
-    return [*fault_lines(view), *lines]
-
-
 def _small(frame: Frame, units: Units, width: int, height: int) -> list[tuple[str, Ink]]:
     """Plain lines, for a screen with no room for big digits."""
     signs: tuple[str, Ink] = ("  ".join(frame.signs), "sign")
-    prompt: list[tuple[str, Ink]] = [(line, "advice") for line in _prompt(frame, width)]
+    prompt: list[tuple[str, Ink]] = [(line, "advice") for line in prompt_lines(frame, width)]
     whose: tuple[str, Ink] = (frame.driver, "label")
     match frame.view:
         case Driving() as view:
@@ -200,16 +165,16 @@ def _small(frame: Frame, units: Units, width: int, height: int) -> list[tuple[st
             return [*lines, *prompt]
         case Parked() as view:
             figure = " ".join(figures.trip_economy(view, units)) + _est(view.estimate)
-            text = _page(frame, [*_details(view, units), *view.notes], width, max(height - 3 - len(prompt), 1))
+            text = page(frame, summary_entries(view, units), width, max(height - 3 - len(prompt), 1))
             headline = f"{figure}, grade {figures.grade(view.grade)}"
             return [(banner(view), "banner"), signs, (headline, "figure"), *text, *prompt]
         case Waiting(words, notes):
-            text = _page(frame, list(notes), width, max(height - 2 - len(prompt), 1))
+            text = page(frame, list(notes), width, max(height - 2 - len(prompt), 1))
             return [(words, "figure"), signs, *text, *prompt]
         case Note(title, words):
-            return [(title, "banner"), *_page(frame, [words], width, max(height - 1, 1)), signs, *prompt]
+            return [(title, "banner"), *page(frame, [words], width, max(height - 1, 1)), signs, *prompt]
         case Silent() as view:
-            text = _page(frame, [*fault_lines(view), *view.notes], width, max(height - 2 - len(prompt), 1))
+            text = page(frame, [*fault_lines(view), *view.notes], width, max(height - 2 - len(prompt), 1))
             return [(banner(view), "label"), signs, *text, *(prompt or [whose])]
 
 

@@ -1,6 +1,6 @@
 """Whether it is dark outside."""
 
-import time
+from datetime import datetime, tzinfo
 from math import asin, cos, degrees, radians, sin
 
 # Halfway through civil twilight, when drivers have their lights on.
@@ -18,7 +18,7 @@ def sun_elevation_deg(utc_s: float, lat: float, lon: float) -> float:
     return degrees(asin(sin(north) * sin(tilt) * sin(longitude) + cos(north) * toward_meridian))
 
 
-def is_night(utc_s: float, place: tuple[float, float] | None) -> bool:
+def is_night(utc_s: float, place: tuple[float, float] | None, zone: tzinfo | None = None) -> bool:
     if place is None:
-        return not 6 <= time.localtime(utc_s).tm_hour < 21
+        return not 6 <= datetime.fromtimestamp(utc_s, zone).hour < 21
     return sun_elevation_deg(utc_s, *place) < DARK_BELOW_DEG

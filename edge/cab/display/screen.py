@@ -1,19 +1,18 @@
 """Draws frames on a terminal with rich or, without a terminal, prints a line when something changes."""
 
-import os
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
 from rich.console import Console
 from rich.control import Control
 from rich.segment import Segment, Segments
 from rich.style import Style
 
+from edge.cab.display.console import LargeLetters, console_name, is_in_view
 from edge.cab.display.faults import fault_lines
 from edge.cab.display.font import BLOCK
-from edge.cab.display.layout import Ink, Piece, lay_out
+from edge.cab.display.layout import lay_out
+from edge.cab.display.text import Ink, Piece
 from edge.core.measures import Units
 from edge.trips import figures
 from edge.trips.views import Driving, Frame, Note, Parked, Silent
@@ -41,13 +40,15 @@ _NIGHT: dict[Ink, str] = {
 _STYLES = [{ink: Style.parse(style) for ink, style in palette.items()} for palette in (_DAY, _NIGHT)]
 # Kernel messages can scribble on the console, so now and then every row is drawn again.
 _REPAINT_EVERY = 30
+_STDOUT = 1
+_NOTICE_SIZE = (30, 8)
 
 
 class Screen:
     """Writes only the rows that have changed."""
 
-    def __init__(self, console: Console, units: Units) -> None:
-        self._console, self._units = console, units
+    def __init__(self, console: Console, units: Units, letters: LargeLetters | None = None) -> None:
+        self._console, self._units, self._letters = console, units, letters
         self._block = BLOCK if BLOCK.encode(console.encoding, "ignore") else "#"
         self._drawn: list[list[Piece] | None] = []
         self._size_and_night = (0, 0, False)
@@ -55,6 +56,8 @@ class Screen:
 
     def show(self, frame: Frame) -> None:
         width, height = self._console.size
+        if self._letters:
+            self._letters.follow((width, height))
         self._frames += 1
         if self._size_and_night != (width, height, frame.night) or self._frames % _REPAINT_EVERY == 0:
             self._size_and_night, self._drawn = (width, height, frame.night), [None] * height
@@ -121,21 +124,12 @@ def has_screen() -> bool:
     return console.is_terminal and not console.is_dumb_terminal
 
 
-def is_visible(sysfs: Path = Path("/sys/class")) -> bool:
-    """Whether frames can be seen. A Linux console must be the one in front, and have a display plugged in."""
-    if not has_screen():
+def is_visible() -> bool:
+    """Whether a whole notice would be seen."""
+    if not has_screen() or any(have < least for have, least in zip(Console().size, _NOTICE_SIZE, strict=True)):
         return False
-    try:
-        name = "" if sys.platform != "linux" else os.ttyname(sys.stdout.fileno()).removeprefix("/dev/")
-        if not name.removeprefix("tty").isdigit():
-            return True
-        plugs = [path.read_text().strip() for path in sysfs.glob("drm/*/status")]
-        # A small SPI display has a frame buffer and no plug.
-        others = [path for path in sysfs.glob("graphics/fb*/name") if "drm" not in path.read_text()]
-        in_front = (sysfs / "tty/tty0/active").read_text().strip() == name
-    except OSError:
-        return False
-    return in_front and bool(others or set(plugs) - {"disconnected"})
+    name = console_name(_STDOUT)
+    return name is None or is_in_view(name)
 
 
 @contextmanager
@@ -143,6 +137,8 @@ def open_display(units: Units) -> Iterator[Show]:
     if not has_screen():
         yield Lines(Console(stderr=True), units).show
         return
-    console = Console()
+    console, letters = Console(), LargeLetters(_STDOUT) if console_name(_STDOUT) else None
+    if letters:
+        letters.fit()
     with console.screen(hide_cursor=True):
-        yield Screen(console, units).show
+        yield Screen(console, units, letters).show

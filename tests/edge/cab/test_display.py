@@ -15,10 +15,25 @@ from edge.core.measures import UNITS
 from edge.roads.outlook import REASONS
 from edge.trips import figures
 from edge.trips.energy import Bill
-from edge.trips.views import Driving, Frame, Parked, Silent, Waiting
+from edge.trips.views import Driving, Frame, Note, Parked, Silent, Waiting
 
 METRIC = UNITS["l/100km"]
-SIZES = [(60, 20), (80, 24), (100, 30), (120, 40), (240, 67), (61, 70), (300, 21), (40, 12), (10, 3)]
+SIZES = [
+    (45, 14),
+    (50, 15),
+    (60, 16),
+    (53, 18),
+    (50, 40),
+    (60, 20),
+    (80, 24),
+    (100, 30),
+    (120, 40),
+    (240, 67),
+    (61, 70),
+    (300, 21),
+    (40, 12),
+    (10, 3),
+]
 SIGNS = ("CAR OFF", "NO GPS", "CHECK ENGINE", "NOT SAVING", "MUTED")
 PROMPT = ("WHO DRIVES?", *(f"{key} {'W' * 24}" for key in range(1, 10)))
 CRUISING = Driving(72, (72, 4.32), False, 12.3, 0.8, False, 900, False, 4, 0, None)
@@ -55,6 +70,8 @@ def test_every_screen_fits_and_nothing_overlaps(size, units):
         Silent(False, ("P0217",) * 9, PARKED.notes),
         PARKED,
         Waiting(),
+        Note("PRIVACY", "many a word " * 13),
+        Note("No big letters!", "w" * 160),
         Waiting("STARTING"),
     ]
     for view, prompt in itertools.product(views, [(), PROMPT]):
@@ -64,7 +81,7 @@ def test_every_screen_fits_and_nothing_overlaps(size, units):
             assert left.row != right.row or left.column + len(left.text) <= right.column, (left, right)
 
 
-@pytest.mark.parametrize("size", [(60, 20), (80, 24), (40, 12)], ids=str)
+@pytest.mark.parametrize("size", [(45, 14), (60, 20), (80, 24), (40, 12)], ids=str)
 def test_a_long_summary_shows_whole_over_its_pages(size):
     frames = (Frame(PARKED, prompt=PROMPT[:4], second=second) for second in range(0, 200, 10))
     text = " ".join(piece.text for frame in frames for piece in lay_out(frame, METRIC, *size))
@@ -103,7 +120,7 @@ def test_the_limit_is_in_the_drivers_units_and_credits_the_map():
     assert not any("LIMIT" in text or "Map" in text for size in SIZES for text in texts(CRUISING, size))
 
 
-@pytest.mark.parametrize("size", [(60, 20), (40, 12)], ids=str)
+@pytest.mark.parametrize("size", [(45, 14), (60, 20), (40, 12)], ids=str)
 @pytest.mark.parametrize(
     "change", [{"estimate": True}, {"trip_estimate": True}, {"shift": 1}, {"petrol_assumed": True}]
 )

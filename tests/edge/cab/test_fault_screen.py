@@ -3,7 +3,8 @@ import json
 import pytest
 from msgspec.structs import replace
 
-from edge.cab.display.layout import PAGE_S, lay_out
+from edge.cab.display.layout import lay_out
+from edge.cab.display.text import PAGE_S
 from edge.core.fault_codes import explain, lines_of_faults
 from edge.core.measures import UNITS
 from edge.simulator.adapter import FakeElm
