@@ -18,6 +18,7 @@ NAMES += (
     "own_models",
     "ecus",
     "parking",
+    "letters",
     "limits",
     "maps",
     "road_memory",
