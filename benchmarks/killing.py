@@ -27,11 +27,12 @@ from edge.cab.controls import Controls
 from edge.cab.dashboard import Dashboard
 from edge.cab.live import Live
 from edge.cab.recorder import Recorder
+from edge.cab.settings_watch import SettingsWatch
 from edge.core.errors import OutOfReachError
 from edge.core.readings import Columns
 from edge.sensors.ecu import CarFacts
 from edge.sensors.wake import Findings
-from edge.store.enrolment_file import enrolment_of, load_config
+from edge.store.enrolment_file import enrolment_of
 from edge.store.folder import sole_agent, sole_sync, with_store
 from edge.store.installed_bundles import InstalledBundles
 from edge.store.store import FILE_NAME, Store
@@ -92,7 +93,9 @@ def on_trainer(home: Path) -> list[Columns]:
 
 def drive(data: Path, trips: Iterable[range], saved: Callable[[Iterable[int]], object] = tuple) -> list[Frame]:
     """The agent, on a clock and an adapter that never keep it waiting. It gives what the screen showed."""
-    config, frames = load_config(None, data), []
+    sensors = SimpleNamespace(start=lambda *_: None, answers=lambda _: True)
+    (watch := SettingsWatch(data, None, {}, sensors, bool, time.monotonic)).poll()
+    config, frames = watch.config, []
     obd = SimpleNamespace(status="ok", facts=CarFacts("6"), findings=Findings(), take=lambda: values)
     clock = SimpleNamespace(boot=secrets.token_hex(4), monotonic=lambda: now, wall=lambda: START + now)
     with sole_agent(data):
@@ -165,14 +168,16 @@ class Work:
         return np.fromfile(self.told, np.int64).tolist()
 
 
-class Syncing(Work):
-    kills_trainer = False
-
+class Enrolled(Work):
     def __init__(self, folder: Path) -> None:
         super().__init__(folder)
         with Catalogue(self.home) as catalogue, catalogue.transaction():
             (folder / "join.json").write_bytes(enrol_unit(catalogue, "van", ["127.0.0.1"], {}))
         join(folder / "join.json", self.data)
+
+
+class Syncing(Enrolled):
+    kills_trainer = False
 
     def serve(self, listener: socket.socket, ready: Callable[[], None]) -> None:
         with Catalogue(self.home) as catalogue:

@@ -1,4 +1,4 @@
-"""Random kills during logging, upload, import and update"""
+"""Random kills during logging, upload, import, update, USB sync and a change of settings"""
 
 from collections import Counter
 from hashlib import sha256
@@ -23,6 +23,8 @@ from benchmarks.killing import (
     rpm_of,
     torment,
 )
+from benchmarks.settings_kills import Configuring
+from benchmarks.stick_kills import StickAtTrainer, StickAtUnit
 from edge.core.measures import iso_time
 from edge.core.settings import LogSettings
 from edge.inference.bundle import DEMAND
@@ -33,7 +35,7 @@ from trainer.exporting.parts import Exported, factory_parts
 from trainer.releases.publishing import publish_alone
 from trainer.services.importing import Importer
 
-KILLS = 1000
+KILLS_EACH = 200
 METHOD = """\
 Each job is forked from a process that has done the imports, and gets SIGKILL at a random moment of its usual
 duration. It is started again on what it left, and killed again, until a run finishes; the next round starts afresh. A
@@ -41,7 +43,10 @@ kill counts only if the work was still under way. Every second of driving has an
 each kill all that was acknowledged must be stored exactly once, in databases that pass SQLite's check. At the end of
 a round all of it must be there. A unit must load its newest release or the one before, and never go back. Uploads go
 over TLS on loopback, in pieces of 256 bytes. A kill leaves the system's disk cache alone, so this does not test a
-card that loses writes.
+card that loses writes. A stick goes on to the other side as it was left. Settings must be all old or all new, and new
+ones that share more positions must have limited the stored trip and have a notice for the driver. "Not coaching" is
+checked after each kill of a stick's sync or of settings, by driving a copy of the unit: it must show the fuel and
+store the trip.
 """
 
 
@@ -144,12 +149,13 @@ class Updating(Syncing):
         return Counter(bundle=not sound, stuck=finished and sequence != 3)
 
 
-WORKS = (Logging, Uploading, Receiving, Importing, Updating)
+WORKS = (Logging, Uploading, Receiving, Importing, Updating, StickAtUnit, StickAtTrainer, Configuring)
 FAULTS = {"lost": "Seconds lost", "doubled": "Seconds doubled", "bundle": "Bad bundles", "stuck": "Left undone"}
+FAULTS |= {"settings": "Bad settings", "mute": "Not coaching"}
 
 
 def run(drives: Path) -> None:
-    tallies = {kind.__doc__: torment(kind, KILLS // len(WORKS), seed=1) for kind in WORKS}
+    tallies = {kind.__doc__: torment(kind, KILLS_EACH, seed=1) for kind in WORKS}
     tallies["All"] = sum(tallies.values(), Counter())
     rows = ((name, *(f"{tally[key]:,}" for key in ("kills", *FAULTS))) for name, tally in tallies.items())
     print_table(["Work", "Kills", *FAULTS.values()], rows)

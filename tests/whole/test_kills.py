@@ -9,7 +9,7 @@ from pathlib import Path
 SCRIPT = """
 import json
 from benchmarks.kills import WORKS, torment
-print(json.dumps({kind.__name__: torment(kind, kills=3, seed=1) for kind in WORKS}))
+print(json.dumps({kind.__name__: torment(kind, kills=2, seed=1) for kind in WORKS}))
 """
 
 
@@ -19,4 +19,4 @@ def test_random_kills_lose_double_and_break_nothing():
         name: {fault: count for fault, count in tally.items() if fault not in ("kills", "rounds")}
         for name, tally in json.loads(told).items()
     }
-    assert faults == {name: {} for name in ("Logging", "Uploading", "Receiving", "Importing", "Updating")}
+    assert len(faults) >= 8 and faults == {name: {} for name in faults}

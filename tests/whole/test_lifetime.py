@@ -1,8 +1,9 @@
 """A unit and a trainer through random lives, with wrong clocks, restarts and kills in between.
 
 Two things hold whenever the operator has caught up: every trip that nobody erased is stored exactly once, under the
-vehicle that drove it, and nothing erased is anywhere. So it is with fills. SOFTPEDAL_LIVES sets how many lives are
-tried, and SOFTPEDAL_SEED which.
+vehicle that drove it, and nothing erased is anywhere. So it is with fills. The unit then has the newest settings,
+and it coaches on every trip, whatever was killed before. SOFTPEDAL_LIVES sets how many lives are tried, and
+SOFTPEDAL_SEED which.
 """
 
 import json
@@ -25,12 +26,15 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, precondition, rule, run_state_machine_as_test
 
 from edge.commands.main import main as unit_main
+from edge.store.enrolment_file import load_config
 from edge.store.sqlite import Sqlite
 from edge.store.store import FILE_NAME, Store
-from tests.support.cab import KEY_OFF, Unit
+from edge.trips.views import Driving
+from tests.support.cab import KEY_OFF
 from tests.support.depot import Van
 from tests.support.direct_depot import DirectDepot, DirectLink
 from tests.support.helpers import START, FakeClock, readings, write_plain
+from tests.support.settings import FollowingUnit
 from trainer.archive.catalogue import Catalogue
 from trainer.archive.fills import fills_of
 from trainer.archive.samples import read_samples
@@ -96,6 +100,7 @@ class Lifetime(RuleBasedStateMachine):
         self.errors_s, self.booted_s = {unit_main: 0, trainer_main: 0}, {unit_main: 0, trainer_main: 0}
         self.patch.setattr(DirectLink, "ask", lambda *arguments: self.on_trainers_clock(*arguments))
         self.since_backup, self.fills, self.erased_vehicles = None, [], set()
+        self.prices, self.given = count(1), None
         self.restart_unit()
         self.restart_trainer()
         self.sitting_in = "van"
@@ -166,13 +171,14 @@ class Lifetime(RuleBasedStateMachine):
         # Its seconds pass at once, and all trips must begin when they really do.
         clock = FakeClock(now - 1, START + self.errors_s[unit_main] + 9000 * len(self.drives) + 4500 - now)
         clock.boot = self.boot
-        return Unit(self.van.data, self.models, clock, vin=VINS[self.sitting_in], drivers=DRIVERS)
+        return FollowingUnit(self.van.data, self.models, clock, vin=VINS[self.sitting_in], drivers=DRIVERS)
 
     @rule(driver=drivers, power_cut=st.booleans(), then_fill=st.booleans())
     def record(self, driver, power_cut, then_fill):
         cab, drive = self.switch_on(), self.new_drive(self.sitting_in, driver, on_unit=True)
         cab.agent._live.name_driver(driver)
         cab.feed(drive.readings(), *([] if power_cut else [KEY_OFF]))
+        assert any(isinstance(frame.view, Driving) and frame.view.recent for frame in cab.frames)
         cab.recorder._close()
         if power_cut:
             self.restart_unit()
@@ -215,6 +221,12 @@ class Lifetime(RuleBasedStateMachine):
     @rule(at_trainer=st.booleans(), kill=kills)
     def plug_in_stick(self, at_trainer, kill):
         self.run(*((trainer_main, "usb") if at_trainer else (unit_main, "sync", "--usb")), self.stick, kill=kill)
+
+    @rule(positions=st.sampled_from(["none", "trimmed", "full"]), kill=kills)
+    def configure(self, positions, kill):
+        self.given, file = (next(self.prices), positions), self.folder / "settings.toml"
+        file.write_text('[coach]\nfuel_price = {}\n[privacy]\npositions = "{}"'.format(*self.given))
+        self.finish(trainer_main, "configure", file, kill=kill)
 
     @rule(vehicle=vehicles)
     def move(self, vehicle):
@@ -285,13 +297,17 @@ class Lifetime(RuleBasedStateMachine):
     @precondition(lambda self: self.since_backup is not None)
     @rule()
     def restore(self):
-        """As the manual says, the operator then repeats what was done since: enrolling, imports and erasures."""
+        """As the manual says, the operator then repeats what was done since: enrolling, settings, imports, erasures."""
         self.catch_up()
         shutil.rmtree(self.depot.home)
         with tarfile.open(self.folder / "backup.tar.gz") as archive:
             archive.extractall(self.folder, filter="data")
         (self.folder / "softpedal-trainer").rename(self.depot.home)
         self.enrol(0)
+        if self.given:
+            # A trainer with a wrong clock learns only from this sync which number it must pass.
+            self.run(unit_main, "sync")
+            self.configure(self.given[1], 0)
         # Nothing erases a single fill, so those that the backup brings back are not followed further.
         for fill in self.fills:
             fill.must_arrive, fill.erased = fill.must_arrive and not fill.erased, False
@@ -342,6 +358,8 @@ class Lifetime(RuleBasedStateMachine):
         self.finish(unit_main, "sync")
         self.check()
         self.check_fills()
+        config = load_config(None, self.van.data)
+        assert (config.coach.fuel_price, config.privacy.positions) == (self.given or (None, "trimmed"))
 
     def check_fills(self):
         with Catalogue(self.depot.home) as catalogue:

@@ -152,6 +152,20 @@ def test_a_unit_keeps_its_settings_after_a_restore_until_the_operator_gives_new_
     assert config(van).coach.fuel_price == 3
 
 
+def test_a_replaced_key_frees_the_numbers_that_its_thief_used_up(desk, monkeypatch):
+    van = desk.unit()
+    desk.configure("[coach]\nfuel_price = 1")
+    with Catalogue(desk.home) as catalogue, monkeypatch.context() as patch:
+        body = msgspec.json.encode(SettingsOrder("van", 2**53, {"coach.fuel_price": 9}))
+        stolen = sign(catalogue, "models", PURPOSE, body)
+        patch.setattr("trainer.hub.unit_requests.settings_for", lambda *_: stolen)
+        van.sync()
+    assert config(van).coach.fuel_price == 9
+    desk.run("keys", "replace", "models", "--leaked")
+    van.sync()
+    assert config(van).coach.fuel_price == 1 and ": taken." in desk.shown()
+
+
 @pytest.mark.parametrize(
     ("bad", "why"),
     [
