@@ -22,6 +22,8 @@ CURRENT, TRUSTED = "current", "trusted"
 UPDATER = "update-softpedal"
 UNITS = "etc/systemd/system"
 BUILD_S = 3600
+# Compiling takes most of a build's time, and these folders hold half of the code. They still run, uncompiled.
+UNUSED = "/site-packages/(trainer|google|onnxruntime/(transformers|quantization|tools)|.*/(tests|testsuite|lexers))/"
 
 
 class ReleaseError(Exception):
@@ -143,7 +145,11 @@ class Releases:
         options = ["--quiet", "--no-index", "--no-cache-dir", "--disable-pip-version-check", "--find-links", wheels]
         wanted = f"{own}{'' if self.user == CAB else '[trainer]'}"
         install = [release / "bin/python", "-I", pip / "pip", "--isolated", "install", *options, wanted]
-        run("it does not install", ["env", f"PIP_CONFIG_FILE={os.devnull}", *install], BUILD_S)
+        run("it does not install", ["env", f"PIP_CONFIG_FILE={os.devnull}", *install, "--no-compile"], BUILD_S)
+        # As with pip, a file that does not compile matters only once it is imported.
+        with suppress(ReleaseError):
+            unused = ["-x", UNUSED] if self.user == CAB else []
+            run("", [sys.executable, "-I", "-m", "compileall", "-qq", "-j2", *unused, release / "lib"], BUILD_S)
         if self.user == CAB:
             # The next update fetches only the wheels that are not here.
             (release / "wheels").mkdir()

@@ -54,6 +54,8 @@ def toy_wheels(folder, version="1", body="print('fine')"):
     info = f"softpedal-{version}.dist-info"
     with zipfile.ZipFile(folder / f"softpedal-{version}-py3-none-any.whl", "w") as wheel:
         wheel.writestr("toy.py", f"def main():\n    {body}\n")
+        for name in ("numpy/lib/used.py", "numpy/lib/tests/unused.py"):
+            wheel.writestr(name, "")
         for name in ("edge/__init__.py", "edge/software/__init__.py", "edge/software/releases.py"):
             wheel.write(SYSTEMD.parent / name, name)
         for name, file in files_under(SYSTEMD).items():
@@ -101,6 +103,11 @@ def roots(tmp_path_factory):
             (folder / name / tool).parent.mkdir(exist_ok=True)
             shutil.copy(Path("/", tool), folder / name / tool)
     return folder
+
+
+def test_a_release_has_bytecode_only_for_what_a_unit_imports(roots):
+    compiled = {file.name.partition(".")[0] for file in (roots / "cab/opt/softpedal/current").rglob("*.pyc")}
+    assert "used" in compiled and "unused" not in compiled
 
 
 @needs("shellcheck")
