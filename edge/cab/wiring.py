@@ -16,7 +16,7 @@ from edge.cab.live import Live
 from edge.cab.recorder import Recorder
 from edge.cab.sensor_threads import SensorThreads
 from edge.cab.settings_watch import SettingsWatch
-from edge.core.settings import BLUETOOTH_PORT, Flat
+from edge.core.settings import Flat
 from edge.core.vehicle import Specs
 from edge.health.board import Board
 from edge.health.watch import Watch
@@ -60,9 +60,7 @@ def run_unit(data: Path, settings_file: Path | None, options: Flat, bundle: Path
             between_trips.follow(settings.config)
 
         start_polling(settings, SETTINGS_PERIOD_S, SETTINGS_LEAD_S, stop)
-        obd_port = config.sensors.obd or ""
-        wireless = "://" in obd_port or obd_port == BLUETOOTH_PORT
-        watch = Watch(data, boot_id(), Board(), lambda: agent.seen, wireless)
+        watch = Watch(data, boot_id(), Board(), lambda: agent.seen, lambda: settings.config.sensors.obd)
         watching = start_polling(watch, 1.0, WATCH_LEAD_S, stop)
         recorder.start()
         try:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from edge.core.errors import StoreError
 from edge.health.board import Board, is_installed
-from edge.health.verdict import Check, as_sent, of_coach, of_heat, of_storage, of_supply, of_trainer
+from edge.health.verdict import Check, as_sent, of_coach, of_crashes, of_heat, of_storage, of_supply, of_trainer
 from edge.protocol.messages import Diagnosis
 from edge.store import vitals
 from edge.store.folder import agent_runs
@@ -16,6 +16,9 @@ _SENSORS = ("adapter", "ecu", "gps")
 
 
 def check_coach(data: Path) -> Check:
+    kept = vitals.load(data)
+    if kept.reported.keeps_crashing:
+        return of_crashes(kept.reported.crashes, kept.last_crash)
     if agent_runs(data):
         return of_coach("running")
     if not is_installed():
@@ -24,8 +27,7 @@ def check_coach(data: Path) -> Check:
 
 
 def check_board(data: Path, board: Board) -> list[Check]:
-    kept = vitals.load(data)
-    tally = vitals.total(kept.earlier, kept.tally)
+    tally = vitals.load(data).reported
     return [of_supply(board.under_voltage(), tally), of_heat(board.temperature_c(), tally)]
 
 
@@ -40,7 +42,7 @@ def diagnosis_of(data: Path, board: Board, by_stick: bool, card_fault: StoreErro
         checks["storage"] = as_sent(of_storage(card_fault.message, 0))
     return Diagnosis(
         checks=list(checks.values()),
-        tally=vitals.total(kept.earlier, kept.tally),
+        tally=kept.reported,
         temperature_c=board.temperature_c(),
         wifi_dbm=None if by_stick else board.wifi_dbm(),
         idle_starts=kept.idle_starts,

@@ -10,7 +10,7 @@ from edge.core.files import recall, remember
 from edge.core.measures import counted
 from edge.health.board import is_installed
 from edge.protocol.enrolment import Enrolment
-from edge.protocol.messages import HOT_C, SentCheck, SettingsReport, Tally, as_text
+from edge.protocol.messages import HOT_C, NOT_FITTED, SentCheck, SettingsReport, Tally, as_text
 from edge.sensors.wake import Findings
 from edge.store.enrolment_file import FILE_NAME, TRAINER_NOTE, settings_in
 from edge.store.log_tail import scrubbed
@@ -90,7 +90,7 @@ def of_silent_car(findings: Findings) -> Check:
 
 def of_obd(status: str | None, findings: Findings | None = None) -> list[Check]:
     if status in (None, "connecting"):
-        return [Check("adapter", "skipped", status or "none is named"), ECU_UNASKED]
+        return [Check("adapter", "skipped", status or NOT_FITTED), ECU_UNASKED]
     if status == "no adapter":
         return [NO_ADAPTER, ECU_UNASKED]
     findings = findings or Findings()
@@ -107,7 +107,7 @@ def with_fault_codes(check: Check, codes: tuple[str, ...] | None) -> Check:
 
 def of_gps(status: str | None, detail: str) -> Check:
     if status in (None, "connecting"):
-        return Check("gps", "skipped", status or "none is named")
+        return Check("gps", "skipped", status or NOT_FITTED)
     if status == "ok":
         return Check("gps", "ok", detail)
     if status == "no gpsd":
@@ -139,6 +139,11 @@ def of_coach(state: Literal["running", "starting", "stopped", "unused"]) -> Chec
         return Check("coach", "fail", "it is not running", advice if is_installed() else "Start it again.")
     words = {"running": "it is running", "starting": "it has not started yet", "unused": "it has never run here"}
     return Check("coach", "ok" if state == "running" else "skipped", words[state])
+
+
+def of_crashes(crashes: int, last: str) -> Check:
+    advice = "Its log is on the unit's page of the console."
+    return Check("coach", "fail", f"it has crashed {crashes} times lately, last as {last}", advice)
 
 
 def of_supply(low_now: bool | None, tally: Tally) -> Check:

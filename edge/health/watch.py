@@ -10,6 +10,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from edge.core.errors import StoreError
+from edge.core.settings import BLUETOOTH_PORT
 from edge.health.board import Board
 from edge.health.verdict import ECU_UNASKED, J1939, NO_FIX_ADVICE, UNREADABLE, Check, as_sent
 from edge.protocol.messages import HOT_C, Tally
@@ -41,9 +42,10 @@ class Watch:
 
     watchful = False
 
-    def __init__(self, data: Path, boot: str, board: Board, seen: Callable[[], Seen], wireless: bool) -> None:
-        """A `wireless` adapter may sleep while the vehicle is parked."""
-        self._data, self._board, self._seen, self._wireless = data, board, seen, wireless
+    def __init__(
+        self, data: Path, boot: str, board: Board, seen: Callable[[], Seen], obd_port: Callable[[], str | None]
+    ) -> None:
+        self._data, self._board, self._seen, self._obd_port = data, board, seen, obd_port
         if (before := vitals.load(data)).running and before.boot == boot:
             vitals.note_stop(data, boot, "unknown")
         before = self._saved = vitals.load(data)
@@ -96,8 +98,8 @@ class Watch:
     def _judge(self, check: Check, driving: bool) -> None:
         """Takes the verdict, unless a parked vehicle would give it too, or it may yet pass."""
         name, patience_s, counts = check.name, PATIENCE_S[check.name], True
-        if name == "adapter" and self._wireless:
-            # Power comes with the key, so an adapter must answer once in each boot.
+        if name == "adapter" and ((port := self._obd_port() or "") == BLUETOOTH_PORT or "://" in port):
+            # A wireless one may sleep while parked. But power comes with the key, so it must answer once in a boot.
             self._key_is_on = self._key_is_on and check.status != "ok"
             patience_s, counts = WIRELESS_S, driving or self._key_is_on
         elif name == "ecu":

@@ -23,6 +23,8 @@ LOG_LINES = 120
 # A Pi slows its processor down from here on.
 HOT_C = 80
 MAX_SETTINGS_NUMBER = 2**53
+# The detail of a sensor's check, on a unit that is set up without it.
+NOT_FITTED = "none is named"
 _NONCE_BYTES = 12
 
 Count = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
@@ -80,6 +82,10 @@ class Tally(msgspec.Struct, frozen=True):
     @property
     def runs_hot(self) -> bool:
         return self.hot_s >= 300
+
+    @property
+    def keeps_crashing(self) -> bool:
+        return self.crashes >= 3
 
 
 class Diagnosis(msgspec.Struct, frozen=True):

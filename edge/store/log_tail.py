@@ -68,8 +68,8 @@ def erase(data: Path) -> None:
         path.unlink(missing_ok=True)
 
 
-def stamped(text: str) -> str:
-    return f"{time.strftime('%Y-%m-%d %H:%M:%S', time.gmtime())} {text}"
+def stamped(text: str, when: float | None = None) -> str:
+    return f"{time.strftime('%Y-%m-%d %H:%M:%S', time.gmtime(when))} {text}"
 
 
 def take_stacks(data: Path) -> list[str]:

@@ -30,11 +30,15 @@ class Vitals(msgspec.Struct, frozen=True):
     tally: Tally = Tally()
     earlier: Tally = Tally()
 
+    @property
+    def reported(self) -> Tally:
+        return _total(self.earlier, self.tally)
+
     def counting(self, more: Tally) -> "Vitals":
-        return replace(self, tally=total(self.tally, more))
+        return replace(self, tally=_total(self.tally, more))
 
 
-def total(one: Tally, other: Tally) -> Tally:
+def _total(one: Tally, other: Tally) -> Tally:
     return Tally(
         driven_s=one.driven_s + other.driven_s,
         dips=other.dips if one.dips is None else one.dips + (other.dips or 0),

@@ -19,4 +19,4 @@ def send_distress(data: Path, way: Link | Path, enrolment: Enrolment, diagnosis:
         if isinstance(way, Path):
             UnitFolder(way, enrolment.unit, shared_key(enrolment.credential)).put(DISTRESS, encode(distress))
         else:
-            way.request("POST", "/v1/distress", encode(distress))
+            way.report(distress)

@@ -16,6 +16,7 @@ from edge.protocol.messages import (
     MAX_MESSAGE_BYTES,
     PIECE_BYTES,
     Answer,
+    Distress,
     Hello,
     KeyLists,
     Receipt,
@@ -62,6 +63,9 @@ class Link:
 
     def greet(self, hello: Hello) -> Answer:
         return decode(self.request("POST", "/v1/hello", encode(hello)), Answer)
+
+    def report(self, distress: Distress) -> None:
+        self.request("POST", "/v1/distress", encode(distress))
 
     def upload(self, data: bytes, answer: Answer) -> None:
         """Returns once the trip is safe on the trainer's disk."""

@@ -4,6 +4,7 @@ import io
 import logging
 import sqlite3
 import sys
+import textwrap
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -77,6 +78,12 @@ def table_lines(rows: Sequence[Sequence[str]], sides: str) -> list[str]:
 
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     return ["  ".join(map(padded, row, sides, widths)).rstrip() for row in rows]
+
+
+def wrapped(text: str, width: int, indent: int = 4) -> list[str]:
+    """`indent` is that of the lines after the first. A link or a name is never cut."""
+    lines = textwrap.wrap(text, width, subsequent_indent=" " * indent, break_long_words=False, break_on_hyphens=False)
+    return lines or [""]
 
 
 def print_table(rows: Sequence[Sequence[str]], sides: str) -> None:

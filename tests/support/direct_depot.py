@@ -3,12 +3,13 @@
 import hashlib
 
 from edge.core.errors import RefusedError, SyncError
-from edge.protocol.messages import Answer, Hello, decode, encode
+from edge.protocol.messages import Answer, Distress, Hello, decode, encode
 from tests.support.depot import Depot
 from trainer.archive.catalogue import Catalogue
 from trainer.archive.software import wheel_piece
 from trainer.hub import unit_requests
 from trainer.hub.enrolment import identify
+from trainer.hub.unit_reports import take_distress
 from trainer.releases.publishing import released_file
 
 
@@ -38,6 +39,9 @@ class DirectLink:
         return decode(
             encode(self.ask(lambda *known: unit_requests.greet(*known, decode(encode(hello), Hello)))), Answer
         )
+
+    def report(self, distress):
+        self.ask(lambda *known: take_distress(*known, decode(encode(distress), Distress)))
 
     def upload(self, data, answer):
         try:

@@ -32,6 +32,8 @@ from trainer.repair_notes.systems import SYSTEMS
 from trainer.roads.norms import MIN_TRIPS
 from trainer.roads.places import SQUARE_M
 from trainer.roads.road_map import CREDIT
+from trainer.services import unit_status
+from trainer.services.diagnosis import Condition
 from trainer.services.jobs import submit
 from trainer.services.periods import PRESETS, period_of
 from trainer.training.analysis import kept_analysis
@@ -97,6 +99,7 @@ class View:
         self.query: dict[str, str] = {}
         """That of the page's address."""
         self.period: Period = period_of(catalogue)
+        self._conditions: dict[str, Condition] | None = None
 
     def choose_period(self, request: Request) -> None:
         """Takes the period from the address, or else the one that this browser chose last."""
@@ -119,6 +122,12 @@ class View:
             raise HTTPException(404, "There is no such vehicle. It may have been erased.")
         with self.reading():
             return self.catalogue.vehicle_by_key(key)
+
+    def condition_of(self, unit_id: str) -> Condition:
+        """Call it outside a transaction. A unit that has been erased meanwhile counts as revoked."""
+        if self._conditions is None:
+            self._conditions = unit_status.conditions(self.catalogue)
+        return self._conditions.get(unit_id, "revoked")
 
     def analysis(self, axis: Axis = "cost") -> Analysis | str:
         """The newest that there is, or why there is none. One that is out of date is worked out again meanwhile."""
@@ -144,7 +153,7 @@ class View:
 
     def render(self, template: str, **values: Any) -> str:
         about = {"w": self.words, "keys": self.keys, "live": self.live, "working": self.working}
-        about |= {"period": self.period, "query": self.query}
+        about |= {"period": self.period, "query": self.query, "condition_of": self.condition_of}
         about |= _about_user(self.user)
         return TEMPLATES.get_template(f"{template}.html").render(
             about | values, simulated=self.settings.fleet.simulated

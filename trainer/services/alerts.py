@@ -1,15 +1,13 @@
 """What needs the operator's attention. An alert is a class here, and its words are in `trainer.wording.alerts`."""
 
-import time
 from collections.abc import Iterator
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import msgspec
 
 from edge.core.fault_codes import Fault, explain
-from edge.core.measures import DAY_S
 from edge.core.vehicle import FUELS
-from edge.protocol.messages import Health
+from edge.protocol.messages import NOT_FITTED, Health
 from edge.signals import fuel_type
 from edge.store.outbox import LOW_BYTES
 from trainer.archive.catalogue import Catalogue, VehicleRow
@@ -18,11 +16,14 @@ from trainer.archive.units import Unit
 from trainer.services.servicing import Standing
 from trainer.services.software_status import UnitSoftware
 
-SILENT_DAYS = 14
-# A silent unit is taken for dead only once it could have reached the trainer on this many days: two weeks' work.
-LISTENED_DAYS = 10
 DROPOUT_PCT = 30
 FUEL_TRIPS = 5
+
+Part = Literal[
+    "supply", "cooling", "card", "software", "adapter", "ECU", "GPS", "Wi-Fi", "stick", "depot network", "trainer"
+]
+AT_THE_DEPOT: tuple[Part, ...] = ("depot network", "trainer")
+Clue = Literal["supply", "cooling", "card", "Wi-Fi", "stick", "never", "none"]
 
 
 class Alert(msgspec.Struct, frozen=True):
@@ -33,6 +34,11 @@ class Alert(msgspec.Struct, frozen=True):
     def marks(self) -> set[str]:
         """What makes it urgent, if anything does. A message goes when a vehicle has a mark that it did not have."""
         return set()
+
+    @property
+    def part(self) -> Part | None:
+        """The part that a tech should look at, if it is about a unit's fault."""
+        return None
 
 
 class FaultCodes(Alert, frozen=True):
@@ -101,22 +107,111 @@ class SoftwareFailed(Alert, frozen=True):
 
 class TripsDropped(Alert, frozen=True):
     rank = 4
+    part = "card"
     trips: int
+
+
+class PartFailed(Alert, frozen=True):
+    """One of the unit's own checks fails."""
+
+    rank = 4
+    failed: Part
+    detail: str
+    """In the unit's words."""
+
+    @property
+    def part(self) -> Part:
+        return self.failed
+
+    @property
+    def marks(self) -> set[str]:
+        return {f"failed {self.failed}"}
+
+
+class RecordsNothing(Alert, frozen=True):
+    """No check fails, and the vehicle seems to be driven. With no `starts`, a fill shows that."""
+
+    rank = 4
+    suspect: Part
+    starts: int
+
+    @property
+    def part(self) -> Part:
+        return self.suspect
+
+    @property
+    def marks(self) -> set[str]:
+        return {"no trips"}
+
+
+class PoorSupply(Alert, frozen=True):
+    rank = 4
+    part = "supply"
+    dips: int
+    power_cuts: int
+
+    @property
+    def marks(self) -> set[str]:
+        return {"supply"}
+
+
+class Overheating(Alert, frozen=True):
+    rank = 4
+    part = "cooling"
+    hottest_c: float
+    minutes: int
+
+    @property
+    def marks(self) -> set[str]:
+        return {"heat"}
+
+
+class Restarts(Alert, frozen=True):
+    rank = 4
+    part = "software"
+    crashes: int
+    last_cause: str
+
+    @property
+    def marks(self) -> set[str]:
+        return {"failed software"}
 
 
 class UnitSilent(Alert, frozen=True):
     rank = 5
     days: int
+    clue: Clue = "none"
+    """What its last report points to."""
+    in_use: bool = False
+    """A fill or the odometer shows that the vehicle has been driven since."""
+
+    @property
+    def part(self) -> Part:
+        return "supply" if self.clue == "none" else "Wi-Fi" if self.clue == "never" else self.clue
 
     @property
     def marks(self) -> set[str]:
         return {"silent"}
 
 
+class DepotQuiet(Alert, frozen=True):
+    """Nearly all units went quiet together, while the trainer listened."""
+
+    rank = 5
+    part = "depot network"
+    days: int
+    units: int
+
+    @property
+    def marks(self) -> set[str]:
+        return {"depot"}
+
+
 class UnitUnheard(Alert, frozen=True):
     """It is as silent, but the trainer was mostly off, or its clock has jumped."""
 
     rank = 8
+    part = "trainer"
     days: int
     listened: int
 
@@ -136,12 +231,21 @@ class SettingsRefused(Alert, frozen=True):
 
 
 class CardNearlyFull(Alert, frozen=True):
+    part = "card"
     free_bytes: int
+
+    @property
+    def marks(self) -> set[str]:
+        return {"card full"}
 
 
 class SensorDropouts(Alert, frozen=True):
     sensor: str
     pct: float
+
+    @property
+    def part(self) -> Part:
+        return "GPS" if self.sensor == "GPS" else "adapter"
 
 
 class WrongFuel(Alert, frozen=True):
@@ -172,13 +276,10 @@ def alerts_of(
     unit: Unit | None,
     held: dict[str, int],
     doubted: list[str],
-    listened: int,
 ) -> Iterator[Alert]:
-    """The alerts of a vehicle with this unit, and these held and doubted trips. `listened` is `days_listened`."""
+    """The alerts of a vehicle with this unit, and these held and doubted trips."""
     if unit and unit.health:
-        yield from _of_health(unit.health)
-    if unit:
-        yield from _of_silence(unit, listened - unit.heard_on)
+        yield from of_health(unit.health)
     # A wrong entry in a vehicle list would spoil every litre, as the stated fuel always wins.
     if stated := vehicle.specs.fuel or vehicle.listed.fuel:
         seen = fuel_type.verdict(*fuel_votes(catalogue, vehicle, FUEL_TRIPS))
@@ -208,14 +309,7 @@ def faults_in(found: list[Alert]) -> list[Fault]:
     return explain(code for alert in found if isinstance(alert, FaultCodes) for code in alert.codes)
 
 
-def _of_silence(unit: Unit, listened: int) -> Iterator[Alert]:
-    # A clock that was ahead when the unit was last heard must not hide its silence.
-    days = max(int(time.time() - (unit.last_seen or unit.enrolled)) // DAY_S, listened - 1)
-    if days >= SILENT_DAYS:
-        yield UnitSilent(days) if listened >= LISTENED_DAYS else UnitUnheard(days, listened)
-
-
-def _of_health(health: Health) -> Iterator[Alert]:
+def of_health(health: Health) -> Iterator[Alert]:
     if health.fault_codes:
         yield FaultCodes(health.fault_codes)
     elif health.check_engine:
@@ -232,6 +326,10 @@ def _of_health(health: Health) -> Iterator[Alert]:
         yield TripsDropped(health.dropped_trips)
     if health.free_bytes < LOW_BYTES / 2:
         yield CardNearlyFull(health.free_bytes)
-    for sensor, pct in (("OBD", health.obd_dropout_pct), ("GPS", health.gps_dropout_pct)):
-        if pct and pct > DROPOUT_PCT:
+    # A sensor that has failed outright has an alert of its own, and one that is not fitted needs none.
+    checks = health.diagnosis.checks if health.diagnosis else []
+    told = {check.name for check in checks if check.status == "fail" or check.detail == NOT_FITTED}
+    dropouts = ("OBD", {"adapter", "ecu"}, health.obd_dropout_pct), ("GPS", {"gps"}, health.gps_dropout_pct)
+    for sensor, names, pct in dropouts:
+        if pct and pct > DROPOUT_PCT and not names & told:
             yield SensorDropouts(sensor, pct)

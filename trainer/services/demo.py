@@ -5,6 +5,7 @@ import time
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cache
+from importlib.metadata import version
 
 import msgspec
 import numpy as np
@@ -13,16 +14,18 @@ from edge.core.measures import DAY_S
 from edge.core.readings import Columns, believable, length, take
 from edge.core.vehicle import Specs
 from edge.logs.log import Drive
-from edge.protocol.messages import Health
+from edge.protocol.messages import Diagnosis, Health, SentCheck, Tally
 from edge.simulator.car import CARS
 from edge.simulator.drive import drive
 from edge.simulator.driver import tempered
 from edge.simulator.route import Road, make_route
 from edge.simulator.sense import sense
+from edge.store.log_tail import stamped
 from trainer.archive.catalogue import Catalogue
 from trainer.archive.filing import add_recording
 from trainer.archive.listening import note_listening
 from trainer.archive.periods import day_of
+from trainer.archive.unit_logs import save_log
 from trainer.archive.units import list_units, note_health
 from trainer.grid.simulated import HABITS, Rows, as_csv, make_fleet
 from trainer.records.model import Options
@@ -58,6 +61,32 @@ _TROUBLES: dict[int, dict[str, object]] = {
     3: {"fault_codes": ["P0401", "P2002"], "check_engine": True},
     5: {"update_problem": "release 1 failed: fuel_demand.onnx does not match its hash in the manifest"},
     8: {"gps_dropout_pct": 64.0},
+}
+_CRASHING = 9
+_SOUND = {
+    "adapter": "it answers",
+    "ecu": "the car answers",
+    "gps": "the receiver has a fix",
+    "storage": "trips are being saved",
+    "coach": "it is running",
+    "supply": "0 dips",
+    "heat": "52 °C now, at most 61 °C",
+}
+_TALLY = Tally(driven_s=6 * 3600, dips=0, hottest_c=61)
+_DIPS = [SentCheck("supply", "fail", "14 dips")], msgspec.structs.replace(_TALLY, dips=14)
+# The checks that differ from a sound unit's, and the tally.
+_SICK = {
+    4: ([SentCheck("adapter", "fail", "it does not answer"), SentCheck("ecu", "skipped", "no adapter")], _TALLY),
+    6: _DIPS,
+    7: (
+        [SentCheck("heat", "fail", "52 °C now, at most 84 °C, 47 minutes at 80 °C or more")],
+        msgspec.structs.replace(_TALLY, hottest_c=84, hot_s=47 * 60),
+    ),
+    _CRASHING: (
+        [SentCheck("coach", "fail", "it has crashed 4 times lately, last as it hung")],
+        msgspec.structs.replace(_TALLY, crashes=4),
+    ),
+    _SILENT: _DIPS,
 }
 
 
@@ -116,12 +145,30 @@ def build(catalogue: Catalogue) -> None:
         sequence = publishing.publish_alone(catalogue, row) if number != 1 else 0
         enrol(catalogue, vehicle_id=row.id, urls=["localhost"])
         health = Health(sequence=0 if number in (2, 5) else sequence, free_bytes=20 * 10**9, trial_revision=0)
-        health = msgspec.structs.replace(health, **_TROUBLES.get(number, {}))
+        health = msgspec.structs.replace(
+            health, version=version("softpedal"), diagnosis=_diagnosis(number), **_TROUBLES.get(number, {})
+        )
         with catalogue.transaction():
             heard = now - 20 * DAY_S if number == _SILENT else now
-            note_health(catalogue, list_units(catalogue, row)[0], health, heard)
+            note_health(catalogue, unit := list_units(catalogue, row)[0], health, heard)
+            save_log(catalogue, unit, _log(number, heard))
             for day in range(heard, now, DAY_S):
                 note_listening(catalogue, day)
+
+
+def _diagnosis(number: int) -> Diagnosis:
+    differing, tally = _SICK.get(number, ([], _TALLY))
+    checks = {name: SentCheck(name, "ok", detail) for name, detail in _SOUND.items()}
+    checks |= {check.name: check for check in differing}
+    return Diagnosis(list(checks.values()), tally, 52, -58, last_crash="it hung" if tally.crashes else "")
+
+
+def _log(number: int, heard: int) -> list[str]:
+    told = ["GPS: the receiver has a fix.", "A trip has started."]
+    if number == _CRASHING:
+        told = [*told, "The coach stopped: it hung."] * 4 + told
+    told.append("A trip has ended.")
+    return [stamped(line, heard - 240 * (len(told) - at)) for at, line in enumerate(told)]
 
 
 def _plan_services(catalogue: Catalogue, listed: Rows, now: int) -> None:

@@ -13,7 +13,6 @@ from trainer.archive import rollups
 from trainer.archive.catalogue import Catalogue, VehicleRow
 from trainer.archive.held import held_counts
 from trainer.archive.home import console_address
-from trainer.archive.listening import days_listened
 from trainer.archive.models import keys_with_models
 from trainer.archive.receipts import doubted_ids
 from trainer.archive.recipients import Recipient
@@ -23,7 +22,8 @@ from trainer.archive.trips import TripTotals, trip_totals
 from trainer.archive.units import Unit, list_units
 from trainer.grid.results import Analysis, Options
 from trainer.services import software_status
-from trainer.services.alerts import Alert, ZoneWorsened, alerts_of, of_service, of_software
+from trainer.services.alerts import Alert, Part, ZoneWorsened, alerts_of, of_service, of_software
+from trainer.services.diagnosis import Condition, diagnose
 from trainer.services.recipients import list_recipients
 from trainer.services.servicing import standings
 from trainer.training.analysis import kept_analysis
@@ -36,6 +36,9 @@ class UnitStatus(msgspec.Struct):
     health: Health | None
     version: str | None
     """Of its software, as it last reported."""
+    condition: Condition
+    part: Part | None
+    """The one most likely at fault."""
 
 
 class VehicleStatus(msgspec.Struct):
@@ -106,11 +109,11 @@ def overview(catalogue: Catalogue, only: VehicleRow | None = None) -> list[Vehic
     all_totals, fitted, held = trip_totals(catalogue, only), keys_with_models(catalogue), held_counts(catalogue)
     published, doubted = newest_sequences(catalogue), doubted_ids(catalogue)
     units: dict[int, list[Unit]] = {}
-    for unit in list_units(catalogue, only):
+    for unit in (every := list_units(catalogue, only)):
         units.setdefault(unit.vehicle, []).append(unit)
     rows = [only] if only else catalogue.vehicles()
-    services, listened = standings(catalogue, rows, all_totals), days_listened(catalogue)
-    software = software_status.standings(catalogue, [unit for own in units.values() for unit in own])
+    services, diagnosed = standings(catalogue, rows, all_totals), diagnose(catalogue, every, only)
+    software = software_status.standings(catalogue, every)
     found = []
     for row in rows:
         totals, own = all_totals.get(row.key, TripTotals()), units.get(row.key, [])
@@ -132,11 +135,20 @@ def overview(catalogue: Catalogue, only: VehicleRow | None = None) -> list[Vehic
                 held_trips=own_held,
                 doubted_trips=own_doubted,
                 units=[
-                    UnitStatus(u.id, bool(u.revoked), _iso(u.last_seen), u.health, u.health and u.health.version)
+                    UnitStatus(
+                        u.id,
+                        bool(u.revoked),
+                        _iso(u.last_seen),
+                        u.health,
+                        u.health and u.health.version,
+                        diagnosed[u.id].condition,
+                        diagnosed[u.id].part,
+                    )
                     for u in own
                 ],
                 alerts=[
-                    *alerts_of(catalogue, row, current, own_held, own_doubted, listened),
+                    *alerts_of(catalogue, row, current, own_held, own_doubted),
+                    *(alert for unit in own for alert in diagnosed[unit.id].found),
                     *(alert for unit in own for alert in of_software(software.get(unit.id))),
                     *of_service(services.get(row.key)),
                 ],

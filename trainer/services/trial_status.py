@@ -37,6 +37,7 @@ class VehicleInTrial(msgspec.Struct, frozen=True):
     as_planned: bool
     last_seen: date | None
     last_trip_coached: bool | None
+    unit_id: str | None = None
 
 
 class Stage(msgspec.Struct, frozen=True):
@@ -73,7 +74,7 @@ def trial_status(catalogue: Catalogue) -> TrialStatus | None:
         planned = state in ("silent", "coaching", "switching") or (place is None and state != "not_told_of_end")
         seen = day_of(unit.last_seen, zone) if unit and unit.last_seen else None
         facts = place and place.stage, starts.get(key), state, planned, seen, coached.get(key)
-        vehicles.append(VehicleInTrial(names[key], *facts))
+        vehicles.append(VehicleInTrial(names[key], *facts, unit.id if unit else None))
     vehicles.sort(key=lambda one: (one.as_planned, one.stage or trial.stages + 1, one.id))
     stages = [
         Stage(number, len(keys), starts[keys[0]])

@@ -8,17 +8,8 @@ from edge.core.errors import Run, SoftpedalError
 from edge.core.files import write_whole
 from trainer.archive import units
 from trainer.archive.catalogue import Catalogue, checked_id
-from trainer.archive.releases import newest_sequences
 from trainer.hub import enrolment, intake, stick
 from trainer.services.previews import GO_AHEAD, Consent, carry_out
-from trainer.services.rollout import UnitState, state_of
-from trainer.services.searching import matches
-
-
-class EnrolledUnit(NamedTuple):
-    vehicle_id: str
-    unit: units.Unit
-    state: UnitState
 
 
 class Enrolling(NamedTuple):
@@ -43,15 +34,6 @@ class Revoked(NamedTuple):
 class Reassigned(NamedTuple):
     target_id: str
     trips: int
-
-
-def list_units(catalogue: Catalogue, *, search: str = "") -> list[EnrolledUnit]:
-    """The units, with the one heard from or enrolled last first, and the revoked ones last."""
-    with catalogue.transaction(write=False):
-        names, found, published = catalogue.vehicle_ids(), units.list_units(catalogue), newest_sequences(catalogue)
-    found.sort(key=lambda unit: (unit.revoked, -(unit.last_seen or unit.enrolled)))
-    listed = [EnrolledUnit(names[one.vehicle], one, state_of(one, published.get(one.vehicle, 0))) for one in found]
-    return [one for one in listed if matches(search, one.vehicle_id, one.state) or search.strip() == one.unit.id]
 
 
 def preview_enrolment(

@@ -9,6 +9,7 @@ from edge.core.fault_codes import ACTIONS, Urgency, explain
 from edge.core.measures import UNITS, Units, counted, iso_time
 from trainer.services import alerts
 from trainer.services.overview import Raised
+from trainer.wording import unit_faults
 from trainer.wording.servicing import left_in_words
 
 METRIC = UNITS["l/100km"]
@@ -135,12 +136,47 @@ WORDS: dict[type[alerts.Alert], Wording] = {
         "Bring the vehicle within reach of the trainer more often, or fit a larger card.",
         UNIT,
     ),
-    alerts.UnitSilent: Wording(
-        lambda a, _: f"unit silent for {a.days} days",
-        "The trainer was listening, and the unit has not called. It is dead or unplugged, or the vehicle is parked or"
-        " out of reach.",
-        "If the vehicle is in use, check the unit's power and Wi-Fi. If the unit is gone for good, revoke it.",
+    alerts.PartFailed: Wording(
+        lambda a, _: unit_faults.headline_of_failure(a),
+        lambda a: unit_faults.FAILED[a.part][1],
+        lambda a: unit_faults.FAILED[a.part][2],
         UNIT,
+    ),
+    alerts.RecordsNothing: Wording(
+        lambda a, _: unit_faults.headline_of_no_trips(a),
+        "The vehicle seems to be in use, and its unit sees no drive.",
+        lambda a: unit_faults.FAILED[a.part][2],
+        UNIT,
+    ),
+    alerts.PoorSupply: Wording(
+        lambda a, _: unit_faults.headline_of_supply(a),
+        "A weak supply restarts the unit, drops its adapter and can corrupt its card.",
+        unit_faults.SUPPLY,
+        UNIT,
+    ),
+    alerts.Overheating: Wording(
+        lambda a, _: f"unit overheats: up to {a.hottest_c:.0f} °C, and slowed for {counted(a.minutes, 'minute')}",
+        "A hot Pi slows down, and heat wears its card out.",
+        unit_faults.COOLING,
+        UNIT,
+    ),
+    alerts.Restarts: Wording(
+        lambda a, _: f"coach crashed {a.crashes} times, last as {a.last_cause}",
+        "Each crash cuts a trip, and one that comes at every start leaves the unit recording nothing.",
+        "Read the unit's log on its page. If that began with an update, go back. If not, write a new card for it.",
+        UNIT,
+    ),
+    alerts.UnitSilent: Wording(
+        lambda a, _: unit_faults.headline_of_silence(a),
+        lambda a: unit_faults.SILENT[a.clue][0],
+        lambda a: unit_faults.SILENT[a.clue][1],
+        UNIT,
+    ),
+    alerts.DepotQuiet: Wording(
+        lambda a, _: f"silent for {a.days} days, as {a.units} units went quiet together: likely the depot's network",
+        "The trainer was running, and hardly any unit reaches it. Or the depot is closed.",
+        "Check the depot's Wi-Fi and its password, this computer's firewall, and that its address is still the same.",
+        Place("Units", "/data/units"),
     ),
     alerts.UnitUnheard: Wording(
         lambda a, _: f"no contact for {a.days} days, of which the trainer listened on {a.listened}",

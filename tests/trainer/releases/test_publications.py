@@ -18,6 +18,7 @@ from trainer.exporting.parts import Exported, factory_parts
 from trainer.releases import publishing
 from trainer.services import releases, rollout, units
 from trainer.services.previews import ChangedMeanwhileError, fingerprint
+from trainer.services.unit_status import list_reports
 
 
 @pytest.fixture
@@ -204,4 +205,4 @@ def test_in_service_is_what_the_unit_reported(home, trainer):
     report(sequence=9)
     assert of_a()[3] == "unknown release"
     units.revoke(home, vehicle_id="a")
-    assert [(one.vehicle_id, one.state) for one in units.list_units(home)][-1] == ("a", "revoked")
+    assert [(one.vehicle_id, one.state) for one in list_reports(home).units][-1] == ("a", "revoked")

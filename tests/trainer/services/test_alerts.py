@@ -25,6 +25,12 @@ EXAMPLES = [
     alerts.TripsDropped(2),
     alerts.UnitSilent(20),
     alerts.UnitUnheard(30, 1),
+    alerts.DepotQuiet(5, 40),
+    alerts.PartFailed("adapter", "it does not answer"),
+    alerts.RecordsNothing("ECU", 3),
+    alerts.PoorSupply(5, 2),
+    alerts.Overheating(84, 20),
+    alerts.Restarts(4, "it hung"),
     alerts.UnitMoved("VIN1"),
     alerts.SettingsIgnored(["coach.volume"]),
     alerts.SettingsRefused("this version cannot use coach.volume"),
@@ -43,11 +49,14 @@ def test_every_alert_says_what_it_means_what_to_do_and_where(tmp_path, monkeypat
     with Catalogue(tmp_path / "home") as catalogue:
         report(catalogue, "van")
         status = fleet_status(catalogue)
-        message = Letters(catalogue).alerts([Raised("van", 1, alert) for alert in EXAMPLES])
+        # One message lists no more than twenty.
+        raised = [Raised("van", 1, alert) for alert in EXAMPLES]
+        messages = [Letters(catalogue).alerts(some) for some in (raised[:15], raised[15:])]
+    mail, chat = "".join(one.html for one in messages), "".join(one.text for one in messages)
     operator = signed_in(console(tmp_path / "home", 8443), "Olga", "operator")
     pages = [operator.get(path).text for path in ("/", "/alerts", "/vehicles/1")]
-    pages = [html.unescape(page.replace("<code>", "`").replace("</code>", "`")) for page in (*pages, message.html)]
-    texts = [*pages, "\n".join(lines_of_status(status)), message.text]
+    pages = [html.unescape(page.replace("<code>", "`").replace("</code>", "`")) for page in (*pages, mail)]
+    texts = [*pages, "\n".join(lines_of_status(status)), chat]
     advice = [advice_on(alert, "van", 1) for alert in EXAMPLES]
     for one, listed in zip(advice, json_of_status(status)["vehicles"][0]["advice"], strict=True):
         assert len(one.meaning.split()) > 5 and len(one.action.split()) > 3
@@ -65,6 +74,13 @@ def test_every_alert_says_what_it_means_what_to_do_and_where(tmp_path, monkeypat
         "fuel_drift",
         "software_failed",
         "unit_silent",
+        "depot_quiet",
+        "part_failed",
+        "records_nothing",
+        "poor_supply",
+        "overheating",
+        "restarts",
+        "card_nearly_full",
     }
 
 
@@ -90,13 +106,13 @@ def test_alerts_are_values_until_they_are_worded(tmp_path):
         report(catalogue, "van", 20, check_engine=True, moved=True, vin="VIN1", free_bytes=1, obd_dropout_pct=50.2)
         listen(catalogue, 20)
         (van,) = fleet_status(catalogue).vehicles
-    assert van.alerts[-2:] == [alerts.SensorDropouts("OBD", 50.2), alerts.UnitSilent(20)]
+    assert van.alerts[-2:] == [alerts.SensorDropouts("OBD", 50.2), alerts.UnitSilent(20, "card")]
     assert lines_of_alerts(van.alerts) == [
         "check-engine light on",
         "unit is in another vehicle, VIN1",
         "card nearly full",
         "no OBD 50% of the time",
-        "unit silent for 20 days",
+        "unit silent for 20 days: likely the card",
     ]
 
 

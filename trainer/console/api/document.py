@@ -9,12 +9,15 @@ from fastapi import APIRouter
 from fastapi.openapi.utils import get_openapi
 
 from trainer.archive.accounts import Role
-from trainer.console.api import analysis, attention, drivers, fleet, models, savings, trips
+from trainer.console.api import analysis, attention, drivers, fleet, models, savings, trips, units
 from trainer.console.api.routing import Open, Routes
 from trainer.console.failures import Failure
 
 routes = Routes("About")
-SUBJECTS = (routes, *(subject.routes for subject in (fleet, attention, savings, drivers, trips, analysis, models)))
+SUBJECTS = (
+    routes,
+    *(subject.routes for subject in (fleet, attention, savings, drivers, trips, analysis, models, units)),
+)
 
 
 class Me(msgspec.Struct):

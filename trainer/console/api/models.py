@@ -2,15 +2,15 @@
 
 import msgspec
 
-from edge.protocol.messages import Health
 from trainer.archive.models import last_training
 from trainer.console.api.routing import LIMIT, Limit, Offset, Open, Page, Routes, Search, iso, page_of, paged
 from trainer.console.view import View
-from trainer.services import rollout, units
+from trainer.services import rollout
+from trainer.services.diagnosis import Condition
 from trainer.services.rollout import Bundle, FuelModel, Rollout, UnitState
 from trainer.services.software_status import SoftwareVersion, UnitSoftware, software_status
 
-routes = Routes("Models and units")
+routes = Routes("Models and software")
 
 
 class Release(msgspec.Struct):
@@ -24,6 +24,7 @@ class UnitRelease(msgspec.Struct):
     """`runs` is what the unit last reported, and null if it never has."""
 
     id: str
+    condition: Condition
     state: UnitState
     runs: Release | None
 
@@ -49,33 +50,12 @@ class VehicleModels(msgspec.Struct):
     units: list[UnitRelease]
 
 
-class EnrolledUnit(msgspec.Struct):
-    id: str
-    vehicle_key: int
-    vehicle: str
-    state: UnitState
-    enrolled: str | None
-    last_seen: str | None
-    health: Health | None
-
-
 @routes.get("/models")
 def models(view: Open, q: Search = "", limit: Limit = LIMIT, offset: Offset = 0) -> Page[VehicleModels]:
     """For each vehicle, what is trained, what is published, and what its units run."""
     vehicles = rollout.list_vehicles(view.catalogue, search=q).vehicles
     shown = rollout.rollouts(view.catalogue, vehicles=vehicles[offset : offset + limit])
-    with view.reading():
-        return page_of([_models_of(view, one) for one in shown], len(vehicles), offset)
-
-
-@routes.get("/units")
-def enrolled_units(view: Open, q: Search = "", limit: Limit = LIMIT, offset: Offset = 0) -> Page[EnrolledUnit]:
-    """The units, with the health that each last reported. Revoked ones come last."""
-    found = [
-        EnrolledUnit(unit.id, unit.vehicle, vehicle, state, iso(unit.enrolled), iso(unit.last_seen), unit.health)
-        for vehicle, unit, state in units.list_units(view.catalogue, search=q)
-    ]
-    return paged(found, limit, offset)
+    return page_of([_models_of(view, one) for one in shown], len(vehicles), offset)
 
 
 @routes.get("/software")
@@ -92,7 +72,9 @@ def software_of_units(view: Open, q: Search = "", limit: Limit = LIMIT, offset: 
 
 def _models_of(view: View, one: Rollout) -> VehicleModels:
     training = None
-    if report := last_training(view.catalogue, one.vehicle, "fuel.rate"):
+    with view.reading():
+        report = last_training(view.catalogue, one.vehicle, "fuel.rate")
+    if report:
         errors = (report["fuel"]["rate"][side]["mae_l_per_100km"] for side in ("candidate", "in_service"))
         training = Training(iso(report["time"]), *errors)
     return VehicleModels(
@@ -103,7 +85,9 @@ def _models_of(view: View, one: Rollout) -> VehicleModels:
         unpublished=one.waiting.changes,
         rolled_back=list(one.waiting.held),
         published=_release(one.published),
-        units=[UnitRelease(own.unit.id, own.state, _release(own.runs)) for own in one.units],
+        units=[
+            UnitRelease(own.unit.id, view.condition_of(own.unit.id), own.state, _release(own.runs)) for own in one.units
+        ],
     )
 
 

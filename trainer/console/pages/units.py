@@ -6,16 +6,21 @@ from typing import Annotated
 import msgspec
 from fastapi import APIRouter, Form, Request, Response
 from fastapi.responses import HTMLResponse
+from starlette.exceptions import HTTPException
 
 from edge.core.settings import Positions
 from edge.protocol.enrolment import Enrolment
+from trainer.console.access import may_change
 from trainer.console.confirming import Confirm, Question
 from trainer.console.paging import Page, paged
 from trainer.console.view import Open
 from trainer.hub.addresses import Listening
 from trainer.hub.enrolment import tidy_url
 from trainer.services import units
+from trainer.services.diagnosis import Condition
 from trainer.services.previews import DRY_RUN, Consent
+from trainer.services.unit_status import list_reports, unit_in_full
+from trainer.wording import unit_status as said
 from trainer.wording.units import lines_of_enrolling, lines_of_revoking, warnings_on_urls
 
 router = APIRouter()
@@ -24,10 +29,21 @@ PAGE = "/data/units"
 
 
 @router.get(PAGE)
-def listing(view: Open, request: Request, q: str = "", page: Page = 1) -> HTMLResponse:
+def listing(
+    view: Open, request: Request, q: str = "", condition: Condition | None = None, page: Page = 1
+) -> HTMLResponse:
     listening: Listening = request.app.state.listening
-    found = paged(units.list_units(view.catalogue, search=q), page, q)
-    return view.page("units", **found, listening=listening, urls=listening.reachable_urls())
+    listed = list_reports(view.catalogue, search=q, condition=condition)
+    in_full = bool(q or condition) or len(listed.units) <= said.FEW_UNITS
+    values = paged(listed.units, page, q) | {"listed": listed, "condition": condition, "in_full": in_full}
+    return view.page("units", **values, said=said, listening=listening, urls=listening.reachable_urls())
+
+
+@router.get(PAGE + "/{unit}")
+def one_unit(view: Open, unit: str) -> HTMLResponse:
+    if (found := unit_in_full(view.catalogue, name=unit, with_log=may_change(view.user))) is None:
+        raise HTTPException(404, "There is no such unit. Its vehicle may have been erased.")
+    return view.page("unit", one=found.report, log=found.log, said=said)
 
 
 @router.post("/data/enrol")
