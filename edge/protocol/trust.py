@@ -1,6 +1,7 @@
 """The keys that a unit trusts, and how it follows their changes. No I/O happens here, and no clock is read.
 
-As with TUF's root role, each numbered list of keys is signed by the recovery key of the list before.
+As with TUF's root role, each numbered list of keys is signed by the recovery key of the list before. Unlike
+there, a number may be skipped, so that a trainer which was restored from a backup can overtake its lost lists.
 """
 
 import hashlib

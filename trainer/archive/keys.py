@@ -99,7 +99,7 @@ def key_file(home: Path, kind: Kind) -> Path:
 
 
 def is_on_server(home: Path, trust: Trust, kind: Kind) -> bool:
-    return _public_in(key_file(home, kind), kind) == getattr(trust, kind)
+    return bool(_public_in(key_file(home, kind), kind) == getattr(trust, kind))
 
 
 def remove_from_server(home: Path, kind: Kind) -> None:
@@ -109,7 +109,7 @@ def remove_from_server(home: Path, kind: Kind) -> None:
 
 def had_key(home: Path, health: Health, role: Role) -> bool:
     """Whether the unit counted its numbers under the role's key in force. If not, they say nothing of what it needs."""
-    keys = {trust.id: getattr(trust, role) for trust in history(home)}
+    keys: dict[str, str | None] = {trust.id: getattr(trust, role) for trust in history(home)}
     if health.key_list is None or len(set(keys.values())) < 2:
         return True
     return keys.get(health.key_list_id) == list(keys.values())[-1]

@@ -15,12 +15,12 @@ STANDINGS: dict[Standing, str] = {
     "too_old": "cannot take new keys until it is upgraded and has synced",
     "unknown_list": "has keys that this home lacks, as after a restore",
 }
-_KEEP_SAFE = "Keep two copies, away from this server: no later backup has one."
+_KEEP_SAFE = "Keep two copies, away from this server: later backups have none."
 
 
 def lines_of_keys(state: KeysState) -> Iterator[str]:
     yield f"List {state.key_list} of keys is in force."
-    rows = [(key.kind, key.public[:12], str(key.since_list), key.file or "off this server") for key in state.keys]
+    rows = [(str(key.kind), key.public[:12], str(key.since_list), key.file or "off this server") for key in state.keys]
     yield from table_lines([("Key", "Begins", "Since list", "Kept"), *rows], "<<><")
     if any(key.file for key in state.keys if key.kind == "recovery"):
         yield (
@@ -36,11 +36,13 @@ def lines_of_keys(state: KeysState) -> Iterator[str]:
 
 def lines_of_replaced(done: Replaced, leaked: bool, dry_run: bool) -> Iterator[str]:
     names = [kind if kind == "certificate" else f"{kind} key" for kind in done.kinds]
-    yield f"List {done.key_list} {'would replace' if dry_run else 'replaces'} the {', the '.join(names)}."
-    following = counted(len(done.units) - len(done.cut_off), "unit")
-    yield f"{following} will take it at the next sync, and until then trust the old keys."
+    yield f"List {done.key_list} {'would replace' if dry_run else 'replaces'} the {' and the '.join(names)}."
+    following = sum(unit.standing in ("newest", "behind") for unit in done.units)
+    yield f"Units known to follow: {following} of {len(done.units)}. Each trusts the old keys until its next sync."
     for kind, place in done.written.items():
-        yield f"The new {kind} key {'would go to' if dry_run else 'is in'} {place}. {_KEEP_SAFE}"
+        yield f"The new {kind} key {'would go to' if dry_run else 'is in'} {place}."
+    if done.written:
+        yield _KEEP_SAFE
     if done.cut_off:
         yield _about_cut_off(done, refused=not leaked)
         yield from (f"  {_named(unit)} {STANDINGS[unit.standing]}." for unit in done.cut_off)
@@ -55,8 +57,8 @@ def lines_of_replaced(done: Replaced, leaked: bool, dry_run: bool) -> Iterator[s
 def lines_of_taken_out(moved: Mapping[Kind, Path]) -> list[str]:
     if not moved:
         return ["Nothing was moved, as that is off this server already."]
-    lines = [f"The {kind} key is now in {file}. {_KEEP_SAFE}" for kind, file in moved.items()]
-    return [*lines, "Earlier backups still hold what was moved. If they are not safe, replace it."]
+    lines = [f"The {kind} key is now in {file}." for kind, file in moved.items()]
+    return [*lines, _KEEP_SAFE, "Earlier backups still hold what was moved. If they are not safe, replace it."]
 
 
 def _about_cut_off(done: Replaced, refused: bool) -> str:
