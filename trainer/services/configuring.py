@@ -203,7 +203,9 @@ def _effects(
                 result.kept_by_vehicle.setdefault(name, []).append(vehicle.id)
             elif any(one.in_force.get(name, ("", ""))[1] in ("local", "option") for one in reports):
                 result.kept_by_unit.setdefault(name, []).append(vehicle.id)
-        if strictest(_positions(vehicle, before), now := _positions(vehicle, after)) != now:
+        now = _positions(vehicle, after)
+        had_it = reports and all(one.in_force.get(POSITIONS, ("",))[0] == now for one in reports)
+        if strictest(_positions(vehicle, before), now) != now and not had_it:
             result.share_more.append(vehicle.id)
     return result
 
