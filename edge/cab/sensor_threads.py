@@ -48,11 +48,11 @@ class SensorThreads:
         stop = Event()
         if sensor == "obd":
             self.obd = self._adapter(settings, on_trial)
-            thread = self.obd and start_polling(self.obd, 1.0, OBD_LEAD_S, stop)
+            thread = start_polling(self.obd, 1.0, OBD_LEAD_S, stop) if self.obd else None
         else:
             address = sensor_address(settings.gps)
             self.gps = GpsSource(parse_address(address), time.monotonic) if address else None
-            thread = self.gps and start_polling(self.gps, GPS_PERIOD_S, GPS_LEAD_S, stop)
+            thread = start_polling(self.gps, GPS_PERIOD_S, GPS_LEAD_S, stop) if self.gps else None
         if thread:
             self._running[sensor] = thread, stop
 

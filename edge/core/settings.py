@@ -28,6 +28,7 @@ MAX_BYTES = 100_000
 # A dotted key takes memory by the square of its length.
 MAX_DOTS = 2000
 BLUETOOTH_PORT = "/dev/rfcomm0"
+USUAL_GPSD = "127.0.0.1:2947"
 T = TypeVar("T")
 Flat = dict[str, Any]
 """Settings by their full names, such as `coach.silent`."""

@@ -80,7 +80,7 @@ def _newest(
     """The settings to try, if there are any."""
     held = _held_order(data, enrolment, given)
     try:
-        order = signed and authentic_settings(signed, trust_of(data, enrolment), enrolment.vehicle)
+        order = authentic_settings(signed, trust_of(data, enrolment), enrolment.vehicle) if signed else None
     except SoftpedalError as error:
         given, order = replace(given, distrust=error.message), None
     # A stick may be older than the last sync, which is no fault.
@@ -92,7 +92,8 @@ def _newest(
 def _held_order(data: Path, enrolment: Enrolment, given: Given) -> SettingsOrder | None:
     """None once its key has been replaced. Its number then bars nothing, as a thief of that key may have chosen it."""
     with suppress(SoftpedalError):
-        return given.signed and authentic_settings(given.signed, trust_of(data, enrolment), enrolment.vehicle)
+        if given.signed:
+            return authentic_settings(given.signed, trust_of(data, enrolment), enrolment.vehicle)
     return None
 
 

@@ -4,6 +4,7 @@ import html
 import json
 import re
 import shutil
+from types import SimpleNamespace
 
 import msgspec
 import numpy as np
@@ -100,9 +101,11 @@ def test_facts_reach_the_record_and_the_fleets_only_fill_its_gaps(desk):
 
 
 def test_a_fresh_card_has_the_settings_and_what_its_enrolment_states_is_the_newest_word(desk):
-    desk.configure(f'{SILENT}\ncurrency = "EUR"\n[privacy]\npositions = "none"')
-    van = desk.unit("van", None, "--settings", desk.file('[coach]\ncurrency = "CHF"'))
+    desk.configure(f'{SILENT}\ncurrency = "EUR"\n[privacy]\npositions = "none"\n[sensors]\ngps = "off"')
+    card = '[coach]\ncurrency = "CHF"\n[sensors]\nobd = "/dev/old"\ngps = "127.0.0.1:2947"'
+    van = desk.unit("van", None, "--settings", desk.file(card))
     for _ in range(2):
+        assert config(van).sensors.gps == "off"
         assert (config(van).coach.silent, config(van).coach.currency) == (True, "CHF")
         van.sync()
     with Catalogue(desk.home) as catalogue:
@@ -144,7 +147,7 @@ def test_a_unit_keeps_its_settings_after_a_restore_until_the_operator_gives_new_
     van.sync()
     shutil.rmtree(desk.home)
     shutil.copytree(tmp_path / "backup", desk.home)
-    monkeypatch.setattr("trainer.hub.settings_orders.time", type("Stopped", (), {"time": lambda: 0}))
+    monkeypatch.setattr("trainer.hub.settings_orders.time", SimpleNamespace(time=lambda: 0))
     van.sync()
     assert config(van).coach.fuel_price == 2 and "newer than the trainer's" in desk.shown()
     desk.configure("[coach]\nfuel_price = 3")
@@ -229,6 +232,27 @@ def test_an_adapter_that_does_not_answer_gives_way_to_the_old_one_until_it_is_fi
     cab.wait(60)
     van.sync()
     assert cab.sensors.addresses["obd"] == NEW_PORT and ": taken." in desk.shown()
+
+
+def test_the_bluetooth_service_follows_the_address(desk, monkeypatch):
+    van, paired, first, second = desk.unit(), [], "00:1D:A5:68:98:01", "00:1D:A5:68:98:02"
+
+    def give(address):
+        desk.configure(f'[sensors]\nbluetooth = "{address}"')
+        van.sync()
+
+    def keep_paired(address, pin, goes_on):
+        paired.append(address)
+        assert goes_on()
+        if address == second:
+            raise SystemExit
+        give(second)
+        assert not goes_on()
+
+    monkeypatch.setattr("edge.commands.pair.time", SimpleNamespace(sleep=lambda _: give(first)))
+    monkeypatch.setattr("edge.commands.pair._keep_paired", keep_paired)
+    van("pair", "--follow")
+    assert paired == [first, second] and config(van).sensors.obd == "/dev/rfcomm0"
 
 
 def test_more_privacy_holds_in_the_sync_that_brings_it(desk, models):

@@ -8,7 +8,7 @@ from typing import Any
 from edge.core.errors import Choose, LogError, SoftpedalError
 from edge.core.files import decoded
 from edge.core.names import id_key
-from edge.core.settings import config_from, tidy_settings
+from edge.core.settings import USUAL_GPSD, config_from, tidy_settings
 from edge.logs.read import file_bytes
 from edge.tabular.cells import by_word, squash
 from edge.tabular.number_columns import numbers
@@ -55,7 +55,7 @@ def settings_for(name: str, cells: Cells, shared: Settings) -> Settings:
     """A unit's checked settings: the shared ones, overridden by its vehicle's cells."""
     checked_id(name)
     specs: Settings = {key: cells[key] for key in ("fuel", "gearbox") if key in cells}
-    sensors = {"gps": "127.0.0.1:2947"} | shared.get("sensors", {})
+    sensors = {"gps": USUAL_GPSD} | shared.get("sensors", {})
     if "pin" in cells:
         # A spreadsheet makes the number 0 of 0000.
         pin = cells["pin"].removesuffix(".0")

@@ -7,7 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from edge.core.names import id_key
-from edge.core.settings import BLUETOOTH_PORT, Flat, config_from, nested
+from edge.core.settings import BLUETOOTH_PORT, USUAL_GPSD, Flat, config_from, nested
 from edge.core.vehicle import Specs
 from edge.protocol.messages import MAX_SETTINGS_NUMBER, Health, Hello, Signed
 from edge.protocol.settings import PURPOSE, SettingsOrder
@@ -88,6 +88,8 @@ def note_enrolment(catalogue: Catalogue, vehicle: VehicleRow, stated: Flat) -> V
     if POSITIONS in stated:
         own = replace(own, enrolled_without_positions=stated[POSITIONS] == "none")
     given = order_of(vehicle, fleet, own).settings
+    # Every card states this one, without being asked to.
+    stated = {name: value for name, value in stated.items() if (name, value) != ("sensors.gps", USUAL_GPSD)}
     if against := {name: value for name, value in stated.items() if given.get(name, value) != value}:
         own = replace(own, settings=own.settings | against, profile="" if PROFILE in against else own.profile)
     if order_of(vehicle, fleet, own) != order_of(catalogue.vehicle_by_key(vehicle.key), fleet, before):

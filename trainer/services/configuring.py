@@ -97,7 +97,8 @@ class Overview(NamedTuple):
 
 def wish_in(file: Path) -> Wish:
     """A profile that lies on this computer goes along. Any other must be a full path on the unit."""
-    settings = flat(read_settings(file))
+    if not (settings := flat(read_settings(file))):
+        raise ConfigError(f"{file} has no settings.", Choose("remove", ("NAME",), "take one back"))
     if (named := sensor_address(settings.get(PROFILE))) is None:
         return Wish(settings)
     if named.startswith("/") and not (file.parent / named).exists():
