@@ -162,4 +162,5 @@ def _failure(sensor: str, layers: Layers) -> str:
     wanted = layers.wanted(sensor)
     address = wanted.get("sensors.bluetooth") if "rfcomm" in wanted.get("sensors.obd", "") else None
     where = address or wanted[SENSOR_KEYS[sensor][0]]
-    return f"the {_SENSOR_NAMES[sensor]} did not answer with the new settings ({where}), and did with the old; only those went back"
+    name = _SENSOR_NAMES[sensor]
+    return f"the {name} did not answer with the new settings ({where}), and did with the old; only the {name} went back"

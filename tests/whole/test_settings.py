@@ -312,5 +312,5 @@ def test_the_console_previews_saves_and_removes_only_what_was_edited(desk):
     van.sync()
     coach = config(van).coach
     assert (coach.silent, coach.currency, coach.numbered_drivers()) == (False, "EUR", {7: "<b>Ana", 8: "Ben"})
-    assert "<td>1.85<td>this vehicle" in operator.get(page).text
+    assert re.search("<td>1.85<td[^>]*>this vehicle", operator.get(page).text)
     assert "Write it like" in operator.post(page, **{"sensors.bluetooth": "blue"}).text
