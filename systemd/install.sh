@@ -90,8 +90,13 @@ check_machine() {
 # releases STEP SUBJECT: the updater builds and switches with the same code.
 releases() { PYTHONPATH=${own[0]} "$python" -B -S -P -m edge.software.releases "${root:-/}" "$name" "$@"; }
 
+updater() { "$opt/trusted/bin/python" -I -m edge.software --root "${root:-/}" "$@"; }
+
 # Beside the release in use, which it does not touch.
 build_release() {
+    # The updater takes this lock for each of its steps.
+    exec 8<"$opt/releases"
+    flock 8
     echo "Installing ${own[0]##*/}. On a Pi this takes some minutes."
     release=$(releases build "$wheels") ||
         fail "The new version does not install or run, so nothing was changed. Check the free space, and copy the wheels again."
@@ -102,7 +107,10 @@ switch_release() {
     for deb in "$kit"/debs/*.deb; do
         put 644 "/opt/softpedal/releases/$release/debs/${deb##*/}" <"$deb"
     done
+    # An update that is not confirmed is undone first, so that the data has a format that the card's version knows.
+    [[ ! -e $opt/updating ]] || updater give-way || echo "The update under way could not be undone." >&2
     releases switch "$release"
+    [[ $name != softpedal || ! -e $root/var/lib/softpedal/enrolment.json ]] || updater pin
 }
 
 add_user() {
@@ -171,7 +179,7 @@ set_up_login() {
 }
 
 set_up_cab() {
-    local timers=(softpedal-sync.timer install-softpedal-packages.timer)
+    local timers=(softpedal-sync.timer install-softpedal-packages.timer update-softpedal.path)
     # gpsdctl would hand gpsd any USB serial chip, an adapter's too.
     masked=({getty,autovt}@tty1.service avahi-daemon.{socket,service} rpcbind.{socket,service} gpsdctl@.service)
     [[ -z $keep_ssh ]] || put 644 /etc/softpedal/keep-ssh </dev/null

@@ -22,6 +22,7 @@ from edge.sensors.ecu import CarFacts
 from edge.sensors.gps import GpsSource
 from edge.sensors.obd import ObdSource
 from edge.signals.cuts import GPS_MOVING_KMH, PARKED_AFTER_S, STOPPING_KMH
+from edge.software import probation
 from edge.trips import figures
 from edge.trips.views import Driving, Frame, Parked, Silent, View, Waiting
 
@@ -60,7 +61,7 @@ class Agent:
         controls.shifts.shift = recorder.shift
         self._obd_quiet_s = self._gps_quiet_s = LOST_AFTER_S
         self.seen = Seen()
-        self._moved = self._has_driven = self._obd_disbelieved = False
+        self._moved = self._moving = self._has_driven = self._obd_disbelieved = False
         self._shown_kind: object = None
         self._shown_since_s = 0.0
 
@@ -110,6 +111,7 @@ class Agent:
         timed = anchor.source == "gps" or is_synchronised()
         night = self._dashboard.night(now, anchor.utc_at(monotonic_s) if timed else None)
         view, standing = self._view(now, checks), values is None or now["speed_kmh"] < 1
+        self._moving = values is not None and now["speed_kmh"] >= GPS_MOVING_KMH
         self._take_keys(anchor, monotonic_s, standing, now["coolant_c"])
         self._recorder.request_flush()
         self._controls.sound(view)
@@ -125,6 +127,19 @@ class Agent:
         if kind != self._shown_kind:
             self._shown_kind, self._shown_since_s = kind, monotonic_s
         return int(monotonic_s - self._shown_since_s)
+
+    def pulse(self) -> str:
+        """The tick, and the words by which the updater judges a new version and knows when the vehicle is parked."""
+        holds = {
+            probation.ADAPTER: self._obd and self._obd.status in ("ok", "no car"),
+            probation.ECU: self._obd_quiet_s < LOST_AFTER_S,
+            probation.GPSD: self._gps and self._gps.status in ("ok", "no fix"),
+            probation.GPS: self._gps_quiet_s < LOST_AFTER_S,
+            probation.STORAGE: self._recorder.is_saving,
+            probation.TRIP: self._live.open,
+            probation.MOVING: self._moving,
+        }
+        return " ".join([f"{self._recorder.monotonic_s:.0f}", *(word for word, is_so in holds.items() if is_so)])
 
     def _take_keys(self, anchor: Anchor, monotonic_s: float, standing: bool, coolant_c: float) -> None:
         moment = Moment(anchor.boot, monotonic_s, anchor.utc_at(monotonic_s) if anchor.source == "gps" else None)

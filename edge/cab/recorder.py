@@ -115,6 +115,11 @@ class Recorder:
             self._fail(error)
             return Memory({}, [], CarFacts())
 
+    @property
+    def is_saving(self) -> bool:
+        """False too once its thread has died."""
+        return self._saved_anchor is not None and not self.problem and self._thread.is_alive()
+
     def track(self, trip: OpenTrip) -> None:
         self._trips.append(_Tracked(trip))
 

@@ -1,11 +1,8 @@
 """Putting the live agent together from the real clock, ports and disk."""
 
-import os
 import secrets
 import signal
-import socket
 import time
-from contextlib import suppress
 from pathlib import Path
 from threading import Event
 
@@ -16,6 +13,7 @@ from edge.cab.live import Live
 from edge.cab.recorder import Recorder
 from edge.cab.sensor_threads import SensorThreads
 from edge.cab.settings_watch import SettingsWatch
+from edge.core.notify import tell_systemd
 from edge.core.settings import Flat
 from edge.core.vehicle import Specs
 from edge.health.board import Board
@@ -27,13 +25,6 @@ from edge.store.installed_bundles import InstalledBundles
 
 SETTINGS_PERIOD_S, SETTINGS_LEAD_S = 2.0, 0.8
 WATCH_LEAD_S = 0.7
-
-
-def tell_systemd(message: bytes) -> None:
-    """Sends an sd_notify message. It never waits, and does nothing outside a service."""
-    if address := os.environ.get("NOTIFY_SOCKET"):
-        with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
-            systemd.sendto(message, socket.MSG_DONTWAIT, "\0" + address[1:] if address[0] == "@" else address)
 
 
 def run_unit(data: Path, settings_file: Path | None, options: Flat, bundle: Path | None, cab: Cab) -> None:
@@ -55,7 +46,7 @@ def run_unit(data: Path, settings_file: Path | None, options: Flat, bundle: Path
         between_trips = BetweenTrips(cab, agent, live, config)
 
         def after_tick() -> None:
-            tell_systemd(b"READY=1\nWATCHDOG=1")
+            tell_systemd(f"READY=1\nWATCHDOG=1\nSTATUS={agent.pulse()}".encode())
             agent.use_sensors(sensors.obd, sensors.gps)
             between_trips.follow(settings.config)
 

@@ -32,7 +32,15 @@ def doctor(
     Example: softpedal doctor --obd /dev/rfcomm0 --gps 127.0.0.1:2947
     """
     from edge.health.board import Board, is_installed
-    from edge.health.doctor import check_gps, check_models, check_obd, check_settings, check_storage, check_trainer
+    from edge.health.doctor import (
+        check_gps,
+        check_models,
+        check_obd,
+        check_settings,
+        check_software,
+        check_storage,
+        check_trainer,
+    )
     from edge.health.report import check_board, check_coach
     from edge.health.verdict import Check
     from edge.sensors.gps import parse_address
@@ -51,6 +59,7 @@ def doctor(
         receiver,
         check_storage(data),
         check_models(data),
+        *check_software(),
         check_trainer(data),
         *check_settings(data, settings_file()),
         *([check_coach(data)] if is_installed() else []),

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import closing, nullcontext, suppress
+from importlib.metadata import version
 from pathlib import Path
 
 from serial.tools.list_ports import comports
@@ -27,6 +28,7 @@ from edge.health.verdict import (
     of_models,
     of_settings,
     of_silent_car,
+    of_software,
     of_storage,
     to_set,
     with_fault_codes,
@@ -38,6 +40,7 @@ from edge.sensors.gps import GpsSource
 from edge.sensors.obd import Adapter, battery_volts, connect_car, is_charging, open_elm, overhear
 from edge.sensors.profile_reader import ProfileReader
 from edge.sensors.wake import Findings
+from edge.software.report import installed
 from edge.store import outbox
 from edge.store.enrolment_file import SENSORS_NOTE, enrolment_of
 from edge.store.folder import sole_agent, with_store
@@ -199,6 +202,10 @@ def check_settings(folder: Path, settings_file: Path | None) -> list[Check]:
         if enrolment := enrolment_of(folder):
             return of_given_settings(report_on_settings(folder, enrolment, settings_file)) + of_settings(enrolment)
     return []
+
+
+def check_software() -> list[Check]:
+    return [of_software(report, version("softpedal"))] if (report := installed()) else []
 
 
 def check_trainer(folder: Path) -> Check:

@@ -10,7 +10,7 @@ from edge.core.files import recall, remember
 from edge.core.measures import counted
 from edge.health.board import is_installed
 from edge.protocol.enrolment import Enrolment
-from edge.protocol.messages import HOT_C, NOT_FITTED, SentCheck, SettingsReport, Tally, as_text
+from edge.protocol.messages import HOT_C, NOT_FITTED, SentCheck, SettingsReport, SoftwareReport, Tally, as_text
 from edge.sensors.wake import Findings
 from edge.store.enrolment_file import FILE_NAME, TRAINER_NOTE, settings_in
 from edge.store.log_tail import scrubbed
@@ -178,6 +178,16 @@ def of_models(sequence: int, failure: str | None, moved: bool) -> Check:
     if failure:
         return Check("models", "fail", f"{failure}; {running}", "Publish again, from the trainer.")
     return Check("models", "ok", running)
+
+
+def of_software(report: SoftwareReport, version: str) -> Check:
+    running = f"version {version} runs"
+    if report.state in ("went_back", "refused"):
+        done = "went back from" if report.state == "went_back" else "refused"
+        detail = f"{running}; it {done} update {report.target}, as {report.why}"
+        return Check("software", "ok", detail, "There is nothing to do here: the trainer is told at the next sync.")
+    doing = {"waiting": f"; update {report.target} is here, and ", "trying": " on probation; "}.get(report.state)
+    return Check("software", "ok", f"{running}{doing}{report.why}" if doing else running)
 
 
 def of_trainer(data: Path) -> Check:

@@ -11,7 +11,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -58,15 +58,13 @@ class Releases:
         finally:
             os.close(folder)
 
-    def name_for(self, wheels: Path) -> str:
-        digest = hashlib.sha256(f"{sys.version_info[:2]} {self.user}".encode())
-        for wheel in sorted(wheels.glob("*.whl")):
-            digest.update(wheel.read_bytes())
-        return digest.hexdigest()[:12]
+    def name_for(self, hashes: Iterable[str]) -> str:
+        """The name of the release that is made of the wheels with these hashes."""
+        return hashlib.sha256(f"{sys.version_info[:2]} {self.user} {sorted(hashes)}".encode()).hexdigest()[:12]
 
     def build(self, wheels: Path) -> str:
         """Installs and tries the wheels, and gives the release's name. It touches no other release."""
-        release = self.folder / self.name_for(wheels)
+        release = self.folder / self.name_for(hashes_in(wheels).values())
         if (release / "complete").exists():
             return release.name
         shutil.rmtree(release, ignore_errors=True)
@@ -164,6 +162,10 @@ class Releases:
     def _flush(self) -> None:
         if self.root == Path("/"):
             os.sync()
+
+
+def hashes_in(wheels: Path) -> dict[str, str]:
+    return {wheel.name: hashlib.sha256(wheel.read_bytes()).hexdigest() for wheel in wheels.glob("*.whl")}
 
 
 def put(path: Path, file: SystemFile) -> None:

@@ -9,8 +9,11 @@ from edge.logs.identity import fingerprint
 from edge.store import rescue
 from edge.store.store import CAR_NOTE, SHIFT_NOTE, Store
 
+# Names the last erasure of the whole vehicle that was carried out.
+VEHICLE_NOTE = "vehicle erasure"
 
-def erase(store: Store, ids: Collection[str]) -> int:
+
+def erase(store: Store, ids: Collection[str], in_damaged_files: bool = True) -> int:
     """Deletes the closed trips and the fills with these ids, and gives the number of trips. Follow it with `scrub`."""
     wanted = set(ids)
     if not wanted:
@@ -18,7 +21,7 @@ def erase(store: Store, ids: Collection[str]) -> int:
     joined = {trip_id for alias, trip_id in store.aliases().items() if alias in wanted}
     trips = [trip for trip in store.trips() if trip.summary and (trip.id in wanted or trip.id in joined)]
     fills = [fill for fill in store.fills() if fill.id in wanted]
-    for path in rescue.set_aside_files(store):
+    for path in rescue.set_aside_files(store.path) if in_damaged_files else ():
         if any(_mentions(file, wanted | joined) for file in path.parent.glob(f"{path.name}*")):
             rescue.discard(store, path)
     for trip in trips:

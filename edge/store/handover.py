@@ -14,31 +14,33 @@ from edge.sensors.clock import boot_id
 GO_AHEAD_S = 600
 
 
-class _GoAhead(msgspec.Struct, frozen=True):
+class GoAhead(msgspec.Struct, frozen=True):
     order: SoftwareOrder
     boot: str
     monotonic_s: float
     by_stick: bool
 
+    def stands(self, boot: str, monotonic_s: float) -> bool:
+        """One that came by stick stands until the next sync."""
+        return self.by_stick or (self.boot == boot and monotonic_s - self.monotonic_s < GO_AHEAD_S)
+
 
 class Handover:
     def __init__(self, data: Path) -> None:
         self.root = data / "software"
-        self.files, self._go_ahead = self.root / "files", self.root / "order.json"
+        self.files, self.order_file = self.root / "files", self.root / "order.json"
 
     def file(self, wheel: Wheel) -> Path:
         return self.files / wheel.sha256
 
     def ready(self) -> SoftwareOrder | None:
-        """The order that the unit may switch to now. One that came by stick stands until the next sync."""
-        if (given := recall(self._go_ahead, _GoAhead)) is None:
-            return None
-        is_fresh = given.boot == boot_id() and time.monotonic() - given.monotonic_s < GO_AHEAD_S
-        return given.order if is_fresh or given.by_stick else None
+        """The order that the unit may switch to now."""
+        given = recall(self.order_file, GoAhead)
+        return given.order if given and given.stands(boot_id(), time.monotonic()) else None
 
     def give(self, order: SoftwareOrder, by_stick: bool) -> None:
         """Call it once all wheels are on the disk, and again whenever the trainer repeats the order."""
-        write_whole(self._go_ahead, msgspec.json.encode(_GoAhead(order, boot_id(), time.monotonic(), by_stick)))
+        write_whole(self.order_file, msgspec.json.encode(GoAhead(order, boot_id(), time.monotonic(), by_stick)))
 
     def withdraw(self) -> None:
-        self._go_ahead.unlink(missing_ok=True)
+        self.order_file.unlink(missing_ok=True)

@@ -4,21 +4,21 @@ from edge.store.store import Store
 
 # In place of a trip's id: the next live trip.
 NEXT = "next"
-_NEXT_NOTE = "next trip is private"
+NEXT_NOTE = "next trip is private"
 
 
 def is_marked(store: Store, trip_id: str) -> bool:
     if trip_id == NEXT:
-        return store.note(_NEXT_NOTE) is not None
+        return store.note(NEXT_NOTE) is not None
     return bool(store.db.execute("SELECT 1 FROM trips WHERE id = ? AND private", [trip_id]).fetchone())
 
 
 def mark(store: Store, trip_id: str, private: bool = True) -> bool:
     """Sets or clears the mark. False if it is too late for that."""
     if trip_id == NEXT and private:
-        store.save_note(_NEXT_NOTE, True)
+        store.save_note(NEXT_NOTE, True)
     elif trip_id == NEXT:
-        store.delete_note(_NEXT_NOTE)
+        store.delete_note(NEXT_NOTE)
     elif store.db.execute(
         "UPDATE trips SET private = ?1 WHERE id = ?2 AND private != ?1 AND NOT sent AND NOT offered", [private, trip_id]
     ).rowcount:

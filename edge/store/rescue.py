@@ -26,19 +26,20 @@ UNKNOWN_VEHICLE = "an unknown vehicle"
 _LOG_FILES = ("-wal", "-shm")
 
 
-def set_aside(path: Path) -> None:
+def set_aside(path: Path, why: str = "The database was damaged.") -> Path:
     """Renames the database. Its log files go first, as a stale one beside a new database would spoil that too."""
     with plain_errors(path):
         aside = next(p for n in count(1) if not (p := path.with_name(f"damaged-{n}-{path.name}")).exists())
         for suffix in (*_LOG_FILES, ""):
             with suppress(FileNotFoundError):
                 Path(f"{path}{suffix}").rename(f"{aside}{suffix}")
-    log.warning("The database was damaged. It is kept as %s, and a new one is started.", aside)
+    log.warning("%s It is kept as %s, and another takes its place.", why, aside)
+    return aside
 
 
-def set_aside_files(store: Store) -> list[Path]:
+def set_aside_files(database: Path) -> list[Path]:
     """The damaged databases, newest first."""
-    found = store.path.parent.glob(f"damaged-*-{store.path.name}")
+    found = database.parent.glob(f"damaged-*-{database.name}")
     return sorted(found, key=lambda path: (len(path.name), path.name), reverse=True)
 
 
@@ -51,7 +52,7 @@ def discard(store: Store, aside: Path) -> None:
 
 def salvage(store: Store) -> None:
     """Carries over each damaged file that has not been gone through yet. A full disk only puts that off."""
-    for aside in set_aside_files(store):
+    for aside in set_aside_files(store.path):
         with store.transaction(write=False):
             if store.note(f"salvaged {aside.name}"):
                 continue
@@ -87,29 +88,40 @@ def _copy_memory(old: DamagedFile, store: Store, aside: Path) -> None:
 
 
 def _copy_trips(old: DamagedFile, store: Store) -> int:
-    rows, aliases, saved = _trip_rows(old), list(old.rows("aliases")), 0
-    for seq, row in rows.items():
-        trip, custody = _trip_of({"recorded_for": UNKNOWN_VEHICLE} | row)
-        readings = _readings(old, seq, trip.summary)
+    aliases, saved = list(old.rows("aliases")), 0
+    for seq, row in trip_rows(old).items():
         with store.transaction():
-            if (trip.summary or len(readings)) and store.trip(trip.id) is None and not store.is_erased([trip.id]):
-                store.save_trip(trip)
-                store.save_custody(trip.id, custody)
-                store.add_aliases(trip.id, [one["alias"] for one in aliases if one["trip"] == trip.id])
-                store.add_readings(trip.id, 0, readings)
-                if not len(readings):
-                    store.delete_readings(trip.id)
-                for shown in old.rows("derived", seq, seq):
-                    with suppress(*derived.UNREADABLE):
-                        if length(values := derived.unpack(shown["labels"], shown["data"])) == len(readings):
-                            store.save_derived(trip.id, values)
-                saved += 1
+            saved += copy_trip(old, store, seq, row, [one["alias"] for one in aliases if one["trip"] == row.get("id")])
     return saved
 
 
-def _trip_rows(old: DamagedFile) -> dict[int, Row]:
+def copy_trip(old: DamagedFile, store: Store, seq: int, row: Row, aliases: list[str], place: int | None = None) -> bool:
+    """False if nothing is left of the trip, or the store has it or has erased it."""
+    trip, custody = trip_of({"recorded_for": UNKNOWN_VEHICLE} | row)
+    if store.trip(trip.id) or store.is_erased([trip.id]):
+        return False
+    if not (len(readings := readings_in(old, seq, trip.summary)) or trip.summary):
+        return False
+    store.save_trip(trip, place)
+    store.save_custody(trip.id, custody)
+    store.add_aliases(trip.id, aliases)
+    store.add_readings(trip.id, 0, readings)
+    if not len(readings):
+        store.delete_readings(trip.id)
+    copy_derived(old, store, seq, trip.id, len(readings))
+    return True
+
+
+def copy_derived(old: DamagedFile, store: Store, seq: int, trip_id: str, seconds: int) -> None:
+    for shown in old.rows("derived", seq, seq):
+        with suppress(*derived.UNREADABLE, KeyError):
+            if length(values := derived.unpack(shown["labels"], shown["data"])) == seconds:
+                store.save_derived(trip_id, values)
+
+
+def trip_rows(old: DamagedFile) -> dict[int, Row]:
     """Each trip's cells by its number. Where its row is lost, the indexes may still have its id and start."""
-    whole = {row["seq"]: row for row in old.rows("trips")}
+    whole = {row["_rowid"]: row for row in old.rows("trips")}
     ids, starts = old.indexed("trips", "id"), old.indexed("trips", "start")
     last = max(0, *whole, *ids, min(old.last_rowid("samples") // PLACES, len(whole) + len(ids) + 1000))
     return {
@@ -119,7 +131,7 @@ def _trip_rows(old: DamagedFile) -> dict[int, Row]:
     }
 
 
-def _trip_of(row: Row) -> tuple[Trip, Custody]:
+def trip_of(row: Row) -> tuple[Trip, Custody]:
     """Takes each cell that still makes sense. A trip that has lost its summary is closed as after a power cut."""
     trip = Trip(secrets.token_hex(6), "live", "", Setup(coached=None))
     for field in msgspec.structs.fields(Trip):
@@ -133,10 +145,10 @@ def _trip_of(row: Row) -> tuple[Trip, Custody]:
     return trip, custody
 
 
-def _readings(old: DamagedFile, seq: int, summary: Summary | None) -> Array:
+def readings_in(old: DamagedFile, seq: int, summary: Summary | None) -> Array:
     """A trip's readings at one row a second, with those on bad pages missing."""
     seconds = summary.duration_s if summary else 2 * MAX_TRIP_S
-    found = {row["place"] % PLACES: row for row in old.rows("samples", seq * PLACES, seq * PLACES + seconds - 1)}
+    found = {row["_rowid"] % PLACES: row for row in old.rows("samples", seq * PLACES, seq * PLACES + seconds - 1)}
     matrix = np.full(((seconds if summary else max(found) + 1) if found else 0, len(CHANNELS)), np.nan)
     for second, row in found.items():
         with suppress(ValueError):

@@ -25,7 +25,7 @@ from sqlite_utils import Database as Database
 # Each by the version that it leads to. The first creates the oldest version that can be opened.
 Migrations = Mapping[int, Callable[[Database], None]]
 _BELIEVABLE_VERSIONS = range(1, 200)
-_COLUMNS = "SELECT t.name, c.name FROM sqlite_master t, pragma_table_info(t.name) c WHERE t.type = 'table'"
+COLUMNS = "SELECT t.name AS owner, c.name FROM sqlite_master t, pragma_table_info(t.name) c WHERE t.type = 'table'"
 
 
 def is_corruption(error: Exception) -> bool:
@@ -161,9 +161,9 @@ class Sqlite:
     def _schema_is_spoilt(self) -> bool:
         """Whether the file lacks a column that its version should have."""
         try:
-            version, found = self._version(), set(self.db.execute(_COLUMNS))
+            version, found = self._version(), set(self.db.execute(COLUMNS))
         except sqlite3.Error as error:
             return is_corruption(error) or error.sqlite_errorcode == sqlite3.SQLITE_ERROR
         with closing(Database(memory=True, execute_plugins=False)) as sound:
             self._apply(sound, after=0, up_to=version)
-            return not set(sound.execute(_COLUMNS)) <= found
+            return not set(sound.execute(COLUMNS)) <= found

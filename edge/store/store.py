@@ -202,6 +202,9 @@ class Store(Sqlite):
         except ValueError as error:
             raise DamagedStoreError(f"{self.path} is damaged (trip {trip_id} holds text).") from error
 
+    def count_readings(self, trip_id: str) -> int:
+        return int(self.db.execute(f"SELECT count(*) FROM {samples_of(self._seq(trip_id))}").fetchone()[0])
+
     def count_positions(self, trip_id: str) -> int:
         return int(self.db.execute(f"SELECT count(lat) FROM {samples_of(self._seq(trip_id))}").fetchone()[0])
 

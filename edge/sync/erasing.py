@@ -15,16 +15,14 @@ from edge.store.sqlite import as_json
 from edge.store.store import Store
 from edge.store.vin_check import VinCheck
 
-_VEHICLE_ERASURE_NOTE = "vehicle erasure"
-
 
 def vehicle_was_erased(store: Store, answer: Answer) -> bool:
     """Whether the answer tells of an erasure of this vehicle that the unit has not carried out yet."""
-    return answer.vehicle_erasure is not None and store.note(_VEHICLE_ERASURE_NOTE) != as_json(answer.vehicle_erasure)
+    return answer.vehicle_erasure is not None and store.note(erasure.VEHICLE_NOTE) != as_json(answer.vehicle_erasure)
 
 
 def log_of(data: Path, store: Store) -> Log:
-    return Log(log_tail.read(data), msgspec.json.decode(store.note(_VEHICLE_ERASURE_NOTE) or "null"))
+    return Log(log_tail.read(data), msgspec.json.decode(store.note(erasure.VEHICLE_NOTE) or "null"))
 
 
 def carry_out(data: Path, store: Store, enrolment: Enrolment, answer: Answer) -> int:
@@ -42,7 +40,7 @@ def carry_out(data: Path, store: Store, enrolment: Enrolment, answer: Answer) ->
             write_whole(data / FILE_NAME, msgspec.json.encode(msgspec.structs.replace(enrolment, vin=None)))
         known = {*store.profiles(), *store.calibrations(), store.last_vin()}
         erasure.forget_vehicles(store, {label for label in known if _is_enrolled(label, enrolment, vin_check)})
-        store.save_note(_VEHICLE_ERASURE_NOTE, answer.vehicle_erasure)
+        store.save_note(erasure.VEHICLE_NOTE, answer.vehicle_erasure)
     return count
 
 

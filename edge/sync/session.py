@@ -20,6 +20,7 @@ from edge.protocol.packing import pack
 from edge.protocol.trust import Trust
 from edge.sensors.clock import boot_id, is_synchronised
 from edge.sensors.ecu import CarFacts
+from edge.software.report import note_contact
 from edge.store import fill_outbox, outbox, private_trips, vitals
 from edge.store.enrolment_file import load_config, settings_in
 from edge.store.folder import agent_runs
@@ -137,6 +138,7 @@ class Session:
         if settings.take_settings(self._data, self._store, self.enrolment, self._settings_file, answer.settings):
             self.outcome.new_settings = True
         self._trial.take(answer, _now(), by_stick)
+        note_contact(self._data, "answered")
         vitals.note_heard(self._data)
 
     def uploads(self) -> Iterator[tuple[str, bytes]]:
@@ -191,6 +193,7 @@ class Session:
             self.outcome.problems.append(ConfigError(f"The old settings stay, as {health.settings.problem}."))
         self.outcome.silent_until = self._trial.until_day(_now())
         self.outcome.staged = max((e.sequence for e in self._bundles.entries() if e.state == READY), default=None)
+        note_contact(self._data, "synced")
         return self.outcome
 
     def over(self, link: Link) -> Outcome:
