@@ -21,6 +21,8 @@ KEY_ON_S = 300
 # A sync that has had its answer may be busy with a week's trips, so its time counts at this share.
 ANSWERED_SHARE = 0.1
 STICK_FAILURES = 2
+# As long as the agent's watchdog allows.
+STALL_S = 30
 
 
 class Limits(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -78,8 +80,9 @@ class Record(msgspec.Struct):
         self.down_s = self.down_s + look.seconds if look.pulse is None else 0
         working = {*(look.pulse or ()), *([TRAINER] if look.answered and look.synced else [])}
         self.lacking = [part for part in self.lacking if part not in working and f"no-{part}" not in old_can_use]
-        if look.pulse is None or look.crashes:
+        if look.crashes or self.down_s >= STALL_S:
             self.unbroken_s = self.steady_s = 0
+        if look.pulse is None or look.crashes:
             return
         self.unbroken_s += look.seconds
         self.steady_s = self.steady_s + look.seconds if set(self.lacking) <= {TRAINER} else 0

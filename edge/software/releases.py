@@ -137,23 +137,22 @@ class Releases:
     def _install(self, wheels: Path, release: Path) -> None:
         own, pip = (next(wheels.glob(f"{name}-*.whl"), None) for name in (CAB, "pip"))
         if not (own and pip):
-            raise ReleaseError("it lacks the wheel of softpedal or of pip")
-        # pip runs from its wheel, so Debian's python3-venv is not needed.
-        run("it does not install", [sys.executable, "-I", "-m", "venv", "--without-pip", release])
-        options = ["--quiet", "--no-index", "--no-cache-dir", "--disable-pip-version-check", "--find-links", wheels]
-        wanted = f"{own}{'' if self.user == CAB else '[trainer]'}"
-        install = [release / "bin/python", "-I", pip / "pip", "--isolated", "install", *options, wanted]
-        run("it does not install", ["env", f"PIP_CONFIG_FILE={os.devnull}", *install, "--no-compile"], BUILD_S)
-        # As with pip, a file that does not compile matters only once it is imported.
-        with suppress(ReleaseError):
-            unused = ["-x", UNUSED] if self.user == CAB else []
-            run("", [sys.executable, "-I", "-m", "compileall", "-qq", "-j2", *unused, release / "lib"], BUILD_S)
+            raise ReleaseError("it lacks its own wheel or pip's")
+        self._unpack(own, pip, release)
         if self.user == CAB:
             # The next update fetches only the wheels that are not here.
             (release / "wheels").mkdir()
             for wheel in wheels.glob("*.whl"):
                 shutil.copyfile(wheel, release / "wheels" / wheel.name)
             shutil.copyfile(self._kit(release) / "packages.sh", release / "packages.sh")
+
+    def _unpack(self, own: Path, pip: Path, release: Path) -> None:
+        # pip runs from its wheel, so Debian's python3-venv is not needed.
+        run("it does not install", [sys.executable, "-I", "-m", "venv", "--without-pip", release])
+        options = ["--quiet", "--no-index", "--no-cache-dir", "--disable-pip-version-check", "--find-links", own.parent]
+        wanted = f"{own}{'' if self.user == CAB else '[trainer]'}"
+        install = [release / "bin/python", "-I", pip / "pip", "--isolated", "install", *options, wanted]
+        run("it does not install", ["env", f"PIP_CONFIG_FILE={os.devnull}", *install], BUILD_S)
 
     @staticmethod
     def _kit(release: Path) -> Path:
@@ -212,6 +211,8 @@ def main() -> None:
     for name in ("root", "user", "step", "subject"):
         parser.add_argument(name)
     given = parser.parse_args()
+    # It names the wheel that this runs from, which the self-test must not import.
+    os.environ.pop("PYTHONPATH", None)
     releases = Releases(Path(given.root), given.user)
     try:
         if given.step == "build":

@@ -16,13 +16,13 @@ from edge.core.trip import Profile
 from edge.store import erasure, private_trips, rescue, schema
 from edge.store.damaged import DamagedFile, Row
 from edge.store.sqlite import COLUMNS, plain_errors
-from edge.store.store import FILE_NAME, PLACES, FillRecord, Store, samples_of
+from edge.store.store import FILE_NAME, PLACES, Custody, FillRecord, Store, samples_of
 
 # If it is damaged, it is set aside under a name by which salvage and erasure find it.
 COPY_NAME = f"before-update-{FILE_NAME}"
 FORMAT = max(schema.MIGRATIONS)
 # What can change in a closed trip.
-_CHANGING = ("private", "sent", "offered", "other_trainer", "recorded_for", "driver", "clock")
+_CHANGING = ("private", "driver", "clock", *Custody.__struct_fields__)
 # The type of each note that this version could not do with in another shape.
 NoteKinds = Mapping[str, object]
 
@@ -144,11 +144,13 @@ def _follow_trips(later: DamagedFile, copy: Store, rows: dict[int, Row]) -> None
     for seq, stored in rows.items():
         # A mark that cannot be read may have been set.
         row = {"private": 1} | stored
-        own = known.get(row.get("id"))
+        if own := known.get(row.get("id")):
+            # No cell of a stored trip is ever emptied on purpose.
+            row = own | {name: cell for name, cell in row.items() if cell is not None}
         aliases = [one["alias"] for one in joined if one.get("trip") == row.get("id") and "alias" in one]
         if own is None and not row.get("id") and seq <= newest:
             continue
-        if own and not own["open"] and not aliases and all(row.get(name, own[name]) == own[name] for name in _CHANGING):
+        if own and not own["open"] and not aliases and all(row[name] == own[name] for name in _CHANGING):
             continue
         with copy.transaction():
             if own is None:
@@ -157,7 +159,7 @@ def _follow_trips(later: DamagedFile, copy: Store, rows: dict[int, Row]) -> None
                 if added and row["private"] and private_trips.NEXT_NOTE not in _notes_in(later):
                     private_trips.mark(copy, private_trips.NEXT, False)
             else:
-                added = _update_trip(later, copy, seq, own | row, aliases)
+                added = _update_trip(later, copy, seq, row, aliases)
             for alias in aliases if added else ():
                 copy.delete_trip(alias)
 
