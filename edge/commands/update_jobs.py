@@ -36,7 +36,7 @@ NOTE_KINDS = {
     "removed fills": list[str],
 }
 # Without these a unit cannot sync. Settings and bundles that it cannot read are passed over, and sent again.
-VITAL_FILES: dict[str, type] = {enrolment_file.FILE_NAME: Enrolment, trust_file.FILE_NAME: KeyLists}  # type: ignore[dict-item]
+VITAL_FILES: dict[str, type] = {enrolment_file.FILE_NAME: Enrolment, trust_file.FILE_NAME: KeyLists}
 KEPT = "before-update"
 # Whether a sensor worked goes by this much of the last drive.
 LAST_S = 120

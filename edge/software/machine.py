@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from edge.sensors.clock import boot_id
-from edge.software.releases import UPDATER, ReleaseError, Releases, run
+from edge.software.releases import UPDATER, Command, ReleaseError, Releases, run
 
 AGENT, STICKS = "softpedal-agent.service", "softpedal-usb@*.service"
 _DATA_USERS = (AGENT, "softpedal-sync.timer", "softpedal-sync.service", STICKS)
@@ -33,7 +33,13 @@ class Machine:
 
     def job(self, release: str, *arguments: str, failure: str) -> list[str]:
         """The words that one of a release's jobs prints. Root itself never opens the database or a sensor."""
-        command = [self.releases.folder / release / "bin/python", "-I", "-m", "edge.commands.update_jobs", self.data]
+        command: Command = [
+            self.releases.folder / release / "bin/python",
+            "-I",
+            "-m",
+            "edge.commands.update_jobs",
+            self.data,
+        ]
         return self.releases.run_as_user(failure, [*command, *arguments], limit_s=1800).split()
 
     def services(self) -> Services:

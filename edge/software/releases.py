@@ -24,6 +24,7 @@ UNITS = "etc/systemd/system"
 BUILD_S = 3600
 # Compiling takes most of a build's time, and these folders hold half of the code. They still run, uncompiled.
 UNUSED = "/site-packages/(trainer|google|onnxruntime/(transformers|quantization|tools)|.*/(tests|testsuite|lexers))/"
+Command = Sequence[str | Path]
 
 
 class ReleaseError(Exception):
@@ -73,7 +74,7 @@ class Releases:
             with tempfile.TemporaryDirectory() as scratch:
                 if self.root == Path("/"):
                     shutil.chown(scratch, self.user)
-                models = [release / "bin/softpedal", "models", "--config", os.devnull, "--data", scratch]
+                models: Command = [release / "bin/softpedal", "models", "--config", os.devnull, "--data", scratch]
                 self.run_as_user("it fails its self-test", models)
             self.system_files(release.name)
         except BaseException:
@@ -84,7 +85,7 @@ class Releases:
         self._flush()
         return release.name
 
-    def run_as_user(self, failure: str, command: Sequence[str | Path], limit_s: float = 900) -> str:
+    def run_as_user(self, failure: str, command: Command, limit_s: float = 900) -> str:
         """Runs a command as the service's user. A scratch root has no such user."""
         if self.root == Path("/"):
             as_user = [f"--reuid={self.user}", f"--regid={self.user}", "--init-groups", "--no-new-privs"]
@@ -149,10 +150,21 @@ class Releases:
     def _unpack(self, own: Path, pip: Path, release: Path) -> None:
         # pip runs from its wheel, so Debian's python3-venv is not needed.
         run("it does not install", [sys.executable, "-I", "-m", "venv", "--without-pip", release])
-        options = ["--quiet", "--no-index", "--no-cache-dir", "--disable-pip-version-check", "--find-links", own.parent]
+        options: Command = [
+            "--quiet",
+            "--no-index",
+            "--no-cache-dir",
+            "--disable-pip-version-check",
+            "--find-links",
+            own.parent,
+        ]
         wanted = f"{own}{'' if self.user == CAB else '[trainer]'}"
-        install = [release / "bin/python", "-I", pip / "pip", "--isolated", "install", *options, wanted]
-        run("it does not install", ["env", f"PIP_CONFIG_FILE={os.devnull}", *install], BUILD_S)
+        install: Command = [release / "bin/python", "-I", pip / "pip", "--isolated", "install", *options, wanted]
+        run("it does not install", ["env", f"PIP_CONFIG_FILE={os.devnull}", *install, "--no-compile"], BUILD_S)
+        # As with pip, a file that does not compile matters only once it is imported.
+        with suppress(ReleaseError):
+            unused = ["-x", UNUSED] if self.user == CAB else []
+            run("", [sys.executable, "-I", "-m", "compileall", "-qq", "-j2", *unused, release / "lib"], BUILD_S)
 
     @staticmethod
     def _kit(release: Path) -> Path:
@@ -185,7 +197,7 @@ def put(path: Path, file: SystemFile) -> None:
     _to_disk(path.parent)
 
 
-def run(failure: str, command: Sequence[str | Path], limit_s: float = 900) -> str:
+def run(failure: str, command: Command, limit_s: float = 900) -> str:
     """The command's output. If it fails, its last words follow `failure` in the error."""
     try:
         done = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=limit_s, cwd="/")

@@ -99,9 +99,12 @@ def roots(tmp_path_factory):
         install(folder / name, "--wheels", toys, *options)
         for stock in ("usr/lib/systemd/system", "lib/systemd/system"):
             shutil.copytree(Path("/", stock), folder / name / stock, symlinks=True)
-        for tool in ("bin/bash", "bin/mount", "bin/umount", "bin/rm", "bin/sync", "usr/bin/test"):
+        for tool in ("bin/bash", "bin/mount", "bin/umount", "bin/rm", "bin/sync", "bin/systemctl", "usr/bin/test"):
             (folder / name / tool).parent.mkdir(exist_ok=True)
             shutil.copy(Path("/", tool), folder / name / tool)
+        # It is a link that leads out of this root.
+        (python := folder / name / "opt/softpedal/current/bin/python").unlink()
+        shutil.copy("/bin/sync", python)
     return folder
 
 
