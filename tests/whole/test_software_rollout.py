@@ -282,6 +282,19 @@ def test_signing_needs_no_home_and_the_server_needs_no_key(fleet, trainer):
     assert "lacks lib>=1 for Python 3.11" in fleet.software("make", out / "2", "--wheels", wheels, code=1)
 
 
+def test_a_replaced_key_takes_its_versions_and_its_numbers_with_it(fleet):
+    out = fleet.publish()
+    fleet.van.sync()
+    fleet.report = replace(CARD, number=10**9, key=keys.trust_in(fleet.home).software)
+    fleet.run("keys", "replace", "software")
+    fleet.van.sync()
+    assert fleet.handover.ready() is None and "sign it again" in fleet.software("status")
+    fleet.software("sign", out)
+    fleet.software("add", out)
+    fleet.van.sync()
+    assert fleet.handover.ready().signed == signed_in_folder(out)
+
+
 def test_old_wheels_go_unless_a_unit_runs_them_and_a_backup_has_the_rest(fleet):
     fleet.report = replace(CARD, number=1)
     fleet.publish()

@@ -140,7 +140,7 @@ def overview(catalogue: Catalogue, only: VehicleRow | None = None) -> list[Vehic
                         bool(u.revoked),
                         _iso(u.last_seen),
                         u.health,
-                        u.health and u.health.version,
+                        u.health.version if u.health else None,
                         diagnosed[u.id].condition,
                         diagnosed[u.id].part,
                     )

@@ -7,7 +7,11 @@ from trainer.services.software_rollout import Change
 from trainer.services.software_status import SoftwareStatus, SoftwareVersion, UnitSoftware
 from trainer.services.software_versions import Added
 
-_STOPS = {"operator": "stopped", "went_back": "stopped: a unit went back", "unheard": "stopped: a unit is unheard"}
+_STOPS = {
+    "operator": "stopped",
+    "went_back": "stopped, as a unit went back",
+    "unheard": "stopped, as a unit is unheard",
+}
 _FLAWS = {"no_wheels": "its wheels are gone", "old_key": "sign it again: its key was replaced"}
 _MEANINGS = {
     "needs its card": "Upgrade its card once, and it takes software from then on.",
