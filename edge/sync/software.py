@@ -74,7 +74,8 @@ class SoftwareUpdate:
             return
         order, progress = answer.software, self._progress
         with suppress(OSError):
-            if order and self._holds(order):
+            # An order that the updater has given up would wake it at every sync.
+            if order and self._holds(order) and self._is_open():
                 self._handover.give(order, by_stick)
             else:
                 self._handover.withdraw()
@@ -90,8 +91,9 @@ class SoftwareUpdate:
         order, own = answer.software, self._own()
         if order is None or own is None or own.state == "trying" or self._is_outdated(answer, by_stick):
             return None
+        trust = trust_of(self._data, self._enrolment)
         try:
-            manifest = authentic_software(order.signed, trust_of(self._data, self._enrolment))
+            manifest = authentic_software(order.signed, trust)
         except SoftpedalError as error:
             # The number only says which version the report is about.
             self._begin(SoftwareReport(target=max(_claimed_number(order), own.number + 1), attempt=order.attempt))
@@ -99,7 +101,8 @@ class SoftwareUpdate:
         if _is_past(own, manifest.number, order.attempt):
             return None
         self._begin(SoftwareReport(target=manifest.number, attempt=order.attempt))
-        if reason := why_not(manifest, own, version("softpedal"), self._enrolment.lowest_software):
+        lowest = self._enrolment.lowest_software if self._enrolment.software_key == trust.software else 0
+        if reason := why_not(manifest, own, version("softpedal"), lowest):
             return self._refusal(reason)
         if self._holds(order):
             return None
@@ -163,10 +166,13 @@ class SoftwareUpdate:
     def _bytes_here(self) -> int:
         return sum(path.stat().st_size for path in self._handover.files.iterdir())
 
-    def _is_worth_keeping(self) -> bool:
+    def _is_open(self) -> bool:
+        """Whether the last order has yet to be confirmed or given up."""
         own, order = self._own(), self._progress.report
-        has_room = shutil.disk_usage(self._data).free > 2 * LOW_BYTES
-        return own is not None and has_room and not _is_past(own, order.target, order.attempt)
+        return own is not None and not _is_past(own, order.target, order.attempt)
+
+    def _is_worth_keeping(self) -> bool:
+        return self._is_open() and shutil.disk_usage(self._data).free > 2 * LOW_BYTES
 
     def _is_outdated(self, answer: Answer, by_stick: bool) -> bool:
         """A stick may have been written before a stop that the unit has since heard of."""

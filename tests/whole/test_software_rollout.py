@@ -142,6 +142,17 @@ def test_a_folder_that_has_lost_a_wheel_is_not_handed_over(fleet):
     assert fleet.handover.ready() is None
 
 
+def test_an_order_that_the_updater_refused_is_handed_over_only_for_a_retry(fleet):
+    fleet.publish()
+    fleet.van.sync()
+    fleet.report = replace(CARD, state="refused", target=1, why="it fails its self-test")
+    fleet.van.sync()
+    assert fleet.handover.ready() is None and fleet.standing()["why"] == "it fails its self-test"
+    fleet.software("resume", "--retry")
+    fleet.van.sync()
+    assert fleet.handover.ready().attempt == 1
+
+
 def test_a_long_fetch_gives_way_to_trips(fleet, monkeypatch):
     fleet.publish()
     monkeypatch.setattr("edge.sync.software.TURN_S", 0)
