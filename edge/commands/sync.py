@@ -1,6 +1,7 @@
 """`softpedal enrol` and `softpedal sync`"""
 
 import os
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -95,7 +96,7 @@ def _sync(stick: Path | None, data: Path) -> "Outcome":
         # Before the slow imports, as the timer mostly finds the trainer out of reach.
         way = stick or reach(enrolment, data)
         from edge.health.board import Board
-        from edge.health.report import diagnosis_of
+        from edge.health.report import diagnosis_of, with_models
         from edge.store.folder import sole_sync, with_store
         from edge.sync.distress import send_distress
         from edge.sync.session import Session
@@ -103,7 +104,7 @@ def _sync(stick: Path | None, data: Path) -> "Outcome":
 
         def job(store: "Store") -> "Outcome":
             session = Session(data, store, enrolment, settings_file())
-            session.diagnosis = diagnosis_of(data, Board(), bool(stick))
+            session.diagnose = partial(with_models, diagnosis_of(data, Board(), bool(stick)))
             return sync_with_stick(session, way) if isinstance(way, Path) else session.over(way)
 
         with sole_sync(data):

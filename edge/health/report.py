@@ -3,15 +3,19 @@
 import time
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from edge.core.errors import StoreError
 from edge.health.board import Board, is_installed
-from edge.health.verdict import Check, as_sent, of_coach, of_crashes, of_heat, of_storage, of_supply, of_trainer
+from edge.health.verdict import Check, as_sent, of_coach, of_crashes, of_heat, of_models, of_storage, of_supply
 from edge.protocol.messages import Diagnosis
+from edge.sensors.clock import boot_id
 from edge.store import vitals
 from edge.store.folder import agent_runs
+from edge.store.installed_bundles import InstalledBundles
 
 # The first sync of a boot can come before the coach is up. Its service is given this long to start.
-STARTING_S = 180
+STARTING_S, RESTARTING_S = 180, 60
 _SENSORS = ("adapter", "ecu", "gps")
 
 
@@ -23,7 +27,8 @@ def check_coach(data: Path) -> Check:
         return of_coach("running")
     if not is_installed():
         return of_coach("stopped" if (data / vitals.FILE_NAME).exists() else "unused")
-    return of_coach("starting" if time.monotonic() < STARTING_S else "stopped")
+    due_s = max(STARTING_S, kept.stopped_s + RESTARTING_S if kept.boot == boot_id() else 0)
+    return of_coach("starting" if time.monotonic() < due_s else "stopped")
 
 
 def check_board(data: Path, board: Board) -> list[Check]:
@@ -36,7 +41,8 @@ def diagnosis_of(data: Path, board: Board, by_stick: bool, card_fault: StoreErro
     kept = vitals.load(data)
     checks = {name: as_sent(Check(name, "skipped", "no drive has shown it yet")) for name in _SENSORS}
     checks |= {"storage": as_sent(of_storage(None, 0, "the database opens"))} | {one.name: one for one in kept.checks}
-    fresh = [check_coach(data), *check_board(data, board), *([of_trainer(data)] if by_stick else [])]
+    trainer = Check("trainer", "ok", "by stick" if by_stick else "it answers")
+    fresh = [check_coach(data), *check_board(data, board), trainer]
     checks |= {one.name: as_sent(one) for one in fresh}
     if card_fault:
         checks["storage"] = as_sent(of_storage(card_fault.message, 0))
@@ -50,3 +56,9 @@ def diagnosis_of(data: Path, board: Board, by_stick: bool, card_fault: StoreErro
         damaged_databases=len(list(data.glob("damaged-*.db"))),
         by_stick=by_stick,
     )
+
+
+def with_models(diagnosis: Diagnosis, bundles: InstalledBundles) -> Diagnosis:
+    """Adds the one check that a sync can change."""
+    models = of_models(bundles.models.manifest.sequence, bundles.failure(), bundles.moved)
+    return replace(diagnosis, checks=[*diagnosis.checks, as_sent(models)])

@@ -143,7 +143,7 @@ def of_coach(state: Literal["running", "starting", "stopped", "unused"]) -> Chec
 
 def of_crashes(crashes: int, last: str) -> Check:
     advice = "Its log is on the unit's page of the console."
-    return Check("coach", "fail", f"it has crashed {crashes} times lately, last as {last}", advice)
+    return Check("coach", "fail", f"it has crashed {crashes} times lately, the last time because {last}", advice)
 
 
 def of_supply(low_now: bool | None, tally: Tally) -> Check:

@@ -60,7 +60,6 @@ class Watch:
         self._was_low = self._was_hot = False
         if not vitals.in_crash_loop(before, boot):
             self._save()
-        self._saved_at = -SAVE_NEWS_EVERY_S
 
     def poll(self, hurried: bool = False) -> None:
         seen = self._seen()
@@ -115,7 +114,12 @@ class Watch:
             self._vitals = replace(self._vitals, checks=list(kept.values()))
 
     def _is_worth_saving(self) -> bool:
-        if self._seconds - self._saved_at < SAVE_NEWS_EVERY_S:
+        # A dip may be the last thing before the power goes. Each of the first few counts, and then each doubling.
+        dips, saved_dips = self._vitals.tally.dips or 0, self._saved.tally.dips or 0
+        if dips > saved_dips and (dips <= 8 or dips >= 2 * saved_dips):
+            return True
+        # The first verdicts should make the first sync.
+        if self._seconds - self._saved_at < (3 if self._seconds < SAVE_NEWS_EVERY_S else SAVE_NEWS_EVERY_S):
             return False
         driven_s = self._vitals.tally.driven_s - self._saved.tally.driven_s
         return _news_in(self._vitals) != _news_in(self._saved) or driven_s >= SAVE_EVERY_DRIVEN_S
@@ -130,9 +134,7 @@ def _news_in(found: vitals.Vitals) -> tuple[object, ...]:
     """What should not wait for the next regular write, since the power can go before it."""
     tally = found.tally
     heat = tally.hottest_c and tally.hottest_c // 2, tally.hot_s // SAVE_EVERY_DRIVEN_S
-    # Each of the first few dips matters. After those, each doubling does.
-    dips = tally.dips and (min(tally.dips, 8), tally.dips.bit_length())
-    return found.running, found.idle_starts, found.checks, heat, dips
+    return found.running, found.idle_starts, found.checks, heat
 
 
 def _last_speed_kmh(data: Path, boot: str) -> float:

@@ -84,7 +84,10 @@ def take_stacks(data: Path) -> list[str]:
 
 @contextmanager
 def kept(data: Path, names: Sequence[str], writes: bool = True) -> Iterator[None]:
-    """Keeps Softpedal's own log lines, and the failure that ends the block. `names` are the drivers'."""
+    """Keeps Softpedal's own log lines, and the failure that ends the block. `names` are the drivers'.
+
+    Unless `writes`, as in a loop of crashes, nothing is written in the first minute.
+    """
     handler, logger = _Handler(data, names, writes), logging.getLogger("edge")
     with ExitStack() as stack:
         logger.addHandler(handler)
@@ -114,12 +117,6 @@ class _Handler(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         now = time.monotonic()
-        if not self._waiting:
-            # A coach that has run for this long is out of its loop of crashes.
-            due_s = self._written_at + WRITE_EVERY_S - now if self._writes else WRITE_EVERY_S
-            timer = Timer(max(due_s, GATHER_S), self._write)
-            timer.daemon = True
-            timer.start()
         if now - self._counted_from > 3600:
             self._counts, self._counted_from = Counter(), now
         self._counts[text := record.getMessage()] += 1
@@ -128,6 +125,12 @@ class _Handler(logging.Handler):
             self.note(text + times, record.exc_info[1] if record.exc_info else None)
 
     def note(self, text: str, error: BaseException | None) -> None:
+        if not self._waiting:
+            # A coach that has run for this long is out of its loop of crashes.
+            due_s = self._written_at + WRITE_EVERY_S - time.monotonic() if self._writes else WRITE_EVERY_S
+            timer = Timer(max(due_s, GATHER_S), self._write)
+            timer.daemon = True
+            timer.start()
         self._waiting.append(stamped(scrubbed(text, self._names)))
         if error:
             frames = traceback.extract_tb(error.__traceback__)[-FRAMES:]

@@ -1,5 +1,6 @@
 """What the coach has seen of the unit's own parts, kept across restarts until the trainer has heard it."""
 
+import time
 from pathlib import Path
 
 import msgspec
@@ -22,6 +23,8 @@ class Vitals(msgspec.Struct, frozen=True):
     """That of the coach's last start."""
     running: bool = False
     """It has started, and no stop has been noted since."""
+    stopped_s: float = 0.0
+    """When it last stopped, on the monotonic clock of `boot`."""
     crashes_in_boot: Count = 0
     last_crash: Text = ""
     idle_starts: Count = 0
@@ -76,6 +79,8 @@ def in_crash_loop(vitals: Vitals, boot: str) -> bool:
 def note_stop(data: Path, boot: str, result: str, status: str = "") -> None:
     """Notes how the coach ended, given as systemd's SERVICE_RESULT and EXIT_STATUS."""
     vitals, stacks = load(data), log_tail.take_stacks(data)
+    if not in_crash_loop(vitals, boot):
+        vitals = replace(vitals, stopped_s=time.monotonic())
     if result == "success" or in_crash_loop(vitals, boot):
         save(data, replace(vitals, running=False))
         return

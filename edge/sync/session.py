@@ -1,7 +1,7 @@
 """The unit's side of one sync, whichever way the bytes travel."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from importlib.metadata import version
 from pathlib import Path
 
@@ -66,7 +66,7 @@ class Session:
         self._software = SoftwareUpdate(data, enrolment)
         self._refusal: str | None = None
         self.outcome = Outcome()
-        self.diagnosis: Diagnosis | None = None
+        self.diagnose: Callable[[InstalledBundles], Diagnosis | None] = lambda _: None
         with store.transaction():
             outbox.set_apart(store, VinCheck(data).is_elsewhere)
             newest = store.position()[0]
@@ -105,7 +105,7 @@ class Session:
                 software=self._software.report(),
                 trial_revision=self._trial.revision(),
                 silenced_by="settings" if silent else "trial" if self._trial.until_day(_now()) else "",
-                diagnosis=self.diagnosis,
+                diagnosis=self.diagnose(bundles),
             )
             hello = Hello(
                 health,

@@ -10,8 +10,10 @@ from functools import partial
 
 import pytest
 
+from edge.health import report
 from edge.health.board import Board
 from edge.health.watch import Watch
+from edge.sensors.clock import boot_id
 from edge.sensors.gps import GpsSource
 from edge.sensors.obd import ObdSource, open_elm
 from edge.sensors.wake import Findings
@@ -168,7 +170,7 @@ def dip(pi):
 def dips_and_then_a_reboot(pi):
     for _ in range(3):
         dip(pi.run(STOPPED))
-    pi.wait(30).boot()
+    pi.boot()
 
 
 def starter_dips_before_the_coach_is_up(pi):
@@ -266,6 +268,15 @@ def test_a_fault_is_kept_until_it_has_been_heard_and_driven_off(pi, monkeypatch)
         assert pi.report()["unit"]["part"] == "supply"
         pi.wait(600)
     assert pi.report()["unit"]["part"] is None
+
+
+@pytest.mark.parametrize(("up_s", "status"), [(40, "skipped"), (400, "fail"), (1030, "skipped")])
+def test_an_installed_coach_is_given_time_to_start_and_restart(tmp_path, monkeypatch, up_s, status):
+    monkeypatch.setattr(report, "is_installed", lambda: True)
+    monkeypatch.setattr(report, "time", FakeClock(up_s))
+    if up_s > 1000:
+        vitals.save(tmp_path, vitals.Vitals(boot_id(), stopped_s=1000))
+    assert report.check_coach(tmp_path).status == status
 
 
 def crash(pi):

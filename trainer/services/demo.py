@@ -83,7 +83,7 @@ _SICK = {
         msgspec.structs.replace(_TALLY, hottest_c=84, hot_s=47 * 60),
     ),
     _CRASHING: (
-        [SentCheck("coach", "fail", "it has crashed 4 times lately, last as it hung")],
+        [SentCheck("coach", "fail", "it has crashed 4 times lately, the last time because it hung")],
         msgspec.structs.replace(_TALLY, crashes=4),
     ),
     _SILENT: _DIPS,

@@ -161,7 +161,7 @@ WORDS: dict[type[alerts.Alert], Wording] = {
         UNIT,
     ),
     alerts.Restarts: Wording(
-        lambda a, _: f"coach crashed {a.crashes} times, last as {a.last_cause}",
+        lambda a, _: f"coach crashed {a.crashes} times, the last time because {a.last_cause}",
         "Each crash cuts a trip, and one that comes at every start leaves the unit recording nothing.",
         "Read the unit's log on its page. If that began with an update, go back. If not, write a new card for it.",
         UNIT,

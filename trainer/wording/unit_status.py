@@ -166,7 +166,7 @@ def facts_of(one: UnitReport, zone: tzinfo | None) -> dict[str, str]:
     if report:
         tally = report.tally
         facts["Wi-Fi"] = f"{report.wifi_dbm} dBm" if report.wifi_dbm else ""
-        facts["crashes"] = f"{tally.crashes}, last as {report.last_crash}" if tally.crashes else "none"
+        facts["crashes"] = f"{tally.crashes}, the last time because {report.last_crash}" if tally.crashes else "none"
         facts["counted over"] = f"its last {tally.driven_s / 3600:.1f} hours of driving, and the stops between"
     return {name: fact for name, fact in facts.items() if fact}
 
