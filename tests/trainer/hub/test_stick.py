@@ -156,7 +156,7 @@ def test_a_stick_that_one_unit_has_filled_is_emptied_and_serves_all(ours, stick,
     second.sync("--usb", stick)
     max(stick.rglob("*.trip"), key=os.path.getmtime).unlink()
     # Room for a hello, and not for a trip.
-    limit_room(monkeypatch, stick, 1000)
+    limit_room(monkeypatch, stick, (folder_of(second, stick) / "hello").stat().st_size + 200)
     outcome = second.sync("--usb", stick, code=1)
     assert "takes no more trips" in outcome["problems"][0] and not list(stick.rglob("*.part"))
     limit_room(monkeypatch, stick, 0)
