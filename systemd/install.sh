@@ -254,6 +254,7 @@ install_from_card() {
     if [[ ! -t 1 && ! -L $root/etc/systemd/system/multi-user.target.wants/softpedal-agent.service ]]; then
         [[ ! -w $root/dev/tty$PROGRESS_CONSOLE ]] || screen=$root/dev/tty$PROGRESS_CONSOLE
         live chvt $PROGRESS_CONSOLE || true
+        live setfont -C "$screen" Lat15-TerminusBold24x12 2>/dev/null || true
     fi
     # In memory, as the card may be full.
     log=$(mktemp --tmpdir=/dev/shm)

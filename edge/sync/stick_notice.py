@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from edge.core.errors import SoftpedalError
+from edge.core.errors import Run, SoftpedalError
 from edge.core.files import recall, remember
 from edge.core.measures import counted
 from edge.sensors.clock import boot_id
@@ -45,7 +45,7 @@ def released(data: Path, stick: Path, cleanly: bool, devices: Path = Path("/sys/
     topic, device = _topic(stick), devices / stick.name
     plugged_in = device if device.exists() else None
     if boot != boot_id():
-        unused = "This stick is not prepared. On the trainer, run: softpedal-trainer usb"
+        unused = in_words(SoftpedalError("This stick is not prepared.", Run("trainer", "usb", "prepare it")))
         unreadable = "This stick cannot be read. Use one that is formatted as FAT or exFAT."
         notices.post(data, topic, "STICK", unused if cleanly else unreadable, UNUSED_S, plugged_in)
     elif not cleanly:

@@ -21,7 +21,9 @@ _PASSWORD_LETTERS = "bcdefghjknprstuvx"
 # Once it is enabled, it takes up an installation that was cut short.
 _OWN_SERVICE = "/etc/systemd/system/multi-user.target.wants/install-softpedal.service"
 # Pi OS's keyboard dialogue would take the screen. Its start is queued by now, behind cloud-init, and `stop` cancels it.
-_NO_DIALOGUE = "systemctl stop --no-block userconfig.service; systemctl mask --no-reload userconfig.service"
+_NO_DIALOGUE = [
+    ["systemctl", *step, "userconfig.service"] for step in (("stop", "--no-block"), ("mask", "--no-reload"))
+]
 _HEADER = "#cloud-config\n# Written by softpedal-trainer.\n"
 
 Files = Mapping[str, bytes | Path]
@@ -85,7 +87,7 @@ def write_cloud_init(boot: Path, vehicle_id: str) -> None:
         "hostname": "-".join(["softpedal", *words])[:63].rstrip("-"),
         "manage_etc_hosts": True,
         # Unlike runcmd, it runs at each boot, so a first boot that loses power is taken up again.
-        "bootcmd": [_NO_DIALOGUE, [*start, "/bin/bash", ON_THE_PI]],
+        "bootcmd": [*_NO_DIALOGUE, [*start, "/bin/bash", ON_THE_PI]],
     }
     earlier = boot / "user-data"
     if earlier.exists() and not (data := earlier.read_bytes()).startswith(_HEADER.encode()):
