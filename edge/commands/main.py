@@ -3,11 +3,12 @@
 import click
 
 from edge.commands import demo, doctor, export, fill, models, notice, pair, private, replay, run, simulate, sync, trips
-from edge.terminal.output import PlainGroup
+from edge.terminal.output import PlainGroup, as_command_on_unit
 
 
 @click.group(
     cls=PlainGroup,
+    step_of=as_command_on_unit,
     commands=[
         demo.demo,
         run.run,

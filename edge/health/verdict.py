@@ -4,7 +4,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from edge.core.errors import START_TRAINER, OutOfReachError, Run, SoftpedalError
+from edge.core.errors import START_TRAINER, OutOfReachError, Remedy, Run, SoftpedalError
 from edge.core.fault_codes import explain, lines_of_faults
 from edge.core.files import recall, remember
 from edge.core.measures import counted
@@ -14,7 +14,7 @@ from edge.protocol.messages import HOT_C, NOT_FITTED, SentCheck, SettingsReport,
 from edge.sensors.wake import Findings
 from edge.store.enrolment_file import FILE_NAME, TRAINER_NOTE, settings_in
 from edge.store.log_tail import scrubbed
-from edge.terminal.output import as_advice
+from edge.terminal.output import as_advice, as_command_on_unit
 from edge.terminal.settings_notes import notes_on_settings
 
 
@@ -28,6 +28,10 @@ class Check(NamedTuple):
 @lru_cache(maxsize=32)
 def as_sent(check: Check) -> SentCheck:
     return SentCheck(check.name, check.status, scrubbed(check.detail), as_text(check.advice))
+
+
+def _advice(*remedies: Remedy) -> str:
+    return as_advice(*remedies, step_of=as_command_on_unit)
 
 
 def to_set(setting: str, section: str) -> str:
@@ -55,11 +59,11 @@ NO_WAKE_SIGN = (
 )
 ECU_UNASKED = Check("ecu", "skipped", "there is no adapter to ask through")
 ENROL = (Run("trainer", "card", "write this card for a vehicle"),) if is_installed() else ()
-NOT_ENROLLED = Check("trainer", "skipped", "this unit is not enrolled", as_advice(*ENROL))
+NOT_ENROLLED = Check("trainer", "skipped", "this unit is not enrolled", _advice(*ENROL))
 
 
 def of_error(name: str, error: SoftpedalError) -> Check:
-    return Check(name, "fail", error.message, as_advice(*error.remedies))
+    return Check(name, "fail", error.message, _advice(*error.remedies))
 
 
 def of_settings(enrolment: Enrolment | None) -> list[Check]:
@@ -176,7 +180,7 @@ def of_models(sequence: int, failure: str | None, moved: bool) -> Check:
         return Check("models", "fail", "this is another vehicle, so the factory models run", advice)
     running = f"release {sequence} runs" if sequence else "the factory models run"
     if failure:
-        return Check("models", "fail", f"{failure}; {running}", "Publish again, from the trainer.")
+        return Check("models", "fail", f"{failure}; {running}", "Publish again, at the desk.")
     return Check("models", "ok", running)
 
 
@@ -193,7 +197,7 @@ def of_software(report: SoftwareReport, version: str) -> Check:
 def of_trainer(data: Path) -> Check:
     if not (data / FILE_NAME).exists():
         return NOT_ENROLLED
-    never = Check("trainer", "fail", "it has not been reached yet", f"Check the Wi-Fi. {as_advice(START_TRAINER)}")
+    never = Check("trainer", "fail", "it has not been reached yet", f"Check the Wi-Fi. {_advice(START_TRAINER)}")
     return recall(data / TRAINER_NOTE, Check) or never
 
 

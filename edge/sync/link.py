@@ -93,7 +93,7 @@ class Link:
             response.release_conn()
         except (urllib3.exceptions.HTTPError, OSError) as error:
             if "Fingerprints did not match" in str(error):
-                advice = "If the trainer was set up anew, enrol this unit again."
+                advice = "If the trainer was set up anew, enrol this unit again, by writing its card."
                 message = f"{self.url} has another certificate than this unit's trainer. {advice}"
                 raise OtherCertificateError(message, _WIN_BACK) from error
             raise OutOfReachError(f"{self.url} does not answer. Check the Wi-Fi.", START_TRAINER) from error

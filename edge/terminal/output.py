@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from edge.core.errors import Choose, Remedy, SoftpedalError
+from edge.core.errors import Choose, Remedy, Run, SoftpedalError
 from edge.core.measures import counted
 
 
@@ -18,6 +18,11 @@ def as_command(remedy: Remedy) -> str:
     if isinstance(remedy, Choose):
         return f"give --{remedy.option.replace('_', '-')} {' or '.join(remedy.values)}".rstrip()
     return f"run `{'softpedal' if remedy.side == 'unit' else 'softpedal-trainer'} {remedy.action}`"
+
+
+def as_command_on_unit(remedy: Remedy) -> str:
+    """A Pi does not have the trainer's commands."""
+    return as_command(remedy) + (" at the desk" if isinstance(remedy, Run) and remedy.side == "trainer" else "")
 
 
 def as_advice(*remedies: Remedy, step_of: Callable[[Remedy], str] = as_command) -> str:
@@ -36,6 +41,10 @@ def in_words(problem: SoftpedalError | str, step_of: Callable[[Remedy], str] = a
 class PlainGroup(click.Group):
     """Prints a failure as one message, with no traceback."""
 
+    def __init__(self, *args: Any, step_of: Callable[[Remedy], str] = as_command, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self._step_of = step_of
+
     def invoke(self, ctx: click.Context) -> Any:
         logging.basicConfig(level=logging.INFO, format="%(message)s")
         if isinstance(sys.stdout, io.TextIOWrapper):
@@ -43,7 +52,7 @@ class PlainGroup(click.Group):
         try:
             return super().invoke(ctx)
         except SoftpedalError as error:
-            click.echo(f"Error: {in_words(error)}", err=True)
+            click.echo(f"Error: {in_words(error, self._step_of)}", err=True)
             ctx.exit(error.exit_code)
         except MemoryError:
             raise click.ClickException("There is not enough memory. Give fewer or smaller files at a time.") from None

@@ -26,6 +26,8 @@ from trainer.hub.unit_reports import take_distress
 from trainer.releases.publishing import released_file
 
 log = logging.getLogger(__name__)
+
+_ENROL_AGAIN = "Enrol it again, with a new file or by writing its card again. It keeps its trips."
 T = TypeVar("T")
 
 BODY_S = 120
@@ -49,9 +51,7 @@ def endpoint(catalogue: Catalogue, clock: Callable[[], float] = time.monotonic) 
         spend(request, token := request.headers.get("authorization", "").removeprefix("Bearer "))
         unit = await ask(_known, token)
         if unit is None or unit.revoked:
-            raise HTTPException(
-                401, f"This unit is {'revoked' if unit else 'not known'}. Enrol it again; it keeps its trips."
-            )
+            raise HTTPException(401, f"This unit is {'revoked' if unit else 'not known'}. {_ENROL_AGAIN}")
         rate_limit.know(token)
         return unit
 

@@ -14,7 +14,7 @@ from edge.core.measures import DAY_S
 from edge.core.readings import Columns, believable, length, take
 from edge.core.vehicle import Specs
 from edge.logs.log import Drive
-from edge.protocol.messages import Diagnosis, Health, SentCheck, Tally
+from edge.protocol.messages import Diagnosis, Health, SentCheck, SettingsReport, SoftwareReport, Tally
 from edge.simulator.car import CARS
 from edge.simulator.drive import drive
 from edge.simulator.driver import tempered
@@ -23,6 +23,7 @@ from edge.simulator.sense import sense
 from edge.store.log_tail import stamped
 from trainer.archive.catalogue import Catalogue
 from trainer.archive.filing import add_recording
+from trainer.archive.keys import history
 from trainer.archive.listening import note_listening
 from trainer.archive.periods import day_of
 from trainer.archive.unit_logs import save_log
@@ -145,8 +146,16 @@ def build(catalogue: Catalogue) -> None:
         sequence = publishing.publish_alone(catalogue, row) if number != 1 else 0
         enrol(catalogue, vehicle_id=row.id, urls=["localhost"])
         health = Health(sequence=0 if number in (2, 5) else sequence, free_bytes=20 * 10**9, trial_revision=0)
+        keys = history(catalogue.home)[-1]
         health = msgspec.structs.replace(
-            health, version=version("softpedal"), diagnosis=_diagnosis(number), **_TROUBLES.get(number, {})
+            health,
+            version=version("softpedal"),
+            software=SoftwareReport(python="3.13", machine="aarch64"),
+            settings=SettingsReport(),
+            key_list=keys.number,
+            key_list_id=keys.id,
+            diagnosis=_diagnosis(number),
+            **_TROUBLES.get(number, {}),
         )
         with catalogue.transaction():
             heard = now - 20 * DAY_S if number == _SILENT else now
