@@ -29,6 +29,7 @@ NAMES += (
     "proof",
     "trial",
     "software",
+    "software_kills",
     "references",
 )
 

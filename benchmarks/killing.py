@@ -225,7 +225,7 @@ def torment(kind: type[Work], kills: int, seed: int) -> Counter[str]:
     with TemporaryDirectory() as name:
         folder, fresh, copy = (Path(name) / part for part in ("work", "fresh", "copy"))
         work = kind(folder)
-        shutil.copytree(folder, fresh)
+        shutil.copytree(folder, fresh, symlinks=True)
         while tally["kills"] < kills:
             _copy(fresh, folder)
             # Some rounds only measure the job, as the machine's load changes.
@@ -244,4 +244,4 @@ def torment(kind: type[Work], kills: int, seed: int) -> Counter[str]:
 
 def _copy(source: Path, target: Path) -> Path:
     shutil.rmtree(target, ignore_errors=True)
-    return shutil.copytree(source, target)
+    return shutil.copytree(source, target, symlinks=True)

@@ -111,6 +111,7 @@ switch_release() {
     [[ ! -e $opt/updating ]] || updater give-way || echo "The update under way could not be undone." >&2
     releases switch "$release"
     [[ $name != softpedal || ! -e $root/var/lib/softpedal/enrolment.json ]] || updater pin
+    exec 8<&-
 }
 
 add_user() {

@@ -1,10 +1,15 @@
 """Carrying a driver's name from trip to trip of one shift, and no further."""
 
+from typing import TYPE_CHECKING
+
 import msgspec
 
-from edge.cab.live import Live
 from edge.core.names import name_hash
 from edge.core.settings import CoachSettings
+
+# The updater's jobs read a shift, and should not wait for the models' runtime to load.
+if TYPE_CHECKING:
+    from edge.cab.live import Live
 
 # Each renewal is a write to the card. An older moment only makes the next break look longer.
 RENEW_EVERY_S = 60
@@ -39,14 +44,14 @@ class ShiftKeeper:
         self._named_trip: str | None = None
         self._keyed_ahead = self._started_warm = False
 
-    def name_driver(self, live: Live, name: str | None, now: Moment) -> None:
+    def name_driver(self, live: "Live", name: str | None, now: Moment) -> None:
         """Begins a shift, or with no name ends it."""
         live.name_driver(name)
         self.shift = Shift(name_hash("driver", name), 0, now) if name else None
         self._named_trip, self.unconfirmed = live.open.trip.id if live.open else None, None
         self._keyed_ahead = live.open is None
 
-    def follow(self, live: Live, now: Moment, coolant_c: float) -> None:
+    def follow(self, live: "Live", now: Moment, coolant_c: float) -> None:
         """Gives the trip under way, or the next, its driver. A trip keeps the name that it began with."""
         self._started_warm |= coolant_c >= WARM_C and now.monotonic_s < JUST_BOOTED_S
         shift, trip = self.shift, live.open.trip if live.open else None

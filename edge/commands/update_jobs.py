@@ -6,7 +6,6 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from importlib import import_module
-from importlib.metadata import version
 from pathlib import Path
 
 import msgspec
@@ -115,7 +114,7 @@ def restore(data: Path, new_version: str) -> None:
             if (data / KEPT / name).exists() and recall(data / name, kind) is None:
                 write_whole(data / name, (data / KEPT / name).read_bytes())
         fallback.restore(data, NOTE_KINDS)
-    text = f"Version {new_version} did not work here, so {version('softpedal')} is back. Drive as usual."
+    text = f"Version {new_version} did not work here, so the one before is back. Drive as usual."
     notices.post(data, "update", "UNDONE", text, NOTICE_S)
 
 

@@ -13,6 +13,7 @@ from edge.sensors.clock import boot_id
 from edge.store import vitals
 from edge.store.folder import agent_runs
 from edge.store.installed_bundles import InstalledBundles
+from edge.store.rescue import UNDONE
 
 # The first sync of a boot can come before the coach is up. Its service is given this long to start.
 STARTING_S, RESTARTING_S = 180, 60
@@ -53,7 +54,7 @@ def diagnosis_of(data: Path, board: Board, by_stick: bool, card_fault: StoreErro
         wifi_dbm=None if by_stick else board.wifi_dbm(),
         idle_starts=kept.idle_starts,
         last_crash=kept.last_crash,
-        damaged_databases=len(list(data.glob("damaged-*.db"))),
+        damaged_databases=sum(UNDONE not in path.name for path in data.glob("damaged-*.db")),
         by_stick=by_stick,
     )
 

@@ -30,8 +30,11 @@ def limits_in(path: Path) -> Limits:
         return Limits()
 
 
-def serve(updater: Updater, releases: Releases) -> None:
-    own = releases.linked(TRUSTED)
+def serve(updater: Updater, machine: Machine) -> None:
+    releases, own = machine.releases, machine.releases.linked(TRUSTED)
+    # Only a boot waits for this. Later the installer may hold the lock, and be waiting for a service that is after it.
+    if not machine.is_starting():
+        tell_systemd(b"READY=1")
     with releases.locked():
         updater.start()
     tell_systemd(b"READY=1")
@@ -55,7 +58,7 @@ def main() -> None:
     machine = Machine(Releases(given.root))
     updater = Updater(machine, limits_in(given.root / "etc/softpedal/probation.toml"))
     if given.task == "serve":
-        serve(updater, machine.releases)
+        serve(updater, machine)
     elif given.task == "give-way":
         updater.give_way()
     elif given.enrolment:

@@ -78,7 +78,7 @@ def catch_up(copy: Store, kinds: NoteKinds) -> bool:
 
 
 def restore(data: Path, kinds: NoteKinds) -> None:
-    """Makes the copy the database. The other file is kept as a damaged one, unless all of it was carried over."""
+    """Makes the copy the database. The other file is set aside, unless all of it was carried over."""
     path, copy_path = data / FILE_NAME, data / COPY_NAME
     if not copy_path.exists() and format_in(data) <= FORMAT:
         return
@@ -96,7 +96,7 @@ def _replace_database(path: Path, copy_path: Path, kinds: NoteKinds) -> None:
         if path.exists():
             with plain_errors(path), DamagedFile(path, FORMAT) as later:
                 holds_erased = any(later.rows("scrubs_due"))
-            aside = rescue.set_aside(path, "The database is that of a version which was undone.")
+            aside = rescue.set_aside(path, undone=True)
             with copy.transaction():
                 copy.save_note(f"salvaged {aside.name}", True)
                 if whole or holds_erased:

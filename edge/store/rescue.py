@@ -23,17 +23,23 @@ log = logging.getLogger(__name__)
 
 # The trainer holds a trip under this name until the operator says which vehicle drove it.
 UNKNOWN_VEHICLE = "an unknown vehicle"
+UNDONE = "undone"
 _LOG_FILES = ("-wal", "-shm")
 
 
-def set_aside(path: Path, why: str = "The database was damaged.") -> Path:
-    """Renames the database. Its log files go first, as a stale one beside a new database would spoil that too."""
+def set_aside(path: Path, undone: bool = False) -> Path:
+    """Renames the database. Its log files go first, as a stale one beside a new database would spoil that too.
+
+    An `undone` one is not damaged, but is that of a version from which the unit went back.
+    """
+    name = f"{UNDONE}-{path.name}" if undone else path.name
     with plain_errors(path):
-        aside = next(p for n in count(1) if not (p := path.with_name(f"damaged-{n}-{path.name}")).exists())
+        aside = next(p for n in count(1) if not (p := path.with_name(f"damaged-{n}-{name}")).exists())
         for suffix in (*_LOG_FILES, ""):
             with suppress(FileNotFoundError):
                 Path(f"{path}{suffix}").rename(f"{aside}{suffix}")
-    log.warning("%s It is kept as %s, and another takes its place.", why, aside)
+    if not undone:
+        log.warning("The database was damaged. It is kept as %s, and a new one is started.", aside)
     return aside
 
 

@@ -23,8 +23,9 @@ from edge.protocol.enrolment import Enrolment
 from edge.protocol.messages import Signed, SoftwareOrder
 from edge.protocol.software import PURPOSE, SoftwareManifest, Wheel
 from edge.software import intake
+from edge.software.machine import Machine
 from edge.software.probation import Limits
-from edge.software.releases import hashes_in
+from edge.software.releases import Releases, hashes_in
 from edge.software.report import contact_file
 from edge.software.state import state_in
 from edge.store import erasure, fallback, notices, private_trips, schema
@@ -420,7 +421,7 @@ class PowerCut(BaseException):
 
 @pytest.mark.parametrize("fails", [False, True])
 def test_a_power_cut_at_any_step_leaves_a_unit_that_runs_and_ends_the_same(unit, tmp_path, monkeypatch, fails):
-    """Each start is cut one change of a file later than the one before got, so that a cut falls on every step."""
+    """Each copy of the unit is cut one change of a file later than the one before."""
     left, old_system = [None], unit.system()
 
     def cutting(function):
@@ -474,3 +475,19 @@ def end(unit, fails):
             return
         unit.now_s += 30
     raise AssertionError(unit.state)
+
+
+def test_systemds_answer_is_read(tmp_path, monkeypatch):
+    shown = (
+        "NRestarts=2\nStatusText=71 ecu trip\nId=softpedal-agent.service\nActiveState=active\nInvocationID=a\n\n"
+        "NRestarts=0\nStatusText=\nId=softpedal-usb@sda1.service\nActiveState=failed\nInvocationID=b\n"
+    )
+    monkeypatch.setattr(Machine, "_run", lambda *_: shown)
+    assert Machine(Releases(tmp_path)).services() == ("71 ecu trip", 2, False, {"b"})
+
+
+def test_a_version_that_is_too_old_for_the_database_fails_its_self_test(unit):
+    update_jobs.self_test(unit.data)
+    run_sql(unit.data, UP)
+    with pytest.raises(StoreError, match="too old to open"):
+        update_jobs.self_test(unit.data)

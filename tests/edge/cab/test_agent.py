@@ -166,3 +166,11 @@ def test_a_speed_that_gps_contradicts_gets_a_sign_and_gives_way(unit, caplog):
     assert (frame.signs, frame.view.speed_kmh) == (("BAD OBD",), 72)
     assert frame.view.trip_km == pytest.approx(1.2)
     assert caplog.text.count("GPS contradicts") == 1
+
+
+def test_the_pulse_tells_the_updater_what_works_and_whether_a_trip_is_under_way(unit):
+    cab = unit()
+    cab.feed(DRIVING)
+    assert cab.agent.pulse().split()[1:] == ["adapter", "ecu", "trip", "moving"]
+    cab.feed(STANDING, KEY_OFF)
+    assert cab.agent.pulse().split()[1:] == ["adapter"]
