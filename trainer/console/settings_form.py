@@ -6,7 +6,7 @@ from itertools import count
 from typing import Any, NamedTuple, get_args
 
 from edge.core.errors import ConfigError
-from edge.core.settings import SETTING_NAMES, CoachSettings, Flat, checked, config_from, nested, setting_as_text
+from edge.core.settings import CoachSettings, Flat, checked, config_from, nested, setting_as_text
 from edge.core.vehicle import FuelType, Gearbox, PowertrainType
 from edge.tabular.numbers import typed_number
 from trainer.hub.settings_orders import DRIVERS, PROFILE
@@ -41,7 +41,7 @@ GROUPS: dict[str, dict[str, Field]] = {
             "Units", {"l/100km": "L/100 km", "km/l": "km/L", "mpg-us": "US mpg", "mpg-uk": "UK mpg"}
         ),
         "display.night": Field("Dim the screen", {"auto": "At night", "on": "Always", "off": "Never"}),
-        "display.time_zone": Field("Time zone", hint="Europe/Berlin"),
+        "logs.timezone": Field("Time zone", hint="Europe/Berlin"),
     },
     "Drivers": {
         DRIVERS: Field("Names, one to a line, each after the number that the driver types", hint="1 Ana\n2 Ben"),
@@ -72,11 +72,10 @@ GROUPS: dict[str, dict[str, Field]] = {
         "sensors.profile_year": Field("Model year, for the profile", is_number=True, vehicles_only=True),
     },
     "Replayed logs": {
-        "logs.timezone": Field("Time zone of logs", hint="Europe/Berlin"),
         "logs.date_order": Field("Dates in logs", {"dmy": "Day first", "mdy": "Month first"}),
     },
 }
-FIELDS = {name: field for group in GROUPS.values() for name, field in group.items() if name in SETTING_NAMES}
+FIELDS = {name: field for group in GROUPS.values() for name, field in group.items()}
 
 
 def label_of(name: str) -> str:
