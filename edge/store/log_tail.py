@@ -36,10 +36,14 @@ _DUMPED_FRAME = re.compile(r'File "(.*)", line (\d+) in (\S+)')
 
 def scrubbed(text: str, names: Iterable[str] = ()) -> str:
     """One line, without these names or anything that looks like a position, a credential or a user's text."""
-    text = as_text(text)
-    for name in filter(None, map(as_text, names)):
+    return _PRIVATE.sub("...", without(names, as_text(text)))[:LINE_CHARS]
+
+
+def without(names: Iterable[str], text: str) -> str:
+    folded = text.casefold()
+    for name in sorted((name for name in names if name and name.casefold() in folded), key=len, reverse=True):
         text = re.sub(rf"(?<!\w){re.escape(name)}(?!\w)", "...", text, flags=re.IGNORECASE)
-    return _PRIVATE.sub("...", text)[:LINE_CHARS]
+    return text
 
 
 def read(data: Path) -> list[str]:

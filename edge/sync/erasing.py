@@ -1,5 +1,6 @@
 """Carrying out on the unit what the operator has erased."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 import msgspec
@@ -7,7 +8,7 @@ import msgspec
 from edge.core.files import write_whole
 from edge.core.names import id_key, owner_of
 from edge.protocol.enrolment import Enrolment
-from edge.protocol.messages import Answer, Log
+from edge.protocol.messages import Answer, Log, as_text
 from edge.store import erasure, log_tail
 from edge.store.enrolment_file import FILE_NAME
 from edge.store.installed_bundles import InstalledBundles
@@ -21,8 +22,10 @@ def vehicle_was_erased(store: Store, answer: Answer) -> bool:
     return answer.vehicle_erasure is not None and store.note(erasure.VEHICLE_NOTE) != as_json(answer.vehicle_erasure)
 
 
-def log_of(data: Path, store: Store) -> Log:
-    return Log(log_tail.read(data), msgspec.json.decode(store.note(erasure.VEHICLE_NOTE) or "null"))
+def log_of(data: Path, store: Store, drivers: Collection[str]) -> Log:
+    """The list of drivers may have grown since the coach started."""
+    lines = [as_text(log_tail.without(drivers, line)) for line in log_tail.read(data)]
+    return Log(lines, msgspec.json.decode(store.note(erasure.VEHICLE_NOTE) or "null"))
 
 
 def carry_out(data: Path, store: Store, enrolment: Enrolment, answer: Answer) -> int:

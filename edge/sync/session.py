@@ -78,7 +78,7 @@ class Session:
     def hello(self) -> Hello:
         store, bundles = self._store, self._bundles
         bundles.refresh()
-        silent = load_config(self._settings_file, self._data).coach.silent
+        coach = load_config(self._settings_file, self._data).coach
         with store.transaction(write=False):
             car = msgspec.json.decode(store.note(CAR_NOTE) or "{}", type=CarFacts)
             obd_pct, gps_pct = store.dropouts_pct(HEALTH_TRIPS)
@@ -104,7 +104,7 @@ class Session:
                 settings=settings.report_on_settings(self._data, self.enrolment, self._settings_file),
                 software=self._software.report(),
                 trial_revision=self._trial.revision(),
-                silenced_by="settings" if silent else "trial" if self._trial.until_day(_now()) else "",
+                silenced_by="settings" if coach.silent else "trial" if self._trial.until_day(_now()) else "",
                 diagnosis=self.diagnose(bundles),
             )
             hello = Hello(
@@ -120,7 +120,7 @@ class Session:
                 stored_s=outbox.stored_during(store, boot_id()),
                 fills=fill_outbox.to_send(store, self.enrolment.vehicle),
                 removed_fills=fill_outbox.removed(store),
-                log=erasing.log_of(self._data, store),
+                log=erasing.log_of(self._data, store, coach.numbered_drivers().values()),
             )
         if not (entries := bundles.entries()):
             return hello

@@ -12,6 +12,7 @@ from fastapi.routing import iter_route_contexts
 from edge.core.readings import take
 from tests.support.console import Visitor, signed_in, with_token
 from tests.support.helpers import START, Cli, simulated, write_plain
+from tests.support.news import report
 from trainer.archive.catalogue import Catalogue
 from trainer.commands.main import main
 from trainer.console.access import API
@@ -41,6 +42,7 @@ def app(tmp_path_factory):
         Cli(main)("import", log, "--vehicle", vehicle, *named, "--home", folder / "home")
     with Catalogue(folder / "home") as catalogue:
         road_norms.update(catalogue)
+        report(catalogue, "Van")
     return console(folder / "home", 0)
 
 
@@ -58,6 +60,7 @@ def trips(script):
 def walk(app, visitor, trip, but_for=()):
     """The answer of each route, with this trip's vehicle, id and driver wherever the route takes one."""
     known = {"key": trip["vehicle_key"], "trip_id": trip["id"], "form": "gpx", "table": "trips", "ending": "csv"}
+    known["unit"] = "000000000001"
     answers = {}
     for route in iter_route_contexts(app.routes):
         path = re.sub(r"{(\w+).*?}", lambda name: str(known.get(name[1], 1)), route.path)
