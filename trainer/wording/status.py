@@ -9,7 +9,7 @@ from edge.terminal.output import table_lines, wrapped
 from trainer.services.alerts import faults_in
 from trainer.services.overview import FleetStatus, VehicleStatus, raised_in
 from trainer.services.unit_status import UnitList
-from trainer.wording.alerts import advice_on, grouped_advice, lines_of_alerts, sentence
+from trainer.wording.alerts import advice_on, grouped_advice, lines_of_alerts
 from trainer.wording.recipients import lines_of_troubles
 from trainer.wording.unit_status import lines_of_units
 
@@ -56,7 +56,7 @@ def lines_of_status(
         lines += _table_of_vehicles(status.vehicles, units)
     for group in grouped_advice(raised, units, status.console):
         shown = group[:FEW_ALERTS] if folded and not group[0].urgent else group
-        told = [f"{one.vehicle}: {sentence(one.headline)} {one.link}" for one in shown]
+        told = [f"{one.vehicle}: {one.headline.rstrip('.')}. {one.link}" for one in shown]
         if len(group) > len(shown):
             told.append(f"The same for {counted(len(group) - len(shown), 'more vehicle')}.")
         told += [f"  {group[0].meaning}", f"  To do: {group[0].action}"]
