@@ -35,7 +35,7 @@ switches, drives on probation, and confirms or goes back. The version that goes 
 the database. The updater, the sync and the stores are the real ones; systemd, pip, the self-test and the clock are
 stand-ins. After each kill a copy of the unit is started: the release in use must have its own service files, hold every
 acknowledged second once, show the fuel of a new trip and store it. A version that is on probation and is to fail is
-first made to go back.
+first made to go back. A good version goes back by design if the power is cut in eight starts in a row before it runs.
 """
 AGENT = "etc/systemd/system/softpedal-agent.service"
 
@@ -98,9 +98,10 @@ class Confirming(Syncing):
 
         (process := fork(start)).join(PATIENCE_S)
         ended = state_in(copy / "root/opt/softpedal").report
-        stuck = finished and (ended.state, ended.number) != (("went_back", 0) if self.fails else ("", 1))
+        wary = finished and not self.fails and "start after start" in ended.why
+        stuck = finished and not wary and (ended.state, ended.number) != (("went_back", 0) if self.fails else ("", 1))
         faults = compare(on_unit(copy / "data"), map(rpm_of, self.acknowledged()))
-        return faults + Counter(stuck=stuck, mute=process.exitcode != 0 or not coaches(copy / "data"))
+        return faults + Counter(stuck=stuck, wary=wary, mute=process.exitcode != 0 or not coaches(copy / "data"))
 
 
 class Undoing(Confirming):
@@ -116,7 +117,9 @@ def _is_over(unit: MadeUpUnit) -> bool:
 
 def run(drives: Path) -> None:
     tallies = {kind.__doc__: torment(kind, KILLS_EACH, seed=1) for kind in (Confirming, Undoing)}
-    keys = ("kills", "lost", "doubled", "stuck", "mute")
+    keys = ("kills", "lost", "doubled", "stuck", "mute", "wary")
     rows = ((name, *(str(tally[key]) for key in keys)) for name, tally in tallies.items())
-    print_table(["Work", "Kills", "Seconds lost", "Seconds doubled", "Left undone", "Not coaching"], rows)
+    print_table(
+        ["Work", "Kills", "Seconds lost", "Seconds doubled", "Left undone", "Not coaching", "Good, went back"], rows
+    )
     print(METHOD)

@@ -20,6 +20,8 @@ _WORDS = {
 KEY_ON_S = 300
 # A sync that has had its answer may be busy with a week's trips, so its time counts at this share.
 ANSWERED_SHARE = 0.1
+# A parcel van makes many short hops, so a short boot in which the agent ticked counts at this share.
+TICKED_SHARE = 0.125
 STICK_FAILURES = 2
 # As long as the agent's watchdog allows.
 STALL_S = 30
@@ -62,7 +64,9 @@ class Record(msgspec.Struct):
     """The part of `unbroken_s` with all sensors read."""
     down_s: float = 0
     crashes: int = 0
-    short_boots: int = 0
+    short_boots: float = 0
+    has_ticked: bool = True
+    """In this boot."""
     stick_failures: int = 0
     proven_s: dict[str, float] = {}
     """By part, how long it has lacked while the old version could use it."""
@@ -70,7 +74,7 @@ class Record(msgspec.Struct):
     """By part, how long it has lacked while it should have worked."""
 
     def note_boot(self) -> None:
-        self.short_boots += 1
+        self.short_boots, self.has_ticked = self.short_boots + 1, False
         self.unbroken_s = self.steady_s = 0
 
     def add(self, look: Look, old_can_use: Collection[str], limits: Limits) -> None:
@@ -84,6 +88,8 @@ class Record(msgspec.Struct):
             self.unbroken_s = self.steady_s = 0
         if look.pulse is None or look.crashes:
             return
+        if not self.has_ticked:
+            self.short_boots, self.has_ticked = self.short_boots - 1 + TICKED_SHARE, True
         self.unbroken_s += look.seconds
         self.steady_s = self.steady_s + look.seconds if set(self.lacking) <= {TRAINER} else 0
         if self.unbroken_s >= limits.steady_s:
@@ -108,7 +114,7 @@ class Record(msgspec.Struct):
         if self.down_s >= limits.down_s:
             return "it did not start, or it hung"
         if self.short_boots > limits.short_boots:
-            return f"it did not keep running in {limits.short_boots} starts in a row"
+            return "it did not keep running, start after start"
         if STORAGE in self.lacking and self.proven_s.get(STORAGE, 0) >= limits.proven_s:
             return "it could not save trips"
         return None

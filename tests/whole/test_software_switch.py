@@ -241,7 +241,8 @@ def failing_sticks(unit):
     [
         (None, "", None, 260, "did not start"),
         (EVERYTHING, "trip", lambda unit: setattr(unit, "hung", True), 280, "hung"),
-        (EVERYTHING, "", lambda unit: boots(unit, 9, 20), 0, "8 starts in a row"),
+        (None, "", lambda unit: [unit.power_up() for _ in range(9)], 0, "start after start"),
+        (EVERYTHING, "", lambda unit: boots(unit, 58, 20), 0, "start after start"),
         ("adapter ecu gpsd gps", "trip", None, 200, "save trips"),
         ("gpsd gps storage", "", None, 500, "reach the adapter, and the version before could"),
         ("adapter ecu gpsd storage", "", None, 220, "read GPS, and the version before could"),
@@ -274,7 +275,7 @@ def test_a_sleeping_car_and_days_out_of_reach_are_not_held_against_it(unit, monk
     boots(unit, 10, 400)
     assert unit.outcome() == ("trying", "it has yet to read the car, read GPS, sync with the trainer")
     unit.world |= {"ecu", "gps", "trip", "moving"}
-    boots(unit, 10, 400)
+    boots(unit, 20, 60)
     unit.sync()
     assert not unit.run(200) and unit.state.report.number == 1
 
