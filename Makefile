@@ -4,7 +4,7 @@ BIN = $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 # The public drives, for `models`, `references` and `bench`. models/README.md lists them.
 DRIVES ?= ../shared/data/drives
 
-.PHONY: demo test lint check-install check-pi check-language models references bench bench-savings install
+.PHONY: demo test lint check-install check-pi check-boot check-language models references bench bench-savings install
 
 demo: install
 	$(BIN)/softpedal demo
@@ -29,6 +29,11 @@ check-install:
 # The wheels for Arm, Windows and macOS, and the installer with real wheels. PI_PYTHONS names the interpreters to try.
 check-pi: install
 	$(BIN)/python -m pytest -q -m downloads tests/whole/test_pi.py tests/trainer/card
+
+# Boots cards in qemu, for about an hour. It needs root on Debian, and names the packages that are missing.
+# ONLY=usb_storm picks scenarios, BOOT_ARCH=arm64 the processor, and BOOT_CACHE the folder for disks and screens.
+check-boot: install
+	$(BIN)/python -m pytest boot -s -v --tb=short --durations=0 -k "$(ONLY)"
 
 # In an environment of its own, as PyTorch and the model take gigabytes.
 check-language:
