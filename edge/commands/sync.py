@@ -78,7 +78,7 @@ def sync(stick: Path | None, as_json: bool, data: Path, config: Config) -> None:
         print_json(asdict(outcome) | {"problems": [in_words(problem) for problem in outcome.problems]})
     else:
         click.echo(_summary_line(outcome, bool(stick)))
-    exit_on_failures(outcome.problems)
+    exit_on_failures(stick_notice.failures_of(outcome) if stick and _is_unattended() else outcome.problems)
 
 
 def _sync(stick: Path | None, data: Path) -> "Outcome":

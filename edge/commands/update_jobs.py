@@ -13,14 +13,14 @@ import msgspec
 from edge.cab.shift import Shift
 from edge.core.calibration import Calibration
 from edge.core.errors import SoftpedalError, StoreError
-from edge.core.files import recall, write_whole
+from edge.core.files import lack_of_room, recall, write_whole
 from edge.core.settings import sensor_address
 from edge.protocol.enrolment import Enrolment
 from edge.protocol.messages import KeyLists
 from edge.sensors.ecu import CarFacts
 from edge.software.probation import ADAPTER, ECU, GPS, GPSD, TRAINER
 from edge.software.report import contact_file
-from edge.store import enrolment_file, fallback, notices, outbox, trust_file
+from edge.store import enrolment_file, fallback, notices, outbox, trust_file, vitals
 from edge.store.enrolment_file import enrolment_of, load_config
 from edge.store.folder import sole_agent, sole_sync, with_store
 from edge.store.handover import Handover
@@ -58,8 +58,8 @@ def self_test(data: Path) -> None:
 def copy(data: Path) -> None:
     def job(store: Store) -> None:
         fallback.drop_copy(data)
-        if (short := store.path.stat().st_size + outbox.LOW_BYTES - shutil.disk_usage(data).free) > 0:
-            raise StoreError(f"the card needs {max(short / 1e6, 1):.0f} MB more free space")
+        if lack := lack_of_room(data, store.path.stat().st_size + outbox.LOW_BYTES):
+            raise StoreError(lack)
         fallback.make_copy(store)
 
     with_store(data, job)
@@ -86,6 +86,7 @@ def leave(data: Path, new_version: str) -> Iterator[str]:
     sensors = load_config(None, data).sensors
     yield from (ADAPTER, ECU) if had_obd and sensor_address(sensors.obd) else ()
     yield from (GPSD, GPS) if had_gps and sensor_address(sensors.gps) else ()
+    vitals.forget_crashes(data)
     notices.post(data, "update", "UPDATED", f"Softpedal is now version {new_version}. Drive as usual.", NOTICE_S)
 
 
@@ -113,6 +114,7 @@ def restore(data: Path, new_version: str) -> None:
         for name, kind in VITAL_FILES.items():
             if (data / KEPT / name).exists() and recall(data / name, kind) is None:
                 write_whole(data / name, (data / KEPT / name).read_bytes())
+        vitals.forget_crashes(data)
         fallback.restore(data, NOTE_KINDS)
     text = f"Version {new_version} did not work here, so the one before is back. Drive as usual."
     notices.post(data, "update", "UNDONE", text, NOTICE_S)

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import re
+import shutil
 from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
@@ -53,6 +54,11 @@ def sha256_of(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def lack_of_room(folder: Path, needed_bytes: int) -> str | None:
+    short = needed_bytes - shutil.disk_usage(folder).free
+    return f"the card needs {max(short / 1e6, 1):.0f} MB more free space" if short > 0 else None
+
+
 def decoded(data: bytes) -> str:
     """The text in UTF-8, UTF-16 or a Windows code page, as Excel saves CSV."""
     encoding = json.detect_encoding(data)
@@ -85,7 +91,7 @@ def read_json(path: Path, kind: type[T], what: str, max_bytes: int) -> T:
 
 def recall(path: Path, kind: type[T]) -> T | None:
     """Reads a small JSON file that the unit can do without. None if it is missing or spoilt."""
-    with suppress(OSError, ValueError):
+    with suppress(OSError, ValueError, RecursionError):
         return msgspec.json.decode(path.read_bytes(), type=kind)
     return None
 

@@ -27,7 +27,8 @@ def check_coach(data: Path) -> Check:
     if agent_runs(data):
         return of_coach("running")
     if not is_installed():
-        return of_coach("stopped" if (data / vitals.FILE_NAME).exists() else "unused")
+        # With no service, whoever started it may have stopped it on purpose.
+        return of_coach("stopped" if kept.running or kept.crashes_in_boot else "unused")
     due_s = max(STARTING_S, kept.stopped_s + RESTARTING_S if kept.boot == boot_id() else 0)
     return of_coach("starting" if time.monotonic() < due_s else "stopped")
 

@@ -141,7 +141,7 @@ def of_coach(state: Literal["running", "starting", "stopped", "unused"]) -> Chec
     if state == "stopped":
         advice = "Switch the unit off and on. The reason is in: journalctl -u softpedal-agent"
         return Check("coach", "fail", "it is not running", advice if is_installed() else "Start it again.")
-    words = {"running": "it is running", "starting": "it has not started yet", "unused": "it has never run here"}
+    words = {"running": "it is running", "starting": "it has not started yet", "unused": "no service runs it here"}
     return Check("coach", "ok" if state == "running" else "skipped", words[state])
 
 

@@ -1,5 +1,6 @@
 """A version of the software, and whether a unit may take it. No I/O happens here, and no clock is read."""
 
+from contextlib import suppress
 from typing import Annotated, Literal
 
 import msgspec
@@ -7,7 +8,7 @@ from packaging.version import InvalidVersion, Version
 
 from edge.core.errors import SyncError
 from edge.protocol.enrolment import Hex32
-from edge.protocol.messages import MAX_SEQUENCE, Signed, SoftwareReport
+from edge.protocol.messages import MAX_SEQUENCE, Signed, SoftwareOrder, SoftwareReport
 from edge.protocol.trust import Trust, verified
 
 PURPOSE = b"softpedal software\0"
@@ -15,6 +16,8 @@ MAX_MANIFEST_BYTES = 100_000
 MAX_WHEELS = 200
 MAX_WHEEL_BYTES = 100_000_000
 MAX_VERSION_BYTES = 500_000_000
+# A release takes about four times the size of its wheels, which are copied twice besides.
+ROOM_PER_BYTE = 6
 
 Word = Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9._+!]{0,39}\Z")]
 
@@ -75,6 +78,18 @@ def parse_software(body: bytes) -> SoftwareManifest:
 def authentic_software(signed: Signed, trust: Trust) -> SoftwareManifest:
     """The bytes are verified before they are parsed."""
     return parse_software(verified(signed, trust, "software", PURPOSE))
+
+
+def claimed_number(order: SoftwareOrder) -> int:
+    """It is not verified, so it is good only for saying which order is meant."""
+    with suppress(SyncError):
+        return parse_software(order.signed.body).number
+    return 0
+
+
+def gave_up(unit: SoftwareReport, number: int, attempt: int) -> bool:
+    """Whether it has not been asked to try this again. A refused number bars no lower one, as it may be forged."""
+    return unit.state in ("went_back", "refused") and unit.target == number and unit.attempt >= attempt
 
 
 def under_key_in_force(unit: SoftwareReport, trust: Trust) -> SoftwareReport:

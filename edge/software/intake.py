@@ -1,13 +1,12 @@
 """Taking an order out of the service user's folder. Nothing there is believed until root's own copy is verified."""
 
-import hashlib
 import shutil
 from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
-from edge.core.files import recall, write_whole
+from edge.core.files import recall, sha256_of, write_whole
 from edge.protocol.enrolment import Enrolment
 from edge.protocol.messages import MAX_MESSAGE_BYTES
 from edge.protocol.software import Wheel
@@ -46,17 +45,12 @@ def trust_in_force(machine: Machine, scratch: Path) -> Trust:
 def copy_wheel(machine: Machine, wheel: Wheel, folder: Path) -> None:
     """From the release in use if that has it, and else from the hand-over folder."""
     copy, own = folder / wheel.name, machine.releases.opt / CURRENT / "wheels" / wheel.name
-    if own.is_file() and _matches(shutil.copyfile(own, copy), wheel):
+    if own.is_file() and sha256_of(shutil.copyfile(own, copy)) == wheel.sha256:
         return
     try:
         with machine.open_users_file(Handover(machine.data).file(wheel)) as file:
             copy.write_bytes(file.read(wheel.size))
     except OSError as error:
         raise ReleaseError(f"{wheel.name} cannot be copied ({error.strerror})") from error
-    if not _matches(copy, wheel):
+    if sha256_of(copy) != wheel.sha256:
         raise ReleaseError(f"{wheel.name} does not match its hash")
-
-
-def _matches(path: Path, wheel: Wheel) -> bool:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest() == wheel.sha256

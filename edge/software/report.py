@@ -1,6 +1,5 @@
 """What a release knows of its own installation, and how it shows the updater that it reaches the trainer."""
 
-import hashlib
 import platform
 import sys
 from functools import cache
@@ -9,7 +8,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from edge.core.files import remember
+from edge.core.files import remember, sha256_of
 from edge.protocol.messages import SoftwareReport
 from edge.protocol.software import build_of
 from edge.software.state import State, state_in
@@ -45,4 +44,4 @@ def _is_release() -> bool:
 @cache
 def _build_in(release: Path) -> str:
     wheel = next(release.glob("wheels/softpedal-*.whl"), None)
-    return build_of(hashlib.sha256(wheel.read_bytes()).hexdigest()) if wheel else ""
+    return build_of(sha256_of(wheel)) if wheel else ""

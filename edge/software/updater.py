@@ -3,7 +3,6 @@
 import logging
 import shutil
 import tempfile
-from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -11,8 +10,17 @@ from typing import Any
 from msgspec.structs import replace
 
 from edge.core.errors import SoftpedalError
-from edge.protocol.messages import SoftwareOrder, as_text
-from edge.protocol.software import SoftwareManifest, authentic_software, parse_software, under_key_in_force, why_not
+from edge.core.files import lack_of_room
+from edge.protocol.messages import as_text
+from edge.protocol.software import (
+    ROOM_PER_BYTE,
+    SoftwareManifest,
+    authentic_software,
+    claimed_number,
+    gave_up,
+    under_key_in_force,
+    why_not,
+)
 from edge.protocol.trust import Trust
 from edge.software import intake
 from edge.software.machine import Machine
@@ -24,8 +32,6 @@ from edge.software.watch import Watch
 
 log = logging.getLogger(__name__)
 
-# A release takes about four times the size of its wheels, which are copied twice besides.
-ROOM_PER_BYTE = 6
 SPARE_BYTES = 200_000_000
 RETRY_S = 600
 _BY_CARD = "a card's version was installed in its place"
@@ -87,8 +93,7 @@ class Updater:
             own = under_key_in_force(report_of(self._releases.folder / current, self._state), trust)
             self._state = replace(self._state, report=replace(own, key=trust.software or ""))
             manifest = authentic_software(order.signed, trust)
-            gave_up = own.state in ("went_back", "refused") and own.target == manifest.number
-            if manifest.number == own.number or (gave_up and own.attempt >= order.attempt):
+            if manifest.number == own.number or gave_up(own, manifest.number, order.attempt):
                 self._save(step="tidying")
                 return
             lowest = intake.lowest_number(self._releases.root, trust)
@@ -98,7 +103,7 @@ class Updater:
             self._save(step="building", old=current, new=current)
             new = self._build(manifest, own.python, current)
         except (ReleaseError, SoftpedalError, OSError) as error:
-            self._report(target=_number_of(order), attempt=order.attempt)
+            self._report(target=claimed_number(order), attempt=order.attempt)
             self._drop("refused", str(error))
             return
         self._report(why="it switches once parked")
@@ -114,8 +119,8 @@ class Updater:
         shutil.rmtree(incoming := releases.opt / "incoming", ignore_errors=True)
         releases.clear(releases.name_for(wheel.sha256 for wheel in wheels))
         needed = SPARE_BYTES + ROOM_PER_BYTE * sum(wheel.size for wheel in wheels)
-        if (short := needed - shutil.disk_usage(releases.opt).free) > 0:
-            raise ReleaseError(f"the card needs {max(short / 1e6, 1):.0f} MB more free space")
+        if lack := lack_of_room(releases.opt, needed):
+            raise ReleaseError(lack)
         incoming.mkdir()
         for wheel in wheels:
             intake.copy_wheel(self._machine, wheel, incoming)
@@ -128,7 +133,7 @@ class Updater:
     def _wait(self) -> None:
         self._watch.look()
         given, report = intake.go_ahead(self._machine), self._state.report
-        if given is None or (_number_of(given.order), given.order.attempt) != (report.target, report.attempt):
+        if given is None or (claimed_number(given.order), given.order.attempt) != (report.target, report.attempt):
             self._drop()
             self._finish_step()
             self._take_order()
@@ -143,10 +148,13 @@ class Updater:
         if given is None or not (given.stands(machine.boot, machine.uptime_s()) or given.boot == boot_before):
             return False
         try:
-            return authentic_software(given.order.signed, self._trust()).number == self._state.report.target
+            if (trust := self._trust()).software == self._state.report.key:
+                return authentic_software(given.order.signed, trust).number == self._state.report.target
+            # Even if it has been signed again, its number and outcome would be reported under the old key.
+            self._drop()
         except SoftpedalError as error:
             self._drop("refused", str(error))
-            return False
+        return False
 
     def _begin_switch(self) -> None:
         state, releases = self._state, self._releases
@@ -263,7 +271,7 @@ class Updater:
 
     def _tidy(self) -> None:
         given, report = intake.go_ahead(self._machine), self._state.report
-        done_with = given and (_number_of(given.order), given.order.attempt) == (report.target, report.attempt)
+        done_with = given and (claimed_number(given.order), given.order.attempt) == (report.target, report.attempt)
         self._try_job("tidy", "order" if done_with else "", release=self._releases.linked(CURRENT))
         shutil.rmtree(self._releases.opt / "incoming", ignore_errors=True)
         self._releases.clear()
@@ -292,10 +300,3 @@ class Updater:
             log.info("Software %d, %s: %s", report.target or report.number, self._state.step or "done", report.why)
         save_state(self._releases.opt, self._state)
         self._saved = state_in(self._releases.opt)
-
-
-def _number_of(order: SoftwareOrder) -> int:
-    """What the order claims, which is good only for saying which one is meant."""
-    with suppress(SoftpedalError):
-        return parse_software(order.signed.body).number
-    return 0

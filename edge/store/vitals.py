@@ -72,6 +72,18 @@ def with_fresh_tally(data: Path, vitals: Vitals) -> Vitals:
     return replace(vitals, tally_number=vitals.tally_number + 1, tally=Tally(), earlier=vitals.tally)
 
 
+def forget_crashes(data: Path) -> None:
+    """Call it at a change of version, with the coach stopped. They were the other one's, and the log keeps them."""
+    kept = load(data)
+    tally, earlier = (replace(one, crashes=0) for one in (kept.tally, kept.earlier))
+    save(data, replace(kept, crashes_in_boot=0, last_crash="", tally=tally, earlier=earlier))
+
+
+def erase(data: Path) -> None:
+    for name in (HEARD_NAME, FILE_NAME):
+        (data / name).unlink(missing_ok=True)
+
+
 def in_crash_loop(vitals: Vitals, boot: str) -> bool:
     return vitals.boot == boot and vitals.crashes_in_boot >= CRASH_LOOP
 

@@ -9,7 +9,7 @@ from edge.core.errors import ConfigError
 from edge.core.files import write_whole
 from edge.core.settings import nested
 from edge.protocol.enrolment import Enrolment
-from edge.store import log_tail, outbox
+from edge.store import log_tail, outbox, vitals
 from edge.store.enrolment_file import FILE_NAME, TRAINER_NOTE, enrolment_of, read_enrolment, settings_in
 from edge.store.folder import sole_sync, with_store
 from edge.store.given_settings import given_to
@@ -58,6 +58,8 @@ def join(file: Path, data: Path, settings_file: Path | None = None) -> Enrolment
             vin_check.forget()
             log_tail.erase(data)
             TrialSilence(data).forget()
+        if old and old.vehicle != new.vehicle:
+            vitals.erase(data)
         if old:
             InstalledBundles(data).count_under(trust_of(data, new).models, old.signing_keys[0])
         if new.vin:

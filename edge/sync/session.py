@@ -135,7 +135,9 @@ class Session:
             self.outcome.erased += erasing.carry_out(self._data, self._store, self.enrolment, answer)
         if answer.vin:
             VinCheck(self._data).belong_to(answer.vin)
-        if settings.take_settings(self._data, self._store, self.enrolment, self._settings_file, answer.settings):
+        if settings.take_settings(
+            self._data, self._store, self.enrolment, self._settings_file, answer.settings, by_stick
+        ):
             self.outcome.new_settings = True
         self._trial.take(answer, _now(), by_stick)
         note_contact(self._data, "answered")

@@ -26,10 +26,15 @@ _POSITIONS = "privacy.positions"
 _SENSOR_NAMES = {"obd": "adapter", "gps": "GPS"}
 
 
-def take_settings(data: Path, store: Store, enrolment: Enrolment, named: Path | None, signed: Signed | None) -> bool:
+def take_settings(
+    data: Path, store: Store, enrolment: Enrolment, named: Path | None, signed: Signed | None, by_stick: bool = False
+) -> bool:
     """Takes newer settings, or tries the refused ones again. True if any changed. `named` is the unit's own file."""
     before, layers = given_to(data), load_layers(named, data)
     given, order = _newest(data, enrolment, replace(before, distrust=""), signed)
+    if not (signed or given.signed or by_stick):
+        # The trainer has none, so nothing needs to stand in for a spoilt file. A stick may be out of date.
+        given = replace(given, settings={})
     _put_in_force(data, store, layers, _adopted(data, layers, given, order) if order else given)
     return given_to(data).settings != before.settings
 

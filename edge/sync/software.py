@@ -13,14 +13,16 @@ import msgspec
 from msgspec.structs import replace
 
 from edge.core.errors import BundleError, OutOfReachError, SoftpedalError, SyncError
-from edge.core.files import recall, remember, rename, sha256_of
+from edge.core.files import lack_of_room, recall, remember, rename, sha256_of
 from edge.protocol.enrolment import Enrolment
 from edge.protocol.messages import Answer, SoftwareOrder, SoftwareReport, as_text
 from edge.protocol.software import (
+    ROOM_PER_BYTE,
     SoftwareManifest,
     Wheel,
     authentic_software,
-    parse_software,
+    claimed_number,
+    gave_up,
     under_key_in_force,
     why_not,
 )
@@ -33,8 +35,6 @@ from edge.sync.update import Fetch, fetch_into
 INSTALLED_WHEELS = Path(sys.prefix) / "wheels"
 # Then the sync ends, and the next one sends new trips before it goes on.
 TURN_S = 60
-# The updater keeps a copy of the wheels, and unpacks them to about four times their size.
-ROOM_PER_BYTE = 6
 # A power cut can spoil a wheel once. Fetching a bad one for ever would wear out the card.
 TRIES = 3
 
@@ -66,6 +66,9 @@ class SoftwareUpdate:
             return own
         if own.state == order.state and (own.target, own.attempt) == (order.target, order.attempt):
             return own
+        # An updater that trusts other keys than the sync refuses under those.
+        if (told := installed()) and told.state == "refused" and gave_up(told, order.target, order.attempt):
+            order = told
         return replace(order, build=own.build, number=own.number, key=own.key, python=own.python, machine=own.machine)
 
     def hear(self, answer: Answer, by_stick: bool = False) -> None:
@@ -96,7 +99,7 @@ class SoftwareUpdate:
             manifest = authentic_software(order.signed, trust)
         except SoftpedalError as error:
             # The number only says which version the report is about.
-            self._begin(SoftwareReport(target=max(_claimed_number(order), own.number + 1), attempt=order.attempt))
+            self._begin(SoftwareReport(target=max(claimed_number(order), own.number + 1), attempt=order.attempt))
             return self._refusal(str(error))
         if _is_past(own, manifest.number, order.attempt):
             return None
@@ -133,8 +136,8 @@ class SoftwareUpdate:
         self._save(replace(self._progress, held=None, fetched=[wheel.sha256 for wheel in new]))
         size = sum(wheel.size for wheel in new)
         needed = LOW_BYTES + ROOM_PER_BYTE * sum(wheel.size for wheel in wheels) + size - self._bytes_here()
-        if (short := needed - shutil.disk_usage(folder).free) > 0:
-            raise SyncError(f"the card needs {max(short / 1e6, 1):.0f} MB more free space")
+        if lack := lack_of_room(folder, needed):
+            raise SyncError(lack)
         try:
             return all(self._handover.file(wheel).exists() or self._obtain(wheel, fetch, until) for wheel in new)
         finally:
@@ -210,11 +213,4 @@ def _is_installed(wheel: Wheel) -> bool:
 
 def _is_past(own: SoftwareReport, number: int, attempt: int) -> bool:
     """Whether the unit runs this or a later version, or gave it up and has not been asked to try again."""
-    gave_up = own.state in ("went_back", "refused") and (own.target, own.attempt) >= (number, attempt)
-    return own.number >= number or gave_up
-
-
-def _claimed_number(order: SoftwareOrder) -> int:
-    with suppress(SyncError):
-        return parse_software(order.signed.body).number
-    return 0
+    return own.number >= number or gave_up(own, number, attempt)

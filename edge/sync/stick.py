@@ -27,6 +27,10 @@ if TYPE_CHECKING:
     from edge.sync.session import Outcome, Session
 
 
+class UnreadAnswerError(SyncError):
+    """The stick has an answer for this unit, which is spoilt or which this version cannot read."""
+
+
 def sync_with_stick(session: "Session", stick: Path) -> "Outcome":
     """Takes the trainer's answer, and writes the unsent trips. They count as unsent until an answer says otherwise."""
 
@@ -45,7 +49,7 @@ def sync_with_stick(session: "Session", stick: Path) -> "Outcome":
         try:
             answer = decode(unit_folder.get(ANSWER), Answer)
         except SyncError as error:
-            session.outcome.problems.append(SyncError(error.message, Run("trainer", "usb", "write it again")))
+            session.outcome.problems.append(UnreadAnswerError(error.message, Run("trainer", "usb", "write it again")))
         else:
             session.apply_answer(answer, by_stick=True)
             session.take_release(replace(answer, release=None) if _overtaken(answer, session) else answer, fetch)

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from edge.core.errors import Run, SoftpedalError
+from edge.core.errors import ConfigError, Run, SoftpedalError
 from edge.core.files import recall, remember
 from edge.core.measures import counted
 from edge.sensors.clock import boot_id
@@ -33,8 +33,17 @@ def watch(data: Path, stick: Path, sync: Callable[[], "Outcome"]) -> "Outcome":
         _keep(data, stick, False, f"The sync failed: {error.strerror}. Try another stick.")
         raise
     done = f"{counted(outcome.uploaded, 'trip')} put on it."
-    _keep(data, stick, not outcome.problems, in_words(outcome.problems[0]) if outcome.problems else done)
+    # Refused settings are for the desk, and would make every stick look as if it had failed.
+    problems = [problem for problem in outcome.problems if not isinstance(problem, ConfigError)]
+    _keep(data, stick, not problems, in_words(problems[0]) if problems else done)
     return outcome
+
+
+def failures_of(outcome: "Outcome") -> list[SoftpedalError]:
+    """What fails the stick's service, which counts against a version on probation. A full stick is not its fault."""
+    from edge.sync.stick import UnreadAnswerError
+
+    return [problem for problem in outcome.problems if isinstance(problem, UnreadAnswerError)]
 
 
 def released(data: Path, stick: Path, cleanly: bool, devices: Path = Path("/sys/class/block")) -> None:

@@ -287,6 +287,19 @@ def test_keys_that_were_taken_out_are_in_no_backup_and_do_not_come_back_by_accid
     assert {path.name for path in (office.home / "keys").glob("*.pem")} == {"tls.pem", "signing.pem"}
 
 
+@pytest.mark.parametrize("own", [True, False])
+def test_a_backup_from_before_the_first_list_gives_way_to_one_with_replaced_keys(office, tmp_path, own):
+    office.unit()
+    backup = ("backup", "--out", tmp_path / "backup.tar.gz")
+    for name in (keys.LISTS, "software.pem", "recovery.pem"):
+        (office.home / "keys" / name).unlink()
+    office.run(*backup)
+    if not own:
+        keys.key_file(office.home, "models").write_bytes(keys.new_secret("models"))
+    office.run("keys", "replace", "certificate", "models", "--leaked")
+    office.run(*backup, code=0 if own else 1)
+
+
 def test_a_lost_recovery_key_does_not_replace_the_backup_that_has_it(office, tmp_path):
     office.unit()
     office.run("backup", "--out", tmp_path / "backup.tar.gz")

@@ -5,6 +5,7 @@ import shutil
 import tarfile
 import zlib
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
@@ -14,7 +15,7 @@ from edge.core.errors import DamagedStoreError, StoreError
 from edge.core.measures import counted
 from edge.core.names import name_hash
 from trainer.archive.catalogue import FILE_NAME, Catalogue
-from trainer.archive.keys import AWAY_SUFFIX, FILES, LISTS
+from trainer.archive.keys import AWAY_SUFFIX, FILES, LISTS, origin_in, public_of
 from trainer.archive.samples import read_samples
 
 FOLDER = PurePosixPath("softpedal-trainer")
@@ -62,6 +63,8 @@ class Contents:
     history: set[Event] = field(default_factory=set)
     active_units: set[str] = field(default_factory=set)
     key_lists: bytes = b""
+    models_key: str = ""
+    """Its public half."""
 
     def trips(self) -> Counter[str]:
         """The ids of the trips with sound samples. One log imported for two vehicles counts twice."""
@@ -101,6 +104,9 @@ def _read_member(
     data = file.read()
     if path == PurePosixPath("keys", LISTS):
         contents.key_lists = data
+    elif path == PurePosixPath("keys", FILES["models"]):
+        with suppress(ValueError):
+            contents.models_key = public_of(data, "models")
     checksum = Checksum(len(data), zlib.crc32(data))
     if path.suffix == ".parquet" and checksum not in sound and not _decodes(data):
         contents.rotten.append(path)
@@ -166,7 +172,8 @@ def _lost_keys(old: Contents, new: Contents) -> bool:
     # A list is only ever added at the end of that JSON array.
     if not new.key_lists.startswith(old.key_lists.removesuffix(b"]")):
         return True
-    replaced = bool(old.key_lists) and new.key_lists != old.key_lists
+    # A backup from before the first list has the key that signed it.
+    replaced = new.key_lists != old.key_lists and bool(old.key_lists or origin_in(new.key_lists) == old.models_key)
     for key in (PurePosixPath("keys", name) for name in FILES.values()):
         if key in old.files and key not in new.files and key.with_suffix(AWAY_SUFFIX) not in new.files:
             return True

@@ -121,15 +121,22 @@ def signed_lists(home: Path) -> list[Signed]:
         return msgspec.json.decode((home / "keys" / LISTS).read_bytes(), type=KeyLists)
     except FileNotFoundError:
         return []
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise _damaged(home) from error
 
 
 def history(home: Path) -> list[Trust]:
     try:
         return list(dict.fromkeys(msgspec.json.decode(signed.body, type=Trust) for signed in signed_lists(home)))
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise _damaged(home) from error
+
+
+def origin_in(lists: bytes) -> str | None:
+    """The models key with which the lists in this file began."""
+    with suppress(ValueError, IndexError, RecursionError):
+        return msgspec.json.decode(msgspec.json.decode(lists, type=KeyLists)[0].body, type=Trust).origin
+    return None
 
 
 def trust_in(home: Path) -> Trust | None:

@@ -1,5 +1,6 @@
 """The signed versions of the software, their wheels, and which units are to take them."""
 
+import time
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache
@@ -83,14 +84,15 @@ def find_version(catalogue: Catalogue, number: int) -> Version | None:
 def save_version(catalogue: Catalogue, version: Version) -> None:
     catalogue.db.execute(
         f"INSERT INTO software ({', '.join(Version._fields)}) VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET"
-        " signature = excluded.signature, to_all = excluded.to_all, stopped = excluded.stopped, changes = changes + 1",
-        list(version),
+        " signature = excluded.signature, to_all = excluded.to_all, stopped = excluded.stopped, changes = ?",
+        # The clock only lifts it, so that a change after restoring a backup passes those that were lost.
+        [*version, max(revision(catalogue) + 1, int(1000 * time.time()))],
     )
 
 
 def revision(catalogue: Catalogue) -> int:
     """Rises whenever a rollout is started, widened or stopped."""
-    return int(catalogue.db.execute("SELECT coalesce(sum(changes), 0) FROM software").fetchone()[0])
+    return int(catalogue.db.execute("SELECT coalesce(max(changes), 0) FROM software").fetchone()[0])
 
 
 def newest_for_all(catalogue: Catalogue) -> int:
