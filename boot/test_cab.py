@@ -20,6 +20,8 @@ def test_trip_and_sync(unit: Unit) -> None:
     agent_at = -float(unit.run("cat /proc/uptime").split()[0]) + time.monotonic() + agent_s
     after_power, after_agent = read_at - unit.qemu.started_at, read_at - agent_at
     print(f"  First adapter reading: {after_power:.0f} s after power, {after_agent:.0f} s after the agent's start")
+    unit.run("echo '<2>Undervoltage detected!' >/dev/kmsg")
+    assert "Undervoltage" not in unit.screen()
     unit.check_coaches("trip-cue")
     unit.wait_for("the route's end", lambda: not unit.car.driving)
     unit.car.park()
