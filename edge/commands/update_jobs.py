@@ -24,6 +24,7 @@ from edge.store import enrolment_file, fallback, notices, outbox, trust_file, vi
 from edge.store.enrolment_file import enrolment_of, load_config
 from edge.store.folder import sole_agent, sole_sync, with_store
 from edge.store.handover import Handover
+from edge.store.installed_bundles import InstalledBundles
 from edge.store.store import CAR_NOTE, SHIFT_NOTE, Store
 
 NOTE_KINDS = {
@@ -86,7 +87,7 @@ def leave(data: Path, new_version: str) -> Iterator[str]:
     sensors = load_config(None, data).sensors
     yield from (ADAPTER, ECU) if had_obd and sensor_address(sensors.obd) else ()
     yield from (GPSD, GPS) if had_gps and sensor_address(sensors.gps) else ()
-    vitals.forget_crashes(data)
+    _forget_failures(data)
     notices.post(data, "update", "UPDATED", f"Softpedal is now version {new_version}. Drive as usual.", NOTICE_S)
 
 
@@ -114,7 +115,7 @@ def restore(data: Path, new_version: str) -> None:
         for name, kind in VITAL_FILES.items():
             if (data / KEPT / name).exists() and recall(data / name, kind) is None:
                 write_whole(data / name, (data / KEPT / name).read_bytes())
-        vitals.forget_crashes(data)
+        _forget_failures(data)
         fallback.restore(data, NOTE_KINDS)
     text = f"Version {new_version} did not work here, so the one before is back. Drive as usual."
     notices.post(data, "update", "UNDONE", text, NOTICE_S)
@@ -137,6 +138,12 @@ def _keep_vital_files(data: Path) -> None:
             found = msgspec.structs.replace(found, vin=None)
         if found is not None and found != recall(data / KEPT / name, kind):
             write_whole(data / KEPT / name, msgspec.json.encode(found))
+
+
+def _forget_failures(data: Path) -> None:
+    """One version's failures say nothing of the other."""
+    vitals.forget_crashes(data)
+    InstalledBundles(data).forget_failed()
 
 
 def _forget_contacts(data: Path) -> None:

@@ -173,7 +173,8 @@ def check_adapter_address(port: str) -> None:
         return
     host, _, number = port.removeprefix("socket://").rpartition(":")
     wifi = port.startswith("socket://") and bool(host) and number.isdecimal() and int(number) < 65536
-    if not wifi and ("://" in port or (number.isdecimal() and "/" not in port and host)):
+    is_no_device = "://" in port or (number.isdecimal() and "/" not in port and host)
+    if not port.isprintable() or (is_no_device and not wifi):
         raise ConfigError(
             f"The adapter's address is {port!r}. Give a serial port, socket://HOST:PORT for Wi-Fi, or ble://ADDRESS."
         )

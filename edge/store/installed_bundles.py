@@ -1,8 +1,8 @@
 """The bundles that a unit has taken, and which of them runs.
 
 A folder's name is all the state that there is, so one rename switches: `7-ID.ready` waits for the trip to end, `7-ID`
-may run, and `7-ID.failed` never does again. The highest that may run is the active one. `0-ID` was signed by a
-key that has been replaced, and runs only until the next release.
+may run, and `7-ID.failed` does not under this version. The highest that may run is the active one. `0-ID` was signed
+by a key that has been replaced, and runs only until the next release.
 """
 
 import logging
@@ -151,6 +151,12 @@ class InstalledBundles:
         for entry in in_use:
             rename(entry.path, self.root / f"0-{entry.id}")
         write_whole(signer, msgspec.json.encode(key))
+
+    def forget_failed(self) -> None:
+        """Lets the next sync bring them again. Call it at a change of version, as the fault may be the software's."""
+        for entry in self.entries():
+            if entry.state == FAILED:
+                shutil.rmtree(entry.path, ignore_errors=True)
 
     def clear(self) -> None:
         with suppress(FileNotFoundError):

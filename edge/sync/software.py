@@ -187,6 +187,11 @@ class SoftwareUpdate:
 
     def _begin(self, order: SoftwareReport) -> None:
         if (order.target, order.attempt) != (self._progress.report.target, self._progress.report.attempt):
+            # A wheel that has rotted on the card would fail each retry.
+            with suppress(OSError):
+                for path in list(self._handover.files.iterdir()):
+                    if not path.suffix and sha256_of(path) != path.name:
+                        path.unlink()
             self._save(replace(self._progress, report=order, held=None, spoilt=0))
 
     def _refusal(self, why: str) -> SyncError:

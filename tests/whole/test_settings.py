@@ -174,6 +174,7 @@ def test_a_replaced_key_frees_the_numbers_that_its_thief_used_up(desk, monkeypat
     [
         ({"coach.volume": 3}, "cannot use coach.volume"),
         ({"sensors.profile": "/nowhere/leaf.json"}, "Cannot read /nowhere/leaf.json"),
+        ({"sensors.obd": "/dev/tty\0"}, "cannot use sensors.obd"),
         ({"sensors.obd": "off"}, "neither an adapter nor GPS"),
     ],
 )

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from benchmarks.made_up_unit import MadeUpUnit, write_wheels
+from edge.core.errors import BundleError
 from edge.core.files import recall
 from edge.protocol.messages import Signed, SoftwareOrder
 from edge.software import intake
@@ -18,6 +19,7 @@ from edge.store import vitals
 from edge.store.enrolment_file import enrolment_of, load_config
 from edge.store.given_settings import GIVEN_FILE, Given
 from edge.store.handover import Handover
+from edge.store.installed_bundles import InstalledBundles
 from edge.store.store import FILE_NAME, Store
 from tests.support.direct_depot import DirectDepot
 
@@ -121,6 +123,39 @@ def test_what_arrived_on_probation_outlives_going_back(fleet):
     assert not [path for path in fleet.van.data.rglob("*") if path.is_file() and b"Ann" in path.read_bytes()]
     fleet.sync()
     assert "1 of 1" in fleet.run("keys").stdout
+
+
+def test_models_that_failed_under_one_version_are_tried_by_the_next(fleet):
+    def job(models):
+        if models.manifest.sequence:
+            raise BundleError("this version cannot run them")
+
+    fleet.run("publish")
+    fleet.publish()
+    assert fleet.sync()["sequence"] == 1
+    for change_of_version in (fleet.switch, fleet.crash):
+        InstalledBundles(fleet.van.data).run(job)
+        assert fleet.van.sequence() == 0
+        change_of_version()
+        assert fleet.sync()["sequence"] == 1
+
+
+def test_a_retry_fetches_a_rotten_wheel_again_even_after_a_restore(fleet):
+    fleet.publish()
+    backup = shutil.copytree(fleet.home, fleet.folder / "backup")
+    for _ in range(2):
+        fleet.run("software", "resume", "--retry")
+        fleet.sync()
+        next(Handover(fleet.van.data).files.iterdir()).write_bytes(b"spoilt")
+        assert not fleet.pi.run(0)
+        fleet.sync()
+    shutil.rmtree(fleet.home)
+    backup.rename(fleet.home)
+    fleet.sync()
+    assert fleet.standing()[0] == "refused"
+    fleet.run("software", "resume", "--retry")
+    fleet.sync()
+    fleet.switch()
 
 
 def test_a_version_that_is_signed_again_while_it_waits_is_reported_under_the_new_key(fleet):

@@ -5,6 +5,7 @@ import math
 from typing import NamedTuple
 
 from edge.core.errors import Run, SoftpedalError
+from edge.protocol.messages import MAX_SEQUENCE
 from trainer.archive import software
 from trainer.archive.catalogue import Catalogue
 from trainer.archive.listening import days_listened
@@ -85,7 +86,10 @@ def resume(
         states = standings(catalogue, [unit for unit, _ in members])
         for unit, part in members:
             if retry and states[unit.id].state in ("went back", "refused"):
-                software.save_parts(catalogue, [Part(part.number, part.unit, part.attempt + 1)])
+                # The unit's own count is ahead if the home was restored from a backup.
+                report = unit.health.software if unit.health else None
+                tried = max(part.attempt, report.attempt if report and report.target == part.number else 0)
+                software.save_parts(catalogue, [Part(part.number, part.unit, min(tried + 1, MAX_SEQUENCE))])
             elif is_overdue(part, listened):
                 software.save_parts(catalogue, [part._replace(due_on=None)])
         done = _saved(catalogue, version._replace(stopped=None), [unit for unit, _ in members])
