@@ -40,6 +40,8 @@ _NIGHT: dict[Ink, str] = {
 _STYLES = [{ink: Style.parse(style) for ink, style in palette.items()} for palette in (_DAY, _NIGHT)]
 # Kernel messages can scribble on the console, so now and then every row is drawn again.
 _REPAINT_EVERY = 30
+# In large letters one message scrolls the figures away, and there are few cells to draw.
+_FEW_CELLS, _REPAINT_FEW_EVERY = 1000, 5
 _STDOUT = 1
 _NOTICE_SIZE = (30, 8)
 
@@ -59,7 +61,8 @@ class Screen:
         if self._letters:
             self._letters.follow((width, height))
         self._frames += 1
-        if self._size_and_night != (width, height, frame.night) or self._frames % _REPAINT_EVERY == 0:
+        every = _REPAINT_FEW_EVERY if width * height <= _FEW_CELLS else _REPAINT_EVERY
+        if self._size_and_night != (width, height, frame.night) or self._frames % every == 0:
             self._size_and_night, self._drawn = (width, height, frame.night), [None] * height
         rows: list[list[Piece]] = [[] for _ in range(height)]
         for piece in sorted(lay_out(frame, self._units, width, height)):
