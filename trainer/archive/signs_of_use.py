@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from edge.core.measures import DAY_S
 from trainer.archive.catalogue import Catalogue, VehicleRow, vehicle_condition
 
 
@@ -28,6 +29,12 @@ def km_on_record(catalogue: Catalogue, vehicle_key: int, since: int, now: float)
     query = f"SELECT time, odometer_km FROM services {known} UNION ALL SELECT time, odometer_km FROM repairs {known}"
     readings = sorted(catalogue.db.execute(query, [vehicle_key, since, now]))
     return readings[-1][1] - readings[0][1] if readings else 0.0
+
+
+def days_driven(catalogue: Catalogue, vehicle_key: int, until: int, days: int) -> int:
+    """On how many of the days before `until` the vehicle had a trip."""
+    query = "SELECT count(DISTINCT (?2 - start) / ?3) FROM trips WHERE vehicle = ?1 AND start > ?4 AND start <= ?2"
+    return int(catalogue.db.execute(query, [vehicle_key, until, DAY_S, until - days * DAY_S]).fetchone()[0])
 
 
 def network_contacts(catalogue: Catalogue) -> dict[str, tuple[int, int]]:

@@ -24,6 +24,8 @@ SILENT_DAYS = 14
 LISTENED_DAYS = 10
 # In whole weekdays without a call. Easter takes two, so only a third can raise an alert.
 QUIET_WEEKDAYS, SUSPECT_WEEKDAYS = 2, 3
+# A vehicle that is driven on this many days in four weeks seldom stands for a whole working week.
+BUSY_DAYS, HABIT_DAYS, BUSY_WEEKDAYS = 18, 28, 5
 # An outage takes this many units, and this share of those that called until it, within a long weekend.
 OUTAGE_UNITS, OUTAGE_SHARE, TOGETHER_S = 3, 0.8, 4 * DAY_S
 # A fuel card can date a fill a day late, and with no time.
@@ -119,7 +121,7 @@ def _first_sensor(checks: list[SentCheck]) -> Part:
 
 
 def _of_silence(catalogue: Catalogue, unit: Unit, silence: _Silence, use: Use, known: list[Alert]) -> list[Alert]:
-    """A parked vehicle is as silent as a dead unit, so only a sign of use or of a fault makes it news early."""
+    """A parked vehicle is as silent as a dead unit, so only its habits, or a sign of use or fault, make it news early."""
     if silence.weekdays < SUSPECT_WEEKDAYS:
         return []
     if silence.listened < (LISTENED_DAYS if silence.days >= SILENT_DAYS else SUSPECT_WEEKDAYS):
@@ -130,7 +132,10 @@ def _of_silence(catalogue: Catalogue, unit: Unit, silence: _Silence, use: Use, k
     )
     report = (unit.health and unit.health.diagnosis) or Diagnosis()
     clue = _clue(unit.health, report, {alert.part for alert in known})
-    early = unit.health and not report.by_stick and (in_use or clue in ("supply", "cooling", "card"))
+    out_of_habit = min(silence.weekdays, silence.listened) >= BUSY_WEEKDAYS and (
+        signs_of_use.days_driven(catalogue, unit.vehicle, unit.last_seen or 0, HABIT_DAYS) >= BUSY_DAYS
+    )
+    early = unit.health and not report.by_stick and (in_use or out_of_habit or clue in ("supply", "cooling", "card"))
     return [alerts.UnitSilent(silence.days, clue, in_use)] if early or silence.days >= SILENT_DAYS else []
 
 

@@ -6,11 +6,13 @@ from datetime import UTC, datetime
 import pytest
 
 from edge.core.measures import DAY_S
+from edge.core.vehicle import Specs
 from edge.protocol.messages import Diagnosis, SentCheck, Tally
 from tests.support.console import signed_in
 from tests.support.news import listen, report
 from trainer.archive.catalogue import Catalogue
 from trainer.archive.servicing import add_service
+from trainer.archive.trips import TripRow, add_trip
 from trainer.console.app import console
 from trainer.services.unit_status import list_reports
 
@@ -39,6 +41,17 @@ def odometer(home, _):
             add_service(home, home.vehicle("van"), int(TUESDAY - days_ago * DAY_S), km)
 
 
+def driven_on(days):
+    def drive(home, _):
+        with home.transaction():
+            for day in range(days):
+                for hour in (1, 2):
+                    start = int(TUESDAY - (8 + day) * DAY_S - 3600 * hour)
+                    add_trip(home, home.vehicle("van"), TripRow(f"{day}-{hour}", start, 600, 5, Specs(), {}, 0, 0))
+
+    return drive
+
+
 def found(home):
     return {one.vehicle_id: (one.condition, one.part) for one in list_reports(home).units}
 
@@ -54,6 +67,9 @@ def found(home):
         (7, {"wifi_dbm": -86}, fill, ("needs a visit", "Wi-Fi")),
         (7, {"tally": Tally(hot_s=900, hottest_c=85)}, None, ("needs a visit", "cooling")),
         (7, {"damaged_databases": 1}, None, ("needs a visit", "card")),
+        (7, {}, driven_on(26), ("quiet", None)),
+        (8, {}, driven_on(18), ("needs a visit", "supply")),
+        (8, {}, driven_on(17), ("quiet", None)),
         (7, {"by_stick": True}, fill, ("quiet", None)),
         (15, {"by_stick": True}, None, ("needs a visit", "stick")),
         (15, {}, None, ("needs a visit", "supply")),
