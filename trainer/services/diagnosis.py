@@ -121,7 +121,7 @@ def _first_sensor(checks: list[SentCheck]) -> Part:
 
 
 def _of_silence(catalogue: Catalogue, unit: Unit, silence: _Silence, use: Use, known: list[Alert]) -> list[Alert]:
-    """A parked vehicle is as silent as a dead unit, so only its habits, or a sign of use or fault, make it news early."""
+    """A parked vehicle is as silent as a dead unit, so only its habits or a sign of use or fault make it news."""
     if silence.weekdays < SUSPECT_WEEKDAYS:
         return []
     if silence.listened < (LISTENED_DAYS if silence.days >= SILENT_DAYS else SUSPECT_WEEKDAYS):
