@@ -10,6 +10,7 @@ import msgspec
 import numpy as np
 import pytest
 
+from edge.core.measures import UNITS
 from edge.core.settings import SETTING_NAMES
 from edge.protocol.messages import Health, Hello
 from edge.protocol.settings import PURPOSE, SettingsOrder
@@ -27,7 +28,7 @@ from trainer.archive.keys import sign
 from trainer.archive.unit_settings import Layer, save_layer
 from trainer.archive.units import list_units, positions_forbidden
 from trainer.console.app import console
-from trainer.console.settings_form import FIELDS
+from trainer.console.settings_form import SettingsForm
 from trainer.hub.unit_requests import greet
 
 SILENT, OLD_PORT, NEW_PORT = "[coach]\nsilent = true", "/dev/old", "/dev/new"
@@ -298,8 +299,15 @@ def test_erasure_takes_names_and_facts_and_leaves_numbers_sensors_and_privacy(de
     assert not [path for path in files if b"Quintilla" in path.read_bytes()]
 
 
+def test_a_us_fleet_types_gallons_and_pounds():
+    form = SettingsForm(UNITS["mpg-us"])
+    wish = form.wish_in({"coach.fuel_price": "3.79", "vehicle.mass_kg": "5000"}, {})
+    assert wish.settings == pytest.approx({"coach.fuel_price": 1.0012, "vehicle.mass_kg": 2268}, rel=1e-4)
+    assert [form.as_typed(*one) for one in wish.settings.items()] == ["3.79", "5000"]
+
+
 def test_the_console_previews_saves_and_removes_only_what_was_edited(desk):
-    assert set(FIELDS) == set(SETTING_NAMES)
+    assert set(SettingsForm().fields) == set(SETTING_NAMES)
     van = desk.unit()
     desk.configure(f'{SILENT}\ncurrency = "EUR"', "--vehicle", "van")
     operator, page = signed_in(console(desk.home, 8443), "Olga", "operator"), "/data/settings/1"

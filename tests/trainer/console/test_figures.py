@@ -100,7 +100,8 @@ def test_no_page_has_a_metric_unit_in_a_us_fleet_or_a_number_in_scientific_notat
     assert {"/grid", "/patterns", "/roads", "/models/N", "/sheet", "/trips/N", "/vehicles/N/engine"} <= pages.keys()
     assert "What if" in pages["/grid"] and "dearest places" in pages["/roads"]
     for kind, page in pages.items():
-        text = readable(page)
+        # The cab's own units can be chosen, and engines are sized in litres everywhere.
+        text = readable(re.sub(r'<option value="(l/100km|km/l)"[^<]*', "", page)).replace("Engine size, litres", "")
         found = METRIC.search(text) or SCIENTIFIC.search(text)
         assert not found, (kind, text[max(found.start() - 60, 0) : found.end() + 20])
 

@@ -10,9 +10,9 @@ from starlette.datastructures import FormData, UploadFile
 
 from edge.core.errors import ConfigError
 from edge.sensors.profile import MAX_BYTES, essence_of
-from trainer.console import settings_form
 from trainer.console.confirming import Confirm, Question
 from trainer.console.paging import Page, paged
+from trainer.console.settings_form import SettingsForm
 from trainer.console.view import Open, View
 from trainer.hub.settings_orders import PROFILE
 from trainer.services import configuring
@@ -45,14 +45,13 @@ def of_vehicle(view: Open, key: int) -> HTMLResponse:
 
 def _page(view: View, vehicle_id: str | None, path: str, page: int) -> HTMLResponse:
     found = configuring.overview(view.catalogue, vehicle_id=vehicle_id)
-    own = {name: settings_form.as_typed(name, value) for name, value in found.own.items()}
+    form = SettingsForm(view.words.units)
+    own = {name: form.as_typed(name, value) for name, value in found.own.items()}
     # Those with something to read come first.
     listed = sorted(
         found.units, key=lambda one: (not wording.notes_on(one.state), one.vehicle_id not in found.with_own)
     )
-    return view.page(
-        "settings", found=found, path=path, own=own, form=settings_form, s=wording, **paged(listed, page, "")
-    )
+    return view.page("settings", found=found, path=path, own=own, form=form, s=wording, **paged(listed, page, ""))
 
 
 @router.post(PAGE)
@@ -71,7 +70,8 @@ def _change(view: View, confirm: Confirm, posted: FormData, vehicle_id: str | No
         for name, value in {PROFILE: PureWindowsPath(file.filename).name, "profile": _profile_in(file)}.items():
             fields[name] = value
             confirm.carry(name, value)
-    wish = settings_form.wish_in_form(fields, configuring.overview(view.catalogue, vehicle_id=vehicle_id).own)
+    form = SettingsForm(view.words.units)
+    wish = form.wish_in(fields, configuring.overview(view.catalogue, vehicle_id=vehicle_id).own)
     if fields.get("profile"):
         wish = wish._replace(settings=wish.settings | {PROFILE: fields.get(PROFILE, "")}, profile=fields["profile"])
 
@@ -84,7 +84,7 @@ def _change(view: View, confirm: Confirm, posted: FormData, vehicle_id: str | No
         return Question("Change these settings?", lines_of(planned), button, back, planned)
 
     def lines_of(result: configuring.Configured) -> list[str]:
-        return wording.lines_of_configured(result, settings_form.label_of, settings_form.in_words)
+        return wording.lines_of_configured(result, form.label_of, form.in_words)
 
     return confirm.ask_then(question, lambda consent: view.done("Settings saved", lines_of(configure(consent)), back))
 
