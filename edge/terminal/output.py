@@ -58,6 +58,8 @@ class PlainGroup(click.Group):
             raise click.ClickException("There is not enough memory. Give fewer or smaller files at a time.") from None
         except sqlite3.OperationalError as error:
             raise click.ClickException(f"The database cannot be used: {error}.") from error
+        except UnicodeEncodeError as error:
+            raise click.ClickException(f"{error.object!a} has a byte that is no letter. Type it again.") from error
         except BrokenPipeError:
             raise
         except OSError as error:

@@ -125,3 +125,7 @@ def test_a_dead_unit_shows_on_every_page_and_the_sound_ones_are_folded(home, tra
     listed = json.loads(trainer("status", "--home", home.home, "--condition", "visit", "--json").stdout)
     assert [(one["vehicle"], one["part"]) for one in listed["units"]] == [("dead", "supply")]
     assert "is no unit" in trainer("status", "--home", home.home, "--unit", "nobody", code=1).stderr
+
+
+def test_a_name_typed_in_another_encoding_is_refused_in_words(home, trainer):
+    assert "no letter" in trainer("status", "--home", home.home, "--unit", "Citro\udcebn", code=1).stderr
