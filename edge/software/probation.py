@@ -37,6 +37,7 @@ class Limits(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     proven_s: float = 180
     blind_s: float = 900
     unheard_s: float = 400 * 3600
+    cut_off_s: float = 20 * 3600
 
 
 class Look(NamedTuple):
@@ -58,6 +59,7 @@ class Record(msgspec.Struct):
     gps_only: bool = False
     same_system: bool = False
     """Both versions have the same system files, so a GPS that neither reads is not the new one's fault."""
+    by_stick: bool = False
     running_s: float = 0
     unbroken_s: float = 0
     steady_s: float = 0
@@ -128,8 +130,10 @@ class Record(msgspec.Struct):
                 return f"it could not {_WORDS[part]}, as the version before had done"
         if TRAINER in self.lacking and self.stick_failures >= STICK_FAILURES:
             return f"its sync with a stick failed {self.stick_failures} times"
-        if TRAINER in self.lacking and self.running_s >= limits.unheard_s:
-            return f"it did not sync in {limits.unheard_s / 3600:.0f} hours of running"
+        # New system files can break the network for the old release too, which then proves nothing.
+        patience_s = limits.unheard_s if self.same_system or self.by_stick else limits.cut_off_s
+        if TRAINER in self.lacking and self.running_s >= patience_s:
+            return f"it did not sync in {patience_s / 3600:.0f} hours of running"
         return None
 
     def awaited(self) -> str:

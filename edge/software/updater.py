@@ -165,7 +165,9 @@ class Updater:
             self._drop("refused", str(error))
             self._machine.start()
             return
+        given = intake.go_ahead(self._machine)
         record = Record(
+            by_stick=bool(given and given.by_stick),
             lacking=[part for part in (ADAPTER, ECU, GPSD, GPS) if part in {*worked, *self._watch.last_pulse}],
             same_system=releases.system_files(state.old) == releases.system_files(state.new),
         )

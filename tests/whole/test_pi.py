@@ -374,3 +374,16 @@ def test_the_port_moves_to_the_adapters_own_channel_once_it_tells(tmp_path, monk
 
 def test_pair_does_nothing_without_an_address(cli):
     assert "nothing to pair" in cli("pair").stdout
+
+
+@pytest.mark.parametrize(("word", "code", "calls"), [("enrol", 0, 2), ("enrol", 3, 1), ("replay", 0, 1)])
+def test_enrolling_by_hand_also_tells_the_updater_whom_to_trust(tmp_path, word, code, calls):
+    scripts = {"id": "#!/bin/sh\necho tech", "sudo": f'#!/bin/sh\necho "$@"; exit {code}'}
+    for name, text in (scripts | {"softpedal": (SYSTEMD / "command.sh").read_text(), "van 7.json": ""}).items():
+        (tmp_path / name).write_text(text)
+        (tmp_path / name).chmod(0o755)
+    path = {"PATH": f"{tmp_path}:{os.defpath}"}
+    done = subprocess.run(["softpedal", word, "van 7.json"], cwd=tmp_path, env=path, capture_output=True, text=True)
+    endings = [f"bin/softpedal {word} van 7.json", "edge.software pin van 7.json"][:calls]
+    assert done.returncode == code
+    assert all(line.endswith(ending) for line, ending in zip(done.stdout.splitlines(), endings, strict=True))

@@ -84,7 +84,7 @@ def holdings(data):
 
 class Unit(MadeUpUnit):
     def __init__(self, folder):
-        super().__init__(folder / "root", folder / "data", Limits(round_s=100))
+        super().__init__(folder / "root", folder / "data", Limits(round_s=100, cut_off_s=3000))
         self.folder = folder
 
     def set_up(self):
@@ -172,6 +172,12 @@ def test_an_ignition_powered_unit_switches_and_goes_back_at_a_start(unit):
     assert unit.run(1000) and unit.outcome()[1].startswith("it goes back once parked, as it could not read the car")
     unit.power_up()
     assert unit.can() == EVERYTHING and unit.outcome()[0] == "went_back"
+
+
+@pytest.mark.parametrize(("kit", "outcome"), [(None, "trying"), (OTHER_KIT, "went_back")])
+def test_a_version_whose_system_files_may_have_cut_the_network_goes_back_sooner(unit, kit, outcome):
+    unit.on_probation(kit=kit).run(3200)
+    assert unit.outcome()[0] == outcome
 
 
 def test_a_stale_or_withdrawn_order_is_not_switched_to(unit):

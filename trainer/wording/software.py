@@ -70,7 +70,7 @@ def state_of_rollout(one: SoftwareVersion) -> str:
 
 
 def progress_of(one: SoftwareVersion) -> str:
-    return ", ".join(f"{state} {count}" for state, count in one.units.items())
+    return ", ".join(f"{state}: {count}" for state, count in one.units.items())
 
 
 def runs(one: UnitSoftware) -> str:
