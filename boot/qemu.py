@@ -1,6 +1,7 @@
 """One run of the emulated computer, from power on to the power cut."""
 
 import json
+import os
 import socket
 import subprocess
 import time
@@ -12,6 +13,8 @@ from boot.machines import MACHINE
 
 # These exist only inside qemu, which passes that one port to the trainer on loopback and drops all else.
 TRAINER_IN_GUEST, TRAINER_PORT = "10.0.2.100", 8443
+# One is quicker if the computer has other work, as a guest's cores spin while they wait for each other.
+CORES = int(os.environ.get("BOOT_CORES") or 2)
 ANSWER_S = 300 * MACHINE.patience
 # With libraries at fixed addresses, qemu translates each only once.
 QUICKER = "norandmaps mitigations=off init_on_alloc=0 cryptomgr.notests audit=0 loglevel=4"
@@ -24,7 +27,7 @@ class Qemu:
         forward = f"tcp:{TRAINER_IN_GUEST}:{TRAINER_PORT}-cmd:socat - TCP:127.0.0.1:{trainer_port}"
         kernel = f"root=/dev/vda console={MACHINE.console} console=tty1 fsck.repair=yes {QUICKER}"
         options = f"""
-            {MACHINE.options} -accel tcg -smp 2 -m 2048 -nodefaults -display none -rtc base=2000-01-01
+            {MACHINE.options} -accel tcg -smp {CORES} -m 2048 -nodefaults -display none -rtc base=2000-01-01
             -serial file:console.log -device virtio-rng
             -drive if=none,id=root,file=root.qcow2,cache=unsafe -device virtio-blk,drive=root
             -drive if=none,id=boot,file=boot.img,format=raw,cache=unsafe -device virtio-blk,drive=boot

@@ -36,7 +36,7 @@ def test_power_cut_in_install(blank: Unit) -> None:
     blank.wait_until("test -L /etc/systemd/system/multi-user.target.wants/softpedal-agent.service", 1200, every_s=1)
     blank.cut_power()
     blank.power_on()
-    blank.wait_until("test -e /boot/firmware/softpedal-setup/install.sh", 60)
+    blank.wait_until("test -e /boot/firmware/softpedal-setup/install.sh")
     blank.wait_until_installed()
     first_boot.check_installed(blank)
     blank.check_coaches("cut-install-cue")

@@ -30,9 +30,12 @@ def test_good_update(unit: Unit) -> None:
     unit.car.engine_on = True
     _publish(unit, versions.later(GOOD))
     _wait_for_step(unit, "waiting", INSTALL_S)
-    unit.make_trip("update-waits")
+    unit.check_coaches("update-waits")
+    unit.wait_for("500 m of the route", lambda: unit.car.driven_km > 0.5)
+    assert GOOD not in _running(unit), "It switched during a trip."
+    unit.car.park()
     _finish(unit, "update")
-    assert len(unit.desk.trips()) >= 1
+    assert unit.desk.trips()
 
 
 def test_power_cut_in_update(unit: Unit) -> None:

@@ -15,7 +15,7 @@ from boot.desk import Desk
 from boot.host import CACHE, Found, copy, wait_for
 from boot.machines import MACHINE
 from boot.qemu import TRAINER_IN_GUEST, Qemu
-from boot.versions import Version
+from boot.versions import Version, current
 from edge.coach.cues import CUES
 
 VEHICLE = "Van 7"
@@ -53,7 +53,8 @@ class Unit:
         shutil.rmtree(boot)
 
     def write_card(self, wheels: Path | None = None) -> None:
-        (settings := self.folder / "settings.toml").write_text(SETTINGS)
+        # The first release has no numbered drivers.
+        (settings := self.folder / "settings.toml").write_text(SETTINGS if self.desk.version == current() else "")
         options = ["--vehicle", VEHICLE, "--url", TRAINER_IN_GUEST, "--adapter", ADAPTER, "--receiver", RECEIVER]
         files: list[str | Path] = ["--settings", settings, "--debs", image.debian() / "debs"]
         files += ["--wheels", wheels or self.desk.version.wheels()]
@@ -134,7 +135,8 @@ class Unit:
 
     def see(self, pattern: str, picture: str = "", seconds: float = 120, every_s: float = 2) -> str:
         """Waits until the screen shows it."""
-        found = self.wait_for(f"/{pattern}/ on the screen", lambda: re.search(pattern, self.screen()), seconds, every_s)
+        what = "a cue" if pattern == CUE else f"/{pattern}/"
+        found = self.wait_for(f"{what} on the screen", lambda: re.search(pattern, self.screen()), seconds, every_s)
         if picture:
             self.photograph(picture)
         return found[0]
