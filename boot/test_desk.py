@@ -16,7 +16,10 @@ def test_setting_and_keys(unit: Unit) -> None:
     _configure(unit, '[display]\nunits = "mpg-uk"\n')
     unit.wait_for("the trainer to hear of the keys", lambda: "1 of 1" in unit.desk("keys"), every_s=10)
     unit.car.park()
-    unit.see("mpg", "setting-after-keys", 240)
+    # A setting holds from the next trip on.
+    unit.see("CAR OFF")
+    unit.make_trip("setting")
+    unit.see("mpg", "setting-after-keys", 30)
     assert "trainer" not in unit.faults()
     assert not unit.failed_services()
 
