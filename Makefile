@@ -30,7 +30,7 @@ check-install:
 check-pi: install
 	$(BIN)/python -m pytest -q -m downloads tests/whole/test_pi.py tests/trainer/card
 
-# Boots cards in qemu, for about an hour. It needs root on Debian, and names the packages that are missing.
+# Boots cards in qemu, for over an hour. It needs root on Debian, and names the packages that are missing.
 # ONLY=usb_storm picks scenarios, BOOT_ARCH=arm64 the processor, and BOOT_CACHE the folder for disks and screens.
 check-boot: install
 	$(BIN)/python -m pytest boot -s -v --tb=short --durations=0 -k "$(ONLY)"

@@ -31,7 +31,7 @@ def test_crash_report(unit: Unit) -> None:
     # It hangs, so that the watchdog has to end it.
     unit.run("systemctl kill --signal STOP softpedal-agent")
     unit.wait_until("test $(systemctl show --value -p NRestarts softpedal-agent) = 1")
-    unit.wait_for("the trainer to hear of it", lambda: "The coach stopped" in _report(unit), every_s=10)
+    unit.wait_for("the trainer to hear of it", lambda: "The coach stopped: it hung" in _report(unit), every_s=10)
     unit.check_coaches("crash-cue")
 
 
