@@ -233,6 +233,8 @@ install_all() {
     exec 9<"$opt"
     flock --nonblock 9 || fail "Another installation is under way. Wait for it."
     add_user
+    # Before any service exists. After a power cut the enrolment's would make this folder, for root alone.
+    [[ $name != softpedal ]] || install -d -m 755 "$root/etc/softpedal"
     build_release
     switch_release
     if [[ $name == softpedal ]]; then

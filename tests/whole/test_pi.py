@@ -221,7 +221,10 @@ def write_card(trainer, root, *options):
 def test_a_first_boot_takes_the_secrets_off_the_boot_partition(trainer, tmp_path):
     root, wifi = tmp_path / "root", ("--wifi", "Depot", "long enough", "--country", "de")
     boot = write_card(trainer, root, "--wheels", toy_wheels(tmp_path / "wheels"), "--receiver", "/dev/ttyUSB1", *wifi)
+    # As an enrolment leaves it that ran before the installer had finished.
+    (root / "etc/softpedal").mkdir(mode=0o700, parents=True)
     install(root, kit=boot / partition.KIT)
+    assert (root / "etc/softpedal").stat().st_mode & 0o777 == 0o755
     (network,) = (root / "etc/NetworkManager/system-connections").iterdir()
     assert network.stat().st_mode & 0o777 == 0o600 and r"psk=long\senough" in network.read_text()
     assert "DEVICES=/dev/ttyUSB1\n" in (root / "etc/softpedal/gpsd.env").read_text()
