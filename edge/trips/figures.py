@@ -35,6 +35,8 @@ LIFT_WORDS = {
     "lower_limit": LiftWords("LIFT: LOW LIMIT", "LIFT OFF: LOWER LIMIT"),
     "crest": LiftWords("LIFT: CREST", "LIFT OFF: CREST"),
 }
+# For big letters on a narrow screen. A first word would mislead: LIFT alone is the look-ahead sign.
+SHORT_CUES = {"COLD GO GENTLY": "GO GENTLY", "LIFT EARLIER": "LIFT EARLY", "SLOW FOR BENDS": "SLOW BENDS"}
 
 
 def advice(view: Driving) -> str | None:

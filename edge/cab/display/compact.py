@@ -127,7 +127,7 @@ def _driving(sheet: _Sheet, frame: Frame, view: Driving, units: Units) -> None:
         ink: Ink = "lift" if view.lift else "advice"
         beside = f"  LIMIT {limit} {units.speed}" if limit else ""
         sheet.text(lower, 0, (words + beside).center(sheet.room), "lift" if view.lift else "banner")
-        short = figures.LIFT_WORDS[view.lift].big if view.lift else words
+        short = figures.LIFT_WORDS[view.lift].big if view.lift else figures.SHORT_CUES.get(words, words)
         sheet.words(lower + 1, short if _widest(short, sheet.room) else words.split()[0], ink)
     elif view.notes or frame.prompt:
         estimate = " ESTIMATE" if view.trip_estimate and trip != figures.UNKNOWN else ""

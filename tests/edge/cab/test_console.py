@@ -9,11 +9,14 @@ import pytest
 
 from edge.cab.dashboard import Dashboard
 from edge.cab.display import console
+from edge.cab.display.font import big
 from edge.cab.display.keys import open_keys
 from edge.cab.display.layout import lay_out
+from edge.coach.cues import CUES
 from edge.core.measures import UNITS
 from edge.store.notices import MAX_TEXT
-from edge.trips.views import Frame, Note, Parked
+from edge.trips.figures import SHORT_CUES
+from edge.trips.views import Driving, Frame, Note, Parked
 from tests.support.cab import DRIVING, KEY_OFF, STANDING, Unit
 
 
@@ -87,3 +90,10 @@ def test_the_longest_notice_shows_whole_beside_a_long_choice_of_drivers():
     words = ("longish " * MAX_TEXT)[:MAX_TEXT]
     pieces = lay_out(Frame(Note("PRIVACY", words), prompt=("1 " + "W" * 24,) * 9), UNITS["l/100km"], 45, 14)
     assert " ".join(piece.text for piece in pieces if piece.ink == "figure").split() == words.split()
+
+
+@pytest.mark.parametrize("words", [cue.words for cue in CUES])
+def test_no_cue_is_cut_to_one_word_on_the_units_own_screen(words):
+    view = Driving(72, (72, 4.32), False, 12.3, 0.8, False, 900, False, 4, 0, words)
+    drawn = [piece.text.strip() for piece in lay_out(Frame(view), UNITS["l/100km"], 45, 14)]
+    assert all(line.strip() in drawn for line in big(SHORT_CUES.get(words, words), 1, 1))
