@@ -107,11 +107,11 @@ class Agent:
         self._obd_disbelieved = disbelieved
         checks = self._checks()
         now = {name: column.item() for name, column in (values or readings).items()}
-        self.seen = Seen(checks, values is not None and (now["rpm"] > 0 or now["speed_kmh"] >= GPS_MOVING_KMH))
+        self._moving = values is not None and now["speed_kmh"] >= GPS_MOVING_KMH
+        self.seen = Seen(checks, self._moving or (values is not None and now["rpm"] > 0))
         timed = anchor.source == "gps" or is_synchronised()
         night = self._dashboard.night(now, anchor.utc_at(monotonic_s) if timed else None)
         view, standing = self._view(now, checks), values is None or now["speed_kmh"] < 1
-        self._moving = values is not None and now["speed_kmh"] >= GPS_MOVING_KMH
         self._take_keys(anchor, monotonic_s, standing, now["coolant_c"])
         self._recorder.request_flush()
         self._controls.sound(view)
