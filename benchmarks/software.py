@@ -15,8 +15,10 @@ from click.testing import CliRunner
 from benchmarks.common import print_table
 from benchmarks.killing import Syncing, fork
 from edge.commands.main import main
-from edge.protocol.messages import SoftwareReport
-from edge.store.handover import Handover
+from edge.core.files import recall
+from edge.protocol.messages import SoftwareOrder, SoftwareReport
+from edge.sensors.clock import boot_id
+from edge.store.handover import GoAhead, Handover
 from edge.sync.link import Link
 from trainer.archive.catalogue import Catalogue
 from trainer.card.wheels import gather
@@ -55,7 +57,7 @@ def fetch(data: Path) -> list[str]:
         sync(data)
     seconds, peak = time.perf_counter() - began, tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert Handover(data).ready()
+    assert standing_order(Handover(data))
     size = sum(pieces) / 1e6
     return [f"{size:.1f}", str(len(pieces)), f"{seconds:.1f}", f"{8 * size / WIFI_MBIT:.0f}", f"{peak / 1e6:.1f}"]
 
@@ -82,3 +84,9 @@ def run(drives: Path) -> None:
         trainer.kill()
     print_table(["What is new", "MB", "Requests", "Seconds", f"Seconds at {WIFI_MBIT} Mbit/s", "Memory, MB"], rows)
     print(METHOD)
+
+
+def standing_order(handover: Handover) -> SoftwareOrder | None:
+    """The order that the updater may switch to now."""
+    given = recall(handover.order_file, GoAhead)
+    return given.order if given and given.stands(boot_id(), time.monotonic()) else None

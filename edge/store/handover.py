@@ -5,7 +5,7 @@ from pathlib import Path
 
 import msgspec
 
-from edge.core.files import recall, write_whole
+from edge.core.files import write_whole
 from edge.protocol.messages import SoftwareOrder
 from edge.protocol.software import Wheel
 from edge.sensors.clock import boot_id
@@ -32,11 +32,6 @@ class Handover:
 
     def file(self, wheel: Wheel) -> Path:
         return self.files / wheel.sha256
-
-    def ready(self) -> SoftwareOrder | None:
-        """The order that the unit may switch to now."""
-        given = recall(self.order_file, GoAhead)
-        return given.order if given and given.stands(boot_id(), time.monotonic()) else None
 
     def give(self, order: SoftwareOrder, by_stick: bool) -> None:
         """Call it once all wheels are on the disk, and again whenever the trainer repeats the order."""

@@ -12,6 +12,7 @@ from importlib.metadata import version
 import pytest
 from msgspec.structs import replace
 
+from benchmarks.software import standing_order
 from edge.core.errors import OutOfReachError
 from edge.protocol.messages import WHEEL_PIECE_BYTES, Health, Hello, Signed, SoftwareOrder, SoftwareReport
 from edge.protocol.software import PURPOSE, parse_software
@@ -113,10 +114,10 @@ def test_a_unit_fetches_each_byte_that_it_lacks_once_and_hands_over(fleet):
     first = fleet.publish()
     fleet.cut_after = 2
     fleet.van("sync", code=75)
-    assert fleet.handover.ready() is None
+    assert standing_order(fleet.handover) is None
     fleet.cut_after = None
     assert fleet.van.sync()["software"]["state"] == "waiting"
-    wheels = parse_software(fleet.handover.ready().signed.body).wheels_for("3.11")
+    wheels = parse_software(standing_order(fleet.handover).signed.body).wheels_for("3.11")
     assert LIBRARY.format(313) not in [wheel.name for wheel in wheels] and len(wheels) == 3
     assert all(hashlib.sha256(fleet.handover.file(one).read_bytes()).hexdigest() == one.sha256 for one in wheels)
     assert sum(fleet.fetched) == sum(wheel.size for wheel in wheels)
@@ -129,7 +130,7 @@ def test_a_unit_fetches_each_byte_that_it_lacks_once_and_hands_over(fleet):
     assert fleet.status()["units"][0]["version"] == version("softpedal")
     second = parse_software(signed_in_folder(fleet.publish()).body)
     fleet.van.sync()
-    assert fleet.fetched == [second.own_wheel.size] and fleet.handover.ready()
+    assert fleet.fetched == [second.own_wheel.size] and standing_order(fleet.handover)
     assert second.build != parse_software(signed_in_folder(first).body).build
 
 
@@ -139,7 +140,7 @@ def test_a_folder_that_has_lost_a_wheel_is_not_handed_over(fleet):
     next(fleet.handover.files.iterdir()).unlink()
     fleet.cut_after = len(fleet.fetched)
     fleet.van("sync", code=75)
-    assert fleet.handover.ready() is None
+    assert standing_order(fleet.handover) is None
 
 
 def test_an_order_that_the_updater_refused_is_handed_over_only_for_a_retry(fleet):
@@ -147,10 +148,10 @@ def test_an_order_that_the_updater_refused_is_handed_over_only_for_a_retry(fleet
     fleet.van.sync()
     fleet.report = replace(CARD, state="refused", target=1, why="it fails its self-test")
     fleet.van.sync()
-    assert fleet.handover.ready() is None and fleet.standing()["why"] == "it fails its self-test"
+    assert standing_order(fleet.handover) is None and fleet.standing()["why"] == "it fails its self-test"
     fleet.software("resume", "--retry")
     fleet.van.sync()
-    assert fleet.handover.ready().attempt == 1
+    assert standing_order(fleet.handover).attempt == 1
 
 
 def test_a_long_fetch_gives_way_to_trips(fleet, monkeypatch):
@@ -164,18 +165,18 @@ def test_a_unit_that_goes_back_stops_the_rollout_and_is_not_asked_again(fleet):
     fleet.others(1)
     fleet.publish()
     fleet.van.sync()
-    assert fleet.handover.ready()
+    assert standing_order(fleet.handover)
     failed = replace(CARD, state="went_back", target=1, why="no GPS")
     assert fleet.hello(0, failed) is None
     assert "went back from software number 1: no GPS. The rollout is stopped" in fleet.status("car0")["alerts"]
     fleet.van.sync()
-    assert fleet.handover.ready() is None and fleet.standing()["state"] == "held back"
+    assert standing_order(fleet.handover) is None and fleet.standing()["state"] == "held back"
 
     fleet.software("resume")
     fleet.fetched = []
     assert fleet.hello(0, failed) is None
     fleet.van.sync()
-    assert fleet.handover.ready() and not fleet.fetched
+    assert standing_order(fleet.handover) and not fleet.fetched
     fleet.software("resume", "--retry")
     assert fleet.hello(0, failed).attempt == 1
     assert fleet.hello(0, replace(failed, attempt=1)) is None and fleet.standing()["stopped"]
@@ -197,9 +198,9 @@ def test_a_unit_that_is_not_heard_again_stops_the_rollout(fleet):
 def test_a_go_ahead_runs_out_when_the_trainer_is_out_of_reach(fleet, monkeypatch):
     fleet.publish()
     fleet.van.sync()
-    assert fleet.handover.ready()
+    assert standing_order(fleet.handover)
     monkeypatch.setattr("edge.store.handover.GO_AHEAD_S", 0)
-    assert fleet.handover.ready() is None
+    assert standing_order(fleet.handover) is None
 
 
 def test_a_larger_share_keeps_the_units_of_the_smaller(fleet):
@@ -233,10 +234,10 @@ def test_a_unit_takes_no_forged_or_old_order_but_goes_back_on_purpose(fleet, mon
             fleet.report = replace(CARD, number=number)
             problems = fleet.van.sync(code=int(bool(words)))["problems"]
             assert not words or words in problems[0]
-            assert fleet.handover.ready() is None and not fleet.fetched
+            assert standing_order(fleet.handover) is None and not fleet.fetched
     fleet.publish("--from", 1)
     fleet.van.sync()
-    manifest = parse_software(fleet.handover.ready().signed.body)
+    manifest = parse_software(standing_order(fleet.handover).signed.body)
     assert (manifest.number, manifest.version) == (4, "0.0.1")
     assert enrolment_of(fleet.unit("new").data).lowest_software == 4
     assert "--from 2" in fleet.software("publish", 2, "--all", code=1)
@@ -251,12 +252,12 @@ def test_a_spoilt_wheel_is_not_fetched_for_ever_and_a_full_card_fetches_nothing(
     (fleet.home / "software" / f"{own.sha256}.whl").write_bytes(bytes(own.size))
     for _ in range(5):
         fleet.van.sync(code=1)
-    assert fleet.fetched.count(own.size) == 3 and fleet.handover.ready() is None
+    assert fleet.fetched.count(own.size) == 3 and standing_order(fleet.handover) is None
     assert fleet.standing()["why"] == "its wheels arrived spoilt 3 times"
     fleet.software("add", out)
     fleet.software("resume", "--retry")
     fleet.van.sync()
-    assert fleet.handover.ready()
+    assert standing_order(fleet.handover)
 
 
 def test_a_stick_carries_the_wheels_once_and_only_while_they_are_needed(fleet):
@@ -268,13 +269,13 @@ def test_a_stick_carries_the_wheels_once_and_only_while_they_are_needed(fleet):
     assert len(list((stick / "softpedal/files").iterdir())) == 3
     shutil.copytree(stick, stale)
     fleet.van.sync("--usb", stick)
-    assert fleet.handover.ready() and not fleet.fetched
+    assert standing_order(fleet.handover) and not fleet.fetched
     fleet.software("stop")
     fleet.run("usb", stick)
     assert not list((stick / "softpedal/files").iterdir())
     for one in (stick, stale):
         fleet.van.sync("--usb", one)
-        assert fleet.handover.ready() is None
+        assert standing_order(fleet.handover) is None
 
 
 def test_signing_needs_no_home_and_the_server_needs_no_key(fleet, trainer):
@@ -299,11 +300,11 @@ def test_a_replaced_key_takes_its_versions_and_its_numbers_with_it(fleet):
     fleet.report = replace(CARD, number=10**9, key=keys.trust_in(fleet.home).software)
     fleet.run("keys", "replace", "software")
     fleet.van.sync()
-    assert fleet.handover.ready() is None and "sign it again" in fleet.software("status")
+    assert standing_order(fleet.handover) is None and "sign it again" in fleet.software("status")
     fleet.software("sign", out)
     fleet.software("add", out)
     fleet.van.sync()
-    assert fleet.handover.ready().signed == signed_in_folder(out)
+    assert standing_order(fleet.handover).signed == signed_in_folder(out)
 
 
 def test_old_wheels_go_unless_a_unit_runs_them_and_a_backup_has_the_rest(fleet):
