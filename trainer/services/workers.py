@@ -1,39 +1,89 @@
-"""Sharing seconds of work among this computer's cores. joblib, which `train` uses, takes too long to start for that."""
+"""Sharing work among this computer's cores, or the workers of a Dask cluster.
+
+Jobs read samples and return results. Only the caller writes, so a worker that dies loses nothing.
+"""
 
 import os
 import signal
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
+from contextlib import contextmanager
+from functools import partial
+from importlib.util import find_spec
+from itertools import islice
 from multiprocessing import parent_process
+from operator import length_hint
+from pathlib import Path
 from threading import Thread
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
+from uuid import uuid4
+
+from threadpoolctl import threadpool_limits
 
 from edge.core.errors import SoftpedalError
+from trainer.archive.catalogue import FILE_NAME
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 # One process stores what they return, and can keep up with no more.
 MAX_WORKERS = 6
 CHUNKS_PER_WORKER = 40
+# Enough that one long job leaves no worker idle, and few enough that a large fleet is never in memory at once.
+WAITING_PER_WORKER = 16
 _job: Callable[[Any], Any]
 
 
-def in_order(job: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
-    """`map`, with `job` sent to each worker only once."""
-    count = min(os.cpu_count() or 1, MAX_WORKERS, len(items))
+class InOrder(Protocol):
+    """`map`, shared among workers. Without `many`, the work is too little to start processes for."""
+
+    def __call__(self, job: Callable[[Item], Result], items: Iterable[Item], many: bool = True) -> Iterator[Result]: ...
+
+
+def in_order(job: Callable[[Item], Result], items: Iterable[Item], many: bool = True) -> Iterator[Result]:
+    """`map` on this computer's cores. `job` goes to each worker once, and items are taken only as they are needed."""
+    size = length_hint(items)
+    count = min(_cores(), MAX_WORKERS, size or MAX_WORKERS) if many else 1
+    if count == 1:
+        yield from map(job, items)
+        return
+    left, chunk_size = iter(items), 1 + size // (CHUNKS_PER_WORKER * count)
+    chunks = iter(lambda: list(islice(left, chunk_size)), [])
     pool = ProcessPoolExecutor(count, initializer=_begin, initargs=(job,))
     try:
-        yield from pool.map(_do, items, chunksize=1 + len(items) // (CHUNKS_PER_WORKER * count))
+        for results in _results((pool.submit(_do, chunk) for chunk in chunks), count):
+            yield from results
     except BrokenExecutor as error:
         raise SoftpedalError("A worker was killed, perhaps for want of memory. Run the command again.") from error
     finally:
         pool.shutdown(cancel_futures=True)
 
 
-def _begin(job: Callable[[Any], Any]) -> None:
-    global _job
-    _job = job
-    end_with_parent()
+@contextmanager
+def sharing(cluster: str | None, home: Path) -> Iterator[InOrder]:
+    """The `in_order` of the Dask scheduler at this address, whose workers must see the home. Without one, our own."""
+    if cluster is None:
+        yield in_order
+        return
+    if not find_spec("distributed"):
+        raise SoftpedalError('A cluster needs Dask. In the Softpedal folder, run: pip install ".[trainer,cluster]"')
+    from distributed import Client, KilledWorker
+
+    try:
+        client = Client(cluster, timeout=10)
+        client.wait_for_workers(1, timeout=30)
+    except (OSError, ValueError) as error:
+        raise SoftpedalError(
+            f"No Dask scheduler with a worker answers at {cluster}. Start them, or do without a cluster."
+        ) from error
+    with client:
+        # Or each worker would report every trip as lost.
+        if not all(client.run((home / FILE_NAME).resolve().exists).values()):
+            raise SoftpedalError(f"A worker cannot see {home.resolve()}. Share it with each under that path.")
+        try:
+            yield partial(_on_cluster, client)
+        except KilledWorker as error:
+            raise SoftpedalError("One job keeps killing its workers. Give each 1 GB, and try again.") from error
 
 
 def end_with_parent() -> None:
@@ -42,11 +92,47 @@ def end_with_parent() -> None:
     Thread(target=_wait_for_parent, daemon=True).start()
 
 
+def _on_cluster(client: Any, job: Callable[[Item], Result], items: Iterable[Item], many: bool = True) -> Iterator[Any]:
+    from dask.utils import funcname
+
+    # As a task's result the job reaches each worker once, and unlike scattered data it outlives a worker's death.
+    shared, name = client.submit(lambda: job, pure=False), funcname(job)
+    # Dask would search an argument for tasks, and rebuild it. It leaves a partial alone.
+    futures = (client.submit(partial(_apply, item), shared, key=f"{name}-{uuid4().hex}") for item in items)
+    return _results(futures, sum(client.nthreads().values()))
+
+
+def _results(futures: Iterator[Future[Result]], workers: int) -> Iterator[Result]:
+    waiting = deque(islice(futures, WAITING_PER_WORKER * max(workers, 1)))
+    while waiting:
+        yield waiting.popleft().result()
+        waiting.extend(islice(futures, 1))
+
+
+def _cores() -> int:
+    # Unlike `os`, it knows a container's share.
+    from joblib import cpu_count
+
+    return int(cpu_count())
+
+
+def _begin(job: Callable[[Any], Any]) -> None:
+    global _job
+    _job = job
+    # Each core has its process, so a library's own threads would only spin.
+    threadpool_limits(1)
+    end_with_parent()
+
+
 def _wait_for_parent() -> None:
     if parent := parent_process():
         parent.join()
         os._exit(1)
 
 
-def _do(item: Any) -> Any:
-    return _job(item)
+def _do(chunk: list[Any]) -> list[Any]:
+    return list(map(_job, chunk))
+
+
+def _apply(item: Item, job: Callable[[Item], Result]) -> Result:
+    return job(item)

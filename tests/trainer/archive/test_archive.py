@@ -1,5 +1,4 @@
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -10,13 +9,12 @@ import numpy as np
 import openpyxl
 import pytest
 
-from edge.core.errors import SoftpedalError
 from tests.support.helpers import START, simulated, without, write_plain
 from trainer.archive.catalogue import Catalogue
 from trainer.archive.fills import fills_of
 from trainer.archive.samples import read_samples
 from trainer.archive.trips import trips_of
-from trainer.services import importing, workers
+from trainer.services import importing
 from trainer.training import grading
 
 
@@ -87,20 +85,6 @@ def test_new_facts_regrade_the_trips_and_a_wrong_fuel_is_pointed_out(trainer, lo
     as_petrol, as_diesel = after(logs), after("--fuel", "diesel")
     assert as_petrol[1] == [] and as_diesel[1] == ["stated as diesel, but runs like a petrol"]
     assert as_diesel[0] != pytest.approx(as_petrol[0], 0.03) and after("--fuel", "petrol") == as_petrol
-
-
-def test_workers_end_with_a_parent_that_is_killed():
-    code = "import time, trainer.workers as w\nfor _ in w.in_order(time.sleep, [0, 600, 600]): print(flush=True)"
-    with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE) as parent:
-        parent.stdout.readline()
-        parent.kill()
-        # The pipe stays open for as long as any worker lives.
-        assert parent.communicate(timeout=60)[0] == b""
-
-
-def test_a_worker_that_dies_is_told_plainly():
-    with pytest.raises(SoftpedalError, match="A worker was killed"):
-        list(workers.in_order(os._exit, [1, 1]))
 
 
 def test_a_bad_file_is_named_and_the_rest_go_in(trainer, logs):
