@@ -1,13 +1,10 @@
 """The cab's job done with the same packages as their quick starts use them. The baseline for `cab`."""
 
-# ruff: noqa: E402
 import os
 import sys
 import time
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-# A Pi has no pandas for sqlite-utils to find.
-sys.modules["pandas"] = None  # type: ignore[assignment]
 
 import gpsd
 import numpy as np

@@ -27,14 +27,16 @@ def fit_faults(elm: FakeElm, faults: Sequence[str]) -> None:
         setattr(elm, *QUIRKS[quirk])
 
 
-def play(elm: FakeElm, readings: Columns, faults: Sequence[str], start_utc_s: int, seed: int) -> Iterator[bytes]:
+def play(
+    elm: FakeElm, readings: Columns, faults: Sequence[str], start_utc_s: int, seed: int, parked_s: int | None = None
+) -> Iterator[bytes]:
     """Each step sets the adapter to the next second and gives its NMEA. The car parks, then starts over."""
     rng = random.Random(seed)
     offered = [name for name in ENGINE_CHANNELS if not all(map(isnan, readings[name]))]
     reply_faults = [fault for fault in BAD_REPLIES if fault in faults or "bad-replies" in faults]
     link_faults = [fault for fault in faults if fault in LINK_FAULTS]
     for second in count():
-        row = second % (length(readings) + PARKED_S)
+        row = second % (length(readings) + (parked_s or PARKED_S))
         elm.ignition = row < length(readings)
         elm.volts = CHARGING_VOLTS if elm.ignition else PARKED_VOLTS
         values = {name: float(column[min(row, len(column) - 1)]) for name, column in readings.items()}
