@@ -6,9 +6,12 @@ replaced, so that every command passes the allow-list and no read outlasts its d
 
 import logging
 import re
+import select
+import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from importlib.util import find_spec, module_from_spec
 from itertools import filterfalse
 from pathlib import Path
 
@@ -18,14 +21,14 @@ from edge.core.errors import NoReplyError, SensorError
 from edge.sensors import frames, pids
 from edge.sensors.address import DIAGNOSTIC_ID, Address, everyone
 
-# python-obd redefines some of pint's units as it loads, and pint warns of each.
-logging.getLogger("pint").setLevel(logging.ERROR)
+# The package's `__init__` builds pint's units for the decoders, at half a second and 20 MB, so it is not run.
+if "obd" not in sys.modules and (_package := find_spec("obd")):
+    sys.modules["obd"] = module_from_spec(_package)
 
-from obd.elm327 import ELM327  # noqa: E402
-from obd.protocols.protocol import Message  # noqa: E402
+from obd.elm327 import ELM327
+from obd.protocols.protocol import Message
 
-# Its handler would draw over the screen, and we report each failure ourselves.
-logging.getLogger("obd").handlers.clear()
+# We report each failure ourselves.
 logging.getLogger("obd").setLevel(logging.CRITICAL + 1)
 # Where pyserial finds `protocol_ble`.
 serial.protocol_handler_packages.append("edge.sensors")
@@ -49,7 +52,8 @@ RESET_PAUSE_S = 0.25
 LISTEN_S = 0.2
 # For trying them one by one: the commonest and quickest first.
 PROTOCOLS = ("6", "7", "8", "9", "5", "3", "4", "1", "2")
-_READ_SLICE_S = 0.01
+# How often the deadlines are checked while the adapter is silent, and how often a reply is read as it trickles in.
+_WAIT_SLICE_S, _READ_SLICE_S = 0.1, 0.01
 _MAX_REPLY_BYTES = 8192
 _ENGINE_IDS = (0x00, 0x10)
 _RESTARTED = re.compile(r"LV ?RESET|ELM ?327|ERR\d\d")
@@ -310,8 +314,9 @@ class Elm(ELM327):  # type: ignore[misc]
         reply = bytearray()
         sent_at, listening = time.monotonic(), command == b"ATMA"
         try:
-            if port.timeout != _READ_SLICE_S:
-                port.timeout, port.write_timeout = _READ_SLICE_S, self._reply_s
+            descriptor = _descriptor_of(port)
+            if port.timeout != (timeout := _READ_SLICE_S if descriptor is None else 0):
+                port.timeout, port.write_timeout = timeout, self._reply_s
             port.reset_input_buffer()
             port.write(command + b"\r")
             while b">" not in reply:
@@ -324,6 +329,10 @@ class Elm(ELM327):  # type: ignore[misc]
                     raise _LostRequestError(f"the adapter did not answer {command.decode()} within {start_s:g} s")
                 if waited_s > limit_s or len(reply) > _MAX_REPLY_BYTES:
                     raise NoReplyError(f"the adapter did not answer {command.decode()} within {limit_s:g} s")
+                if descriptor is not None:
+                    if reply:
+                        time.sleep(_READ_SLICE_S)
+                    select.select([descriptor], [], [], _WAIT_SLICE_S)
                 reply += port.read(1024)
         # An unplugged terminal raises termios.error, which is no OSError and does not exist on Windows.
         except SensorError:
@@ -332,6 +341,14 @@ class Elm(ELM327):  # type: ignore[misc]
             raise SensorError(f"the adapter was disconnected ({error})") from error
         text = reply.replace(b"\0", b"").partition(b">")[0].decode("ascii", "ignore")
         return [line.strip() for line in text.splitlines() if line.strip()]
+
+
+def _descriptor_of(port: serial.Serial) -> int | None:
+    """What to sleep on until a reply comes. A BLE link and a port on Windows have none, and are read in slices."""
+    try:
+        return port.fileno()
+    except (AttributeError, OSError):
+        return None
 
 
 def _is_whole(message: Message, frame_bytes: int) -> bool:
