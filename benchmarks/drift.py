@@ -6,6 +6,7 @@ from pathlib import Path
 
 from benchmarks.common import print_table
 from benchmarks.simulated import trip
+from edge.core.measures import DAY_S
 from edge.core.readings import Columns, take
 from edge.core.vehicle import Vehicle
 from edge.simulator.car import CARS, Car
@@ -17,7 +18,6 @@ from trainer.training.public_drives import files_by_car, read_car
 VAN = replace(CARS["diesel-automatic"], gearbox="manual", kmh_per_1000_rpm=(6.9, 12.9, 21.5, 32.6, 41.3, 47.9))
 PETROL_VAN = replace(VAN, fuel="petrol", displacement_l=2.7, peak_nm=270)
 BASELINE_TRIPS, WATCHED_TRIPS, VEHICLES = 15, 10, 8
-DAY_S = 86_400
 
 
 def _varied(kind: str, rng: random.Random, watched: bool) -> Car:

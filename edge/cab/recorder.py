@@ -159,7 +159,7 @@ class Recorder:
         remember(self._folder / SENSORS_NOTE, checks)
         self.own_checks = [
             verdict.of_storage(self.problem, self._dropped),
-            verdict.of_models(bundles.models.manifest.sequence, bundles.failure(), bundles.moved),
+            verdict.of_models(bundles),
             verdict.of_trainer(self._folder),
         ]
 

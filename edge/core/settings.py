@@ -157,6 +157,11 @@ def setting_as_text(name: str, value: Any) -> str:
     return str(value).lower() if isinstance(value, bool) else f"{value:g}" if isinstance(value, float) else str(value)
 
 
+def numbered_drivers(value: Any) -> dict[int, str]:
+    """The drivers in a value of `coach.drivers`."""
+    return checked({"drivers": value}, "coach.drivers", CoachSettings).numbered_drivers()
+
+
 def strictest(positions: Positions, other: Positions | None) -> Positions:
     """The one that shares less."""
     return min(positions, other or positions, key=("none", "trimmed", "full").index)

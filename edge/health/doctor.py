@@ -190,7 +190,7 @@ def check_storage(folder: Path) -> Check:
 def check_models(folder: Path) -> Check:
     bundles = InstalledBundles(folder)
     try:
-        check = of_models(bundles.models.manifest.sequence, bundles.failure(), bundles.moved)
+        check = of_models(bundles)
         return check._replace(detail=f"{check.detail}; {extent(folder, bundles.models)}")
     except BundleError as error:
         return of_error("models", error)

@@ -62,5 +62,5 @@ def diagnosis_of(data: Path, board: Board, by_stick: bool, card_fault: StoreErro
 
 def with_models(diagnosis: Diagnosis, bundles: InstalledBundles) -> Diagnosis:
     """Adds the one check that a sync can change."""
-    models = of_models(bundles.models.manifest.sequence, bundles.failure(), bundles.moved)
+    models = of_models(bundles)
     return replace(diagnosis, checks=[*diagnosis.checks, as_sent(models)])

@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from edge.core.errors import START_TRAINER, OutOfReachError, Remedy, Run, SoftpedalError
 from edge.core.fault_codes import explain, lines_of_faults
@@ -16,6 +16,9 @@ from edge.store.enrolment_file import FILE_NAME, TRAINER_NOTE, settings_in
 from edge.store.log_tail import scrubbed
 from edge.terminal.output import as_advice, as_command_on_unit
 from edge.terminal.settings_notes import notes_on_settings
+
+if TYPE_CHECKING:
+    from edge.store.installed_bundles import InstalledBundles
 
 
 class Check(NamedTuple):
@@ -174,8 +177,9 @@ def of_heat(now_c: float | None, tally: Tally) -> Check:
     return Check("heat", "ok", ", ".join(found)) if found else Check("heat", "skipped", "this board cannot tell")
 
 
-def of_models(sequence: int, failure: str | None, moved: bool) -> Check:
-    if moved:
+def of_models(bundles: "InstalledBundles") -> Check:
+    sequence, failure = bundles.models.manifest.sequence, bundles.failure()
+    if bundles.moved:
         advice = "Enrol the unit for it, by writing its card again."
         return Check("models", "fail", "this is another vehicle, so the factory models run", advice)
     running = f"release {sequence} runs" if sequence else "the factory models run"

@@ -25,7 +25,7 @@ def is_header(row: Row) -> bool:
 
 
 def read(section: Section, title: str, source: Source) -> list[Log]:
-    cells = dict(zip(map(squash, section.header), section.columns, strict=True))
+    cells = section.by_squashed_name()
     count = len(cells["pid"])
     rows_of: dict[Pid, list[int]] = defaultdict(list)
     for row, pid in enumerate(zip(cells["pid"], cells["units"], strict=True)):

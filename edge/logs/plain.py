@@ -46,7 +46,7 @@ def is_header(row: Row) -> bool:
 
 def read(section: Section, title: str, source: Source) -> list[Log]:
     section = other_columns.with_units_row(section)
-    cells = dict(zip(map(squash, section.header), section.columns, strict=True))
+    cells = section.by_squashed_name()
     channels = _channels(cells)
     times, dated = time_column.read(section, source)
     if not cells.keys() >= _EXPORT_MARKS:

@@ -22,7 +22,7 @@ def is_header(row: Row) -> bool:
 
 
 def read(section: Section, title: str, source: Source) -> list[Log]:
-    cells = dict(zip(map(squash, section.header), section.columns, strict=True))
+    cells = section.by_squashed_name()
     gps_cells, device_cells = (cells.get(clock, [""] * len(section.columns[0])) for clock in _CLOCKS)
     gps = parse_times(gps_cells, source.settings)
     # GPS time repeats while the fix is lost, so only a change shows the time of its row.

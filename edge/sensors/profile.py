@@ -8,6 +8,7 @@ import msgspec
 
 from edge.core.errors import ConfigError
 from edge.core.files import read_json
+from edge.core.measures import KM_PER_MILE
 from edge.sensors.address import DIAGNOSTIC_ID, Address
 
 MAX_BYTES = 5_000_000
@@ -128,12 +129,11 @@ class _Meaning(NamedTuple):
 
 _PACK = r"(hv|high voltage|hybrid|hybrid ev|traction|main|drive)( battery)?( pack| system)?|(battery )?pack|battery"
 _DETAIL = r"( (dc|hd|total|displayed|dashboard|high resolution|[12]))*"
-_MILE_KM = 1.609344
 _MEANINGS = {
     "obd_speed_kmh": _Meaning(
         "speed",
         f"vehicle speed{_DETAIL}",
-        {"kilometersPerHour": (1, 0), "milesPerHour": (_MILE_KM, 0), "metersPerSecond": (3.6, 0)},
+        {"kilometersPerHour": (1, 0), "milesPerHour": (KM_PER_MILE, 0), "metersPerSecond": (3.6, 0)},
     ),
     "battery_a": _Meaning(
         "tractionBatteryCurrent", f"({_PACK}){_DETAIL} current{_DETAIL}", {"amps": (1, 0), "milliamps": (0.001, 0)}
@@ -144,7 +144,7 @@ _MEANINGS = {
     "battery_pct": _Meaning(
         "stateOfCharge", f"(?!battery )({_PACK}) (state of charge|charge|soc){_DETAIL}", {"percent": (1, 0)}
     ),
-    "odometer_km": _Meaning("odometer", "odometer", {"kilometers": (1, 0), "miles": (_MILE_KM, 0)}),
+    "odometer_km": _Meaning("odometer", "odometer", {"kilometers": (1, 0), "miles": (KM_PER_MILE, 0)}),
     "ambient_c": _Meaning(
         None,
         r"(ambient|outside|outdoor|exterior)( air)? temperature( from .*| [12])?",

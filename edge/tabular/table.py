@@ -13,6 +13,7 @@ import msgspec
 from edge.core.errors import LogError
 from edge.core.files import decoded
 from edge.tabular import workbook
+from edge.tabular.cells import squash
 from edge.tabular.header import MAX_TITLE_ROWS, Fit, Row, best_fit, csv_rows, find_header
 from edge.tabular.number_columns import regular_columns
 
@@ -35,6 +36,9 @@ class Section:
 
     header: Row
     columns: list[Sequence[str]]
+
+    def by_squashed_name(self) -> dict[str, Sequence[str]]:
+        return dict(zip(map(squash, self.header), self.columns, strict=True))
 
 
 @dataclass

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from edge.coach.losses import LONG_IDLE_S
 from edge.coach.words import EVENT_TIPS, HABIT_WORDS, LIMIT_TIP, RECOVERY_TIP, reason
-from edge.core.measures import UNITS, Units
+from edge.core.measures import METRIC, UNITS, Units
 from edge.core.settings import Config
 from edge.core.trip import Summary, Trip
 from edge.core.vehicle import MAINS_CO2_KG_PER_KWH, POWERTRAINS
@@ -25,7 +25,7 @@ MIN_LITRES, MIN_KWH, MIN_SHARE = 0.005, 0.015, 0.01
 class Terms(NamedTuple):
     """The units, prices and currency in which figures are shown."""
 
-    units: Units = UNITS["l/100km"]
+    units: Units = METRIC
     price: float | None = None
     """The price of a litre."""
     currency: str = ""

@@ -1,11 +1,13 @@
 """Writing small logs, and reading them back."""
 
+import json
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
 from edge.core.settings import LogSettings
 from edge.logs.read import read_drives
+from edge.simulator.receiver import sentences
 from tests.support.helpers import START, iso
 
 BERLIN = LogSettings(timezone="Europe/Berlin")
@@ -31,6 +33,59 @@ def car_scanner(first_second=50_250, names=("Vehicle speed", "Engine RPM", "MAF 
         rows += [[first_second + n, *value] for value in values]
         rows.append([first_second + n, "Average speed", 41.37, "km/h"])
     return rows
+
+
+def torque(gps="%a %b %d %H:%M:%S GMT+01:00 %Y", device="%d-%b-%Y %H:%M:%S.250", start=LOCAL):
+    header = "GPS Time, Device Time, Longitude, Latitude,GPS Speed (Meters/second), Altitude, Bearing"
+    header += ",Speed (OBD)(km/h),Engine RPM(rpm),Mass Air Flow Rate(g/s),Intake Air Temperature(°C)"
+    rows = [
+        [
+            when(n, gps, start),
+            when(n, device, start),
+            11.5,
+            LAT[n],
+            SPEED[n] / 3.6,
+            400,
+            0.1,
+            SPEED[n],
+            RPM[n],
+            MAF[n],
+            20,
+        ]
+        for n in range(COUNT)
+    ]
+    return [header.split(","), *rows]
+
+
+def envirocar(step=5, bearing=lambda n: 359):
+    def feature(n):
+        values = {"Speed": SPEED[n], "Rpm": RPM[n], "MAF": MAF[n], "Consumption": 99, "GPS Bearing": bearing(n)}
+        measured = {"time": iso(START + n), "phenomenons": {k: {"value": float(v)} for k, v in values.items()}}
+        return {"properties": measured, "geometry": {"coordinates": [11.5, LAT[n]]}}
+
+    car = {"id": "abc", "fuelType": "diesel", "engineDisplacement": 1598}
+    return json.dumps(
+        {"properties": {"sensor": {"properties": car}}, "features": list(map(feature, range(0, COUNT, step)))}
+    )
+
+
+def nmea():
+    fixes = (
+        {"lat": LAT[n], "lon": -11.5, "alt_m": 400, "gps_speed_kmh": SPEED[n], "heading_deg": 0} for n in range(COUNT)
+    )
+    lines = [sentences(fix, START + 39_700 + n).decode() for n, fix in enumerate(fixes)]
+    lines[50] = lines[50].replace("W", "E")
+    return (
+        "*** logger started ***\n$PGRMZ,4523,f,3*2B\n" + sentences({}, START).decode() + "".join(lines) + "$GPRMC,0001"
+    )
+
+
+def gpx(extra=lambda n: ""):
+    points = "".join(
+        f'<trkpt lat="{LAT[n]}" lon="-11.5"><ele>400</ele><time>{iso(START + 39_700 + n)}</time>{extra(n)}</trkpt>'
+        for n in range(COUNT)
+    )
+    return f'<?xml version="1.0"?><gpx xmlns="http://www.topografix.com/GPX/1/1"><trk><trkseg>{points}</trkseg></trk></gpx>'
 
 
 def text(rows, separator=","):

@@ -30,7 +30,7 @@ from edge.signals import derive, motion
 from edge.simulator.adapter import FakeElm
 from edge.tabular.number_columns import numbers
 from edge.tabular.table import read_table
-from tests.edge.logs import test_logs as logs
+from tests.support import logs
 from tests.support.adapter import CAR
 from tests.support.helpers import readings
 from tests.support.uploads import ENROLMENT, KEY

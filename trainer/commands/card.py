@@ -9,17 +9,15 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from edge.core.errors import SoftpedalError
-from trainer.commands.options import home_option, settings_option
+from trainer.commands.options import EXISTING_FOLDER, home_option, settings_option
 
 if TYPE_CHECKING:
     from trainer.archive.catalogue import Catalogue
     from trainer.card.partition import Files
 
-FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
-
 
 @click.command()
-@click.argument("boot", metavar="DIR", type=FOLDER)
+@click.argument("boot", metavar="DIR", type=EXISTING_FOLDER)
 @click.option("--vehicle", "vehicle_id", metavar="ID", help="The vehicle that this card is for.")
 @click.option(
     "--vehicles", "roster", type=click.Path(dir_okay=False, path_type=Path), metavar="FILE", help="A list: a card each."
@@ -31,8 +29,10 @@ FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 @click.option("--country", metavar="CODE", help="Where the Wi-Fi is, such as DE.")
 @click.option("--timezone", metavar="ZONE", help="The unit's time zone, if it is not the fleet's or this computer's.")
 @settings_option
-@click.option("--wheels", type=FOLDER, metavar="DIR", help="Take these wheels, and download none.")
-@click.option("--debs", type=FOLDER, metavar="DIR", help="Debian packages, for a unit that never has the internet.")
+@click.option("--wheels", type=EXISTING_FOLDER, metavar="DIR", help="Take these wheels, and download none.")
+@click.option(
+    "--debs", type=EXISTING_FOLDER, metavar="DIR", help="Debian packages, for a unit that never has the internet."
+)
 @click.option("--software-only", is_flag=True, help="Enrol nothing: for an upgrade. DIR may be any folder.")
 @home_option
 def card(

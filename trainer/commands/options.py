@@ -15,6 +15,8 @@ from edge.terminal.options import Command, date_order_option
 if TYPE_CHECKING:
     from trainer.archive.catalogue import Catalogue
 
+EXISTING_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+
 home_option = click.option(
     "--home",
     type=click.Path(file_okay=False, path_type=Path),

@@ -9,19 +9,25 @@ import click
 from edge.protocol.messages import MAX_SEQUENCE
 from edge.terminal.options import json_option
 from edge.terminal.output import print_json
-from trainer.commands.options import dry_run_option, home_option, open_existing, print_lines, print_preview
+from trainer.commands.options import (
+    EXISTING_FOLDER,
+    dry_run_option,
+    home_option,
+    open_existing,
+    print_lines,
+    print_preview,
+)
 
 if TYPE_CHECKING:
     from trainer.archive.catalogue import Catalogue
 
 _NUMBER = click.IntRange(1, MAX_SEQUENCE)
-_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 number_argument = click.argument("number", type=_NUMBER, required=False)
 
 
 @click.command()
 @click.argument("out", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
-@click.option("--wheels", type=_FOLDER, metavar="DIR", help="These wheels, in place of this installation.")
+@click.option("--wheels", type=EXISTING_FOLDER, metavar="DIR", help="These wheels, in place of this installation.")
 @click.option("--from", "earlier", type=_NUMBER, metavar="NUMBER", help="To go back: that stored version's wheels.")
 @click.option("--number", type=_NUMBER, metavar="N", help="By default the home's next, or 1 without a home.")
 @click.option("--replaces", metavar="VERSION", help="To go back: the newest version that it may replace.")
@@ -48,7 +54,7 @@ def make(
 
 
 @click.command()
-@click.argument("folder", metavar="DIR", type=_FOLDER)
+@click.argument("folder", metavar="DIR", type=EXISTING_FOLDER)
 @click.option(
     "--key", type=click.Path(dir_okay=False, path_type=Path), metavar="FILE", help="By default the home's software key."
 )
@@ -68,7 +74,7 @@ def sign(folder: Path, key: Path | None, dry_run: bool, home: Path) -> None:
 
 
 @click.command()
-@click.argument("folder", metavar="DIR", type=_FOLDER)
+@click.argument("folder", metavar="DIR", type=EXISTING_FOLDER)
 @dry_run_option
 @home_option
 def add(folder: Path, dry_run: bool, home: Path) -> None:

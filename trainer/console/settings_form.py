@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, get_args
 
 from edge.core.errors import ConfigError
 from edge.core.measures import METRIC, Units
-from edge.core.settings import CoachSettings, Flat, checked, config_from, nested, setting_as_text
+from edge.core.settings import Flat, config_from, nested, numbered_drivers, setting_as_text
 from edge.core.vehicle import FuelType, Gearbox, PowertrainType
 from edge.tabular.numbers import typed_number
 from trainer.hub.settings_orders import DRIVERS, PROFILE
@@ -105,7 +105,7 @@ class SettingsForm:
 
     def as_typed(self, name: str, value: Any) -> str:
         if name == DRIVERS:
-            numbered = checked({"drivers": value}, name, CoachSettings).numbered_drivers()
+            numbered = numbered_drivers(value)
             return "\n".join(f"{number} {driver}" for number, driver in numbered.items())
         text = value if isinstance(value, str) else setting_as_text(name, value)
         return self.in_words(name, text) if self._field(name).is_number else text

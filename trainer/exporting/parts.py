@@ -8,7 +8,16 @@ from typing import NamedTuple
 import msgspec
 
 from edge.core.errors import BundleError, Choose
-from edge.inference.bundle import FORMAT, FORMAT_WITH_DATA, MANIFEST_NAME, FileEntry, Manifest, ModelEntry, verify
+from edge.inference.bundle import (
+    FORMAT,
+    FORMAT_WITH_DATA,
+    FUEL_RATE_PREFIX,
+    MANIFEST_NAME,
+    FileEntry,
+    Manifest,
+    ModelEntry,
+    verify,
+)
 from edge.inference.runtime import Models, factory_bundle
 
 
@@ -32,6 +41,10 @@ def factory_parts() -> Parts:
 
 def factory_hashes() -> dict[str, str]:
     return {name: entry.sha256 for name, entry in _factory().manifest.models.items()}
+
+
+def without_rates(parts: Parts) -> Parts:
+    return {name: part for name, part in parts.items() if not name.startswith(FUEL_RATE_PREFIX)}
 
 
 def files_of(parts: Parts, about: Manifest = BLANK, data: Files | None = None) -> Files:

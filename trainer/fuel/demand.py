@@ -19,7 +19,6 @@ from trainer.exporting.onnx_export import Fitted, from_sklearn
 from trainer.fuel.inputs import matrix, thinned
 
 TERMS = {"fired_share": "share", "fired_lps": "L/s", "fired_lps_krpm": "L/s x 1000 rpm", "work_kw": "kW"}
-NEEDS = ("time", "speed_kmh", "accel_ms2", "slope_deg", "rpm", "sensed_lph")
 # Typical coefficients, which settle those that a vehicle's driving leaves open, and the least that each can be.
 _TYPICAL = {
     "petrol": np.array([0.15, 0.06, 0.012, 0.27]),

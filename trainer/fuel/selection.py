@@ -11,7 +11,7 @@ from edge.core.vehicle import Vehicle
 from edge.inference.bundle import DEMAND, FUEL_RATE_PREFIX, TrainedOn
 from edge.inference.fuel import MOTION, PER_DISTANCE_KMH, demand_lph, model_lph
 from trainer.exporting.onnx_export import Fitted, export
-from trainer.exporting.parts import Parts, runnable
+from trainer.exporting.parts import Parts, runnable, without_rates
 from trainer.fuel import demand, rate
 from trainer.fuel.holdout import split_newest
 from trainer.fuel.scoring import Score, score
@@ -79,7 +79,7 @@ def select(
 
     trial = fit_parts(train, vehicle, source, fallbacks=False)
     old_rate, old_demand = _scores(in_service, held, vehicle)
-    new_rate, new_demand = _scores(_without_rates(in_service) | trial, held, vehicle)
+    new_rate, new_demand = _scores(without_rates(in_service) | trial, held, vehicle)
     has_trees = any(name.startswith(FUEL_RATE_PREFIX) for name in trial)
     # On little or poor data the trees can do worse than the demand model alone, which then fills in too.
     # They tie where the newest trips lack the trees' inputs, which is no reason to drop them.
@@ -95,7 +95,7 @@ def select(
         fitted = rate.fit(rows, vehicle, source) if use_trees else {}
         if fullest := next(iter(fitted), None):
             fitted[fullest] = fitted[fullest]._replace(scores=new_rate._asdict())
-        parts = _exported(fitted, source) | _without_rates(parts)
+        parts = _exported(fitted, source) | without_rates(parts)
     if demand_wins:
         parts |= _exported({DEMAND: demand.fit(rows, vehicle)._replace(scores=new_demand._asdict())}, source)
     report = FuelReport(
@@ -127,10 +127,6 @@ def _scores(parts: Parts, held: Columns, vehicle: Vehicle) -> tuple[Score, Score
 
 def _exported(fitted: dict[str, Fitted], source: TrainedOn) -> Parts:
     return {name: export(name, one._replace(trained_on=source)) for name, one in fitted.items()}
-
-
-def _without_rates(parts: Parts) -> Parts:
-    return {name: part for name, part in parts.items() if not name.startswith(FUEL_RATE_PREFIX)}
 
 
 def _no_source(vehicle: Vehicle) -> FuelReport:

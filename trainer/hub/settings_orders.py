@@ -7,7 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from edge.core.names import id_key
-from edge.core.settings import BLUETOOTH_PORT, USUAL_GPSD, Flat, config_from, nested
+from edge.core.settings import BLUETOOTH_PORT, USUAL_GPSD, Flat, config_from, nested, numbered_drivers
 from edge.core.vehicle import Specs
 from edge.protocol.messages import MAX_SETTINGS_NUMBER, Health, Hello, Signed
 from edge.protocol.settings import PURPOSE, SettingsOrder
@@ -102,7 +102,7 @@ def note_enrolment(catalogue: Catalogue, vehicle: VehicleRow, stated: Flat) -> V
 def forget_driver(catalogue: Catalogue, driver: str) -> None:
     """Takes the name out of every list. The others keep their numbers, which they type in the cab."""
     for key, layer in all_layers(catalogue).items():
-        listed = config_from(nested(layer.settings), "The settings").coach.numbered_drivers()
+        listed = numbered_drivers(layer.settings.get(DRIVERS, ()))
         if len(kept := {str(n): name for n, name in listed.items() if id_key(name) != id_key(driver)}) < len(listed):
             without = replace(layer, settings=layer.settings | {DRIVERS: kept}, number=next_number(catalogue))
             save_layer(catalogue, catalogue.vehicle_by_key(key) if key else FLEET, without)

@@ -7,7 +7,7 @@ from edge.inference.bundle import FUEL_RATE_PREFIX
 from trainer.archive import data_files
 from trainer.archive.catalogue import FLEET, Catalogue, VehicleRow
 from trainer.archive.models import learnt_of
-from trainer.exporting.parts import Files, Parts, factory_parts, files_of
+from trainer.exporting.parts import Files, Parts, factory_parts, files_of, without_rates
 
 PAPER_PREFIX = "paper_"
 
@@ -27,7 +27,6 @@ def bundle_files(catalogue: Catalogue, vehicle: VehicleRow, paper_model: str | N
     if paper_model:
         if PAPER_PREFIX + paper_model not in own:
             raise SoftpedalError(f"{vehicle.id} has no study yet.", Run("trainer", "train --study", "make one"))
-        others = {name: part for name, part in parts.items() if not name.startswith(FUEL_RATE_PREFIX)}
-        parts = {f"{FUEL_RATE_PREFIX}_{paper_model}": own[PAPER_PREFIX + paper_model]} | others
+        parts = {f"{FUEL_RATE_PREFIX}_{paper_model}": own[PAPER_PREFIX + paper_model]} | without_rates(parts)
         description = f"The fuel paper's {paper_model} model"
     return files_of(parts, replace(about, vehicle=vehicle.id, description=description), data)

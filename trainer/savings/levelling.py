@@ -27,7 +27,7 @@ def levelled(trips: Trips, terms: Terms, spell: Index, period: Index, days_coach
     table = np.column_stack((terms.shared, days_coached / 30, fuel))
     for group in (spell, period) * 3 + (spell,):
         table = centred(table, weights, group)
-    misses = table[:, -1] - table[:, :-1] @ slopes_of(table[:, :-1], table[:, -1], weights, RIDGE)
+    misses = misses_of(table, weights)
     within = centred(terms.own, weights, spell)
     for rows in members_of(trips.series):
         slopes = slopes_of(within[rows], misses[rows], weights[rows], OWN_RIDGE)
@@ -35,6 +35,11 @@ def levelled(trips: Trips, terms: Terms, spell: Index, period: Index, days_coach
         misses[rows] -= within[rows] @ slopes
     limit = FARTHEST / np.sqrt(weights)
     return np.asarray(fuel - misses + np.clip(misses, -limit, limit))
+
+
+def misses_of(table: Array, weights: Array) -> Array:
+    """What the other columns leave unexplained of the last."""
+    return table[:, -1] - table[:, :-1] @ slopes_of(table[:, :-1], table[:, -1], weights, RIDGE)
 
 
 def slopes_of(terms: Array, outcome: Array, weights: Array, ridge: float) -> Array:

@@ -8,7 +8,7 @@ from scipy.special import ndtri, stdtrit
 
 from edge.core.measures import DAY_S
 from trainer.savings.adjusting import terms_of
-from trainer.savings.levelling import RIDGE, slopes_of, weights_of
+from trainer.savings.levelling import misses_of, weights_of
 from trainer.savings.periods import MIN_VEHICLES
 from trainer.savings.trips import Trips, centred, numbered
 
@@ -35,7 +35,7 @@ def noise_of(trips: Trips) -> Noise:
     weights, vehicle = weights_of(trips.km, trips.has_motor), numbered(trips.vehicle)
     spell = numbered(trips.series)
     table = centred(np.column_stack((terms_of(trips, spell).shared, np.log(trips.used_l / trips.km))), weights, spell)
-    misses = table[:, -1] - table[:, :-1] @ slopes_of(table[:, :-1], table[:, -1], weights, RIDGE)
+    misses = misses_of(table, weights)
     free = len(misses) - spell.max() - table.shape[1]
     if free < MIN_TRIPS / 2:
         return Noise()

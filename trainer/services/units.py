@@ -20,7 +20,6 @@ class Enrolling(NamedTuple):
     urls: list[str]
     other_units: list[str]
     """The vehicle's units that are not revoked."""
-    revoked_units: int
     allows_positions_again: bool
 
 
@@ -68,12 +67,11 @@ def enrol(
 def _enrolling(catalogue: Catalogue, vehicle_id: str, urls: Sequence[str], settings: dict[str, Any]) -> Enrolling:
     tidy = list(dict.fromkeys(map(enrolment.tidy_url, urls)))
     if (vehicle := catalogue.find_vehicle(vehicle_id.strip())) is None:
-        return Enrolling(checked_id(vehicle_id), True, tidy, [], 0, False)
-    own = units.list_units(catalogue, vehicle)
-    others = sorted(unit.id for unit in own if not unit.revoked)
+        return Enrolling(checked_id(vehicle_id), True, tidy, [], False)
+    others = sorted(unit.id for unit in units.list_units(catalogue, vehicle) if not unit.revoked)
     stated = settings.get("privacy", {}).get("positions", "none")
     loosens = units.positions_forbidden(catalogue, vehicle) and stated != "none"
-    return Enrolling(vehicle.id, False, tidy, others, len(own) - len(others), loosens)
+    return Enrolling(vehicle.id, False, tidy, others, loosens)
 
 
 def revoke(
@@ -91,7 +89,7 @@ def revoke(
             )
             raise SoftpedalError(f"{vehicle.id} has no {which} to revoke.", listing)
         units.revoke_units(catalogue, vehicle, unit_id)
-        unsent = sum(unit.health.unsent_trips for unit in own if unit.health)
+        unsent = sum(unit.health.unsent_trips for unit in units.list_units(catalogue, vehicle) if unit.health)
         return Revoked(vehicle.id, sorted(unit.id for unit in own), unsent)
 
     return carry_out(catalogue, consent, change)

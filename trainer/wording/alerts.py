@@ -6,13 +6,11 @@ from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from edge.core.fault_codes import ACTIONS, Urgency, explain
-from edge.core.measures import UNITS, Units, counted, iso_time
+from edge.core.measures import METRIC, Units, counted, iso_time
 from trainer.services import alerts
 from trainer.services.overview import Raised
 from trainer.wording import unit_faults
 from trainer.wording.servicing import left_in_words
-
-METRIC = UNITS["l/100km"]
 
 
 class Place(NamedTuple):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from edge.core.measures import counted
-from edge.core.settings import SETTING_NAMES, CoachSettings, checked, setting_as_text
+from edge.core.settings import SETTING_NAMES, numbered_drivers, setting_as_text
 from edge.terminal.settings_notes import notes_on_settings
 from trainer.services.configuring import Configured, Overview, SettingsState, UnitSettings
 
@@ -31,7 +31,7 @@ def value_in_words(name: str, value: Any) -> str:
     """The drivers with the numbers that they type, for the operator who gave them."""
     if name != "coach.drivers" or not value:
         return "not set" if value is None else setting_as_text(name, value)
-    numbered = checked({"drivers": value}, name, CoachSettings).numbered_drivers()
+    numbered = numbered_drivers(value)
     return ", ".join(f"{number} {driver}" for number, driver in numbered.items())
 
 

@@ -1,6 +1,5 @@
 """One small drive, written in each app's way and with each quirk, must always come out the same."""
 
-import json
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -11,7 +10,6 @@ from edge.core.errors import Choose, LogError
 from edge.core.settings import LogSettings
 from edge.logs import read
 from edge.logs.read import read_drives
-from edge.simulator.receiver import sentences
 from tests.support.helpers import START, derived, iso
 from tests.support.logs import (
     BERLIN,
@@ -24,34 +22,16 @@ from tests.support.logs import (
     assert_the_drive,
     car_scanner,
     changed,
+    envirocar,
+    gpx,
     load,
+    nmea,
     plain,
     renamed,
     text,
+    torque,
     when,
 )
-
-
-def torque(gps="%a %b %d %H:%M:%S GMT+01:00 %Y", device="%d-%b-%Y %H:%M:%S.250", start=LOCAL):
-    header = "GPS Time, Device Time, Longitude, Latitude,GPS Speed (Meters/second), Altitude, Bearing"
-    header += ",Speed (OBD)(km/h),Engine RPM(rpm),Mass Air Flow Rate(g/s),Intake Air Temperature(°C)"
-    rows = [
-        [
-            when(n, gps, start),
-            when(n, device, start),
-            11.5,
-            LAT[n],
-            SPEED[n] / 3.6,
-            400,
-            0.1,
-            SPEED[n],
-            RPM[n],
-            MAF[n],
-            20,
-        ]
-        for n in range(COUNT)
-    ]
-    return [header.split(","), *rows]
 
 
 def imperial():
@@ -171,18 +151,6 @@ def test_obd_fusion_zeros_are_not_readings_and_absolute_load_is_not_load(tmp_pat
     assert (found["logged_fuel_lph"][-1], found["coolant_c"][-1]) == (3.785, 90)
 
 
-def envirocar(step=5, bearing=lambda n: 359):
-    def feature(n):
-        values = {"Speed": SPEED[n], "Rpm": RPM[n], "MAF": MAF[n], "Consumption": 99, "GPS Bearing": bearing(n)}
-        measured = {"time": iso(START + n), "phenomenons": {k: {"value": float(v)} for k, v in values.items()}}
-        return {"properties": measured, "geometry": {"coordinates": [11.5, LAT[n]]}}
-
-    car = {"id": "abc", "fuelType": "diesel", "engineDisplacement": 1598}
-    return json.dumps(
-        {"properties": {"sensor": {"properties": car}}, "features": list(map(feature, range(0, COUNT, step)))}
-    )
-
-
 def test_envirocar_is_filled_in_to_one_row_a_second_and_brings_its_car(tmp_path):
     drives = load(tmp_path, envirocar())
     assert_the_drive(drives, count=196)
@@ -196,25 +164,6 @@ def test_envirocar_is_filled_in_to_one_row_a_second_and_brings_its_car(tmp_path)
 def test_a_bearing_averaged_across_north_is_no_swerve(tmp_path, models):
     (drive,) = load(tmp_path, envirocar(bearing=lambda n: 140 if n == 100 else 359))
     assert derived(drive.readings, models)["cornering_ms2"].max() < 0.1
-
-
-def nmea():
-    fixes = (
-        {"lat": LAT[n], "lon": -11.5, "alt_m": 400, "gps_speed_kmh": SPEED[n], "heading_deg": 0} for n in range(COUNT)
-    )
-    lines = [sentences(fix, START + 39_700 + n).decode() for n, fix in enumerate(fixes)]
-    lines[50] = lines[50].replace("W", "E")
-    return (
-        "*** logger started ***\n$PGRMZ,4523,f,3*2B\n" + sentences({}, START).decode() + "".join(lines) + "$GPRMC,0001"
-    )
-
-
-def gpx(extra=lambda n: ""):
-    points = "".join(
-        f'<trkpt lat="{LAT[n]}" lon="-11.5"><ele>400</ele><time>{iso(START + 39_700 + n)}</time>{extra(n)}</trkpt>'
-        for n in range(COUNT)
-    )
-    return f'<?xml version="1.0"?><gpx xmlns="http://www.topografix.com/GPX/1/1"><trk><trkseg>{points}</trkseg></trk></gpx>'
 
 
 @pytest.mark.parametrize(

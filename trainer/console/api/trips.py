@@ -7,7 +7,7 @@ from fastapi import Query
 
 from edge.coach.words import reason
 from edge.core.errors import SoftpedalError
-from edge.core.measures import UNITS, iso_time
+from edge.core.measures import METRIC, iso_time
 from edge.core.readings import length
 from edge.core.trip import Event
 from edge.trips import debrief
@@ -166,7 +166,7 @@ def samples(
 
 def trip_event(start: int, event: Event, rank: int | None) -> TripEvent:
     facts = {name: getattr(event, name) for name in TripEvent.__struct_fields__ if name in Event.__struct_fields__}
-    return TripEvent(rank=rank, time=iso_time(start + event.second), reason=reason(event, UNITS["l/100km"]), **facts)
+    return TripEvent(rank=rank, time=iso_time(start + event.second), reason=reason(event, METRIC), **facts)
 
 
 def habit_loss(loss: Loss) -> HabitLoss:

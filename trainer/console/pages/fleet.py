@@ -8,6 +8,7 @@ from fastapi.responses import HTMLResponse
 from edge.tabular.cells import squash
 from trainer.archive import rollups
 from trainer.console.charts import trends
+from trainer.console.paging import PAGE_ROWS
 from trainer.console.view import Open, View
 from trainer.grid.results import Analysis
 from trainer.services.alerts import Alert, ZoneWorsened
@@ -16,7 +17,6 @@ from trainer.services.recipients import list_recipients
 from trainer.wording.alerts import lines_of_alerts
 
 router = APIRouter()
-PAGE_ROWS = 50
 # The columns of totals, and the sums that each rests on.
 TOTALS = {
     "trips": ("trips",),

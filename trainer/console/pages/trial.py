@@ -2,11 +2,12 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Form, Query, Response
+from fastapi import APIRouter, Form, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
 from edge.core.errors import SoftpedalError
 from trainer.archive.jobs import Order
+from trainer.console.paging import Page, paged
 from trainer.console.view import Open, View
 from trainer.savings.trial_length import LONGEST_WEEKS
 from trainer.services import conditions, trials
@@ -15,7 +16,6 @@ from trainer.services.trial_status import trial_status
 from trainer.wording import trials as wording
 
 router = APIRouter()
-PAGE_ROWS = 50
 
 
 def trial_part(view: View) -> dict[str, Any]:
@@ -24,13 +24,12 @@ def trial_part(view: View) -> dict[str, Any]:
 
 
 @router.get("/trial")
-def trial(view: Open, q: str = "", page: Annotated[int, Query(ge=1)] = 1) -> Response:
+def trial(view: Open, q: str = "", page: Page = 1) -> Response:
     part = trial_part(view)
     if part["trial"] is None:
         return RedirectResponse("/trial/plan", 303)
     found = [one for one in part["trial"].vehicles if matches(q, one.id, wording.UNIT_WORDS[one.unit])]
-    rows = found[(page - 1) * PAGE_ROWS :][:PAGE_ROWS]
-    return view.page("trial", **part, rows=rows, q=q, page=page, more=len(found) > page * PAGE_ROWS)
+    return view.page("trial", **part, **paged(found, page, q))
 
 
 @router.get("/trial/plan")

@@ -1,8 +1,8 @@
 """A vehicle or a driver: trends, trips, and the coaching sheet."""
 
-from typing import Annotated, Any
+from typing import Any
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter
 from fastapi.responses import HTMLResponse
 from starlette.exceptions import HTTPException
 
@@ -13,6 +13,7 @@ from trainer.archive.rollups import Scope
 from trainer.archive.summaries import summaries_of
 from trainer.console.charts import trends
 from trainer.console.pages.drivers import keep_league_fresh
+from trainer.console.paging import Page
 from trainer.console.trip_events import name_of
 from trainer.console.view import Open, View
 from trainer.grid.results import Analysis
@@ -25,7 +26,6 @@ from trainer.training.grading import Grader, history_of
 
 router = APIRouter()
 PAGE_ROWS, ENGINE_TRIPS, SHEET_TRIPS = 20, 3, 30
-Page = Annotated[int, Query(ge=1, le=10**6)]
 
 
 def _driving(view: View, scope: Scope, page: int) -> dict[str, Any]:
