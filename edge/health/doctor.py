@@ -47,7 +47,7 @@ from edge.store.folder import sole_agent, with_store
 from edge.store.installed_bundles import InstalledBundles
 from edge.store.store import Store
 from edge.sync.link import reach
-from edge.sync.settings import report_on_settings
+from edge.sync.settings import layers_in_use, report_on_settings
 from edge.terminal.output import as_advice
 from edge.trips.road_memory import extent
 
@@ -200,7 +200,8 @@ def check_settings(folder: Path, settings_file: Path | None) -> list[Check]:
     # The trainer's check reports an enrolment that cannot be read.
     with suppress(ConfigError):
         if enrolment := enrolment_of(folder):
-            return of_given_settings(report_on_settings(folder, enrolment, settings_file)) + of_settings(enrolment)
+            report = report_on_settings(folder, enrolment, layers_in_use(folder, settings_file))
+            return of_given_settings(report) + of_settings(enrolment)
     return []
 
 

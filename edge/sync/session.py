@@ -27,6 +27,7 @@ from edge.store.folder import agent_runs
 from edge.store.given_settings import given_to
 from edge.store.installed_bundles import READY, InstalledBundles
 from edge.store.positions_told import untold_limit
+from edge.store.setting_layers import Layers
 from edge.store.store import CAR_NOTE, Store
 from edge.store.trial_silence import TrialSilence
 from edge.store.trust_file import take_lists
@@ -78,37 +79,11 @@ class Session:
     def hello(self) -> Hello:
         store, bundles = self._store, self._bundles
         bundles.refresh()
-        coach = load_config(self._settings_file, self._data).coach
+        layers = settings.layers_in_use(self._data, self._settings_file)
+        drivers = layers.config().coach.numbered_drivers().values()
         with store.transaction(write=False):
-            car = msgspec.json.decode(store.note(CAR_NOTE) or "{}", type=CarFacts)
-            obd_pct, gps_pct = store.dropouts_pct(HEALTH_TRIPS)
-            problem = self._refusal or bundles.failure()
-            health = Health(
-                version=version("softpedal"),
-                sequence=bundles.models.manifest.sequence,
-                bundle=bundles.models.id,
-                update_problem=problem and as_text(problem),
-                vin=car.vin and as_text(car.vin),
-                moved=bundles.moved,
-                check_engine=car.check_engine,
-                fault_codes=list(car.fault_codes or ())[:100],
-                obd_dropout_pct=obd_pct,
-                gps_dropout_pct=gps_pct,
-                free_bytes=outbox.room_bytes(store),
-                unsent_trips=len(outbox.unsent(store)),
-                dropped_trips=outbox.dropped(store),
-                ignored_settings=settings_in(self.enrolment).ignored[:100],
-                key_list=self.trust.number,
-                key_list_id=self.trust.id,
-                sends_proof=self.enrolment.sends_proof,
-                settings=settings.report_on_settings(self._data, self.enrolment, self._settings_file),
-                software=self._software.report(),
-                trial_revision=self._trial.revision(),
-                silenced_by="settings" if coach.silent else "trial" if self._trial.until_day(_now()) else "",
-                diagnosis=self.diagnose(bundles),
-            )
             hello = Hello(
-                health,
+                self._health(layers),
                 outbox.inventory(store),
                 holdings=[
                     Holding(ids, as_text(owners.vehicle_id), *owners[1:])
@@ -120,7 +95,7 @@ class Session:
                 stored_s=outbox.stored_during(store, boot_id()),
                 fills=fill_outbox.to_send(store, self.enrolment.vehicle),
                 removed_fills=fill_outbox.removed(store),
-                log=erasing.log_of(self._data, store, coach.numbered_drivers().values()),
+                log=erasing.log_of(self._data, store, drivers),
             )
         if not (entries := bundles.entries()):
             return hello
@@ -188,7 +163,7 @@ class Session:
             self._store.scrub()
         except StoreError as error:
             self.outcome.problems.append(StoreError(f"Erased data may linger until the next sync. {error}"))
-        health = self.hello().health
+        health = self._health_now()
         self.outcome.sequence, self.outcome.waiting = health.sequence, health.unsent_trips
         self.outcome.dropped, self.outcome.software = health.dropped_trips, health.software
         if health.settings and health.settings.problem:
@@ -213,10 +188,44 @@ class Session:
             # A trainer whose disk is full can still hand out a release.
             self.take_release(answer, link.fetch)
         self.take_software(answer, link.fetch)
-        last = self.hello()
-        if _news_in(last.health) != _news_in(hello.health) or answer.release or self.outcome.uploaded:
-            self.apply_answer(self._greet(link, last))
+        if answer.release or self.outcome.uploaded or _news_in(self._health_now()) != _news_in(hello.health):
+            self.apply_answer(self._greet(link, self.hello()))
         return self.finish()
+
+    def _health_now(self) -> Health:
+        self._bundles.refresh()
+        with self._store.transaction(write=False):
+            return self._health(settings.layers_in_use(self._data, self._settings_file))
+
+    def _health(self, layers: Layers) -> Health:
+        store, bundles, silent = self._store, self._bundles, layers.config().coach.silent
+        car = msgspec.json.decode(store.note(CAR_NOTE) or "{}", type=CarFacts)
+        obd_pct, gps_pct = store.dropouts_pct(HEALTH_TRIPS)
+        problem = self._refusal or bundles.failure()
+        return Health(
+            version=version("softpedal"),
+            sequence=bundles.models.manifest.sequence,
+            bundle=bundles.models.id,
+            update_problem=problem and as_text(problem),
+            vin=car.vin and as_text(car.vin),
+            moved=bundles.moved,
+            check_engine=car.check_engine,
+            fault_codes=list(car.fault_codes or ())[:100],
+            obd_dropout_pct=obd_pct,
+            gps_dropout_pct=gps_pct,
+            free_bytes=outbox.room_bytes(store),
+            unsent_trips=len(outbox.unsent(store)),
+            dropped_trips=outbox.dropped(store),
+            ignored_settings=settings_in(self.enrolment).ignored[:100],
+            key_list=self.trust.number,
+            key_list_id=self.trust.id,
+            sends_proof=self.enrolment.sends_proof,
+            settings=settings.report_on_settings(self._data, self.enrolment, layers),
+            software=self._software.report(),
+            trial_revision=self._trial.revision(),
+            silenced_by="settings" if silent else "trial" if self._trial.until_day(_now()) else "",
+            diagnosis=self.diagnose(bundles),
+        )
 
     def _follow(self, lists: list[Signed]) -> Trust:
         trust = take_lists(self._data, self.enrolment, lists)

@@ -141,8 +141,13 @@ def _check_sensors(old: Layers, new: Layers) -> None:
         load_profile(Path(profile), after.profile_year)
 
 
-def report_on_settings(data: Path, enrolment: Enrolment, named: Path | None) -> SettingsReport:
-    given, layers = given_to(data), load_layers(named, data, tried_in(data).options)
+def layers_in_use(data: Path, named: Path | None) -> Layers:
+    """With the options that the coach was last started with."""
+    return load_layers(named, data, tried_in(data).options)
+
+
+def report_on_settings(data: Path, enrolment: Enrolment, layers: Layers) -> SettingsReport:
+    given = given_to(data)
     held, positions = _held_order(data, enrolment, given), layers.config().privacy.positions
     in_force, limit = layers.in_force(), strictest(positions, untold_limit(data, given))
     on_trial = [sensor for sensor in SENSOR_KEYS if layers.fallback(sensor) is not None]
