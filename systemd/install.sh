@@ -209,6 +209,7 @@ start_cab() {
     done
     systemctl start softpedal-enrol.service || echo "The enrolment was refused. The screen will say why." >&2
     systemctl --no-block try-restart gpsd.service 2>/dev/null || true
+    systemctl --no-block try-restart softpedal-sync.service
     systemctl --no-block restart softpedal-bluetooth.service "$@"
 }
 

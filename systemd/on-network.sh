@@ -1,3 +1,3 @@
 #!/bin/sh
-# NetworkManager runs this. A Wi-Fi contact may be over before the timer's next turn.
-[ "$2" != up ] || exec systemctl --no-block start softpedal-sync.service
+# NetworkManager runs this. The sync service watches that file, and ends any pause, as a Wi-Fi contact may be brief.
+[ "$2" != up ] || exec touch /run/softpedal-network

@@ -29,6 +29,7 @@ from edge.store.enrolment_file import SENSORS_NOTE
 from edge.store.installed_bundles import InstalledBundles
 from edge.store.rescue import salvage, set_aside
 from edge.store.store import CAR_NOTE, FILE_NAME, SHIFT_NOTE, Store
+from edge.store.sync_request import ask_for_sync
 from edge.store.trial_silence import TrialSilence
 from edge.trips import journal, road_memory
 
@@ -94,7 +95,7 @@ class Recorder:
         """Closes the trips that a power cut left open, and reads what the unit remembers."""
         try:
             store = self._open()
-            while self._bundles.run(partial(journal.close_one, store)):
+            while self._close_one(store):
                 pass
             # Install new models now, as a unit powered by the ignition is never on for long between trips.
             self._bundles.promote()
@@ -262,10 +263,12 @@ class Recorder:
         pruned = outbox.prune_one(store)
         with store.transaction(write=False):
             self._dropped = outbox.dropped(store)
-        return (
-            self._bundles.run(lambda m: journal.close_one(store, m, under_way) or journal.correct_one(store, m))
-            or pruned
-        )
+        return self._close_one(store, under_way) or self._bundles.run(partial(journal.correct_one, store)) or pruned
+
+    def _close_one(self, store: Store, under_way: str | None = None) -> bool:
+        if closed := self._bundles.run(lambda models: journal.close_one(store, models, under_way)):
+            ask_for_sync(self._folder)
+        return closed
 
     def _fail(self, error: StoreError) -> None:
         if str(error) != self.problem:

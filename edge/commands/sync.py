@@ -93,7 +93,7 @@ def _sync(stick: Path | None, data: Path) -> "Outcome":
             Run("unit", "enrol FILE", "join with a file"),
         )
     try:
-        # Before the slow imports, as the timer mostly finds the trainer out of reach.
+        # Before the slow imports, which are in vain if the trainer is out of reach.
         way = stick or reach(enrolment, data)
         from edge.health.board import Board
         from edge.health.report import diagnosis_of, with_models

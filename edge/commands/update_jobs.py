@@ -48,7 +48,7 @@ def self_test(data: Path) -> None:
     from edge.inference.runtime import load_models
     from edge.trips.self_test import try_out
 
-    for module in ("cab.wiring", "sync.session", "sync.stick", "software.__main__"):
+    for module in ("cab.wiring", "sync.lookout", "sync.session", "sync.stick", "software.__main__"):
         import_module(f"edge.{module}")
     load_config(None, data)
     try_out(load_models(None).bundle)
