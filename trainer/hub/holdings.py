@@ -19,7 +19,8 @@ def note_holdings(catalogue: Catalogue, unit: Unit, hello: Hello, by_stick: bool
     vehicle, known = catalogue.vehicle_by_key(unit.vehicle), erasures.all_erasures(catalogue)
     next_number, received = erasures.newest_number(catalogue) + 1, receipts_of(catalogue, vehicle)
     # The erasures whose age is certain, because this computer has run without a break since.
-    timed = {e.number: e.monotonic_s or 0.0 for e in known if e.clock == unbroken_run()}
+    run = unbroken_run()
+    timed = {e.number: e.monotonic_s or 0.0 for e in known if e.clock == run}
     # A hello takes time to arrive, so this makes each trip seem younger than it is, and never older.
     ahead_s = 0.0 if hello.boot == boot_id() else time.monotonic() - hello.monotonic_s
 

@@ -29,7 +29,9 @@ def greet(catalogue: Catalogue, unit: Unit, hello: Hello | None, by_stick: bool 
     with catalogue.transaction():
         vehicle = catalogue.vehicle_by_key(unit.vehicle)
         if hello:
-            note_holdings(catalogue, unit, hello, by_stick)
+            # A stick's were noted before its trips were taken.
+            if not by_stick:
+                note_holdings(catalogue, unit, hello, by_stick=False)
             # A stick's hello may be older than the unit's last contact.
             if not (by_stick and unit.health and _is_older(hello, unit.health)):
                 note_health(catalogue, unit, _without_erased(catalogue, hello.health), time.time())

@@ -9,6 +9,7 @@ from starlette.exceptions import HTTPException
 from edge.core.readings import join
 from edge.core.vehicle import POWERTRAINS
 from trainer.archive import rollups
+from trainer.archive.periods import ALL_TIME, Period
 from trainer.archive.rollups import Scope
 from trainer.archive.summaries import summaries_of
 from trainer.console.charts import trends
@@ -28,11 +29,16 @@ router = APIRouter()
 PAGE_ROWS, ENGINE_TRIPS, SHEET_TRIPS = 20, 3, 30
 
 
-def _driving(view: View, scope: Scope, page: int) -> dict[str, Any]:
+def _period_with_trips(view: View, scope: Scope) -> Period:
+    """The page's period, or all time if that has none of these trips."""
     with view.reading():
-        outside_default = not view.period.choice and not rollups.trips(view.catalogue, scope, 1, period=view.period)
-    if outside_default:
-        view.period = period_of(view.catalogue, "all")
+        drove = rollups.trips(view.catalogue, scope, 1, period=view.period)
+    return view.period if drove else period_of(view.catalogue, ALL_TIME)
+
+
+def _driving(view: View, scope: Scope, page: int) -> dict[str, Any]:
+    if not view.period.choice:
+        view.period = _period_with_trips(view, scope)
     with view.reading():
         timeline = rollups.timeline(view.catalogue, scope, view.period)
         grades = rollups.grades_of(view.catalogue, scope)
@@ -95,11 +101,11 @@ def driver(view: Open, name: str, page: Page = 1) -> HTMLResponse:
 @router.get("/sheet")
 def sheet(view: Open, vehicle: int | None = None, driver: str | None = None) -> HTMLResponse:
     name, scope = driver or view.vehicle(vehicle or 0).id, Scope(vehicle, driver)
+    # The sheet names its dates, so it may leave even a period that was chosen.
+    period = _period_with_trips(view, scope)
     with view.reading():
-        listed = rollups.trips(view.catalogue, scope, SHEET_TRIPS, period=view.period)
-        # The sheet names its dates, so someone who did not drive in the period gets that of their last trips.
-        listed = listed or rollups.trips(view.catalogue, scope, SHEET_TRIPS)
-        timeline = rollups.timeline(view.catalogue, scope, view.period)
+        listed = rollups.trips(view.catalogue, scope, SHEET_TRIPS, period=period)
+        timeline = rollups.timeline(view.catalogue, scope, period)
         summaries = summaries_of(view.catalogue, [(trip.vehicle, trip.id) for trip in listed])
         grades = rollups.grades_of(view.catalogue, scope)
     if not (graded := [(trip.start, summary) for trip, summary in zip(listed, summaries, strict=True) if summary]):
