@@ -105,12 +105,27 @@ def count_unknown(catalogue: Catalogue) -> int:
     return int(catalogue.db.execute("SELECT count(*) FROM trips WHERE coached ISNULL").fetchone()[0])
 
 
+def count_trips(catalogue: Catalogue) -> int:
+    return int(catalogue.db.execute("SELECT count(*) FROM trips").fetchone()[0])
+
+
 def state_of_trips(catalogue: Catalogue) -> list[object]:
-    """Values that change whenever something that a saving rests on has changed."""
+    """Values that change whenever the trips or the fills have."""
     queries = (
-        "SELECT count(*), max(key), total(coached), count(coached), count(day), total(fuel_l) FROM trips",
+        "SELECT (SELECT max(key) FROM trips), (SELECT count(*) FROM conditions)",
+        "SELECT total(coached), count(coached) FROM trips",
+        "SELECT count(day), total(fuel_l) FROM trips",
         "SELECT count(*), total(litres), total(time) FROM fills",
         "SELECT count(*), total(litres), total(time) FROM unit_fills",
+    )
+    return [catalogue.db.execute(query).fetchone() for query in queries]
+
+
+def state_of_choices(catalogue: Catalogue) -> list[object]:
+    """Values that change with each import of records, erasure and stated fact of a vehicle."""
+    queries = (
+        "SELECT count(*), total(time), total(undone) FROM imports",
         "SELECT max(number) FROM erasures",
+        "SELECT group_concat(key || specs) FROM vehicles WHERE specs != '{}'",
     )
     return [FORMAT, *(catalogue.db.execute(query).fetchone() for query in queries)]

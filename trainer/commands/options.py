@@ -25,6 +25,7 @@ home_option = click.option(
     help="The trainer's folder.",
 )
 vehicle_option = click.option("--vehicle", "vehicle_id", required=True, metavar="ID")
+cluster_option = click.option("--cluster", metavar="ADDRESS", help="A Dask scheduler whose workers can read the home.")
 dry_run_option = click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing.")
 search_option = click.option("--search", default="", metavar="WORDS", help="List only those with all these words.")
 

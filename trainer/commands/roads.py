@@ -8,6 +8,7 @@ import click
 from edge.terminal.options import json_option
 from edge.terminal.output import exit_on_failures, print_json
 from trainer.commands.options import (
+    cluster_option,
     dry_run_option,
     home_option,
     open_existing,
@@ -76,9 +77,10 @@ def remove(number: int, dry_run: bool, home: Path) -> None:
 @click.option("--vehicle", "vehicle_id", metavar="ID", help="Only this vehicle's trips.")
 @click.option("--top", type=click.IntRange(1), default=20, show_default=True, metavar="N", help="How many places.")
 @click.option("--all", "every_place", is_flag=True, help="Every place that has been driven, with its norms.")
+@cluster_option
 @json_option
 @home_option
-def waste(vehicle_id: str | None, top: int, every_place: bool, as_json: bool, home: Path) -> None:
+def waste(vehicle_id: str | None, top: int, every_place: bool, cluster: str | None, as_json: bool, home: Path) -> None:
     """List the places at which habits cost most. It needs no map, and with one it names the roads.
 
     Example: softpedal-trainer roads waste --top 10
@@ -95,6 +97,7 @@ def waste(vehicle_id: str | None, top: int, every_place: bool, as_json: bool, ho
             failures = road_norms.update(
                 catalogue,
                 vehicle_id=vehicle_id,
+                cluster=cluster,
                 on_progress=lambda progress: bar.update(100 * progress.done // progress.total - bar.pos),
             )
         found = road_norms.waste(catalogue, vehicle_id=vehicle_id, count=None if every_place else top)

@@ -8,7 +8,7 @@ import click
 
 from edge.terminal.options import json_option
 from edge.terminal.output import print_json
-from trainer.commands.options import home_option, open_existing, print_lines
+from trainer.commands.options import cluster_option, home_option, open_existing, print_lines
 
 HOW_TO_BEGIN = "To prove a saving, run `softpedal-trainer trial start`. For imported logs, give --since and --vehicle."
 
@@ -21,9 +21,12 @@ HOW_TO_BEGIN = "To prove a saving, run `softpedal-trainer trial start`. For impo
     help="The day, as in 2025-04-01, from which the named vehicles were coached. All others never were.",
 )
 @click.option("--vehicle", "vehicle_ids", multiple=True, metavar="ID", help="A coached vehicle. Repeat it for each.")
+@cluster_option
 @json_option
 @home_option
-def savings(since: datetime | None, vehicle_ids: tuple[str, ...], as_json: bool, home: Path) -> None:
+def savings(
+    since: datetime | None, vehicle_ids: tuple[str, ...], cluster: str | None, as_json: bool, home: Path
+) -> None:
     """Say what coaching saved, with its 95% interval. Without options, each trip says whether it was coached.
 
     Example: softpedal-trainer savings --since 2025-04-01 --vehicle van-7 --vehicle van-9
@@ -39,6 +42,7 @@ def savings(since: datetime | None, vehicle_ids: tuple[str, ...], as_json: bool,
             catalogue,
             since=since.date() if since else None,
             vehicle_ids=vehicle_ids,
+            cluster=cluster,
             on_progress=lambda progress: bar.update(100 * progress.done // progress.total - bar.pos),
         )
         with catalogue.transaction(write=False):

@@ -100,6 +100,8 @@ class LeftOut(msgspec.Struct, frozen=True):
     short: int = 0
     """Or with next to no energy used."""
     undated_or_unread: int = 0
+    waiting: int = 0
+    """They came after the fit, and are too few for a large fleet's to be made again."""
 
 
 class Savings(msgspec.Struct, frozen=True):

@@ -15,12 +15,8 @@ from trainer.services import workers
 from trainer.services.progress import OnProgress, Progress, unwatched
 from trainer.training.history import Samples, samples_of, trips_with_evidence, vehicle_of
 
-# Below this, starting processes costs more than they save.
-PARALLEL_FROM_TRIPS = 1000
-
 
 class _Due(NamedTuple):
-    row: VehicleRow
     vehicle: Vehicle
     basis: str
     samples: Samples
@@ -32,19 +28,20 @@ def trips_behind(catalogue: Catalogue) -> int:
         return sum(conditions.trips_behind(catalogue).values())
 
 
-def update(catalogue: Catalogue, *, on_progress: OnProgress = unwatched) -> list[str]:
+def update(
+    catalogue: Catalogue, *, in_order: workers.InOrder = workers.in_order, on_progress: OnProgress = unwatched
+) -> list[str]:
     """Adds the rows that are lacking, and says why any trip could not be read. It can be killed at any time."""
     with catalogue.transaction(write=False):
         behind = conditions.trips_behind(catalogue)
         vehicles = [vehicle for vehicle in catalogue.vehicles() if vehicle.key in behind] if behind else []
-    due, failures = [_due(catalogue, vehicle) for vehicle in vehicles], list[str]()
-    many = len(due) > 1 and sum(len(one.trips) for one in due) >= PARALLEL_FROM_TRIPS
-    results = (workers.in_order if many else map)(_measure, due)
-    for done, (one, (rows, unread)) in enumerate(zip(due, results, strict=True), 1):
+    due, failures = (_due(catalogue, vehicle) for vehicle in vehicles), list[str]()
+    results = in_order(_measure, due, workers.worth_sharing(len(vehicles), sum(behind.values())))
+    for done, (vehicle, (basis, rows, unread)) in enumerate(zip(vehicles, results, strict=True), 1):
         with catalogue.transaction():
-            conditions.save_conditions(catalogue, one.row, one.basis, rows)
+            conditions.save_conditions(catalogue, vehicle, basis, rows)
         failures += unread
-        on_progress(Progress(done, len(due), "vehicle"))
+        on_progress(Progress(done, len(vehicles), "vehicle"))
     return failures
 
 
@@ -55,9 +52,9 @@ def _due(catalogue: Catalogue, row: VehicleRow) -> _Due:
     basis = hashlib.sha256(msgspec.json.encode(facts)).hexdigest()[:12]
     with catalogue.transaction(write=False):
         measured = conditions.measured_trips(catalogue, row, basis)
-    return _Due(row, vehicle, basis, samples_of(catalogue, row), [trip for trip in trips if trip.id not in measured])
+    return _Due(vehicle, basis, samples_of(catalogue, row), [trip for trip in trips if trip.id not in measured])
 
 
-def _measure(due: _Due) -> tuple[dict[str, Conditions], list[str]]:
+def _measure(due: _Due) -> tuple[str, dict[str, Conditions], list[str]]:
     rows = {trip.id: conditions_of(readings, due.vehicle) for trip, readings in due.samples.readable(due.trips)}
-    return rows, list(due.samples.lost.values())
+    return due.basis, rows, list(due.samples.lost.values())

@@ -17,8 +17,8 @@ from trainer.league.standings import Standing, standings_of
 from trainer.savings.trips import MIN_KM as MIN_TRIP_KM
 from trainer.savings.trips import as_arrays
 from trainer.services import conditions
+from trainer.services.grading import grade_waiting
 from trainer.services.progress import OnProgress, unwatched
-from trainer.training.grading import catch_up
 
 MIN_KM = 100.0
 # More trips than this are fitted in parts, by their dates, which bounds the memory.
@@ -74,10 +74,9 @@ def trips_waiting(catalogue: Catalogue) -> int:
 
 def update(catalogue: Catalogue, *, on_progress: OnProgress = unwatched) -> list[str]:
     """Fits the needs again if any trip lacks one, and says why a trip could not be read."""
+    grade_waiting(catalogue)
     with catalogue.transaction(write=False):
-        waiting, ungraded = stored.waiting_trips(catalogue), catalogue.ungraded_vehicles()
-    for vehicle in ungraded:
-        catch_up(catalogue, vehicle)
+        waiting = stored.waiting_trips(catalogue)
     if not waiting:
         return []
     failures = conditions.update(catalogue, on_progress=on_progress)

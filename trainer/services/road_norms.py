@@ -23,8 +23,6 @@ from trainer.services import workers
 from trainer.services.progress import OnProgress, Progress, unwatched
 from trainer.training.grading import Grader, VehicleHistory, history_of
 
-# Below this, starting processes costs more than they save.
-PARALLEL_FROM_TRIPS = 1000
 # The total that was added up last, by the hashes of its parts.
 _last_total: dict[tuple[str, ...], Sums] = {}
 
@@ -58,24 +56,25 @@ def trips_behind(catalogue: Catalogue) -> int:
 
 
 def update(
-    catalogue: Catalogue, *, vehicle_id: str | None = None, on_progress: OnProgress = unwatched
+    catalogue: Catalogue,
+    *,
+    vehicle_id: str | None = None,
+    cluster: str | None = None,
+    on_progress: OnProgress = unwatched,
 ) -> list[SoftpedalError | str]:
     """Adds the trips that the norms lack, and no others are read. Gives the failures. It can be killed at any time."""
     with catalogue.transaction(write=False):
         version, roads = maps.version(catalogue), load_map(catalogue)
         behind = place_sums.trips_behind(catalogue, version)
         vehicles = [vehicle for vehicle in catalogue.one_or_all(vehicle_id) if vehicle.key in behind]
-    due, failures = [], list[SoftpedalError | str]()
-    for vehicle in vehicles:
-        history = history_of(catalogue, vehicle)
-        with catalogue.transaction(write=False):
-            due.append(_Due(history, place_sums.placed_trips(catalogue, vehicle, version)))
-    many = len(due) > 1 and sum(len(one.history.trips) - len(one.placed) for one in due) >= PARALLEL_FROM_TRIPS
-    results = (workers.in_order if many else map)(partial(_place, roads), due)
-    for done, (vehicle, placed) in enumerate(zip(vehicles, results, strict=True), 1):
-        _store(catalogue, vehicle, version, placed)
-        failures += placed.unread.values()
-        on_progress(Progress(done, len(due), "vehicle"))
+    due, failures = (_due(catalogue, vehicle, version) for vehicle in vehicles), list[SoftpedalError | str]()
+    many = workers.worth_sharing(len(vehicles), sum(behind[vehicle.key] for vehicle in vehicles))
+    with workers.sharing(cluster, catalogue.home) as in_order:
+        results = in_order(partial(_place, roads), due, many)
+        for done, (vehicle, placed) in enumerate(zip(vehicles, results, strict=True), 1):
+            _store(catalogue, vehicle, version, placed)
+            failures += placed.unread.values()
+            on_progress(Progress(done, len(vehicles), "vehicle"))
     return failures
 
 
@@ -107,6 +106,12 @@ def load_ahead(home: Path) -> None:
         if (roads := load_map(catalogue)) is not None:
             pieces_of(roads)
             _ = roads.junctions
+
+
+def _due(catalogue: Catalogue, vehicle: VehicleRow, version: str) -> _Due:
+    history = history_of(catalogue, vehicle)
+    with catalogue.transaction(write=False):
+        return _Due(history, place_sums.placed_trips(catalogue, vehicle, version))
 
 
 def _place(roads: RoadMap | None, due: _Due) -> _Placed:

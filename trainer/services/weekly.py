@@ -16,7 +16,6 @@ from trainer.services.league import League
 from trainer.services.overview import Raised, fleet_status, raised_in
 from trainer.services.savings import savings
 from trainer.services.servicing import Plan
-from trainer.training.grading import catch_up
 
 # A night's drivers have come home and uploaded by then.
 REPORT_HOUR = 7
@@ -48,10 +47,6 @@ def last_week(catalogue: Catalogue, now: float) -> Period:
 
 
 def weekly(catalogue: Catalogue, week: Period) -> Weekly:
-    with catalogue.transaction(write=False):
-        ungraded = catalogue.ungraded_vehicles()
-    for vehicle in ungraded:
-        catch_up(catalogue, vehicle)
     league.update(catalogue)
     last_day_s = week._replace(first=week.last).since_s
     with catalogue.transaction(write=False):

@@ -31,6 +31,8 @@ MAX_WORKERS = 6
 CHUNKS_PER_WORKER = 40
 # Enough that one long job leaves no worker idle, and few enough that a large fleet is never in memory at once.
 WAITING_PER_WORKER = 16
+# To read fewer trips, starting processes costs more than they save.
+SHARED_FROM_TRIPS = 1000
 _job: Callable[[Any], Any]
 
 
@@ -57,6 +59,11 @@ def in_order(job: Callable[[Item], Result], items: Iterable[Item], many: bool = 
         raise SoftpedalError("A worker was killed, perhaps for want of memory. Run the command again.") from error
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def worth_sharing(vehicles: int, trips: int) -> bool:
+    """`many`, for a job for each vehicle that reads these trips in all."""
+    return vehicles > 1 and trips >= SHARED_FROM_TRIPS
 
 
 @contextmanager

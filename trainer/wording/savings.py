@@ -30,6 +30,7 @@ LEFT_OUT = {
     "modelled": "without measured fuel or battery power",
     "short": "too short to judge",
     "undated_or_unread": "undated or unreadable",
+    "waiting": "that came in since this was worked out, too few to matter yet",
 }
 HABITS_NOTE = (
     "Habits are estimated from how the trips were driven, and need not add up to the measured saving. "

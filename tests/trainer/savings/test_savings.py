@@ -160,7 +160,7 @@ def test_a_plan_is_surer_with_more_vehicles_and_hopeless_without_a_comparison():
     assert expected_width_pct(Noise(), [(40, 28)], 56) == np.inf
 
 
-def test_the_command_reads_stored_trips_and_the_result_is_kept_until_they_change(trainer, tmp_path):
+def test_the_command_reads_stored_trips_and_the_result_is_kept_until_they_change(trainer, tmp_path, monkeypatch):
     def add(catalogue, name, day, coached):
         drive = readings(90 + day, obd_speed_kmh=60, rpm=1800, ecu_fuel_lph=(4 + ord(name) % 2) * (1 - 0.1 * coached))
         trip_id = f"{name}{day}"
@@ -179,8 +179,20 @@ def test_the_command_reads_stored_trips_and_the_result_is_kept_until_they_change
         assert kept_savings(catalogue)[1]
         add(catalogue, "a", 11, True)
         assert not kept_savings(catalogue)[1]
+        with monkeypatch.context() as large_fleet:
+            large_fleet.setattr("trainer.services.savings.ALWAYS_FITTED_TRIPS", 4)
+            large_fleet.setattr("trainer.services.savings.WAITING_SHARE", 0.5)
+            assert "1 trip that came in since" in trainer("savings").stdout
+            (catalogue.home / "config.toml").write_text("[display]\nfuel_price = 2")
+            found = json.loads(trainer("savings", "--json").stdout)
+            assert (found["coached_trips"], found["left_out"]["waiting"]) == (3, 0), "a new setting does not wait"
+            add(catalogue, "c", 11, False)
+            assert kept_savings(catalogue)[1]
+            add(catalogue, "d", 11, False)
+            assert not kept_savings(catalogue)[1]
     since = "--since", date(2024, 11, 2)
     assert "11.1% more fuel" in trainer("savings", *since, "--vehicle", "c", "--vehicle", "D").stdout
+    assert "saved 10.0%" in trainer("savings", *since, "--vehicle", "a", "--vehicle", "b").stdout
     assert "no vehicle 'e'" in trainer("savings", *since, "--vehicle", "e", code=1).stderr
     assert "give --vehicle" in trainer("savings", *since, code=1).stderr
     assert "give --since" in trainer("savings", "--vehicle", "a", code=1).stderr

@@ -5,12 +5,18 @@ import shutil
 import subprocess
 import sys
 import time
+from itertools import product
 
 import pytest
 from distributed import Client, LocalCluster
 
-from tests.support.helpers import Cli
+from edge.core.measures import DAY_S
+from edge.core.vehicle import Specs
+from edge.logs.log import Drive
+from tests.support.helpers import START, Cli, readings
 from tests.support.training import write_trips
+from trainer.archive.catalogue import Catalogue
+from trainer.archive.filing import add_recording
 from trainer.commands.main import main
 
 VANS = ("a", "b", "c")
@@ -41,3 +47,20 @@ def test_a_cluster_gives_the_same_results_though_a_worker_is_killed(client, tmp_
     assert on_cluster == json.loads(trainer("train", "--json", "--home", here).stdout)
     assert [van["changed"] for van in on_cluster["vehicles"]] == [True] * len(VANS)
     assert trainer("trips", "--json", "--home", there).stdout == trainer("trips", "--json", "--home", here).stdout
+
+
+def test_a_cluster_reads_the_trips_for_the_same_saving(client, tmp_path, monkeypatch):
+    trainer, here, there = Cli(main), tmp_path / "here", tmp_path / "there"
+    with Catalogue(here) as catalogue, catalogue.transaction():
+        for number, (van, day) in enumerate(product("abcd", (0, 1, 10, 11))):
+            coached, trip_id = van in "ab" and day >= 10, f"{number:012}"
+            drive = readings(90 + number, obd_speed_kmh=60, rpm=1800, ecu_fuel_lph=4 + number % 3 / 9 - coached / 2)
+            recorded = Drive(START + day * DAY_S, drive, Specs(), "", True, trip_id, {}, "", None, coached)
+            add_recording(catalogue, catalogue.ensure_vehicle(van), recorded)
+    shutil.copytree(here, there)
+    alone = json.loads(trainer("savings", "--json", "--home", here).stdout)
+    monkeypatch.setattr("trainer.training.history.read_samples", lambda _: pytest.fail("only workers read trips"))
+    assert (
+        json.loads(trainer("savings", "--json", "--cluster", client.scheduler.address, "--home", there).stdout) == alone
+    )
+    assert alone["saving_pct"] > 5 and alone["litres"]["value"] > 0
