@@ -56,7 +56,8 @@ def replay(
     from edge.commands.trips import stored_trips
     from edge.core.measures import UNITS
     from edge.inference.runtime import FACTORY_DIR
-    from edge.logs.read import find_files, read_drives, without_collection
+    from edge.logs.folders import find_files
+    from edge.logs.read import read_drives, without_collection
     from edge.sensors.clock import boot_id
     from edge.store.folder import with_store
     from edge.store.installed_bundles import InstalledBundles

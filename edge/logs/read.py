@@ -3,7 +3,7 @@
 import gc
 import hashlib
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -16,25 +16,15 @@ from edge.logs import car_scanner, envirocar, gpx, nmea, obd_fusion, plain, posi
 from edge.logs.drives import drives_of
 from edge.logs.log import Drive, Log, limit_parts
 from edge.tabular.header import Row
-from edge.tabular.table import read_table
+from edge.tabular.table import Table, read_table
 from edge.tabular.times import NAME_STAMP, Source
 
 logger = logging.getLogger(__name__)
 
 MAX_BYTES = 200_000_000
-FORMATS = "Torque Pro, Car Scanner, OBD Fusion, FORScan, enviroCar, NMEA, GPX, and CSV with a `time` column"
-_NOT_LOGS = ("license", "licence", "readme")
+FORMATS = "Torque Pro, Car Scanner, OBD Fusion, FORScan, enviroCar, NMEA, GPX, and CSV or Parquet with a `time` column"
+_PARQUET_START = b"PAR1"
 _TABLE_FORMATS = (car_scanner, torque, obd_fusion, plain)
-
-
-def find_files(paths: Iterable[Path]) -> tuple[list[Path], list[LogError]]:
-    """The files named, and those in the folders named. Then an error for each folder that has none."""
-    files, failures = [], []
-    for path in paths:
-        inside = sorted(file for file in path.rglob("*") if _may_be_log(file)) if path.is_dir() else [path]
-        files += inside
-        failures += [] if inside else [LogError(f"{path}: the folder holds no files.")]
-    return files, failures
 
 
 @contextmanager
@@ -81,15 +71,13 @@ def read_drives(path: Path, settings: LogSettings, data: bytes | None = None, di
     return [drive._replace(file_digest=f"{digest} {number}") for number, drive in enumerate(drives)]
 
 
-def _may_be_log(file: Path) -> bool:
-    return file.is_file() and not file.name.startswith(".") and file.stem.lower() not in _NOT_LOGS
-
-
 def _text(data: bytes) -> str:
     return decoded(data).lstrip()
 
 
 def _logs(data: bytes, source: Source) -> list[Log]:
+    if data.startswith(_PARQUET_START):
+        return _logs_of_table(_parquet_table(data), source)
     opening = _text(data[:8192])
     if not opening:
         raise LogError("it is empty")
@@ -104,6 +92,22 @@ def _logs(data: bytes, source: Source) -> list[Log]:
         if nmea.SENTENCE.search(text := _text(data)):
             return nmea.read(text, source)
         raise LogError(f"it is not a kind of log that Softpedal reads ({FORMATS})")
+    return _logs_of_table(found, source)
+
+
+def _parquet_table(data: bytes) -> Table:
+    try:
+        from edge.tabular.parquet import read_section
+    except ImportError as error:
+        raise LogError("it is Parquet, which needs PyArrow; run `pip install pyarrow`, or save it as CSV") from error
+    section = read_section(data)
+    if not _is_header(section.header):
+        named = ", ".join(section.header)[:200]
+        raise LogError(f"it needs a column `time`, and one such as `speed_kmh`; its columns are {named!r}")
+    return Table("", [section])
+
+
+def _logs_of_table(found: Table, source: Source) -> list[Log]:
     limit_parts(len(found.sections))
     logs = []
     for section in found.sections:

@@ -41,6 +41,13 @@ def month_named(word: str) -> int | None:
     return next((known[word[:size]] for size in range(len(word), 2, -1) if word[:size] in known), None)
 
 
+def is_month(word: str) -> bool:
+    """Whether a folded word is exactly a month's name or its usual abbreviation, and not merely begins like one."""
+    return len(word) >= 3 and (
+        any(name.startswith(word) for name in _FIRST_MONTHS) or any(word in names for names in _month_tables(word))
+    )
+
+
 @lru_cache(maxsize=1024)
 def zone_offset(word: str, home: tzinfo | None) -> timedelta | None:
     """How far ahead of UTC a folded abbreviation such as "cest" is. `home` is the user's zone, or the computer's."""

@@ -1,6 +1,7 @@
 """A column as numbers. A regular table's are read in bulk, without making a string of each cell."""
 
 import re
+from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from math import inf, nan
@@ -19,15 +20,13 @@ _LARGEST = 1e20
 
 
 class Column(Sequence[str]):
-    """A column of a regular table. Its cells are split from their lines only when their text is asked for."""
+    """A column whose cells are made into text only when that is asked for."""
 
-    def __init__(self, lines: list[str], separator: str, place: int, values: Array | None) -> None:
-        self._lines, self._separator, self._place = lines, separator, place
-        self.values = values
-        """None for a column of text."""
+    values: Array | None = None
+    """None for a column of text."""
 
-    def __len__(self) -> int:
-        return len(self._lines)
+    @abstractmethod
+    def texts(self, rows: slice) -> list[str]: ...
 
     def __iter__(self) -> Iterator[str]:
         return iter(self[:])
@@ -37,10 +36,19 @@ class Column(Sequence[str]):
     @overload
     def __getitem__(self, rows: slice) -> list[str]: ...
     def __getitem__(self, rows: int | slice) -> str | list[str]:
-        lines, separator, place = self._lines, self._separator, self._place
-        if isinstance(rows, slice):
-            return [line.split(separator, place + 1)[place].lstrip(" ").rstrip("\r\n") for line in lines[rows]]
-        return self[rows : rows + 1 or None][0]
+        return self.texts(rows) if isinstance(rows, slice) else self.texts(slice(rows, rows + 1 or None))[0]
+
+
+class _ColumnOfLines(Column):
+    def __init__(self, lines: list[str], separator: str, place: int, values: Array | None) -> None:
+        self._lines, self._separator, self._place, self.values = lines, separator, place, values
+
+    def __len__(self) -> int:
+        return len(self._lines)
+
+    def texts(self, rows: slice) -> list[str]:
+        separator, place = self._separator, self._place
+        return [line.split(separator, place + 1)[place].lstrip(" ").rstrip("\r\n") for line in self._lines[rows]]
 
 
 def numbers(cells: Sequence[str], name: str, whole: bool = False) -> Array:
@@ -113,7 +121,7 @@ def regular_columns(lines: list[str], separator: str, width: int) -> list[Sequen
         return None
     if len(table) < len(lines):
         return None
-    return [Column(lines, separator, n, table[str(n)] if number else None) for n, number in enumerate(numeric)]
+    return [_ColumnOfLines(lines, separator, n, table[str(n)] if number else None) for n, number in enumerate(numeric)]
 
 
 def _filled(lines: list[str], separator: str) -> Iterator[str]:

@@ -10,7 +10,8 @@ from typing import NamedTuple
 from edge.core.errors import ErasedError, LogError, SoftpedalError, UnreadableTripError
 from edge.core.settings import LogSettings
 from edge.core.vehicle import Specs
-from edge.logs.read import digest_of, file_bytes, find_files, read_drives, without_collection
+from edge.logs.folders import find_files
+from edge.logs.read import digest_of, file_bytes, read_drives, without_collection
 from trainer.archive import erasures
 from trainer.archive.catalogue import Catalogue, VehicleRow
 from trainer.archive.filing import Packed, add_packed, pack
