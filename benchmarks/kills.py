@@ -33,7 +33,7 @@ from trainer.archive.catalogue import Catalogue
 from trainer.archive.models import learnt_of, save_learnt
 from trainer.exporting.parts import Exported, factory_parts
 from trainer.releases.publishing import publish_alone
-from trainer.services.importing import Importer
+from trainer.services.importer import Importer
 
 KILLS_EACH = 200
 METHOD = """\

@@ -52,9 +52,9 @@ def fingerprint(start: int, readings: Columns) -> str:
     return hashlib.sha256(f"{start} ".encode() + speeds.tobytes()).hexdigest()[:12]
 
 
-def ids_of(drive: Drive) -> set[str]:
-    """Each id by which a stored or erased record of this drive may be known."""
-    return {content_id(drive), fingerprint(drive.start, drive.readings), *filter(None, [exported_id(drive)])}
+def ids_of(drive: Drive, own_id: str = "") -> set[str]:
+    """Each id by which a stored or erased record of this drive may be known. `own_id` spares hashing it again."""
+    return {own_id or content_id(drive), fingerprint(drive.start, drive.readings), *filter(None, [exported_id(drive)])}
 
 
 def fit_in(drive: Drive, nearby: list[Recorded]) -> Plan:

@@ -13,7 +13,7 @@ from edge.core.errors import LogError
 from edge.core.files import decoded, read_at_most
 from edge.core.settings import LogSettings
 from edge.logs import car_scanner, envirocar, gpx, nmea, obd_fusion, plain, positions, torque
-from edge.logs.drives import drives_of
+from edge.logs.drives import Sharing, drives_of
 from edge.logs.log import Drive, Log, limit_parts
 from edge.tabular.header import Row
 from edge.tabular.table import Table, read_table
@@ -56,11 +56,13 @@ def digest_of(path: Path, data: bytes) -> str:
     return hashlib.sha256(data + str(NAME_STAMP.findall(path.name)).encode()).hexdigest()
 
 
-def read_drives(path: Path, settings: LogSettings, data: bytes | None = None, digest: str = "") -> list[Drive]:
+def read_drives(
+    path: Path, settings: LogSettings, data: bytes | None = None, digest: str = "", sharing: Sharing = map
+) -> list[Drive]:
     """The trips in a file. A LogError names the file and why it has none."""
     data = file_bytes(path) if data is None else data
     try:
-        drives = drives_of(_logs(data, Source(path, settings)))
+        drives = drives_of(_logs(data, Source(path, settings)), sharing)
     except LogError as error:
         raise LogError(f"{path}: {error}.", *error.remedies) from error
     except MemoryError:

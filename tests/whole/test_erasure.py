@@ -15,7 +15,7 @@ from tests.support.direct_depot import DirectDepot
 from tests.support.helpers import START, FakeClock, simulated, write_plain
 from trainer.archive.catalogue import Catalogue
 from trainer.archive.trips import trip_totals
-from trainer.services.importing import Importer
+from trainer.services.importer import Importer
 from trainer.training.road_memory import train_roads
 
 ANA = ("--driver", "Quintilla")

@@ -8,6 +8,7 @@ from edge.core.errors import LostTripError, UnreadableTripError
 from edge.core.files import write_whole
 from edge.core.readings import Columns, length, without_positions
 from edge.core.trip import Summary
+from edge.logs import identity
 from edge.logs.identity import Plan, Recorded, coached_when_joined, content_id, exported_id, fingerprint, fit_in
 from edge.logs.log import Drive
 from edge.signals import derive, fuel_type, powertrain
@@ -45,7 +46,7 @@ def pack(drive: Drive, values: Columns | None = None, summary: Summary | None = 
     facts = drive.specs, drive.calibration, *fuel_type.tally(moved["diesel_vote"]), drive.driver, drive.dated
     row = TripRow(content_id(drive), drive.start, length(moved), km, *facts, powertrain.evidence_of(drive.readings))
     row = row._replace(coached=drive.coached, odometer_km=_last_odometer(drive.readings))
-    ids = {row.id, fingerprint(drive.start, drive.readings), exported_id(drive) or row.id}
+    ids = identity.ids_of(drive, row.id)
     return Packed(drive._replace(readings={}), row, to_parquet(drive.readings), summary, ids)
 
 

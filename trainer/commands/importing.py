@@ -12,13 +12,16 @@ from edge.core.settings import DateOrder
 from edge.core.vehicle import FuelType, Gearbox, PowertrainType, Specs
 from edge.terminal.options import TypedNumber, driver_option, restore_erased_option
 from edge.terminal.output import exit_on_failures, in_words
-from trainer.commands.options import date_options, home_option, log_settings, print_lines, vehicle_option
+from trainer.commands.options import date_options, home_option, log_settings, print_lines
 from trainer.commands.positions import sweep_positions
 
 
 @click.command("import")
 @click.argument("logs", metavar="LOG...", nargs=-1, type=click.Path(path_type=Path))
-@vehicle_option
+@click.option("--vehicle", "vehicle_id", metavar="ID", help="Whose they all are. Without it, LOG is a fleet's folder.")
+@click.option(
+    "--by-name", is_flag=True, help="In a fleet's folder, take every name as a vehicle's, whatever it looks like."
+)
 @click.option("--fuel", type=click.Choice(get_args(FuelType), case_sensitive=False))
 @click.option("--gearbox", type=click.Choice(get_args(Gearbox), case_sensitive=False))
 @click.option("--powertrain", type=click.Choice(get_args(PowertrainType), case_sensitive=False))
@@ -30,7 +33,8 @@ from trainer.commands.positions import sweep_positions
 @home_option
 def import_logs(
     logs: tuple[Path, ...],
-    vehicle_id: str,
+    vehicle_id: str | None,
+    by_name: bool,
     driver: str | None,
     restore_erased: bool,
     timezone: str | None,
@@ -40,34 +44,40 @@ def import_logs(
 ) -> None:
     """Add recorded drives, as files or folders, to a vehicle. Facts about it are optional, and are kept.
 
+    For a whole fleet, give no vehicle, and a folder that holds a folder for each, named by its ID.
+
     Example: softpedal-trainer import logs/ --vehicle "Van 7" --fuel diesel
     """
     from trainer.archive.catalogue import Catalogue
     from trainer.services import importing
-    from trainer.wording.importing import lines_of_import, notes_of_import
+    from trainer.wording.importing import lines_of_fleet, lines_of_import, notes_of_import
 
     stated = {name: value for name, value in facts.items() if value is not None}
     if not logs and not stated:
         raise click.UsageError("Name at least one log or folder.")
+    if vehicle_id is None and (stated or driver):
+        raise click.UsageError(
+            "Facts and --driver need --vehicle ID. A fleet's facts go in by `fleet import --vehicles`."
+        )
+    if vehicle_id is not None and by_name:
+        raise click.UsageError("Give --vehicle or --by-name, not both.")
     try:
         specs = msgspec.convert(stated, Specs)
     except msgspec.ValidationError as error:
         raise SoftpedalError(f"{str(error).replace('$.', '--').replace('_', '-')}.") from error
     settings = log_settings(timezone, date_order, home)
     bar = click.progressbar(length=100, label="Importing", file=sys.stderr, hidden=not sys.stderr.isatty())
+    options: dict[str, Any] = {"paths": logs, "settings": settings, "restore_erased": restore_erased}
+    options["on_progress"] = lambda progress: bar.update(100 * progress.done // progress.total - bar.pos)
     with Catalogue(home) as catalogue, bar:
-        result = importing.import_logs(
-            catalogue,
-            vehicle_id=vehicle_id,
-            paths=logs,
-            specs=specs,
-            settings=settings,
-            driver=driver,
-            restore_erased=restore_erased,
-            on_progress=lambda progress: bar.update(100 * progress.done // progress.total - bar.pos),
-        )
+        if vehicle_id is None:
+            result = importing.import_fleet(catalogue, by_name=by_name, **options)
+            lines = lines_of_fleet(result)
+        else:
+            one = importing.import_logs(catalogue, vehicle_id=vehicle_id, specs=specs, driver=driver, **options)
+            result, lines = importing.ImportedFleet([one], [], []), lines_of_import(one)
         sweep_positions(catalogue)
-    print_lines(lines_of_import(result))
-    for note in notes_of_import(result):
+    print_lines(lines)
+    for note in (*result.notes, *notes_of_import(*result.vehicles)):
         click.echo(in_words(note), err=True)
-    exit_on_failures(result.failures)
+    exit_on_failures([*result.failures, *(failure for one in result.vehicles for failure in one.failures)])

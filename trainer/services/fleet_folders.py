@@ -45,7 +45,11 @@ def sort_by_vehicle(catalogue: Catalogue, paths: Sequence[Path], settings: LogSe
         known = _KnownVehicles(catalogue)
     fleet = FleetLogs({}, [], [])
     if not by_name:
-        if top and known.find(_name_of(top)) and not any(known.find(_name_of(path)) for path in entries if path.is_dir()):
+        if (
+            top
+            and known.find(_name_of(top))
+            and not any(known.find(_name_of(path)) for path in entries if path.is_dir())
+        ):
             raise _in_doubt(f"{top} is named for one vehicle")
         entries = _without_doubtful(entries, known, settings, fleet, several=top is None)
     by_key = defaultdict(list)

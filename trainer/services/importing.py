@@ -1,39 +1,48 @@
-"""Log files into the archive. Each is read, derived and graded in one pass, on several cores where there are many."""
+"""Log files into the archive, for one vehicle or a whole fleet."""
 
-import hashlib
+import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import partial
+from contextlib import contextmanager
+from multiprocessing import get_start_method
 from pathlib import Path
 from typing import NamedTuple
 
-from edge.core.errors import ErasedError, LogError, SoftpedalError, UnreadableTripError
+from edge.core.errors import ErasedError, LogError, SoftpedalError
 from edge.core.settings import LogSettings
 from edge.core.vehicle import Specs
 from edge.logs.folders import find_files
-from edge.logs.read import digest_of, file_bytes, read_drives, without_collection
-from trainer.archive import erasures
-from trainer.archive.catalogue import Catalogue, VehicleRow
-from trainer.archive.filing import Packed, add_packed, pack
-from trainer.archive.log_files import has_file, note_file
-from trainer.archive.trips import TripRow, trip_totals, trips_of
+from trainer.archive.catalogue import Catalogue
+from trainer.archive.trips import trips_of
 from trainer.services import workers
+from trainer.services.crew import Crew, Waiting
+from trainer.services.fleet_folders import sort_by_vehicle
+from trainer.services.importer import Added, Importer, Outcome, unsaved_vehicle, weight_of
 from trainer.services.progress import OnProgress, Progress, unwatched
-from trainer.training.grading import GEAR_HOURS, Grader, catch_up, history_of
 
-# Below the first, starting processes costs more than they save. The second bounds memory.
-PARALLEL_FROM_BYTES, BATCH_BYTES = 3_000_000, 100_000_000
+# Below these weights of logs, starting processes costs more than they save. A forked one imports nothing again.
+FORK_FROM_BYTES, SPAWN_FROM_BYTES = 500_000, 10_000_000
 
 
 class ImportedLogs(NamedTuple):
     vehicle_id: str
-    trips: list[TripRow]
-    """The new ones."""
+    trips: int
+    """How many are new. The time and the distance are theirs."""
+    duration_s: int
+    distance_km: float
     known_files: int
     """How many files held nothing new."""
     erased: int
     """How many drives were left out because they have been erased."""
-    failures: list[SoftpedalError | str]
+    failures: list[SoftpedalError]
+    is_new: bool = False
+    """Whether a fleet's import has created the vehicle."""
+
+
+class ImportedFleet(NamedTuple):
+    vehicles: list[ImportedLogs]
+    notes: list[SoftpedalError]
+    failures: list[SoftpedalError]
+    """Those of no one vehicle."""
 
 
 def import_logs(
@@ -48,132 +57,85 @@ def import_logs(
     on_progress: OnProgress = unwatched,
 ) -> ImportedLogs:
     """Adds log files, or folders of them, to a vehicle that may be new. `specs` are facts to keep about it."""
-    files, empty_folders = find_files(paths)
     with catalogue.transaction():
         vehicle = catalogue.ensure_vehicle(vehicle_id)
         vehicle = vehicle._replace(specs=vehicle.specs.updated(specs or Specs()))
         catalogue.save_vehicle(vehicle)
-    failures: list[SoftpedalError | str] = [*empty_folders]
-    read: list[Added] = []
     importer = Importer(catalogue, vehicle, settings or LogSettings(), driver, restore_erased)
-    for done, outcome in enumerate(importer.outcomes(files), 1):
-        if isinstance(outcome, LogError):
-            failures.append(outcome)
-        else:
-            read.append(outcome)
-        on_progress(Progress(done, len(files), "file"))
-    new_ids = {trip.id for added in read for trip in added.trips}
-    # A later file may have been joined with an earlier one's trip.
+    return _import_all([(importer, paths)], on_progress)[0]
+
+
+def import_fleet(
+    catalogue: Catalogue,
+    *,
+    paths: Sequence[Path],
+    by_name: bool = False,
+    settings: LogSettings | None = None,
+    restore_erased: bool = False,
+    on_progress: OnProgress = unwatched,
+) -> ImportedFleet:
+    """Adds a folder of logs for each vehicle. A new vehicle is created with its first trip."""
+    settings = settings or LogSettings()
+    fleet = sort_by_vehicle(catalogue, paths, settings, by_name)
     with catalogue.transaction(write=False):
-        kept = [trip for trip in trips_of(catalogue, vehicle) if trip.id in new_ids]
-    known_files = sum(not added.trips and not added.erased for added in read)
-    return ImportedLogs(vehicle.id, kept, known_files, sum(added.erased for added in read), failures)
+        keys = {name: key for key, name in catalogue.vehicle_ids().items()}
+        vehicles = [
+            catalogue.vehicle_by_key(keys[name]) if name in keys else unsaved_vehicle(name) for name in fleet.paths
+        ]
+    work = [(Importer(catalogue, one, settings, None, restore_erased), fleet.paths[one.id]) for one in vehicles]
+    imported = sorted(_import_all(work, on_progress), key=lambda one: (len(one.vehicle_id), one.vehicle_id))
+    return ImportedFleet(imported, fleet.notes, fleet.failures)
 
 
-class Added(NamedTuple):
-    """What one file added."""
-
-    trips: list[TripRow]
-    erased: int = 0
-
-
-Outcome = Added | LogError
-
-
-class _File(NamedTuple):
-    path: Path
-    data: bytes
-    digest: str
-
-
-@dataclass
-class Importer:
-    catalogue: Catalogue
-    vehicle: VehicleRow
-    settings: LogSettings
-    driver: str | None = None
-    restore_erased: bool = False
-
-    def __post_init__(self) -> None:
-        with self.catalogue.transaction(write=False):
-            self._erasures_before = erasures.newest_number(self.catalogue)
-
-    def outcomes(self, paths: list[Path]) -> Iterator[Outcome]:
-        """For each file, the trips that were new, or why it has none."""
-        waiting: dict[str, _File] = {}
-        size = 0
-        for number, path in enumerate(paths, 1):
-            try:
-                data = file_bytes(path)
-            except LogError as error:
-                yield error
+def _import_all(work: Sequence[tuple[Importer, Sequence[Path]]], on_progress: OnProgress) -> list[ImportedLogs]:
+    # Each folder is listed again at its turn, as a large fleet has too many files to keep in memory.
+    listed = (find_files(paths)[0] for _, paths in work)
+    sizes = [(sum(map(weight_of, files)), len(files)) for files in listed]
+    weight, total = sum(size[0] for size in sizes), sum(size[1] for size in sizes)
+    # The largest first, so that the workers finish together.
+    order = sorted(range(len(work)), key=lambda place: -sizes[place][0])
+    imported, done = [], 0
+    with _crew_for(weight) as crew:
+        for step in crew.in_turns(_import_vehicle(*work[place], crew, weight) for place in order):
+            if isinstance(step, ImportedLogs):
+                imported.append(step)
             else:
-                file = _File(path, data, digest_of(path, data))
-                with self.catalogue.transaction(write=False):
-                    seen = file.digest in waiting or has_file(self.catalogue, self.vehicle, self._mark(file))
-                if seen:
-                    yield Added([])
-                else:
-                    waiting[file.digest], size = file, size + len(data)
-            if waiting and (size >= BATCH_BYTES or number == len(paths)):
-                yield from self._add_all(list(waiting.values()))
-                waiting, size = {}, 0
-        catch_up(self.catalogue, self.vehicle)
-
-    def _add_all(self, files: list[_File]) -> Iterator[Outcome]:
-        # Grading needs the vehicle's gears and fuel, so a new vehicle's first hours are graded last.
-        while files and self._stored_s() < 3600 * GEAR_HOURS:
-            file = files.pop(0)
-            yield self._add(file, _prepared(self.settings, self.driver, None, file), "")
-        if files:
-            grader = Grader(history_of(self.catalogue, self.vehicle))
-            # Now, as storing may remove the samples that it reads.
-            grader.learn_gears()
-            many = len(files) > 1 and sum(len(file.data) for file in files) >= PARALLEL_FROM_BYTES
-            job = partial(_prepared, self.settings, self.driver, grader)
-            for file, found in zip(files, workers.in_order(job, files) if many else map(job, files), strict=True):
-                yield self._add(file, found, grader.basis)
-
-    def _add(self, file: _File, found: list[Packed] | LogError, basis: str) -> Outcome:
-        if isinstance(found, LogError):
-            return found
-        added, erased, catalogue = [], 0, self.catalogue
-        for packed in found:
-            try:
-                with catalogue.transaction():
-                    if self._is_wanted(packed):
-                        added += add_packed(catalogue, self.vehicle, packed, basis)
-                    else:
-                        erased += 1
-                    if packed is found[-1] and not erased:
-                        note_file(catalogue, self.vehicle, self._mark(file))
-            except UnreadableTripError as error:
-                return LogError(error.message, *error.remedies).about(file.path)
-        return Added(added, erased)
-
-    def _is_wanted(self, packed: Packed) -> bool:
-        catalogue, driver = self.catalogue, packed.row.driver
-        catalogue.refuse_if_erased(self.vehicle)
-        if driver and erasures.erased_since(catalogue, self._erasures_before, driver):
-            raise ErasedError(f"{driver} was erased while this ran, so no more of these logs are stored.")
-        if self.restore_erased:
-            erasures.allow_again(catalogue, packed.ids, self.vehicle.id)
-        return not erasures.is_erased(catalogue, packed.ids, self.vehicle.id, for_import=True)
-
-    def _mark(self, file: _File) -> str:
-        named = f" {hashlib.sha256(self.driver.encode()).hexdigest()}" if self.driver else ""
-        return f"{file.digest} {self.settings.timezone} {self.settings.date_order}{named}"
-
-    def _stored_s(self) -> int:
-        with self.catalogue.transaction(write=False):
-            return sum(totals.seconds for totals in trip_totals(self.catalogue, self.vehicle).values())
+                done += 1
+                on_progress(Progress(done, max(done, total), "file"))
+    return imported
 
 
-def _prepared(settings: LogSettings, driver: str | None, grader: Grader | None, file: _File) -> list[Packed] | LogError:
+@contextmanager
+def _crew_for(weight: int) -> Iterator[Crew]:
+    size = min(os.cpu_count() or 1, workers.MAX_WORKERS)
+    if size == 1 or weight < (FORK_FROM_BYTES if get_start_method() == "fork" else SPAWN_FROM_BYTES):
+        yield Crew()
+    else:
+        with workers.pool(size) as pool:
+            yield Crew(pool, size)
+
+
+def _import_vehicle(
+    importer: Importer, paths: Sequence[Path], crew: Crew, whole_weight: int
+) -> Iterator[Outcome | Waiting | ImportedLogs]:
+    """Each file's outcome, and then the sum of them."""
+    files, empty_folders = find_files(paths)
+    failures: list[SoftpedalError] = [*empty_folders]
+    new_ids: set[str] = set()
+    known_files = erased = 0
+    unsaved = importer.vehicle
     try:
-        with without_collection():
-            drives = read_drives(file.path, settings, file.data, file.digest)
-    except LogError as error:
-        return error
-    named = (drive._replace(driver=driver or drive.driver) for drive in drives)
-    return [pack(drive, *grader.graded(drive.readings)) if grader else pack(drive) for drive in named]
+        for step in importer.outcomes(files, crew, whole_weight):
+            if isinstance(step, LogError):
+                failures.append(step)
+            elif isinstance(step, Added):
+                new_ids.update(trip.id for trip in step.trips)
+                known_files, erased = known_files + (not step.trips and not step.erased), erased + step.erased
+            yield step
+    except ErasedError as error:
+        failures.append(error)
+    # A later file may have been joined with an earlier one's trip.
+    with importer.catalogue.transaction(write=False):
+        new = [trip for trip in trips_of(importer.catalogue, importer.vehicle) if trip.id in new_ids]
+    totals = len(new), sum(trip.duration_s for trip in new), sum(trip.distance_km for trip in new)
+    yield ImportedLogs(unsaved.id, *totals, known_files, erased, failures, importer.vehicle.key != unsaved.key)

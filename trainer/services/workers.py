@@ -51,14 +51,21 @@ def in_order(job: Callable[[Item], Result], items: Iterable[Item], many: bool = 
         return
     left, chunk_size = iter(items), 1 + size // (CHUNKS_PER_WORKER * count)
     chunks = iter(lambda: list(islice(left, chunk_size)), [])
-    pool = ProcessPoolExecutor(count, initializer=_begin, initargs=(job,))
-    try:
-        for results in _results((pool.submit(_do, chunk) for chunk in chunks), count):
+    with pool(count, job) as executor:
+        for results in _results((executor.submit(_do, chunk) for chunk in chunks), count):
             yield from results
+
+
+@contextmanager
+def pool(count: int, job: Any = None) -> Iterator[ProcessPoolExecutor]:
+    """Worker processes that end with this one. `job` is for `in_order`."""
+    executor = ProcessPoolExecutor(count, initializer=_begin, initargs=(job,))
+    try:
+        yield executor
     except BrokenExecutor as error:
         raise SoftpedalError("A worker was killed, perhaps for want of memory. Run the command again.") from error
     finally:
-        pool.shutdown(cancel_futures=True)
+        executor.shutdown(cancel_futures=True)
 
 
 def worth_sharing(vehicles: int, trips: int) -> bool:

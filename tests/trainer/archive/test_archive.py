@@ -14,7 +14,7 @@ from trainer.archive.catalogue import Catalogue
 from trainer.archive.fills import fills_of
 from trainer.archive.samples import read_samples
 from trainer.archive.trips import trips_of
-from trainer.services import importing
+from trainer.services import importer, importing
 from trainer.training import grading
 
 
@@ -44,7 +44,7 @@ def test_a_folder_is_imported_whole_and_only_once(trainer, logs, tmp_path, name)
 
 @pytest.mark.parametrize("start", ["fork", "spawn"])
 def test_files_read_side_by_side_give_the_same_trips_and_faults(trainer, logs, tmp_path, monkeypatch, start):
-    monkeypatch.setattr(importing, "GEAR_HOURS", 0.01)
+    monkeypatch.setattr(importer, "GEAR_HOURS", 0.01)
     monkeypatch.setattr("concurrent.futures.process.mp.get_context", partial(get_context, start))
     (logs / "notes.txt").write_text("oil changed")
     shutil.copy(logs / "june" / "1.csv", logs / "copy.csv")
@@ -53,17 +53,18 @@ def test_files_read_side_by_side_give_the_same_trips_and_faults(trainer, logs, t
         done = trainer("import", logs, "--vehicle", "a", "--home", tmp_path / home, code=1)
         return done.stdout, done.stderr, trainer("trips", "--json", "--home", tmp_path / home).stdout
 
+    monkeypatch.setattr(importing, "FORK_FROM_BYTES", 10**9)
     alone = imported("alone")
-    monkeypatch.setattr(importing, "PARALLEL_FROM_BYTES", 0)
+    monkeypatch.setattr(importing, "FORK_FROM_BYTES", 0)
     assert imported("together") == alone and "3 new trips" in alone[0] and "notes.txt" in alone[1]
-    monkeypatch.setattr(importing, "BATCH_BYTES", (logs / "copy.csv").stat().st_size * 2)
+    monkeypatch.setattr(importer, "BATCH_BYTES", (logs / "copy.csv").stat().st_size * 2)
     assert sorted(imported("in batches")[1].splitlines()) == sorted(alone[1].splitlines())
     assert trainer("trips", "--json", "--home", tmp_path / "in batches").stdout == alone[2]
 
 
 @pytest.mark.parametrize("gear_hours", [0.01, 2])
 def test_an_import_leaves_no_trip_to_be_graded_later(trainer, logs, monkeypatch, gear_hours):
-    monkeypatch.setattr(importing, "GEAR_HOURS", gear_hours)
+    monkeypatch.setattr(importer, "GEAR_HOURS", gear_hours)
     trainer("import", logs, "--vehicle", "a")
     monkeypatch.delattr(grading.Grader, "graded")
     assert [trip["grade"] > 0 for trip in json.loads(trainer("trips", "--json").stdout)] == [True] * 3
