@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 # Time enough for a CAN round, or for speed and rpm on K-line, before the tick takes them.
 OBD_LEAD_S = 0.55
-GPS_PERIOD_S, GPS_LEAD_S = 0.5, 0.05
+GPS_LEAD_S = 0.05
 # The longest that a poll takes is a search for the car's protocol.
 CLOSING_S = 60
 BOUND_ADDRESS = Path("/sys/class/tty/rfcomm0/address")
@@ -52,7 +52,7 @@ class SensorThreads:
         else:
             address = sensor_address(settings.gps)
             self.gps = GpsSource(parse_address(address), time.monotonic) if address else None
-            thread = start_polling(self.gps, GPS_PERIOD_S, GPS_LEAD_S, stop) if self.gps else None
+            thread = start_polling(self.gps, self.gps.period_s, GPS_LEAD_S, stop) if self.gps else None
         if thread:
             self._running[sensor] = thread, stop
 

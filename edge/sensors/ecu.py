@@ -3,7 +3,7 @@
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import msgspec
 from msgspec.structs import replace
@@ -31,6 +31,7 @@ MAX_HANGS = 2
 EARLY_LISTS_S, LISTS_EVERY_S = (1, 5, 13), 30
 # Seconds that the standard PIDs have to give a channel, before the profile is asked for it.
 STANDARD_FIRST_S = 12
+_FACT_PIDS = {pids.MAXIMA, pids.MAF_MAXIMUM, pids.FUEL_TYPE, pids.MONITORS}
 _FACT_EVERY_S = 4
 _SLOW_EVERY_S = 10
 
@@ -63,13 +64,21 @@ def list_supported(link: Link, dialect: pids.Dialect = pids.CLASSIC) -> SupportL
     """What the car supports. Nothing if no ECU gives its first list, which is the only proof of a connection."""
     lists = SupportLists()
     # The first list is asked for twice, since nothing shows that an ECU has missed it.
-    while lists.times_asked[0] < 2 or lists.owed():
-        _ask_list(link, dialect, lists, 0 if lists.times_asked[0] < 2 else lists.owed()[0])
+    while lists.times_asked[0] < 2 or lists.owed:
+        _ask_list(link, dialect, lists, 0 if lists.times_asked[0] < 2 else lists.owed[0])
     return lists
 
 
 def _ask_list(link: Link, dialect: pids.Dialect, lists: SupportLists, first: int) -> None:
     lists.note(first, (answer[first] for answer in ask(link.request, [first], dialect)))
+
+
+class _Plan(NamedTuple):
+    fuel: int | None
+    core: list[int]
+    """The PIDs to read every second."""
+    others: dict[int, float]
+    """With the seconds between two readings."""
 
 
 class Ecu:
@@ -97,6 +106,8 @@ class Ecu:
         self._code_count: int | None = None
         self._facts_to_ask = deque(("vin", "codes") * ATTEMPTS)
         self._lists_due = False
+        self._named_by: object = None
+        self._planned: tuple[object, _Plan] | None = None
         self.batched = False
         self._batch_tries: Counter[int] = Counter()
         while self._should_try_batches():
@@ -120,8 +131,7 @@ class Ecu:
         """One second's requests, yielding each one's values as they come. `hurried` sends only the core."""
         self._second += 1
         self._lists_due |= self._second in EARLY_LISTS_S or self._second % LISTS_EVERY_S == LISTS_EVERY_S - 1
-        fuel, second = self.fuel_signal, Values()
-        core, others = self._plan(fuel)
+        (fuel, core, others), second = self._plan(), Values()
         from_profile = self._profile_periods()
         requests = [partial(self._read, batch) for batch in ([core] if self.batched else [[pid] for pid in core])]
         if from_profile.get("obd_speed_kmh") == 1 and not fuel:
@@ -142,10 +152,17 @@ class Ecu:
         if self._profile:
             self._profile.end_second(second)
         self._battery_volts = max(self._battery_volts, second.get("battery_v", 0))
-        self._name_powertrain()
+        self._name_drive()
 
-    def _plan(self, fuel: int | None) -> tuple[list[int], dict[int, float]]:
-        """The PIDs to read every second, and the others with the seconds between two readings."""
+    def _plan(self) -> _Plan:
+        """It is made again only when more has become known of the car."""
+        growing = len(self.offered), len(self._working), len(self._fixed), sum(self._blanks.values())
+        known = growing, self._lists.owed, self.batched
+        if self._planned is None or self._planned[0] != known:
+            self._planned = known, self._new_plan(self.fuel_signal)
+        return self._planned[1]
+
+    def _new_plan(self, fuel: int | None) -> _Plan:
         mixture = (pids.SHORT_TRIM, pids.LAMBDA)
         fast = self._offered(pids.SPEED, pids.RPM, fuel, pids.BATTERY, pids.LOAD)
         slow = self._offered(*SLOW)
@@ -169,14 +186,14 @@ class Ecu:
         others |= {pid: 1 if pid in (pids.MAXIMA, pids.MAF_MAXIMUM) else _SLOW_EVERY_S for pid in self._unread_fixed()}
         for pid in (pid for pid in slow if pid not in fast):
             others[pid] = max(pids.every_s(pids.PIDS[pid].channel) if pid in pids.PIDS else 0, _SLOW_EVERY_S)
-        return fast[:width], others
+        return _Plan(fuel, fast[:width], others)
 
     def _read_overdue(self, others: dict[int, float], so_far: Values) -> Values:
         """One request for whatever is most overdue, from these PIDs or the profile. None if nothing is due."""
         every_s: dict[int | str, float] = dict([*others.items(), *self._profile_periods().items()])
         # In periods since it was last asked for. What has never been is due from the start, however slow it is.
-        lateness = dict.fromkeys(every_s, 1 + self._second / _SLOW_EVERY_S)
-        lateness |= {key: (self._second - at) / every_s[key] for key, at in self._asked_at.items() if key in every_s}
+        now, asked_at, never = self._second, self._asked_at, 1 + self._second / _SLOW_EVERY_S
+        lateness = {key: (now - asked_at[key]) / gap if key in asked_at else never for key, gap in every_s.items()}
         ranked = sorted(lateness, key=lateness.__getitem__, reverse=True)
         # A profile may have only slow signals, and a second without any answer would look like the key turned off.
         if not ranked or (lateness[ranked[0]] < 1 and (so_far or not self._profile)):
@@ -189,7 +206,7 @@ class Ecu:
         """Sends one request for a support list or a fact, if one is due."""
         if self._should_try_batches():
             self._try_batches()
-        elif self._lists.owed() or self._lists_due:
+        elif self._lists.owed or self._lists_due:
             self._lists_due = False
             _ask_list(self._link, self.dialect, self._lists, self._lists.next_to_ask())
         else:
@@ -226,8 +243,9 @@ class Ecu:
 
     def _should_try_batches(self) -> bool:
         """Two tries, and two more whenever a late support list gives a longer batch to try."""
-        size = len(self._batch_to_try())
-        return self.facts.protocol in CAN_PROTOCOLS and not self.batched and size > 1 and self._batch_tries[size] < 2
+        if self.batched or self.facts.protocol not in CAN_PROTOCOLS:
+            return False
+        return (size := len(self._batch_to_try())) > 1 and self._batch_tries[size] < 2
 
     def _try_batches(self) -> None:
         """Finds whether several PIDs can be requested at once. Clones often answer only the first PID or frame."""
@@ -239,7 +257,8 @@ class Ecu:
     def _read(self, wanted: Sequence[int]) -> Values:
         self._asked_at |= dict.fromkeys(wanted, self._second)
         answers = ask(self._link.request, wanted, self.dialect)
-        self._note_facts(answers)
+        if not _FACT_PIDS.isdisjoint(wanted):
+            self._note_facts(answers)
         values = Values()
         # The engine's answer comes first, and an older PID before its newer form. The first good value is taken.
         for answer in answers:
@@ -248,7 +267,8 @@ class Ecu:
                     if channel not in values or not in_range(channel, values[channel]):
                         values[channel] = value
                     # A fuel signal that reads zero may be a missing sensor.
-                    if in_range(channel, value) and (value or pid not in FUEL_SIGNALS):
+                    is_new = pid not in self._working or channel not in self._given
+                    if is_new and in_range(channel, value) and (value or pid not in FUEL_SIGNALS):
                         self._working.add(pid)
                         self._given.add(channel)
         return values
@@ -259,9 +279,7 @@ class Ecu:
                 if pid in answer and set(answer[pid]) != {0xFF}:
                     self._fixed[pid] = answer[pid]
         if pids.FUEL_TYPE in self._fixed:
-            fuel = pids.fuel_type(self._fixed[pids.FUEL_TYPE], pids.ETHANOL in self.offered)
-            self.facts = replace(self.facts, fuel=fuel)
-            self._name_powertrain()
+            self._name_drive()
         if monitors := [answer[pids.MONITORS][0] for answer in answers if pids.MONITORS in answer]:
             self.facts = replace(self.facts, check_engine=max(monitors) >= 0x80)
             count = sum(byte & 0x7F for byte in monitors)
@@ -270,10 +288,14 @@ class Ecu:
                 self._facts_to_ask.extend(("codes",) * ATTEMPTS)
             self._code_count = count
 
-    def _name_powertrain(self) -> None:
-        fuel_code = self._fixed.get(pids.FUEL_TYPE, b"\0")[0]
-        certain = self._second > EARLY_LISTS_S[1] and not self._lists.owed()
-        self.facts = replace(self.facts, powertrain=powertrain(self.offered, fuel_code, self._battery_volts, certain))
+    def _name_drive(self) -> None:
+        """Names the fuel and the powertrain, by all that is known so far."""
+        stated = self._fixed.get(pids.FUEL_TYPE, b"")
+        certain = self._second > EARLY_LISTS_S[1] and not self._lists.owed
+        if (known := (stated, len(self.offered), self._battery_volts, certain)) != self._named_by:
+            fuel = pids.fuel_type(stated, pids.ETHANOL in self.offered) if stated else None
+            kind = powertrain(self.offered, stated[0] if stated else 0, self._battery_volts, certain)
+            self.facts, self._named_by = replace(self.facts, fuel=fuel, powertrain=kind), known
 
     def _ask_next_fact(self) -> bool:
         while self._facts_to_ask and self.offered:

@@ -11,6 +11,7 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from importlib.util import find_spec, module_from_spec
 from itertools import filterfalse
 from pathlib import Path
@@ -26,7 +27,7 @@ if "obd" not in sys.modules and (_package := find_spec("obd")):
     sys.modules["obd"] = module_from_spec(_package)
 
 from obd.elm327 import ELM327
-from obd.protocols.protocol import Message
+from obd.protocols.protocol import Message, Protocol
 
 # We report each failure ourselves.
 logging.getLogger("obd").setLevel(logging.CRITICAL + 1)
@@ -38,6 +39,7 @@ _READS = "01([0-9A-F]{2}){1,6}|03|0902|21[0-9A-F]{2}|22([0-9A-F]{4}){1,3}|194233
 _SET_UP = "Z|D|E0|H1|L0|SP[0-9]|TP[1-9]|DPN|RV|PC|CSM1|MA|AR"
 _ADDRESSING = "(FC)?SH[0-9A-F]{3,8}|CRA[0-9A-FX]{0,8}|(CP|TA|ST|CEA)[0-9A-F]{2}|CEA|FCSD([0-9A-F]{2})?300000|FCSM[01]"
 ALLOWED = re.compile(f"AT({_SET_UP}|{_ADDRESSING})|{_READS}".encode())
+_READ = re.compile(_READS)
 _SLOW_REQUESTS = {text.encode() for d in (pids.CLASSIC, pids.ON_UDS) for text in (d.vin_request, d.codes_request)}
 # The same speed of CAN, with the other length of identifier.
 _OTHER_ID_LENGTH = {"6": "7", "7": "6", "8": "9", "9": "8"}
@@ -194,7 +196,7 @@ class Elm(ELM327):  # type: ignore[misc]
         return self._assemble(printed)
 
     def _send_read(self, command: str) -> list[str]:
-        if not re.fullmatch(_READS, command):
+        if not _READ.fullmatch(command):
             raise ValueError(f"{command!r} is not a read-only request")
         return self._ELM327__send(command.encode())
 
@@ -227,7 +229,7 @@ class Elm(ELM327):  # type: ignore[misc]
             self._ready = True
 
     def _assemble(self, printed: list[str], frame_bytes: int = 8) -> list[bytes]:
-        parse = self._SUPPORTED_PROTOCOLS[self._protocol]([])
+        parse = _parser_of(self._protocol)
         # The library drops the last byte of a frame unread, so any will do for a checksum.
         printed = [frame + "00" for frame in printed] if self._lacks_checksum else printed
         messages: list[Message] = []
@@ -236,7 +238,8 @@ class Elm(ELM327):  # type: ignore[misc]
             # It also indexes into frames without checking their length.
             with suppress(IndexError):
                 messages += [message for message in parse(group) if _is_whole(message, frame_bytes)]
-        messages.sort(key=lambda message: (message.tx_id not in _ENGINE_IDS, message.tx_id))
+        if len(messages) > 1:
+            messages.sort(key=lambda message: (message.tx_id not in _ENGINE_IDS, message.tx_id))
         return [bytes(message.data) for message in messages]
 
     def volts(self) -> float | None:
@@ -275,9 +278,11 @@ class Elm(ELM327):  # type: ignore[misc]
             time.sleep(RESET_PAUSE_S)
         # Some clones say OK to ATE0 and go on echoing.
         self._echoes = self._echoes or (not self._ready and command == b"ATH1" and "ATH1" in lines)
-        lines = [line for line in lines if not (self._echoes and line == command.decode())]
+        echo = command.decode()
+        if self._echoes:
+            lines = [line for line in lines if line != echo]
         self._last = (command, lines)
-        if self._ready and any(_RESTARTED.search(line) or line == command.decode() for line in lines):
+        if self._ready and (echo in lines or any(map(_RESTARTED.search, lines))):
             raise AdapterResetError("the adapter restarted")
         # Some clones lack ATL0, and the lines split as well either way.
         if command == b"ATL0":
@@ -285,7 +290,8 @@ class Elm(ELM327):  # type: ignore[misc]
         if command.startswith(b"AT"):
             return lines
         # The library crashes on a bare "no codes".
-        return [_NO_CODES.sub(r"\g<1>024300", line.replace(" ", "")) for line in lines]
+        lines = [line.replace(" ", "") for line in lines]
+        return [f"{bare[1]}024300" if (bare := _NO_CODES.match(line)) else line for line in lines]
 
     def _exchange_or_repeat(self, command: bytes) -> list[str]:
         """Sends a command, with the deadlines that suit it. While connecting, one that was lost is sent once more."""
@@ -340,7 +346,13 @@ class Elm(ELM327):  # type: ignore[misc]
         except Exception as error:
             raise SensorError(f"the adapter was disconnected ({error})") from error
         text = reply.replace(b"\0", b"").partition(b">")[0].decode("ascii", "ignore")
-        return [line.strip() for line in text.splitlines() if line.strip()]
+        return list(filter(None, map(str.strip, text.splitlines())))
+
+
+@cache
+def _parser_of(protocol: str) -> Protocol:
+    """It keeps nothing from one reply to the next."""
+    return ELM327._SUPPORTED_PROTOCOLS[protocol]([])
 
 
 def _descriptor_of(port: serial.Serial) -> int | None:
@@ -367,4 +379,4 @@ def _is_whole(message: Message, frame_bytes: int) -> bool:
 
 def _is_please_wait(frame: str) -> bool:
     """Whether this is `7F mode 78` (response pending), after a CAN header of either length or a three-byte one."""
-    return re.fullmatch(r"((...|.{8})03)7F..78(..)*|.{6}7F0[139]78..", frame) is not None
+    return "7F" in frame and re.fullmatch(r"((...|.{8})03)7F..78(..)*|.{6}7F0[139]78..", frame) is not None

@@ -29,6 +29,9 @@ HEADING_MIN_KMH = 6.0
 TRUSTED_FIXES = 3
 # For this long after a fix came in parts, the next ones are expected to.
 IN_PARTS_S = 10.0
+# Once whole fixes have come in step with the polls for this long, one poll a second finds each of them. If one is
+# then early or late, they come close to that poll, and will for a while.
+IN_STEP_S, IN_STEP_AGAIN_S = 10.0, 600.0
 # gpsd-py3 raises bare Exceptions, and whatever indexing a strange reply leads to.
 _LIBRARY_ERRORS = Exception
 
@@ -67,12 +70,17 @@ class GpsSource:
         self._run_of_3d = 0
         self._fixes: deque[Fix] = deque(maxlen=6)
         self._lock = Lock()
+        self._polls: deque[tuple[float, float | None]] = deque(maxlen=3)
+        self._in_step_from = clock() + IN_STEP_S
 
     @property
     def watchful(self) -> bool:
         """Whether more of the newest fix may come. gpsd shows the whole of it only until the next one begins."""
         fix = self._newest
         return fix is not None and self._clock() - fix.received < 1 and not _is_complete(fix.values)
+
+    def period_s(self) -> float:
+        return 1.0 if self._clock() >= self._in_step_from else 0.5
 
     def take(self) -> dict[str, float]:
         """The fix one second after the last one taken, so that ticks and fixes never slip by one."""
@@ -137,10 +145,19 @@ class GpsSource:
             self._run_of_3d = 0
         else:
             self._add(Fix(utc_s, now, _values(reply)), is_3d=reply.mode == 3)
+        self._check_step(now, utc_s)
         if now - self._advanced_at <= EXPIRES_S:
             self._report("ok", "the receiver has a fix")
         else:
             self._report("no fix", "gpsd answers, and has no current fix")
+
+    def _check_step(self, now: float, utc_s: float | None) -> None:
+        """Compares a fix's time with that which the poll of a second ago gave. With no fix, there is none to miss."""
+        earlier = next((utc for at, utc in self._polls if abs(now - at - 1) < 0.25), None)
+        self._polls.append((now, utc_s))
+        if utc_s is not None and (earlier is None or abs(utc_s - earlier - 1) > 0.4 or self.watchful):
+            has_slipped = earlier is not None and now >= self._in_step_from
+            self._in_step_from = max(self._in_step_from, now + (IN_STEP_AGAIN_S if has_slipped else IN_STEP_S))
 
     def _add(self, report: Fix, is_3d: bool) -> None:
         """Begins a new fix, or completes the newest. A slow serial line spreads one over most of a second."""

@@ -1,7 +1,7 @@
 """Decodes SAE J1979 replies strictly: one that was not asked for, or has the wrong length, gives no value."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from edge.core.vehicle import FLEX_FUEL_CODES, FUELS, FuelType
@@ -82,7 +82,7 @@ SUPPORT_LISTS = range(0x00, 0xC0, 0x20)
 SIZES = {pid: entry.size for pid, entry in PIDS.items()} | {MONITORS: 4, MAXIMA: 4, MAF_MAXIMUM: 4, FUEL_TYPE: 1}
 SIZES |= dict.fromkeys(SUPPORT_LISTS, 4)
 # Some ECUs stop after the second intake thermometer.
-_SHORTER_SIZES = {IAT_SENSORS: 3}
+_SHORTER_SIZES = SIZES | {IAT_SENSORS: 3}
 
 # How long a value stays true enough to use, where that is not two seconds.
 _HOLD_S = {"fuel_status": 1.4, "pedal_pct": 1.4, "short_trim_pct": 3, "battery_v": 12}
@@ -122,7 +122,8 @@ class Dialect(NamedTuple):
     codes_request: str
 
     def request(self, wanted: Sequence[int]) -> str:
-        return (bytes([self.service]) + b"".join(self.pid_prefix + bytes([pid]) for pid in wanted)).hex().upper()
+        before = self.pid_prefix.hex()
+        return "".join([f"{self.service:02x}", *[f"{before}{pid:02x}" for pid in wanted]]).upper()
 
 
 CLASSIC = Dialect(0x01, b"", 6, "0902", "03")
@@ -134,20 +135,23 @@ def split_reply(message: bytes, asked: Collection[int], dialect: Dialect = CLASS
     """Each PID's bytes, in whatever order they came. Empty unless the whole message can be read in just one way."""
     if message[:1] != bytes([dialect.service + 0x40]):
         return {}
-    ways = list(_splits(message[1:], frozenset(asked), dialect.pid_prefix))
-    found = ways[0] if len(ways) == 1 else {}
+    found = _split(message, asked, dialect.pid_prefix, SIZES)
+    if IAT_SENSORS in asked and (other := _split(message, asked, dialect.pid_prefix, _SHORTER_SIZES)):
+        found = other if found in ({}, other) else {}
     # All ones is a fair load or throttle. In several values at once, it is the adapter filling in.
     return {} if len(found) > 1 and set(b"".join(found.values())) == {0xFF} else found
 
 
-def _splits(body: bytes, asked: frozenset[int], prefix: bytes) -> Iterator[dict[int, bytes]]:
-    start = len(prefix) + 1
-    if not body:
-        yield {}
-    elif len(body) > start and body.startswith(prefix) and (pid := body[start - 1]) in asked:
-        for end in {start + SIZES[pid], start + _SHORTER_SIZES.get(pid, SIZES[pid])}:
-            if end <= len(body):
-                yield from ({pid: body[start:end]} | rest for rest in _splits(body[end:], asked - {pid}, prefix))
+def _split(message: bytes, asked: Collection[int], prefix: bytes, sizes: Mapping[int, int]) -> dict[int, bytes]:
+    found: dict[int, bytes] = {}
+    at = 1
+    while (start := at + len(prefix) + 1) < len(message):
+        pid = message[start - 1]
+        if pid not in asked or pid in found or not message.startswith(prefix, at):
+            return {}
+        at = start + sizes[pid]
+        found[pid] = message[start:at]
+    return found if at == len(message) else {}
 
 
 def stated_scale(pid: int, maxima: Mapping[int, bytes]) -> float:
@@ -161,12 +165,12 @@ def stated_scale(pid: int, maxima: Mapping[int, bytes]) -> float:
 def values(pid: int, data: bytes, maxima: Mapping[int, bytes]) -> dict[str, float]:
     """The channels in one PID's bytes."""
     found: dict[str, float] = {}
-    for field in PIDS[pid].fields:
-        raw = data[field.at : field.at + field.size]
-        if len(raw) == field.size and data[0] & field.flag == field.flag:
-            value = int.from_bytes(raw, signed=field.signed) * (stated_scale(pid, maxima) or field.scale) + field.offset
-            if PIDS[pid].summed or field.channel not in found:
-                found[field.channel] = found.get(field.channel, 0) + value
+    _, fields, summed = PIDS[pid]
+    for channel, size, scale, offset, at, flag, signed in fields:
+        if at + size <= len(data) and data[0] & flag == flag and (summed or channel not in found):
+            step = (maxima and stated_scale(pid, maxima)) or scale
+            value = int.from_bytes(data[at : at + size], signed=signed) * step + offset
+            found[channel] = found.get(channel, 0) + value
     return found
 
 

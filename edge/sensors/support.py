@@ -23,6 +23,8 @@ class SupportLists:
         self.times_asked: Counter[int] = Counter()
         self._answers: dict[int, Counter[bytes]] = {first: Counter() for first in pids.SUPPORT_LISTS}
         self._attempts: Counter[int] = Counter()
+        self.owed: list[int] = []
+        """The lists that more ECUs have announced than have given."""
 
     def note(self, first: int, answers: Iterable[bytes]) -> None:
         """Takes the ECUs' answers to one request for the list that starts at `first`."""
@@ -33,20 +35,18 @@ class SupportLists:
         self._attempts[first] += 1
         if self._announcers(first + 0x20) > announced:
             self._attempts[first + 0x20] = 0
-
-    def owed(self) -> list[int]:
-        """The lists that more ECUs have announced than have given."""
-        short = (first for first in pids.SUPPORT_LISTS[1:] if self._answers[first].total() < self._announcers(first))
-        return [first for first in short if self._attempts[first] < ATTEMPTS]
+        self.owed = [one for one in self._incomplete() if self._attempts[one] < ATTEMPTS]
 
     def next_to_ask(self) -> int:
         """An owed list, or else the first one, which shows an ECU that was missed altogether."""
-        incomplete = [first for first in pids.SUPPORT_LISTS if self._answers[first].total() < self._announcers(first)]
-        return min(self.owed() or [0, *incomplete], key=self.times_asked.__getitem__)
+        return min(self.owed or [0, *self._incomplete()], key=self.times_asked.__getitem__)
 
     def may_offer(self, pid: int) -> bool:
         """Whether the car offers this PID, or a list that could name it is still owed."""
-        return pid in self.offered or any(first < pid for first in self.owed())
+        return pid in self.offered or any(first < pid for first in self.owed)
+
+    def _incomplete(self) -> list[int]:
+        return [first for first in pids.SUPPORT_LISTS if self._answers[first].total() < self._announcers(first)]
 
     def _announcers(self, first: int) -> int:
         return sum(count for bits, count in self._answers.get(first - 0x20, Counter()).items() if bits[-1] & 1)

@@ -3,6 +3,7 @@
 import logging
 import math
 import time
+from collections.abc import Callable
 from threading import Event, Thread
 from typing import Protocol
 
@@ -21,7 +22,7 @@ class Polled(Protocol):
     def close(self) -> None: ...
 
 
-def start_polling(source: Polled, period_s: float, lead_s: float, stop: Event) -> Thread:
+def start_polling(source: Polled, period: float | Callable[[], float], lead_s: float, stop: Event) -> Thread:
     """Polls `lead_s` before each whole second of the monotonic clock, which is when the tick comes."""
 
     def work() -> None:
@@ -33,6 +34,7 @@ def start_polling(source: Polled, period_s: float, lead_s: float, stop: Event) -
             except Exception:
                 log.exception("A sensor failed in an unforeseen way, and is started again.")
                 source.close()
+            period_s = period() if callable(period) else period
             step_s = period_s / WATCHFUL_TIMES if source.watchful else period_s
             earliest = max(due + period_s / WATCHFUL_TIMES / 2, time.monotonic() - step_s / 2)
             due = math.ceil((earliest + lead_s) / step_s) * step_s - lead_s

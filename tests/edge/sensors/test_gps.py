@@ -157,3 +157,13 @@ def test_gpsd_is_polled_more_often_only_while_a_fix_lacks_something(gpsd):
     assert gpsd.source.watchful
     gpsd.tick(advance=0)
     assert not gpsd.source.watchful
+
+
+def test_gpsd_is_polled_twice_a_second_unless_the_fixes_come_in_step(gpsd):
+    gpsd.tick(5)
+    assert gpsd.source.period_s() == 0.5
+    gpsd.tick(10)
+    assert gpsd.source.period_s() == 1
+    gpsd.tick(advance=0)
+    gpsd.tick(60)
+    assert gpsd.source.period_s() == 0.5
