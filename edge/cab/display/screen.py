@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from rich.console import Console
+from rich.console import WINDOWS, Console
 from rich.control import Control
 from rich.segment import Segment, Segments
 from rich.style import Style
@@ -18,6 +18,7 @@ from edge.trips import figures
 from edge.trips.views import Driving, Frame, Note, Parked, Silent
 
 Show = Callable[[Frame], None]
+Run = tuple[str, Ink]
 
 # Only the Linux console's sixteen colours. At night nothing is bright, and no field is lit.
 # The look-ahead sign is cyan, which no traffic light is.
@@ -53,6 +54,7 @@ class Screen:
         self._console, self._units, self._letters = console, units, letters
         self._block = BLOCK if BLOCK.encode(console.encoding, "ignore") else "#"
         self._drawn: list[list[Piece] | None] = []
+        self._codes = [{ink: _codes_of(style, console) for ink, style in styles.items()} for styles in _STYLES]
         self._size_and_night = (0, 0, False)
         self._frames = 0
 
@@ -67,26 +69,47 @@ class Screen:
         rows: list[list[Piece]] = [[] for _ in range(height)]
         for piece in sorted(lay_out(frame, self._units, width, height)):
             rows[piece.row].append(piece)
-        segments: list[Segment] = []
-        for number, pieces in enumerate(rows):
-            if pieces != self._drawn[number]:
-                segments.append(Control.move_to(0, number).segment)
-                # Writing the very last cell makes some terminals scroll.
-                segments += self._row(pieces, width - (number == height - 1), _STYLES[frame.night])
+        # Writing the very last cell makes some terminals scroll.
+        changed = {
+            number: self._runs(pieces, width - (number == height - 1))
+            for number, pieces in enumerate(rows)
+            if pieces != self._drawn[number]
+        }
         self._drawn = list(rows)
-        if segments:
+        if changed:
             # A screen that has been unplugged must not end the recording.
             with suppress(OSError):
-                self._console.print(Segments(segments), end="", crop=False)
+                self._write(changed, frame.night)
 
-    def _row(self, pieces: list[Piece], width: int, styles: dict[Ink, Style]) -> Iterator[Segment]:
-        column = 0
-        for piece in pieces:
-            gap = " " * (piece.column - column)
-            text = piece.text[: width - piece.column].replace(BLOCK, self._block)
-            yield from (Segment(gap, styles["label"]), Segment(text, styles[piece.ink]))
-            column += len(gap) + len(text)
-        yield Segment(" " * (width - column), styles["label"])
+    def _runs(self, pieces: list[Piece], width: int) -> list[Run]:
+        runs: list[Run] = []
+        end = 0
+        for _, column, text, ink in pieces:
+            gap, text = " " * (column - end), text[: width - column].replace(BLOCK, self._block)
+            runs += (gap, "label"), (text, ink)
+            end += len(gap) + len(text)
+        return [*runs, (" " * (width - end), "label")]
+
+    def _write(self, rows: dict[int, list[Run]], night: bool) -> None:
+        console, codes = self._console, self._codes[night]
+        if WINDOWS:
+            # An older console takes no escape codes, so rich drives it.
+            for number, runs in rows.items():
+                styled = (Segment(text, _STYLES[night][ink]) for text, ink in runs)
+                console.print(Segments([Control.move_to(0, number).segment, *styled]), end="", crop=False)
+            return
+        parts = []
+        for number, runs in rows.items():
+            parts += [f"\x1b[{number + 1};1H", *[text.join(codes[ink]) for text, ink in runs if text]]
+        console.file.write("".join(parts))
+        console.file.flush()
+
+
+def _codes_of(style: Style, console: Console) -> list[str]:
+    """What goes before and after a text to give it this style. Asking rich for each text would triple the cost."""
+    with console.capture() as captured:
+        console.print(Segments([Segment("|", style)]), end="")
+    return captured.get().split("|")
 
 
 class Lines:

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from edge.cab.display.faults import fault_lines
@@ -26,7 +27,7 @@ def pages(entries: Sequence[str], width: int, rows: int, first_rows: int = 0) ->
     found: list[Page] = [[]]
     for entry in entries:
         ink: Ink = "advice" if _is_advice(entry) else "figure"
-        wrapped = [(line, ink) for line in textwrap.wrap(entry, width, subsequent_indent="  ")]
+        wrapped = [(line, ink) for line in _wrapped(entry, width, "  ")]
         for start in range(0, len(wrapped), rows):
             part = wrapped[start : start + rows]
             if len(found[-1]) + len(part) > (first_rows if first_rows and len(found) == 1 else rows):
@@ -43,7 +44,7 @@ def page(frame: Frame, entries: Sequence[str], width: int, rows: int) -> Page:
 
 def prompt_lines(frame: Frame, width: int) -> list[str]:
     """The choice of drivers, wrapped so that each name stays on one line with its key."""
-    lines = textwrap.wrap("  ".join(choice.replace(" ", "\0") for choice in frame.prompt), width)
+    lines = _wrapped("  ".join(choice.replace(" ", "\0") for choice in frame.prompt), width, "")
     return [line.replace("\0", " ") for line in lines]
 
 
@@ -57,6 +58,12 @@ def summary_entries(view: Parked, units: Units) -> list[str]:
 def trip_details(view: Driving, units: Units) -> list[str]:
     details = [f"{figures.speed(view.speed_kmh, units)} {units.speed}", figures.distance(view.trip_km, units)]
     return [*details, *figures.amounts(view, units), figures.duration(view.trip_s)]
+
+
+@lru_cache(maxsize=64)
+def _wrapped(text: str, width: int, indent: str) -> tuple[str, ...]:
+    """Kept, as a parked screen has the same words each second."""
+    return tuple(textwrap.wrap(text, width, subsequent_indent=indent))
 
 
 def _is_advice(entry: str) -> bool:
