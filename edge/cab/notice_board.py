@@ -24,7 +24,9 @@ class NoticeBoard:
         self._showing: notices.Notice | None = None
         self._shown_s = 0
 
-    def refresh(self) -> None:
+    def refresh(self, files_changed: bool) -> None:
+        if not (files_changed or self._due):
+            return
         for topic, key in self._read.copy().items():
             if topic in self._due:
                 notices.note_read(self._data, topic, key)

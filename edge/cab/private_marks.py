@@ -58,9 +58,13 @@ class PrivateMarks:
         for _ in range(count):
             self.wishes.popleft()
 
+    @property
+    def shown(self) -> tuple[str | None, ...]:
+        """The trips whose marks `read` reads."""
+        return NEXT, self._under_way, self._last
+
     def read(self, store: Store) -> None:
-        ids = filter(None, (NEXT, self._under_way, self._last))
-        self._stored = {trip_id: private_trips.is_marked(store, trip_id) for trip_id in ids}
+        self._stored = {trip_id: private_trips.is_marked(store, trip_id) for trip_id in filter(None, self.shown)}
 
     def store_was_lost(self) -> None:
         self.wishes.extendleft((trip_id, True) for trip_id, private in self._stored.items() if private)

@@ -6,7 +6,8 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from threading import Event, Thread
+from queue import SimpleQueue
+from threading import Thread
 from typing import NamedTuple
 
 import msgspec
@@ -25,6 +26,7 @@ from edge.health import verdict
 from edge.roads.known import NO_ROADS
 from edge.sensors.ecu import CarFacts
 from edge.store import outbox, passes
+from edge.store.changes import Changes
 from edge.store.enrolment_file import SENSORS_NOTE
 from edge.store.installed_bundles import InstalledBundles
 from edge.store.rescue import salvage, set_aside
@@ -87,7 +89,12 @@ class Recorder:
         self._saved_car = self.car
         self._vin: str | None = None
         self._needs_upkeep = True
-        self._wake = Event()
+        self._files = Changes(folder, bundles.root)
+        self._read_after: object = None
+        self._checked_with: object = None
+        self._has_news = True
+        """Whether the checks, the trial or the roads may be out of date."""
+        self._wake = SimpleQueue[None]()
         self._stopping = False
         self._thread = Thread(target=self._work, daemon=True, name="Recorder")
 
@@ -128,12 +135,13 @@ class Recorder:
         self._thread.start()
 
     def request_flush(self) -> None:
-        self._wake.set()
+        if self._wake.empty():
+            self._wake.put(None)
 
     def stop(self) -> None:
         self._stopping = True
         if self._thread.is_alive():
-            self._wake.set()
+            self._wake.put(None)
             self._thread.join()
         self.flush()
         self._close()
@@ -143,13 +151,23 @@ class Recorder:
             self._vin = self.car.vin
             self._bundles.see(self._vin)
         self._save()
-        self.notices.refresh()
-        if self._flushes % CHECK_EVERY_S == 0:
+        files_changed = self._files.may_have_come()
+        self.notices.refresh(files_changed)
+        self._has_news |= files_changed
+        if self._flushes % CHECK_EVERY_S == 0 and self._take_news():
             self._update_checks()
             self._follow_trial()
-        if self._flushes % CHECK_EVERY_S == 0 or self._roads_from is None:
+            self._update_roads()
+        elif self._roads_from is None:
             self._update_roads()
         self._flushes += 1
+
+    def _take_news(self) -> bool:
+        facts = self.sensor_checks, self.car, self.problem, self._bundles.models, bool(self._trips)
+        # A trial's silence ends by the clock.
+        has_news = self._has_news or facts != self._checked_with or self.silent_until is not None
+        self._has_news, self._checked_with = False, facts
+        return has_news
 
     def _update_checks(self) -> None:
         bundles = self._bundles
@@ -193,6 +211,8 @@ class Recorder:
                 if (self._needs_upkeep or self.problem or self._flushes % 60 == 0) and outbox.prune_one(store):
                     self._needs_upkeep = True
                 self._write(store)
+                if self._needs_upkeep or self._learning:
+                    self._read_after, self._has_news = None, True
                 if self._needs_upkeep:
                     salvage(store)
                     self.price = journal.fuel_price(store)
@@ -210,12 +230,13 @@ class Recorder:
                 return
 
     def _work(self) -> None:
-        while self._wake.wait() and not self._stopping:
-            self._wake.clear()
+        while self._wake.get() is None and not self._stopping:
             self.flush()
 
     def _open(self) -> Store:
-        self._store = self._store or Store(self._path)
+        if self._store is None:
+            self._store = Store(self._path)
+            self._store.suit_small_commits()
         return self._store
 
     def _close(self) -> None:
@@ -230,11 +251,9 @@ class Recorder:
         saved = self._saved_anchor, self._saved_car, self._saved_shift
         if anchor is None or not (due or wishes or (anchor, car, shift) != saved):
             with store.transaction(write=False):
-                self.marks.read(store)
+                self._read_back(store)
             return
         with store.transaction():
-            # `softpedal fill` may have run since the last second.
-            self.calibrations = store.calibrations()
             if anchor != self._saved_anchor:
                 store.add_anchor(anchor)
             if car != self._saved_car:
@@ -246,8 +265,10 @@ class Recorder:
                     store.save_trip(_dated(trip, store.trip(trip.id), anchor))
                 if rows:
                     store.add_readings(trip.id, tracked.rows_saved, np.array(rows))
-            self.marks.write(store, wishes)
-            self.marks.read(store)
+            if wishes:
+                self.marks.write(store, wishes)
+                self._read_after = None
+            self._read_back(store)
         self.marks.written(len(wishes))
         self._saved_anchor, self._saved_car, self._saved_shift = anchor, car, shift
         for tracked, ended, trip, rows in due:
@@ -256,6 +277,13 @@ class Recorder:
             if ended:
                 self._trips.remove(tracked)
                 self._needs_upkeep = True
+
+    def _read_back(self, store: Store) -> None:
+        """Follows what a command, such as `fill` or `private`, or the upkeep may have changed."""
+        if (now := (store, store.others_commits(), self.marks.shown)) != self._read_after:
+            self.calibrations = store.calibrations()
+            self.marks.read(store)
+            self._read_after, self._has_news = now, True
 
     def _upkeep(self, store: Store) -> bool:
         """Prunes, closes or corrects one trip, so that the next write never waits long. True if there may be more."""

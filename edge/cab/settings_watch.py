@@ -13,7 +13,8 @@ from edge.core.errors import ConfigError, StoreError
 from edge.core.files import remember
 from edge.core.settings import Flat, SensorSettings
 from edge.store import enrolment_file, positions_told
-from edge.store.enrolment_file import load_layers, local_file
+from edge.store.changes import stamp_of
+from edge.store.enrolment_file import load_layers, usual_files
 from edge.store.given_settings import GIVEN_FILE, TRIED_FILE, Tried, given_to
 from edge.store.setting_layers import SENSOR_KEYS
 from edge.store.store import FILE_NAME, Store
@@ -38,6 +39,8 @@ class SettingsWatch:
         self._sensors, self._in_trip, self._clock = sensors, in_trip, clock
         self._started_with: dict[str, object] = {}
         self._heard_at: dict[str, float] = {}
+        files = (*([named] if named else usual_files()), data / enrolment_file.FILE_NAME, data / GIVEN_FILE)
+        self._files = list(map(str, files))
         self._stamps = self._stamps_now()
         self._load()
         self._follow_sensors()
@@ -65,12 +68,7 @@ class SettingsWatch:
         self._note(replace(self._layers.tried, options=self._options))
 
     def _stamps_now(self) -> list[object]:
-        own = (self._data / name for name in (enrolment_file.FILE_NAME, GIVEN_FILE))
-        stamps: list[object] = []
-        for path in filter(None, (local_file(self._named), *own)):
-            with suppress(OSError):
-                stamps.append((path, (stat := path.stat()).st_ino, stat.st_mtime_ns, stat.st_size))
-        return stamps
+        return list(map(stamp_of, self._files))
 
     def _follow_sensors(self) -> None:
         for sensor in SENSOR_KEYS:

@@ -17,14 +17,15 @@ from edge.core.notify import tell_systemd
 from edge.core.settings import Flat
 from edge.core.vehicle import Specs
 from edge.health.board import Board
-from edge.health.watch import Watch
+from edge.health.watch import PERIOD_S, Watch
 from edge.sensors.clock import SystemClock, boot_id
 from edge.sensors.worker import start_polling
 from edge.store.folder import sole_agent
 from edge.store.installed_bundles import InstalledBundles
 
-SETTINGS_PERIOD_S, SETTINGS_LEAD_S = 2.0, 0.8
-WATCH_LEAD_S = 0.7
+SETTINGS_PERIOD_S = 2.0
+# Just after the tick, while the processor is awake anyway.
+UPKEEP_LEAD_S = 0.995
 
 
 def run_unit(data: Path, settings_file: Path | None, options: Flat, bundle: Path | None, cab: Cab) -> None:
@@ -50,9 +51,9 @@ def run_unit(data: Path, settings_file: Path | None, options: Flat, bundle: Path
             agent.use_sensors(sensors.obd, sensors.gps)
             between_trips.follow(settings.config)
 
-        start_polling(settings, SETTINGS_PERIOD_S, SETTINGS_LEAD_S, stop)
+        start_polling(settings, SETTINGS_PERIOD_S, UPKEEP_LEAD_S, stop)
         watch = Watch(data, boot_id(), Board(), lambda: agent.seen, lambda: settings.config.sensors.obd)
-        watching = start_polling(watch, 1.0, WATCH_LEAD_S, stop)
+        watching = start_polling(watch, PERIOD_S, UPKEEP_LEAD_S, stop)
         recorder.start()
         try:
             agent.run(after_tick)

@@ -1,11 +1,15 @@
 """What Linux tells an unprivileged service of a Pi's temperature, supply and Wi-Fi. Elsewhere each is None."""
 
+import io
 import re
 import sys
+from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
 _WIFI_LEVEL = re.compile(r"^ *\w+: +\w+ +\d+\.? +(-\d\d)\.? ", re.MULTILINE)
+# A sensor that is not there is searched for at every so many readings.
+_SEARCH_EVERY = 15
 
 
 def is_installed() -> bool:
@@ -17,6 +21,7 @@ class Board:
     def __init__(self, root: Path = Path("/")) -> None:
         self._root = root
         self._found: dict[str, Path] = {}
+        self._misses: Counter[str] = Counter()
 
     def temperature_c(self) -> float | None:
         millidegrees = _number_in(self._sensor("thermal/thermal_zone*/type", "cpu-thermal", "temp"))
@@ -42,19 +47,22 @@ class Board:
     def _sensor(self, pattern: str, name: str, value: str) -> Path | None:
         """Sensors are numbered as their drivers load, which can be after the coach has started."""
         if name not in self._found:
-            for label in (self._root / "sys/class").glob(pattern):
-                if _text_in(label) == name:
-                    self._found[name] = label.with_name(value)
+            if self._misses[name] % _SEARCH_EVERY == 0:
+                for label in (self._root / "sys/class").glob(pattern):
+                    if _text_in(label) == name:
+                        self._found[name] = label.with_name(value)
+            self._misses[name] += 1
         return self._found.get(name)
 
 
 def _text_in(path: Path) -> str:
-    with suppress(OSError, ValueError):
-        return path.read_text().strip()
+    with suppress(OSError, ValueError), io.FileIO(path) as file:
+        return file.readall().decode().strip()
     return ""
 
 
 def _number_in(path: Path | None) -> int | None:
-    with suppress(ValueError):
-        return int(_text_in(path)) if path else None
+    if path:
+        with suppress(ValueError):
+            return int(_text_in(path))
     return None

@@ -20,6 +20,8 @@ from edge.store.store import FILE_NAME, Store
 
 log = logging.getLogger(__name__)
 
+# The kernel looks at the supply this often, and keeps what it saw until the next look.
+PERIOD_S = 2
 # A fault counts once it has lasted so long. A search for the car's protocol, a cold start of the receiver, a tunnel
 # and finding a BLE adapter all end sooner.
 PATIENCE_S = {"adapter": 15, "ecu": 60, "gps": 30, "storage": 15}
@@ -38,7 +40,7 @@ class Seen(NamedTuple):
 
 
 class Watch:
-    """Call `poll` once a second. It writes when there is news, and every five minutes of driving."""
+    """Call `poll` every PERIOD_S. It writes when there is news, and every five minutes of driving."""
 
     watchful = False
 
@@ -63,7 +65,7 @@ class Watch:
 
     def poll(self, hurried: bool = False) -> None:
         seen = self._seen()
-        self._seconds += 1
+        self._seconds += PERIOD_S
         self._measure(seen.driving)
         for check in seen.checks:
             if check.name in PATIENCE_S:
@@ -92,7 +94,7 @@ class Watch:
         self._was_low, self._was_hot = bool(low), hot
         # A supply that stays low counts again each minute.
         dips = None if low is None else int(dipped or (low and self._seconds % 60 == 0))
-        self._vitals = self._vitals.counting(Tally(int(driving), dips, hottest_c=celsius, hot_s=int(hot)))
+        self._vitals = self._vitals.counting(Tally(PERIOD_S * driving, dips, hottest_c=celsius, hot_s=PERIOD_S * hot))
 
     def _judge(self, check: Check, driving: bool) -> None:
         """Takes the verdict, unless a parked vehicle would give it too, or it may yet pass."""
@@ -108,8 +110,8 @@ class Watch:
         if check.status == "ok":
             self._failing_s[name] = 0
         elif counts or (check == ECU_UNASKED and self._failing_s["adapter"]):
-            self._failing_s[name] += 1
-        if check.status == "ok" or self._failing_s[name] >= patience_s:
+            self._failing_s[name] += PERIOD_S
+        if (check.status == "ok" or self._failing_s[name] >= patience_s) and as_sent(check) not in self._vitals.checks:
             kept = {one.name: one for one in self._vitals.checks} | {name: as_sent(check)}
             self._vitals = replace(self._vitals, checks=list(kept.values()))
 
@@ -119,7 +121,7 @@ class Watch:
         if dips > saved_dips and (dips <= 8 or dips >= 2 * saved_dips):
             return True
         # The first verdicts should make the first sync.
-        if self._seconds - self._saved_at < (3 if self._seconds < SAVE_NEWS_EVERY_S else SAVE_NEWS_EVERY_S):
+        if self._seconds - self._saved_at < (PERIOD_S if self._seconds < SAVE_NEWS_EVERY_S else SAVE_NEWS_EVERY_S):
             return False
         driven_s = self._vitals.tally.driven_s - self._saved.tally.driven_s
         return _news_in(self._vitals) != _news_in(self._saved) or driven_s >= SAVE_EVERY_DRIVEN_S

@@ -98,10 +98,14 @@ def default_data_dir() -> Path:
     return platformdirs.user_data_path("softpedal", appauthor=False)
 
 
+def usual_files() -> list[Path]:
+    """The user's `config.toml`, and the machine's."""
+    folders = (platformdirs.user_config_path("softpedal", appauthor=False), Path("/etc/softpedal"))
+    return [folder / "config.toml" for folder in folders]
+
+
 def local_file(named: Path | None) -> Path | None:
-    """The named file, else the user's or the machine's `config.toml`."""
-    usual = (platformdirs.user_config_path("softpedal", appauthor=False), Path("/etc/softpedal"))
-    return named or next((file for folder in usual if (file := folder / "config.toml").is_file()), None)
+    return named or next(filter(Path.is_file, usual_files()), None)
 
 
 def load_layers(named: Path | None, data: Path | None, options: Flat | None = None) -> Layers:

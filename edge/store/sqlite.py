@@ -98,12 +98,16 @@ class Sqlite:
     def transaction(self, write: bool = True) -> Iterator[None]:
         with plain_errors(self.path, self._schema_is_spoilt):
             # A reader that turns writer fails at once if another wrote meanwhile, so writers lock first.
-            self.db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+            self.db.conn.execute("BEGIN IMMEDIATE" if write else "BEGIN")
             try:
                 yield
                 self.db.commit()
             finally:
                 self.db.rollback()
+
+    def others_commits(self) -> int:
+        """A number that changes whenever another connection has written."""
+        return int(self.db.conn.execute("PRAGMA data_version").fetchone()[0])
 
     def check(self) -> None:
         """Raises if the file is damaged. It reads every page, so it takes time in proportion to the file."""

@@ -14,13 +14,18 @@ from edge.core.readings import CHANNELS, Array, Columns, from_matrix
 from edge.core.settings import Positions
 from edge.core.trip import MOVED_KM, Anchor, ClockSource, Profile, Setup, Summary, Trip
 from edge.store import derived, schema
-from edge.store.sqlite import Sqlite, as_json
+from edge.store.sqlite import Sqlite, as_json, plain_errors
 
 FILE_NAME = "softpedal.db"
 CAR_NOTE, SHIFT_NOTE = "car", "shift"
 # A sample's place is its trip's number times this, plus its second.
 PLACES = 2**32
+SHORT_LOG_PAGES, SMALL_CACHE_PAGES = 200, 200
 _MOVED = f"json_extract(summary, '$.distance_km') >= {MOVED_KM}"
+_ADD_SAMPLE = (
+    f"INSERT OR REPLACE INTO samples (trip, second, {', '.join(CHANNELS)}, place)"
+    f" VALUES (?1, ?2{', ?' * len(CHANNELS)}, ?1 * {PLACES} + ?2)"
+)
 _NESTED: dict[str, msgspec.json.Decoder[Any]] = {
     "setup": msgspec.json.Decoder(Setup),
     "summary": msgspec.json.Decoder(Summary | None),
@@ -66,6 +71,15 @@ class Store(Sqlite):
 
     def __init__(self, path: Path) -> None:
         super().__init__(path, schema.MIGRATIONS)
+
+    def suit_small_commits(self) -> None:
+        """For a connection that stays open and commits each second.
+
+        A short log is soon written over in place, which spares each commit the file system's own journal.
+        """
+        with plain_errors(self.path):
+            self.db.execute(f"PRAGMA wal_autocheckpoint = {SHORT_LOG_PAGES}")
+            self.db.execute(f"PRAGMA cache_size = {SMALL_CACHE_PAGES}")
 
     def trips(self) -> list[Trip]:
         """All trips, by their start."""
@@ -187,9 +201,7 @@ class Store(Sqlite):
             raise DamagedStoreError(f"{self.path} has lost trip {trip_id}.")
         # SQLite stores NaN as NULL.
         rows = ((seq, second, *row) for second, row in enumerate(matrix.tolist(), first_second))
-        names = f"trip, second, {', '.join(CHANNELS)}, place"
-        marks = f"?1, ?2{', ?' * len(CHANNELS)}, ?1 * {PLACES} + ?2"
-        self.db.conn.executemany(f"INSERT OR REPLACE INTO samples ({names}) VALUES ({marks})", rows)
+        self.db.conn.executemany(_ADD_SAMPLE, rows)
 
     def trim_readings(self, trip_id: str, seconds: int) -> None:
         self.db.execute(f"DELETE FROM {samples_of(self._seq(trip_id))} AND second >= ?", [seconds])

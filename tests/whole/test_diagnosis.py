@@ -12,7 +12,7 @@ import pytest
 
 from edge.health import report
 from edge.health.board import Board
-from edge.health.watch import Watch
+from edge.health.watch import PERIOD_S, Watch
 from edge.sensors.clock import boot_id
 from edge.sensors.gps import GpsSource
 from edge.sensors.obd import ObdSource, open_elm
@@ -73,7 +73,7 @@ class Pi:
         return self.wait(seconds)
 
     def wait(self, seconds):
-        for _ in range(seconds):
+        for _ in range(0, seconds, PERIOD_S):
             self.watch.poll()
         return self
 
