@@ -84,6 +84,8 @@ class Agent:
             due += max(missed, 0)
             self.tick(due)
             alive()
+            # Last, or the two threads would take turns at every system call.
+            self._recorder.request_flush()
             due += 1
         self._live.finish()
 
@@ -113,7 +115,6 @@ class Agent:
         night = self._dashboard.night(now, anchor.utc_at(monotonic_s) if timed else None)
         view, standing = self._view(now, checks), values is None or now["speed_kmh"] < 1
         self._take_keys(anchor, monotonic_s, standing, now["coolant_c"])
-        self._recorder.request_flush()
         self._controls.sound(view)
         prompt = self._controls.prompt(self._live.driver) if standing else ()
         signs = (*self._recorder.marks.signs(standing), *self._signs())

@@ -2,11 +2,11 @@
 
 import logging
 from collections import deque
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from threading import Thread
 from typing import NamedTuple
 
@@ -40,6 +40,8 @@ log = logging.getLogger(__name__)
 # While the disk is full, trips wait in memory. Two days of them take about 60 MB.
 MAX_WAITING_S = 48 * 3600
 CHECK_EVERY_S = 3
+# A tick that hangs on the screen has not asked for its second to be saved.
+UNASKED_FLUSH_S = 1.2
 # While old trips are being learnt, one a second, the road memory is merged afresh this seldom.
 RELEARN_EVERY_S = 30
 
@@ -230,7 +232,11 @@ class Recorder:
                 return
 
     def _work(self) -> None:
-        while self._wake.get() is None and not self._stopping:
+        while True:
+            with suppress(Empty):
+                self._wake.get(timeout=UNASKED_FLUSH_S)
+            if self._stopping:
+                return
             self.flush()
 
     def _open(self) -> Store:

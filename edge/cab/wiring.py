@@ -24,8 +24,7 @@ from edge.store.folder import sole_agent
 from edge.store.installed_bundles import InstalledBundles
 
 SETTINGS_PERIOD_S = 2.0
-# Just after the tick, while the processor is awake anyway.
-UPKEEP_LEAD_S = 0.995
+UPKEEP_LEAD_S = 0.8
 
 
 def run_unit(data: Path, settings_file: Path | None, options: Flat, bundle: Path | None, cab: Cab) -> None:
