@@ -48,12 +48,14 @@ def run(
     """
     from edge.cab.display.keys import open_keys
     from edge.cab.display.screen import Show, has_screen, open_display
+    from edge.cab.heap import keep_heap_small
     from edge.core.measures import UNITS, UnitsName
     from edge.sensors.clock import boot_id
     from edge.sensors.gps import parse_address
     from edge.store import log_tail, vitals
     from edge.trips.views import Frame, Waiting
 
+    keep_heap_small()
     port, address = obd_port(obd, config), chosen(gps, config.sensors.gps)
     if port is None and address is None:
         raise SoftpedalError("No sensor is named. Give --obd, --gps or both, or set them under [sensors].")

@@ -29,6 +29,8 @@ class Graph:
         # A pool of threads would spin between ticks, for models that take microseconds.
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.log_severity_level = 4
+        # Each session would keep a pool as large as its longest trip needed.
+        options.enable_cpu_mem_arena = options.enable_mem_pattern = False
         self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
         self._input = self._session.get_inputs()[0].name
 

@@ -65,16 +65,26 @@ def merged(memories: Sequence[Memory], remembered_passes: float) -> Memory:
     memories = [memory for memory in memories if len(memory.keys)]
     if len(memories) < 2:
         return memories[0] if memories else EMPTY
-    keys, passes, means = (np.concatenate(parts) for parts in zip(*memories, strict=True))
-    order = np.argsort(keys, kind="stable")
-    keys, passes = keys[order], passes[order]
-    opens = np.concatenate(((True,), keys[1:] != keys[:-1]))
-    firsts, stretch, so_far = np.flatnonzero(opens), opens.cumsum() - 1, passes.cumsum(dtype=float)
-    later = so_far[np.append(firsts[1:], len(keys)) - 1][stretch] - so_far
+    passes = np.concatenate([memory.passes for memory in memories])
+    keys, stretch, later = _grouped(np.concatenate([memory.keys for memory in memories]), passes)
     weights = np.exp(-later / remembered_passes) * counting(passes.astype(float), remembered_passes)
-    sums = [np.bincount(stretch, weights * column[order]) for column in means.T]
-    means = (np.array(sums) / np.bincount(stretch, weights)).T.astype(np.float32, order="C")
-    return Memory(keys[firsts], np.bincount(stretch, passes).astype(np.float32), means)
+    weight_sums, means = np.bincount(stretch, weights), np.empty((len(keys), len(FIELDS)), np.float32)
+    # A field at a time, as all at once would take several times the room of the memory.
+    for field in range(len(FIELDS)):
+        column = np.concatenate([memory.means[:, field] for memory in memories])
+        means[:, field] = np.bincount(stretch, weights * column) / weight_sums
+    return Memory(keys, np.bincount(stretch, passes).astype(np.float32), means)
+
+
+def _grouped(keys: Keys, passes: Array) -> tuple[Keys, NDArray[np.intp], Array]:
+    """The distinct keys, each row's place among them, and the passes of the later rows that have its key."""
+    order = np.argsort(keys, kind="stable")
+    keys, so_far = keys[order], passes[order].cumsum(dtype=float)
+    closes = np.append(keys[1:] != keys[:-1], True)
+    stretch, later = np.empty(len(keys), np.intp), np.empty(len(keys))
+    stretch[order] = in_order = closes.cumsum() - closes
+    later[order] = so_far[closes][in_order] - so_far
+    return keys[closes], stretch, later
 
 
 def counting(passes: Count, remembered_passes: float) -> Count:

@@ -10,7 +10,7 @@ log = logging.getLogger(__name__)
 Name = TypeVar("Name")
 
 # Merging takes several times the room of what is merged, so it is done this many stretches at a time.
-BATCH = 60_000
+BATCH = 15_000
 
 
 class RunningMerge(Generic[Name]):
