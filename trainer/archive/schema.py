@@ -388,6 +388,13 @@ def _add_proof_keys(db: Database) -> None:
     db.table("units").add_column("proof_key", bytes)
 
 
+def _index_by_vehicle(db: Database) -> None:
+    """Without these, work for each vehicle reads the whole fleet's rows."""
+    for table in ("units", "sheet_rows", "released_layers"):
+        db.table(table).create_index(["vehicle"])
+    db.table("trips").create_index(["coached"])
+
+
 MIGRATIONS: Migrations = {
     4: _version_4,
     5: _version_5,
@@ -411,4 +418,5 @@ MIGRATIONS: Migrations = {
     23: _add_unit_logs,
     24: _add_unit_settings,
     25: _add_proof_keys,
+    26: _index_by_vehicle,
 }

@@ -1,5 +1,6 @@
 """The enrolled units, and what each reported last."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import msgspec
@@ -93,4 +94,10 @@ def forget_health(catalogue: Catalogue, vehicle: VehicleRow) -> None:
 def _select(catalogue: Catalogue, where: str, *arguments: object) -> list[Unit]:
     query = f"SELECT {', '.join(Unit._fields)} FROM units WHERE {where} ORDER BY last_seen, rowid"
     rows = catalogue.db.execute(query, arguments)
-    return [Unit(*row)._replace(health=row[-1] and msgspec.json.decode(row[-1], type=Health)) for row in rows]
+    return [Unit._make((*row[:-1], row[-1] and _health_from(row[-1]))) for row in rows]
+
+
+# Most pages need every unit's report, and few of those change from one visit to the next.
+@lru_cache(maxsize=2**14)
+def _health_from(text: str) -> Health:
+    return msgspec.json.decode(text, type=Health)

@@ -1,5 +1,6 @@
 """What every page has at hand, and turning its values into HTML."""
 
+import gc
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
@@ -28,6 +29,7 @@ from trainer.console.words import Words
 from trainer.fuel.inputs import STUDY_NAMES
 from trainer.fuel.remedies import with_remedies
 from trainer.grid.results import Analysis, Axis, Options
+from trainer.repair_notes.sorter import sort_notes
 from trainer.repair_notes.systems import SYSTEMS
 from trainer.roads.norms import MIN_TRIPS
 from trainer.roads.places import SQUARE_M
@@ -80,9 +82,12 @@ TEMPLATES.globals |= {
 
 
 def warm_up() -> None:
-    """Compiles the templates, which would otherwise slow each page's first visit."""
+    """Compiles the templates and reads the words of repair notes, which would otherwise slow a page's first visit."""
     for name in TEMPLATES.list_templates():
         TEMPLATES.get_template(name)
+    sort_notes([], {})
+    # Or every few pages would wait a tenth of a second for the collector to search all that has been loaded.
+    gc.freeze()
 
 
 class View:

@@ -17,6 +17,7 @@ VEHICLE_SHARE, ROUTE_SHARE = 0.16, 0.2
 # And a vehicle drifts round the year by this share of its spread, beyond what the weather explains.
 SEASON_SHARE = 0.55
 Z_95 = 1.96
+BLOCK = 16
 
 
 class Standing(msgspec.Struct, frozen=True):
@@ -63,8 +64,7 @@ def standings_of(rows: Sequence[Sums]) -> list[Standing]:
     used = 100 * sums["used_l"] / sums["km"]
     per_100km = shares * used / np.exp(excess)
     errors = (per_100km[2] - per_100km[1]) / 2 / np.sqrt(1 - 1 / count)
-    clearly_worse = per_100km[0][:, None] - per_100km[0] > np.hypot(errors[:, None], errors)
-    behind, ahead = clearly_worse.sum(axis=1), clearly_worse.sum(axis=0)
+    behind, ahead = _clearly_apart(per_100km[0], errors)
     return [
         Standing(
             driver=str(names[at]),
@@ -86,6 +86,21 @@ def standings_of(rows: Sequence[Sums]) -> list[Standing]:
         )
         for rank, at in enumerate(np.argsort(per_100km[0], kind="stable").tolist(), 1)
     ]
+
+
+def _clearly_apart(excess: Array, errors: Array) -> tuple[Index, Index]:
+    """For each driver, how many are clearly better, and how many clearly worse."""
+    order = np.argsort(excess)
+    excess, squares = excess[order], errors[order] ** 2
+    counts = np.zeros((2, len(order)), int)
+    # A block at a time, as all pairs of 10,000 drivers would take gigabytes.
+    for end in range(BLOCK, len(order) + BLOCK, BLOCK):
+        own, so_far = slice(end - BLOCK, end), slice(end)
+        gaps = excess[own, None] - excess[so_far]
+        is_worse = gaps * np.abs(gaps) > squares[own, None] + squares[so_far]
+        counts[0, order[own]] += is_worse.sum(axis=1)
+        counts[1, order[so_far]] += is_worse.sum(axis=0)
+    return counts[0], counts[1]
 
 
 def _of_vehicles(loads: Array, driver: Index, vehicle: Index) -> Array:

@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from trainer.repair_notes.learning import CorrectedNotes
@@ -25,13 +26,17 @@ def note_key(note: str) -> str:
     return "".join(unicodedata.normalize("NFKC", note).casefold().split())
 
 
+# Making one takes longer than the rest of a page.
+_finder = lru_cache(maxsize=2)(TermFinder)
+
+
 def sort_notes(notes: Sequence[str], corrections: Mapping[str, str], language_model: str | None = None) -> list[Sorted]:
     corrected = {note_key(note): system for note, system in corrections.items()}
-    finder = TermFinder()
+    finder = _finder(frozenset())
     if corrections:
         # The operator's own words join the vocabulary, so that their plurals and misspellings are read too.
         unknown = {term[0] for note in corrections for term in finder.terms(note) if len(term) == 1}
-        finder = TermFinder(word for note in corrections for word in tokens(note) if stem(word) in unknown)
+        finder = _finder(frozenset(word for note in corrections for word in tokens(note) if stem(word) in unknown))
     examples = CorrectedNotes((finder.terms(note), system) for note, system in corrections.items())
 
     def sort(note: str) -> Sorted:

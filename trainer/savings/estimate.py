@@ -8,7 +8,6 @@ from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
 
 from edge.core.measures import DAY_S
 from edge.core.readings import Array, Mask
@@ -78,6 +77,8 @@ def _shares(
     trips: Trips, coached: Mask, compared: Mask, period: Index, lost_shares: Array, stages: Array
 ) -> list[Interval]:
     """The whole saving, and then each habit's."""
+    from scipy.special import stdtrit
+
     # Uncoached vehicles' trips are cut at the same moments, so that both kinds are adjusted in the same way.
     era = np.searchsorted(stages, trips.start, side="right")
     spell = numbered(2 * (trips.series * (len(stages) + 1) + era) + coached)

@@ -3,8 +3,6 @@
 from itertools import pairwise
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from edge.core.measures import DAY_S
 from edge.core.readings import Array, Mask
@@ -36,6 +34,9 @@ def periods_of(start: Array, stages: Array) -> Index:
 
 def comparable(trips: Trips, coached: Mask, period: Index) -> Mask:
     """The coached trips whose series was uncoached before, while other vehicles were uncoached both then and now."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
     series = numbered(trips.series)
     uncoached = np.zeros((series.max() + 1, period.max() + 1), bool)
     uncoached[series[~coached], period[~coached]] = True

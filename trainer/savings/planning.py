@@ -1,10 +1,10 @@
 """How wide the interval will be after a staged trial, from how much the fleet drives and how its fuel strays."""
 
 from collections.abc import Sequence
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
 
 from edge.core.measures import DAY_S
 from trainer.savings.adjusting import terms_of
@@ -51,6 +51,8 @@ def expected_width_pct(noise: Noise, stages: Sequence[tuple[int, float]], days: 
     Each stage is its number of vehicles, and the day from which they are coached. Before it they are silent.
     Vehicles drift apart, so beyond some months a longer trial is no surer.
     """
+    from scipy.special import stdtrit
+
     sizes, starts = np.array(stages, float).reshape(-1, 2).T
     edges = np.unique(np.clip([0, *starts, days], 0, days))
     lengths, middles = np.diff(edges), (edges[1:] + edges[:-1]) / 2
@@ -76,4 +78,5 @@ def expected_width_pct(noise: Noise, stages: Sequence[tuple[int, float]], days: 
 
 def width_to_see_pct(saving_pct: float, chance: float = 0.8) -> float:
     """The widest interval with which a true saving of this size is told from none, with this chance."""
-    return float(2 * saving_pct * ndtri(0.975) / (ndtri(0.975) + ndtri(chance)))
+    z_95, z_chance = map(NormalDist().inv_cdf, (0.975, chance))
+    return 2 * saving_pct * z_95 / (z_95 + z_chance)

@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from datetime import tzinfo
+from typing import TYPE_CHECKING
 
 from edge.core.measures import counted, local_time
 from edge.terminal.output import table_lines
 from trainer.archive.recipients import Recipient
-from trainer.services.messages import Attempt
 from trainer.services.recipients import NO_ADDRESS
+
+if TYPE_CHECKING:
+    from trainer.services.messages import Attempt
 
 GETS = {None: "urgent alerts and the weekly report", "alerts": "urgent alerts", "report": "the weekly report"}
 _WHAT = {"alerts": "the urgent alerts", "report": "the weekly report", "test": "a test message"}
@@ -44,7 +47,7 @@ def lines_of_recipients(recipients: list[Recipient], zone: tzinfo | None) -> lis
     return table_lines(rows, "<<<<") + lines_of_troubles(recipients, zone)
 
 
-def attempt_in_words(attempt: Attempt) -> str:
+def attempt_in_words(attempt: "Attempt") -> str:
     name, what, sent = attempt.recipient, _WHAT[attempt.what], attempt.sent
     if sent is None:
         return f"{name}: held back {what}, as the last try failed. To try at once, give --now."
