@@ -1,10 +1,12 @@
 """One row for each trip: the energy that it measured, and the conditions that no driver or coach can change."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from operator import attrgetter
 from typing import NamedTuple
 
 from edge.core.vehicle import PowertrainType
-from trainer.archive.catalogue import Catalogue, VehicleRow, vehicle_condition
+from edge.store.sqlite import as_json
+from trainer.archive.catalogue import Catalogue, VehicleRow
 
 # Raise it when trainer/savings/measuring.py changes what it gives, and the rows are made again.
 FORMAT = 2
@@ -76,24 +78,33 @@ def save_conditions(catalogue: Catalogue, vehicle: VehicleRow, basis: str, rows:
     )
 
 
-def dated_trips(
-    catalogue: Catalogue, newest: int = -1, skip: int = 0, only: VehicleRow | None = None
-) -> list[MeasuredTrip]:
-    """The trips that have a row and a sure date, or so many of the newest."""
-    chosen = f"""SELECT vehicle, id, start, coached, fuel_l, co2_kg, driver, private,
-        start - lag(start + duration_s) OVER (PARTITION BY vehicle ORDER BY start) AS parked_s
-        FROM (SELECT * FROM trips WHERE dated AND {vehicle_condition(only)} ORDER BY start DESC LIMIT ? OFFSET ?)"""
+def dated_trips(catalogue: Catalogue, among: Collection[int] | None = None) -> list[MeasuredTrip]:
+    """The trips that have a row and a sure date, each vehicle's oldest first. `among` has the keys of those wanted."""
+    before = "SELECT start + duration_s FROM trips WHERE vehicle = t.vehicle AND start < t.start AND dated"
     rows = catalogue.db.execute(
-        f"""SELECT t.vehicle, start, max(parked_s, 0), coalesce(powertrain, 'combustion'), coached, fuel_l, co2_kg,
-        json_extract(summary, '$.lost_l'), json_extract(summary, '$.lost_kwh'), t.id, driver, private,
-        (SELECT road_terms FROM kept_summaries k WHERE k.vehicle = t.vehicle AND k.trip = t.id),
-        {", ".join(Conditions._fields)}
-        FROM ({chosen}) t JOIN vehicles ON key = t.vehicle
-        JOIN conditions c ON c.vehicle = t.vehicle AND c.trip = t.id AND format = {FORMAT}
-        LEFT JOIN summaries s ON s.vehicle = t.vehicle AND s.trip = t.id ORDER BY t.vehicle, start""",
-        [newest, skip],
+        f"""SELECT t.vehicle, start, max(start - ({before} ORDER BY start DESC), 0), coalesce(powertrain, 'combustion'),
+        coached, fuel_l, co2_kg, json_extract(summary, '$.lost_l'), json_extract(summary, '$.lost_kwh'), t.id, driver,
+        private, (SELECT road_terms FROM kept_summaries k WHERE k.vehicle = t.vehicle AND k.trip = t.id),
+        c.{", c.".join(Conditions._fields)}
+        FROM trips t CROSS JOIN vehicles v ON v.key = t.vehicle
+        CROSS JOIN conditions c ON c.vehicle = t.vehicle AND c.trip = t.id AND format = {FORMAT}
+        LEFT JOIN summaries s ON s.vehicle = t.vehicle AND s.trip = t.id
+        WHERE dated {"" if among is None else "AND t.key IN (SELECT value FROM json_each(?))"}""",
+        [] if among is None else [as_json(list(among))],
     )
-    return [MeasuredTrip._make((*row[:4], Conditions._make(row[13:]), *row[4:13])) for row in rows]
+    found = [MeasuredTrip._make((*row[:4], Conditions._make(row[13:]), *row[4:13])) for row in rows]
+    return sorted(found, key=attrgetter("vehicle", "start"))
+
+
+def newest_keys(catalogue: Catalogue, count: int, only: int | None = None) -> list[int]:
+    """The keys of so many dated trips, newest first, of the fleet or of the vehicle with this key. -1 is all."""
+    query = f"SELECT key FROM trips WHERE dated {'' if only is None else f'AND vehicle = {only}'} ORDER BY start DESC"
+    return [row[0] for row in catalogue.db.execute(f"{query} LIMIT ?", [count])]
+
+
+def placed_keys(catalogue: Catalogue) -> list[int]:
+    """The keys of the trips whose positions have not been deleted."""
+    return [row[0] for row in catalogue.db.execute("SELECT key FROM trips WHERE NOT positions_gone")]
 
 
 def any_coached(catalogue: Catalogue) -> bool:

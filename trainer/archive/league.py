@@ -1,9 +1,10 @@
 """Each trip's need, and the sums of those by driver and vehicle."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from edge.coach.losses import KWH_PER_LITRE
+from edge.store.sqlite import as_json
 from trainer.archive.catalogue import Catalogue
 from trainer.archive.periods import Period
 
@@ -47,14 +48,16 @@ def count_waiting(catalogue: Catalogue) -> int:
     return int(catalogue.db.execute(f"SELECT count(*) FROM trips WHERE {_WAITING} AND driver NOTNULL").fetchone()[0])
 
 
-def waiting_trips(catalogue: Catalogue) -> dict[tuple[int, str], str | None]:
-    """The driver of each trip that has no need yet, by its vehicle's key and its id."""
-    rows = catalogue.db.execute(f"SELECT vehicle, id, driver FROM trips WHERE {_WAITING}")
-    return {(key, trip_id): driver for key, trip_id, driver in rows}
+def waiting_trips(catalogue: Catalogue) -> dict[int, Need]:
+    """The trips that have no need yet, by their keys. Each has the need of one that cannot be judged."""
+    rows = catalogue.db.execute(f"SELECT key, vehicle, id, driver FROM trips WHERE {_WAITING}")
+    return {key: Need(0, 0, 0, 0, 0, *trip) for key, *trip in rows}
 
 
-def newest_first(catalogue: Catalogue) -> list[tuple[int, str]]:
-    return catalogue.db.execute("SELECT vehicle, id FROM trips WHERE dated ORDER BY start DESC").fetchall()
+def shares_of(catalogue: Catalogue, keys: Collection[int]) -> dict[tuple[int, str], float]:
+    """The `Need.share` of those of these trips that have been judged, by their vehicle's key and their id."""
+    query = "SELECT vehicle, id, need_share FROM trips WHERE key IN (SELECT value FROM json_each(?)) AND need_share > 0"
+    return {(key, trip_id): share for key, trip_id, share in catalogue.db.execute(query, [as_json(list(keys))])}
 
 
 def save_needs(catalogue: Catalogue, needs: Iterable[Need]) -> None:

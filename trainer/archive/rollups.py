@@ -156,13 +156,10 @@ def by_vehicle(catalogue: Catalogue, period: Period, fields: Sequence[str] = Tot
     return _grouped(catalogue, "vehicle", period, fields)
 
 
-def by_driver(
-    catalogue: Catalogue, period: Period, fields: Sequence[str] = Totals._fields
-) -> dict[str | None, tuple[Totals, Grades]]:
-    """Each driver's totals and grades. None has the unknown drivers' trips. Other totals than `fields` are 0."""
+def by_driver(catalogue: Catalogue, period: Period, fields: Sequence[str] = Totals._fields) -> dict[str | None, Totals]:
+    """Each driver's totals. None has the unknown drivers' trips. Other totals than `fields` are 0."""
     totals = _grouped(catalogue, "driver", period, fields)
-    names = catalogue.db.execute("SELECT DISTINCT driver FROM trips").fetchall()
-    return {name: (totals.get(name, Totals()), grades_of(catalogue, Scope(driver=name))) for (name,) in names}
+    return {name: totals.get(name, Totals()) for (name,) in catalogue.db.execute("SELECT DISTINCT driver FROM trips")}
 
 
 def trips(catalogue: Catalogue, scope: Scope, count: int, skip: int = 0, period: Period | None = None) -> list[Listed]:

@@ -23,12 +23,13 @@ def league(period: str, min_km: float | None, as_json: bool, home: Path) -> None
     """
     from trainer.archive.settings import settings_of
     from trainer.services import league as service
+    from trainer.services import needs
     from trainer.services.periods import period_of
     from trainer.wording.league import lines_of_league
 
     with open_existing(home) as catalogue:
         chosen = period_of(catalogue, period)
-        for failure in service.update(catalogue):
+        for failure in needs.update(catalogue):
             click.echo(failure, err=True)
         found = service.league(catalogue, period=chosen, min_km=service.MIN_KM if min_km is None else min_km)
     if as_json:

@@ -15,7 +15,7 @@ from trainer.archive.jobs import Order, uploads_folder
 from trainer.archive.settings import settings_of
 from trainer.archive.trips import ungraded_trips
 from trainer.console.remedies import in_words
-from trainer.services import analysis, conditions, importing, league, releases, road_norms, savings
+from trainer.services import analysis, conditions, importing, needs, releases, road_norms, savings
 from trainer.services.jobs import Action, Outcome
 from trainer.services.progress import OnProgress
 from trainer.training.grading import catch_up
@@ -92,7 +92,7 @@ def _measure_trips(catalogue: Catalogue, order: Order, on_progress: OnProgress) 
 
 
 def _update_league(catalogue: Catalogue, order: Order, on_progress: OnProgress) -> Outcome:
-    failures = league.update(catalogue, on_progress=on_progress)
+    failures = needs.update(catalogue, on_progress=on_progress)
     return Outcome(failures[:3], bool(failures))
 
 

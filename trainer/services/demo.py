@@ -33,7 +33,7 @@ from trainer.records.model import Options
 from trainer.records.reading import read_records
 from trainer.records.storing import store_records
 from trainer.releases import publishing
-from trainer.services import league, servicing
+from trainer.services import needs, servicing
 from trainer.services.savings import savings
 from trainer.services.units import enrol
 from trainer.servicing.due import Interval
@@ -139,7 +139,7 @@ def build(catalogue: Catalogue) -> None:
         catch_up(catalogue, row)
     train_grid(catalogue)
     savings(catalogue)
-    league.update(catalogue)
+    needs.update(catalogue)
     _plan_services(catalogue, listed, now)
     # The silent unit comes first, as the trainer must have listened for it since.
     for number, row in sorted(enumerate(vehicles[:12]), key=lambda one: one[0] != _SILENT):

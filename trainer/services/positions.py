@@ -23,14 +23,14 @@ from edge.protocol.messages import decode, encode
 from edge.protocol.packing import Upload
 from trainer.archive import positions
 from trainer.archive.catalogue import Catalogue
-from trainer.archive.conditions import dated_trips
+from trainer.archive.conditions import dated_trips, placed_keys
 from trainer.archive.positions import Aged, TripKey
 from trainer.archive.samples import read_samples, to_parquet
 from trainer.archive.trips import trips_with_id
 from trainer.hub.erasure import erasing, withdraw_roads
 from trainer.savings.adjusting import road_terms
 from trainer.savings.trips import as_arrays, numbered
-from trainer.services import conditions, league
+from trainer.services import conditions, needs
 
 log = logging.getLogger(__name__)
 
@@ -161,10 +161,10 @@ def _delete(catalogue: Catalogue, plan: Plan) -> Deleted:
 
 def _keep_figures(catalogue: Catalogue, trips: list[TripKey]) -> None:
     """Works out all that needs their positions, for the last time."""
-    league.update(catalogue)
+    needs.update(catalogue)
     conditions.update(catalogue)
     with catalogue.transaction(write=False):
-        rows = dated_trips(catalogue)
+        rows = dated_trips(catalogue, placed_keys(catalogue))
     arrays, metered = as_arrays(rows)
     measured = arrays.only(metered)
     coached = np.array([bool(row.coached) for row in rows], bool)[metered]

@@ -10,7 +10,7 @@ from trainer.archive.rollups import Scope, Totals
 from trainer.archive.settings import settings_of
 from trainer.archive.units import list_units
 from trainer.savings.results import Savings
-from trainer.services import league, servicing
+from trainer.services import league, needs, servicing
 from trainer.services.alerts import ServiceDue, ServiceOverdue, UnitUnheard
 from trainer.services.league import League
 from trainer.services.overview import Raised, fleet_status, raised_in
@@ -47,7 +47,7 @@ def last_week(catalogue: Catalogue, now: float) -> Period:
 
 
 def weekly(catalogue: Catalogue, week: Period) -> Weekly:
-    league.update(catalogue)
+    needs.update(catalogue)
     last_day_s = week._replace(first=week.last).since_s
     with catalogue.transaction(write=False):
         totals, before = (rollups.totals_of(catalogue, Scope(), period) for period in (week, week.before()))

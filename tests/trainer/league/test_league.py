@@ -23,7 +23,7 @@ from trainer.console.app import console
 from trainer.league.standings import standings_of
 from trainer.savings.adjusting import terms_of
 from trainer.savings.trips import as_arrays
-from trainer.services import league, positions
+from trainer.services import league, needs, positions
 from trainer.services.drivers import assign
 from trainer.services.periods import period_of
 
@@ -58,7 +58,7 @@ def home(tmp_path_factory):
                     )
             add_recording(catalogue, catalogue.vehicle("car"), drive(21, "Ana", 40, 3.0))
             set_private(catalogue, catalogue.vehicle("car"), f"{21:012}")
-        league.update(catalogue)
+        needs.update(catalogue)
     return home
 
 
@@ -111,7 +111,7 @@ def test_the_league_follows_an_assignment_and_outlives_the_positions(home, tmp_p
         assert league.trips_waiting(catalogue) == 1
 
         def figures():
-            league.update(catalogue)
+            needs.update(catalogue)
             trips = as_arrays(dated_trips(catalogue))[0]
             return standings(catalogue), terms_of(trips, trips.series).shared
 
@@ -121,3 +121,31 @@ def test_the_league_follows_an_assignment_and_outlives_the_positions(home, tmp_p
         assert positions.keep_for(catalogue, plan).trips == 5 * TRIPS + 1
         after = figures()
         assert after[0] == before[0] and np.allclose(after[1], before[1])
+
+
+def test_a_new_trip_of_a_long_history_is_fitted_with_the_newest_alone(home, tmp_path, monkeypatch):
+    for name, value in {"FLEET_TRIPS": 5, "OWN_TRIPS": 2, "GROWTH": 9}.items():
+        monkeypatch.setattr(needs, name, value)
+    read = []
+    monkeypatch.setattr(needs, "dated_trips", lambda at, keys: read.append(len(keys)) or dated_trips(at, keys))
+    with Catalogue(shutil.copytree(home, tmp_path / "copy")) as catalogue:
+        before = {one.driver: one.excess_pct for one in standings(catalogue)}
+        with catalogue.transaction():
+            add_recording(catalogue, catalogue.vehicle("pickup"), drive(22, "Cy", 25, 0.8))
+        needs.update(catalogue)
+        after = standings(catalogue)
+        assert (after[-1].driver, after[-1].trips) == ("Cy", TRIPS + 1) and read == [6]
+        assert {one.driver: one.excess_pct for one in after} == pytest.approx(before, abs=1)
+        assign(catalogue, vehicle_id="van", driver="Di", trip_ids=[f"{4:012}"])
+        needs.update(catalogue)
+        assert read[1:] == [5 * TRIPS + 2] and not league.trips_waiting(catalogue)
+
+
+def test_the_open_ranks_of_many_drivers_count_every_pair():
+    rows = [Sums(f"{n:02}", 1, 9, 90, 9 * (1 + n * 7 % 40 / 50), 9, 0, 0.1 + n / 99, 0, 0, 0, 9, 0) for n in range(40)]
+    found = standings_of(rows)
+    excess, low, high = np.array([[o.excess_l_per_100km, o.low_l_per_100km, o.high_l_per_100km] for o in found]).T
+    errors = (high - low) / 2 / np.sqrt(39 / 40)
+    worse = excess[:, None] - excess > np.hypot(errors[:, None], errors)
+    assert [one.best_rank for one in found] == (1 + worse.sum(axis=1)).tolist() and 0 < worse.sum() < 40 * 39 / 2
+    assert [one.worst_rank for one in found] == (40 - worse.sum(axis=0)).tolist()

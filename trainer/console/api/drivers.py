@@ -39,10 +39,11 @@ def drivers(view: Open, period: During, q: Search = "", limit: Limit = LIMIT, of
     """The drivers by name, each with their totals."""
     with view.reading():
         found = rollups.by_driver(view.catalogue, period)
-    names = sorted((name for name in found if matches(q, name or "")), key=lambda name: (not name, name))
-    shown = [
-        Driver(name, *found[name][1], sums_of(found[name][0], view.words)) for name in names[offset : offset + limit]
-    ]
+        names = sorted((name for name in found if matches(q, name or "")), key=lambda name: (not name, name))
+        shown = [
+            Driver(name, *rollups.grades_of(view.catalogue, Scope(driver=name)), sums_of(found[name], view.words))
+            for name in names[offset : offset + limit]
+        ]
     return page_of(shown, len(names), offset, period)
 
 

@@ -9,7 +9,7 @@ from fastapi.responses import HTMLResponse
 from edge.coach.losses import KWH_PER_LITRE
 from trainer.archive import rollups
 from trainer.archive.jobs import Order
-from trainer.archive.rollups import Grades, Totals
+from trainer.archive.rollups import Grades, Scope, Totals
 from trainer.console.paging import Page, paged
 from trainer.console.view import Open, View
 from trainer.league.standings import Standing
@@ -63,11 +63,20 @@ def drivers(
     standings: dict[str | None, Standing] = {one.driver: one for one in found.standings}
     with view.reading():
         driven = rollups.by_driver(view.catalogue, view.period, _SUMMED)
-    rows = [Row(name, *own, standings.get(name)) for name, own in driven.items()]
+    rows = [Row(name, totals, Grades(), standings.get(name)) for name, totals in driven.items()]
     sort = sort if sort.removeprefix("-") in _SORT_KEYS else "rank"
-    rows = _sorted(_sorted(rows, "driver"), sort)
+    if sort.removeprefix("-") in ("grade", "before"):
+        rows = _with_grades(view, rows)
+    shown = paged(_sorted(_sorted(rows, "driver"), sort), page, "")
+    shown["rows"] = _with_grades(view, shown["rows"])
     kept = {"minimum": view.query.get("minimum")}
-    return view.page("drivers", **paged(rows, page, ""), league=found, sort=sort, kept=kept, failure=failure)
+    return view.page("drivers", **shown, league=found, sort=sort, kept=kept, failure=failure)
+
+
+def _with_grades(view: View, rows: list[Row]) -> list[Row]:
+    """Each takes a query, so a page adds them only to the rows that it shows or sorts."""
+    with view.reading():
+        return [row._replace(grades=rollups.grades_of(view.catalogue, Scope(driver=row.name))) for row in rows]
 
 
 def _sorted(rows: list[Row], sort: str) -> list[Row]:

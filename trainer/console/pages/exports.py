@@ -82,8 +82,9 @@ def _rows(view: View, table: str) -> Rows:
             return [
                 ("driver", *_TOTALS, *_BATTERY, *_BASIS),
                 *(
-                    (name, *_figures(view, *own), *_battery(own[0]), *_basis(view, own[0]))
+                    (name, *_figures(view, own, grades), *_battery(own), *_basis(view, own))
                     for name, own in rollups.by_driver(catalogue, view.period).items()
+                    for grades in [rollups.grades_of(catalogue, Scope(driver=name))]
                 ),
             ]
         recent, vehicles = rollups.by_vehicle(catalogue, view.period), catalogue.vehicles()
