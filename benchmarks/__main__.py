@@ -30,6 +30,8 @@ NAMES += (
     "trial",
     "software",
     "software_kills",
+    "new_day",
+    "sizing",
     "references",
 )
 

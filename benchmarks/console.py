@@ -23,7 +23,7 @@ from trainer.archive.units import list_units
 from trainer.console.app import console
 from trainer.services.sign_in import operator_link
 
-COPIED, VISITS, QUICK_MS = 1000, 3, 50
+VISITS, QUICK_MS = 3, 50
 # What a route is asked, where that is not just its path. Each further query is a row of its own.
 QUERIES = {
     "/": ("period=all", "", "period=all&q=1&sort=-grade", "period=all&sort=-economy"),
@@ -60,7 +60,7 @@ FORMS = {
 # Each is good for one visit: a link that signs in, and the preview of an uploaded file.
 ONCE_ONLY = ("/login/{secret}", "/data/records/{token}")
 METHOD = f"""\
-{homes.METHOD}The {COPIED:,} vehicles are copies of the rows of the {homes.TEN_TIMES}.
+{homes.METHOD}The {homes.COPIED:,} vehicles are copies of the rows of the {homes.TEN_TIMES}.
 Each figure is the server's whole answer in milliseconds: the first visit, and the median of {VISITS} more. CPU is the
 server's mean over those on the largest fleet. A download is fetched once. What the console works out in the
 background was worked out first. Forms are not timed, as each calls the same code as a command.
@@ -150,16 +150,17 @@ def timings_of(home: Path, server: Server, pages: Iterable[str]) -> dict[str, Ti
     }
 
 
-def copied(drives: Path, vehicles: int = COPIED) -> Path:
+def copied(drives: Path) -> Path:
     home = homes.copy_of(growth.in_use(drives, homes.TEN_TIMES), "copied")
-    homes.multiply(home, vehicles, without=("passes", "trip_places", "data_files", "released_layers"))
+    homes.multiply(home, homes.COPIED)
     for command in (("fleet", "analyse"), ("savings",)):
         trainer(*command, "--home", home)
     return home
 
 
 def run(drives: Path) -> None:
-    fleets, found = {size: growth.in_use(drives, size) for size in growth.SIZES} | {COPIED: copied(drives)}, []
+    fleets = {size: growth.in_use(drives, size) for size in growth.SIZES} | {homes.COPIED: copied(drives)}
+    found = []
     pages = pages_of(fleets[homes.USUAL])
     for home in fleets.values():
         with served(home) as server:

@@ -7,13 +7,16 @@ import socket
 import subprocess
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
+from threading import Event
 from typing import NamedTuple
 
 import click
+import psutil
 import pyarrow.csv
 import pyarrow.parquet
 from aiosmtpd.controller import Controller
@@ -47,7 +50,7 @@ NOT_HERE = {
 }
 METHOD = f"""\
 {homes.METHOD}The usual unit has {UNIT_HOURS} hours of one real vehicle. Each command runs once, in this order, and its
-start-up counts. Memory is that of its largest process, on ten times the input.
+start-up counts. CPU and memory are those of all its processes, on ten times the input.
 """
 
 
@@ -72,12 +75,24 @@ def timed(*command: object, typed: str = "") -> Timing:
         print(typed, file=given, flush=True)
         given.seek(0)
         began = time.perf_counter()
-        process = subprocess.Popen(list(map(str, command)), stdin=given, stdout=subprocess.DEVNULL, stderr=errors)
-        _, process.returncode, used = os.wait4(process.pid, 0)
-        if process.returncode:
+        process = psutil.Popen(list(map(str, command)), stdin=given, stdout=subprocess.DEVNULL, stderr=errors)
+        with ThreadPoolExecutor(1) as watcher:
+            peak = watcher.submit(_peak_mb, process, ended := Event())
+            _, code, used = os.wait4(process.pid, 0)
+            seconds = time.perf_counter() - began
+            ended.set()
+        if code:
             errors.seek(0)
             raise RuntimeError(f"{command} failed: {errors.read()}")
-    return Timing(time.perf_counter() - began, used.ru_utime + used.ru_stime, used.ru_maxrss / 1000)
+    return Timing(seconds, used.ru_utime + used.ru_stime, peak.result())
+
+
+def _peak_mb(process: psutil.Process, ended: Event) -> float:
+    peak = 0
+    while not ended.wait(0.2):
+        with suppress(psutil.Error):
+            peak = max(peak, sum(one.memory_info().rss for one in (process, *process.children(recursive=True))))
+    return peak / 1e6
 
 
 def unit_steps(drives: Path, scratch: Path, times: int) -> Steps:
@@ -132,7 +147,7 @@ def driving_steps(scratch: Path, maps: Path, vehicle: str) -> Steps:
 def upkeep_steps(scratch: Path, vehicle: str) -> Steps:
     (scratch / "settings.toml").write_text("[coach]\nsilent = false\n")
     yield Step("configure, with a file", (scratch / "settings.toml",))
-    yield from map(Step, ("configure", "login-link", "people add Ana", "people invite Ana", "people role Ana operator"))
+    yield from map(Step, ("configure", "login-link", "people add Ana", "people invite Ana", "people role Ana driver"))
     yield Step("people password Ana", typed="seven green lorries wait")
     yield from map(Step, ("people list", "people remove Ana", "tokens add pay", "tokens list", "tokens revoke pay"))
     with _mail_server() as port:
@@ -151,6 +166,7 @@ def last_steps(scratch: Path, names: list[str]) -> Steps:
     home = "--home", homes.copy_of(in_use_folder(len(names)), "spoilt")
     yield Step("keys", home)
     yield Step("keys replace models --leaked", home)
+    (scratch / "safe").mkdir()
     yield Step("keys take-out", ("--out", scratch / "safe", *home))
     yield Step("rollback --dry-run", home)
     yield Step("revoke", (names[0], *home))
@@ -223,7 +239,11 @@ def _mail_server() -> Iterator[int]:
 def print_timings(program: str, usual: dict[str, Timing], large: dict[str, Timing]) -> None:
     quick = [name for name in usual if max(usual[name].seconds, large[name].seconds) < QUICK_S]
     rows = (
-        (name, *(f"{s:.1f}" for s in (one.seconds, ten.seconds, ten.seconds / one.seconds, ten.cpu_s, ten.peak_mb)))
+        (
+            name,
+            *(f"{s:.1f}" for s in (one.seconds, ten.seconds, ten.seconds / one.seconds, ten.cpu_s)),
+            int(ten.peak_mb),
+        )
         for name, one, ten in zip(usual, usual.values(), large.values(), strict=True)
         if name not in quick
     )

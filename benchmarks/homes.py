@@ -13,7 +13,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.common import trainer
-from benchmarks.real_fleet import import_fleet
 from edge.core.measures import DAY_S
 from edge.protocol.messages import Diagnosis, Health, SentCheck, SettingsReport, SoftwareReport
 from trainer.archive.catalogue import Catalogue
@@ -21,7 +20,7 @@ from trainer.archive.units import list_units, note_health
 from trainer.services.units import enrol
 from trainer.training import ann_arbor
 
-USUAL, TEN_TIMES = 20, 195
+USUAL, TEN_TIMES, COPIED = 20, 195, 1000
 # Both fleets have it, with 34 hours.
 SHOWN_VEHICLE = "462"
 WEEK_S, COACHED_DAYS, FAULTY_EVERY = 7 * DAY_S, 200, 10
@@ -43,9 +42,10 @@ def trained(drives: Path, vehicles: int) -> Path:
     if not (home := folder() / f"trained-{vehicles}").exists():
         fleet = ann_arbor.vehicles_in(drives.parent / ann_arbor.FOLDER)
         with TemporaryDirectory(dir=folder()) as scratch:
-            import_fleet(
-                fleet[3::10] if vehicles == USUAL else fleet, unfinished := Path(scratch, "home"), Path(scratch)
-            )
+            (logs := Path(scratch, "logs")).mkdir()
+            for vehicle in fleet[3::10] if vehicles == USUAL else fleet:
+                shutil.copy(vehicle.samples, logs)
+            trainer("import", logs, "--by-name", "--home", unfinished := Path(scratch, "home"))
             trainer("train", "--home", unfinished)
             unfinished.rename(home)
     return home
@@ -73,16 +73,17 @@ def put_into_service(home: Path) -> None:
             enrol(catalogue, vehicle_id=row.id, urls=["https://127.0.0.1:1"])
         with catalogue.transaction():
             for unit in list_units(catalogue):
-                note_health(catalogue, unit, _health(faulty=unit.vehicle % FAULTY_EVERY == 0), now)
+                note_health(catalogue, unit, _health(unit.vehicle), now)
 
 
-def _health(faulty: bool) -> Health:
+def _health(key: int) -> Health:
+    faulty = key % FAULTY_EVERY == 0
     names = ("adapter", "ecu", "gps", "storage", "coach", "supply", "heat")
     checks = [SentCheck(name, "fail" if faulty and name == "gps" else "ok", "as it was last time") for name in names]
     return Health(
         version=version("softpedal"),
         fault_codes=["P0401"] if faulty else [],
-        free_bytes=20 * 10**9,
+        free_bytes=20 * 10**9 + 1000 * key,
         trial_revision=0,
         diagnosis=Diagnosis(checks),
         software=SoftwareReport(python="3.13", machine="aarch64"),
@@ -90,18 +91,20 @@ def _health(faulty: bool) -> Health:
     )
 
 
-def multiply(home: Path, vehicles: int, without: Iterable[str] = ()) -> None:
+def multiply(home: Path, vehicles: int, without: Iterable[str] = ("passes", "data_files", "pools")) -> None:
     """Copies each vehicle's rows until there are so many. The copies have drivers and units of their own.
 
-    They have no samples, and no rows in the tables `without`.
+    They share its samples, and have no rows in the tables `without`.
     """
     with Catalogue(home) as catalogue, catalogue.transaction():
         run = catalogue.db.execute
-        count, step = run("SELECT count(*), max(key) FROM vehicles").fetchone()
         run("CREATE TEMP TABLE copies (original INTEGER, times INTEGER)")
         keys = list(catalogue.vehicle_ids())
+        count, step = len(keys), max(keys)
         copies = [(keys[number % count], number // count) for number in range(count, vehicles)]
         catalogue.db.conn.executemany("INSERT INTO copies VALUES (?, ?)", copies)
+        for key, times in copies:
+            (home / "samples" / str(key + times * step)).symlink_to(str(key))
         run("PRAGMA defer_foreign_keys = ON")
         run("PRAGMA cache_size = -1000000")
         for table in catalogue.db.tables:
@@ -111,5 +114,7 @@ def multiply(home: Path, vehicles: int, without: Iterable[str] = ()) -> None:
                 changed = numbered | {owner: f"{owner} + times * {step}", "driver": "driver || '-' || times"}
                 if table.name in ("vehicles", "units", "unit_fills"):
                     changed["id"] = "id || '-' || times"
+                if table.name == "units":
+                    changed["health"] = "json_set(health, '$.free_bytes', json_extract(health, '$.free_bytes') + times)"
                 values = ", ".join(changed.get(name, f'"{name}"') for name in table.columns_dict)
                 run(f"INSERT INTO {table.name} SELECT {values} FROM copies JOIN {table.name} ON {owner} = original")
