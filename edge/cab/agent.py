@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Protocol
 
@@ -61,7 +61,7 @@ class Agent:
         controls.shifts.shift = recorder.shift
         self._obd_quiet_s = self._gps_quiet_s = LOST_AFTER_S
         self.seen = Seen()
-        self._moved = self._moving = self._has_driven = self._obd_disbelieved = False
+        self._moved = self._has_driven = self._obd_disbelieved = False
         self._shown_kind: object = None
         self._shown_since_s = 0.0
 
@@ -107,13 +107,12 @@ class Agent:
         if disbelieved and not self._obd_disbelieved:
             log.warning("GPS contradicts the OBD speed, so GPS is used. Check the adapter.")
         self._obd_disbelieved = disbelieved
-        checks = self._checks()
         now = {name: column.item() for name, column in (values or readings).items()}
-        self._moving = values is not None and now["speed_kmh"] >= GPS_MOVING_KMH
-        self.seen = Seen(checks, self._moving or (values is not None and now["rpm"] > 0))
+        in_trip = values is not None
+        self.seen = self._see(in_trip and now["speed_kmh"] >= GPS_MOVING_KMH, in_trip and now["rpm"] > 0)
         timed = anchor.source == "gps" or is_synchronised()
         night = self._dashboard.night(now, anchor.utc_at(monotonic_s) if timed else None)
-        view, standing = self._view(now, checks), values is None or now["speed_kmh"] < 1
+        view, standing = self._view(now, self.seen.checks), values is None or now["speed_kmh"] < 1
         self._take_keys(anchor, monotonic_s, standing, now["coolant_c"])
         self._controls.sound(view)
         prompt = self._controls.prompt(self._live.driver) if standing else ()
@@ -129,18 +128,25 @@ class Agent:
             self._shown_kind, self._shown_since_s = kind, monotonic_s
         return int(monotonic_s - self._shown_since_s)
 
-    def pulse(self) -> str:
-        """The tick, and the words by which the updater judges a new version and knows when the vehicle is parked."""
+    def _see(self, moving: bool, engine_runs: bool) -> Seen:
+        obd, gps = self._obd, self._gps
         holds = {
-            probation.ADAPTER: self._obd and self._obd.status in ("ok", "no car"),
+            probation.ADAPTER: obd and obd.status in ("ok", "no car"),
             probation.ECU: self._obd_quiet_s < LOST_AFTER_S,
-            probation.GPSD: self._gps and self._gps.status in ("ok", "no fix"),
+            probation.GPSD: gps and gps.status in ("ok", "no fix"),
             probation.GPS: self._gps_quiet_s < LOST_AFTER_S,
             probation.STORAGE: self._recorder.is_saving,
             probation.TRIP: self._live.open,
-            probation.MOVING: self._moving,
+            probation.MOVING: moving,
         }
-        return " ".join([f"{self._recorder.monotonic_s:.0f}", *(word for word, is_so in holds.items() if is_so)])
+        self._recorder.sensor_checks = of_obd(obd.status, obd.findings) if obd else of_obd(None)
+        receiver = of_gps(gps.status, gps.problem) if gps else of_gps(None, "")
+        checks = [*self._recorder.sensor_checks, receiver, *self._recorder.own_checks]
+        return Seen(checks, moving or engine_runs, [word for word, is_so in holds.items() if is_so])
+
+    def pulse(self) -> str:
+        """What systemd is told of the newest tick."""
+        return " ".join([f"{self._recorder.monotonic_s:.0f}", *self.seen.words])
 
     def _take_keys(self, anchor: Anchor, monotonic_s: float, standing: bool, coolant_c: float) -> None:
         moment = Moment(anchor.boot, monotonic_s, anchor.utc_at(monotonic_s) if anchor.source == "gps" else None)
@@ -174,13 +180,7 @@ class Agent:
             return old
         return Anchor(self._clock.boot, monotonic_s, utc_s, source)
 
-    def _checks(self) -> list[Check]:
-        obd, gps = self._obd, self._gps
-        self._recorder.sensor_checks = of_obd(obd.status, obd.findings) if obd else of_obd(None)
-        receiver = of_gps(gps.status, gps.problem) if gps else of_gps(None, "")
-        return [*self._recorder.sensor_checks, receiver, *self._recorder.own_checks]
-
-    def _view(self, values: dict[str, float], checks: list[Check]) -> View:
+    def _view(self, values: dict[str, float], checks: Sequence[Check]) -> View:
         current, trips = self._live.open, self._live.trips
         if current:
             self._moved = self._moved or values["speed_kmh"] >= UNDER_WAY_KMH
@@ -227,6 +227,6 @@ def _why_silent(until_day: str | None) -> tuple[str]:
     return (f"Silent for a fuel trial until {until_day}" if until_day else "Silent by this unit's settings",)
 
 
-def _faults_of_parked(checks: list[Check]) -> tuple[str, ...]:
+def _faults_of_parked(checks: Sequence[Check]) -> tuple[str, ...]:
     # A car that has been switched off does not answer, and that is no fault.
     return faults([check for check in checks if check != NO_ECU])

@@ -1,5 +1,6 @@
 """The state of each part of a unit, and what to do about a fault. `doctor` and the screen both tell it."""
 
+from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
@@ -216,5 +217,5 @@ def in_a_line(check: Check) -> str:
     return f"{check.name.upper()} {'FAULT: ' + told if told else 'ok' if check.status == 'ok' else '--'}"
 
 
-def faults(checks: list[Check]) -> tuple[str, ...]:
+def faults(checks: Iterable[Check]) -> tuple[str, ...]:
     return tuple(in_a_line(check) for check in checks if check.status == "fail")

@@ -37,6 +37,8 @@ class Seen(NamedTuple):
     checks: Sequence[Check] = ()
     driving: bool = False
     """The engine runs, or the vehicle moves."""
+    words: Sequence[str] = ()
+    """Those by which the updater judges a new version, and knows when the vehicle is parked."""
 
 
 class Watch:

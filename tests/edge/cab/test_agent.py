@@ -1,6 +1,7 @@
 """The loop, the recorder and the store together, on a fake clock and with sensors that replay a script."""
 
 import sqlite3
+from threading import Event
 
 import numpy as np
 import pytest
@@ -174,3 +175,15 @@ def test_the_pulse_tells_the_updater_what_works_and_whether_a_trip_is_under_way(
     assert cab.agent.pulse().split()[1:] == ["adapter", "ecu", "trip", "moving"]
     cab.feed(STANDING, KEY_OFF)
     assert cab.agent.pulse().split()[1:] == ["adapter"]
+
+
+def test_a_second_is_saved_though_its_tick_hangs_before_asking(unit, monkeypatch):
+    monkeypatch.setattr("edge.cab.recorder.UNASKED_FLUSH_S", 0.01)
+    cab, saved = unit(), Event()
+    cab.feed(DRIVING)
+    cab.agent.tick(cab.clock.now + 1)
+    cab.recorder.notices.refresh = lambda _: saved.set()
+    cab.recorder.start()
+    assert saved.wait(30)
+    assert with_store(cab.folder, Store.position)[1] == 41
+    cab.recorder.stop()
