@@ -13,7 +13,7 @@ from edge.cab.dashboard import LOST_AFTER_S, Dashboard, lost_signs
 from edge.cab.live import Live
 from edge.cab.recorder import Recorder
 from edge.cab.shift import Moment
-from edge.core.readings import Columns, believable
+from edge.core.readings import Columns, as_floats, believable_second
 from edge.core.trip import Anchor, ClockSource
 from edge.health.verdict import NO_ECU, Check, faults, in_a_line, of_gps, of_obd
 from edge.health.watch import Seen
@@ -80,7 +80,7 @@ class Agent:
             missed = int(self._clock.monotonic() - due)
             # Seconds lost to a stall are recorded as missing. PARKED_AFTER_S of them end any trip, so that is enough.
             for second in range(due, due + min(missed, PARKED_AFTER_S)):
-                self._advance(believable({}, 1), second)
+                self._advance(believable_second({}), second)
             due += max(missed, 0)
             self.tick(due)
             alive()
@@ -92,7 +92,7 @@ class Agent:
     def tick(self, monotonic_s: float) -> None:
         from_obd = self._obd.take() if self._obd else {}
         from_gps = self._gps.take() if self._gps else {}
-        readings = believable(from_obd | from_gps, 1)
+        readings = believable_second(from_obd | from_gps)
         self._obd_quiet_s = 0 if from_obd.keys() & {"obd_speed_kmh", "rpm", "battery_a"} else self._obd_quiet_s + 1
         self._gps_quiet_s = 0 if from_gps else self._gps_quiet_s + 1
         if self._obd:
@@ -103,11 +103,11 @@ class Agent:
         self._recorder.monotonic_s = monotonic_s
         anchor = self._recorder.anchor = self._anchor()
         values = self._advance(readings, monotonic_s)
-        disbelieved = values is not None and bool(values["obd_disbelieved"][-1])
+        disbelieved = values is not None and bool(values["obd_disbelieved"])
         if disbelieved and not self._obd_disbelieved:
             log.warning("GPS contradicts the OBD speed, so GPS is used. Check the adapter.")
         self._obd_disbelieved = disbelieved
-        now = {name: column.item() for name, column in (values or readings).items()}
+        now = values or as_floats(readings)
         in_trip = values is not None
         self.seen = self._see(in_trip and now["speed_kmh"] >= GPS_MOVING_KMH, in_trip and now["rpm"] > 0)
         timed = anchor.source == "gps" or is_synchronised()
@@ -154,7 +154,7 @@ class Agent:
         self._controls.take_keys(self._live, self._recorder.marks, standing, moment)
         self._recorder.shift = self._controls.shifts.shift
 
-    def _advance(self, readings: Columns, monotonic_s: float) -> Columns | None:
+    def _advance(self, readings: Columns, monotonic_s: float) -> dict[str, float] | None:
         before, self._live.calibrations = self._live.open, self._recorder.calibrations
         self._live.roads = self._recorder.roads
         self._live.follow_trial(self._recorder.silent_until)

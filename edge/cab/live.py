@@ -9,7 +9,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from edge.core.calibration import Calibration
-from edge.core.readings import Array, Columns, from_matrix, take, to_matrix
+from edge.core.readings import Array, Columns, as_floats, from_matrix, to_matrix
+from edge.core.series import known
 from edge.core.trip import MOVED_KM, Profile, Setup, Trip
 from edge.core.vehicle import FuelType, PowertrainEvidence, Specs, resolve_vehicle
 from edge.inference.runtime import Models
@@ -54,6 +55,7 @@ class Live:
         """The day on which a trial's silence ends. None if there is none, or the unit will stay silent anyway."""
         self._settings, self.bundles, self._profiles, self._new_id = settings, bundles, profiles, new_id
         self._derived_by: Models | None = None
+        self._facts: tuple[object, ...] = ()
         self.trips = deque(trips, REMEMBERED_TRIPS)
         """The finished trips in which the vehicle moved, oldest first."""
         self._next_driver: str | None = None
@@ -106,30 +108,30 @@ class Live:
         elif name != self.open.trip.driver:
             self.open.trip = replace(self.open.trip, driver=name)
 
-    def step(self, readings: Columns, car: CarFacts, monotonic_s: float) -> Columns | None:
+    def step(self, second: Columns, car: CarFacts, monotonic_s: float) -> dict[str, float] | None:
         """This second's values, or None between trips."""
-        self._cut, cut = cuts.step(self._cut, readings)
-        if not cut["trip_s"][0]:
+        self._cut, cut = cuts.step(self._cut, second)
+        if not cut["trip_s"]:
             self.finish()
             return None
         if self.open is None:
             self._votes, self._by_signals = [0, 0], None
             trip = Trip(self._new_id(), "live", "", Setup(), monotonic_s=monotonic_s, driver=self._next_driver)
             self.open, self._next_driver = OpenTrip(trip), None
-        self.open.rows.append(to_matrix(readings)[0])
-        self._gather_evidence(self.open.rows)
-        values = self.bundles.run(partial(self._derive, self.open, readings, car))
-        self._km = values["trip_km"][-1]
-        if vote := values["diesel_vote"][-1]:
-            self._votes[int(vote < 0)] += 1
+        self.open.rows.append(to_matrix(second))
+        self._gather_evidence(self.open.rows, metered=bool(known(second["battery_a"])))
+        values = self.bundles.run(partial(self._derive, self.open, second, car))
+        self._km = values["trip_km"]
+        if vote := values["diesel_vote"]:
+            self._votes[vote < 0] += 1
             self._by_signals = fuel_type.verdict(*self._votes) or self._by_signals
-        return values if len(values["rpm"]) == 1 else take(values, slice(-1, None))
+        return values
 
     def finish(self) -> None:
         current, self.open = self.open, None
         if current is None:
             return
-        current.ended = True
+        current.ended, self._facts = True, ()
         readings = from_matrix(np.array(current.rows))
         if closed := self.bundles.run(partial(journal.as_if_closed, current.trip, readings, roads=self.roads)):
             trip, values = closed
@@ -138,21 +140,28 @@ class Live:
             if values["trip_km"][-1] >= MOVED_KM:
                 self.trips.append(trip)
 
-    def _gather_evidence(self, rows: list[Array]) -> None:
-        """The first stretch is read every second, so that an electric car is known as soon as its battery is read."""
-        if len(rows) <= STRETCH_S:
-            self._evidence = powertrain.evidence_of(from_matrix(np.array(rows)))
-        elif len(rows) % STRETCH_S == 0:
-            self._evidence += powertrain.evidence_of(from_matrix(np.array(rows[-STRETCH_S:])))
+    def _gather_evidence(self, rows: list[Array], metered: bool) -> None:
+        """With a battery, the first stretch is read every second, so that an electric car is known at once."""
+        if len(rows) == 1:
+            self._evidence = PowertrainEvidence()
+        if len(rows) % STRETCH_S == 0 or (metered and len(rows) < STRETCH_S):
+            before = self._evidence if len(rows) > STRETCH_S else PowertrainEvidence()
+            self._evidence = before + powertrain.evidence_of(from_matrix(np.array(rows[-STRETCH_S:])))
 
-    def _derive(self, current: OpenTrip, readings: Columns, car: CarFacts, models: Models) -> Columns:
-        trip = self._with_latest_facts(current.trip, car, models)
-        if trip != current.trip or len(current.rows) == 1 or models is not self._derived_by:
-            # A new VIN, fuel type or bundle applies to the whole trip, so it is derived again from its start.
-            current.trip, self._state, self._derived_by = trip, pipeline.start(trip.setup), models
-            readings = from_matrix(np.array(current.rows))
-        self._state, values = pipeline.step(self._state, readings, trip.setup, models, self.roads)
-        return values
+    def _derive(self, current: OpenTrip, second: Columns, car: CarFacts, models: Models) -> dict[str, float]:
+        step = partial(pipeline.step, for_screen=True)
+        # All that `_with_latest_facts` reads and that can change during a trip.
+        facts = current.trip, car, models, self.bundles.moved, self._by_signals, self._evidence, self.calibrations
+        if facts != self._facts:
+            trip = self._with_latest_facts(current.trip, car, models)
+            if trip != current.trip or len(current.rows) == 1 or models is not self._derived_by:
+                # A new VIN, fuel type or bundle applies to the whole trip, so it is derived again from its start.
+                current.trip, self._state, self._derived_by = trip, pipeline.start(trip.setup), models
+                if earlier := current.rows[:-1]:
+                    self._state = step(self._state, from_matrix(np.array(earlier)), trip.setup, models, self.roads)[0]
+            self._facts = facts
+        self._state, values = step(self._state, second, current.trip.setup, models, self.roads)
+        return as_floats(values)
 
     def _with_latest_facts(self, trip: Trip, car: CarFacts, models: Models) -> Trip:
         vehicle_id = car.vin or trip.vehicle_id

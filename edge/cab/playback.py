@@ -25,7 +25,7 @@ def frames(
     dashboard = Dashboard(night)
     # A sensor that the log never had is not lost.
     obd_quiet_s, gps_quiet_s = (
-        np.nan_to_num(hold(Last(), np.fmax(values[one], values[other]))[1].ages_s[1:], posinf=0).tolist()
+        np.nan_to_num(hold(Last(), np.fmax(values[one], values[other]))[1].age_s, posinf=0).tolist()
         for one, other in (("obd_speed_kmh", "rpm"), ("gps_speed_kmh", "lat"))
     )
     dark = False

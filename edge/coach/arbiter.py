@@ -6,6 +6,7 @@ import numpy as np
 
 from edge.coach.cues import CUES, Wanted
 from edge.core.readings import Array
+from edge.core.series import each, series_like
 
 # A cue that goes stale sooner still stays for the second of these, as a flash would only distract.
 SHOW_S, LEAST_SHOW_S = 5, 2
@@ -27,17 +28,17 @@ class CueHistory(NamedTuple):
 class ArbiterState(NamedTuple):
     second: int = 0
     showing: int | None = None
+    latest: int = 0
     histories: tuple[CueHistory, ...] = (CueHistory(),) * len(CUES)
 
 
 def step(state: ArbiterState, wanted: Wanted) -> tuple[ArbiterState, Array]:
     """The cue shown in each second, as an index into CUES, or NaN for none."""
-    showing, histories = state.showing, list(state.histories)
-    latest = max(range(len(CUES)), key=lambda cue: histories[cue].given_at)
-    shown = np.full(len(wanted.barred), np.nan)
+    showing, latest, histories = state.showing, state.latest, list(state.histories)
+    shown = [np.nan] * wanted.barred.size
     # One bit for each cue, as this loop runs for every second of a trip.
-    bits = (_BITS @ np.array((wanted.cues, wanted.stale, wanted.urgent))).tolist()
-    for row, (wanted_bits, stale, urgent, barred) in enumerate(zip(*bits, wanted.barred.tolist(), strict=True)):
+    bits = [each(_BITS @ masks) for masks in (wanted.cues, wanted.stale, wanted.urgent)]
+    for row, (wanted_bits, stale, urgent, barred) in enumerate(zip(*bits, each(wanted.barred), strict=True)):
         now = state.second + row
         age = now - histories[latest].given_at
         if showing is not None and (barred or age >= (LEAST_SHOW_S if stale >> showing & 1 else SHOW_S)):
@@ -54,4 +55,4 @@ def step(state: ArbiterState, wanted: Wanted) -> tuple[ArbiterState, Array]:
                     break
         if showing is not None:
             shown[row] = showing
-    return ArbiterState(state.second + len(shown), showing, tuple(histories)), shown
+    return ArbiterState(state.second + len(shown), showing, latest, tuple(histories)), series_like(wanted.barred, shown)

@@ -4,9 +4,9 @@ import numpy as np
 
 from edge.core.measures import KMH_PER_MS
 from edge.core.readings import Array, Columns
+from edge.core.series import anywhere, clip, fmin, full_like, maximum, minimum, or_else
 from edge.core.vehicle import Vehicle
 from edge.signals import style
-from edge.signals.history import or_else
 
 # The joules braked away per kg and metre at each pace, which one Ann Arbor trip in seven stays under.
 PACES_KMH, BRAKED_MS2 = (10, 30, 50, 70, 90, 110), (0.052, 0.048, 0.044, 0.032, 0.018, 0.005)
@@ -35,20 +35,23 @@ def braked_w_per_kg(values: Columns) -> Array:
 def cruise_kmh(values: Columns, vehicle: Vehicle) -> Array:
     """The speed above which they do not cruise here."""
     thrifty = style.norms(vehicle).thrifty_kmh
-    if not (values["speed_kmh"] > LEAST_CRUISE_KMH).any():
-        return np.full(len(values["speed_kmh"]), thrifty)
+    if not anywhere(values["speed_kmh"] > LEAST_CRUISE_KMH):
+        return full_like(values["speed_kmh"], thrifty)
     own, fleet = (_below_mean(values, f"{whose}_kmh", SPEED_SPREADS) for whose in ("own", "fleet"))
-    known = np.fmin(_by_passes(values, thrifty, np.minimum(own, thrifty), fleet), values["limit_kmh"])
-    return np.minimum(np.maximum(known, LEAST_CRUISE_KMH), thrifty + MOST_ABOVE_THRIFTY_KMH)
+    known = fmin(_by_passes(values, thrifty, minimum(own, thrifty), fleet), values["limit_kmh"])
+    return clip(known, LEAST_CRUISE_KMH, thrifty + MOST_ABOVE_THRIFTY_KMH)
 
 
 def _below_mean(values: Columns, field: str, spreads: float) -> Array:
     mean = values[field]
-    return np.maximum(mean - spreads * np.sqrt(np.maximum(values[f"{field}_squared"] - mean**2, 0)), 0)
+    return maximum(mean - spreads * np.sqrt(maximum(values[f"{field}_squared"] - mean**2, 0)), 0)
 
 
 def _by_passes(values: Columns, by_kind: Array | float, own: Array, fleet: Array) -> Array:
     """The fleet's value, or else the vehicle's own, each trusted as far as its passes allow."""
-    for value, passes in ((own, values["own_passes"]), (fleet, values["fleet_passes"])):
-        by_kind = by_kind + (value - by_kind) * passes / (passes + EVEN_PASSES)
-    return np.asarray(by_kind)
+
+    def towards(value: Array, passes: Array, before: Array | float) -> Array:
+        blended: Array = before + (value - before) * passes / (passes + EVEN_PASSES)
+        return blended
+
+    return towards(fleet, values["fleet_passes"], towards(own, values["own_passes"], by_kind))

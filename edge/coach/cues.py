@@ -1,5 +1,7 @@
 """The cues, and the seconds in which each applies."""
 
+from functools import reduce
+from operator import or_
 from typing import NamedTuple
 
 import numpy as np
@@ -9,9 +11,10 @@ from edge.coach.losses import LONG_IDLE_S
 from edge.coach.shifting import ArrowState
 from edge.core.measures import KMH_PER_MS
 from edge.core.readings import Array, Columns, Mask
+from edge.core.series import anywhere, fmax, known, maximum, minimum, newest, where
 from edge.core.vehicle import Vehicle
 from edge.signals import style
-from edge.signals.history import Last, Windows, empty_tails, hold, running_sum
+from edge.signals.history import Counts, Last, Windows, empty_tails, highest, hold, lowest, no_flags, running_sum, total
 
 
 class Cue(NamedTuple):
@@ -59,13 +62,14 @@ COLD_C = 50.0
 # After this long, STOP IDLING is urgent.
 PARKED_IDLE_S = 600
 PRAISE_AFTER_S, PRAISE_GRADE = 300, 75.0
-_NO_TAILS = empty_tails(pull=PULL_AFTER_S, speed=SPEED_AFTER_S, racing=SPEED_AFTER_S, unsettled=SETTLED_S)
-_NO_TAILS |= empty_tails(brake=AFTERWARDS_S, corner=AFTERWARDS_S, sign=WARNED_S + 2 * AFTERWARDS_S, cruise=WANDER_S)
-_NO_TAILS |= empty_tails(settling=SETTLED_S + 1)
+_NO_TAILS = empty_tails(speed=SPEED_AFTER_S, cruise=WANDER_S, settling=SETTLED_S + 1)
+_NO_FLAGS = no_flags(pull=PULL_AFTER_S, racing=SPEED_AFTER_S, unsettled=SETTLED_S)
+_NO_FLAGS |= no_flags(brake=AFTERWARDS_S, corner=AFTERWARDS_S, sign=WARNED_S + 2 * AFTERWARDS_S)
 
 
 class CueState(NamedTuple):
     tails: Columns = _NO_TAILS
+    flags: dict[str, bytes] = _NO_FLAGS
     judged_s: float = 0.0
     last_criticised_at: Last = Last(0.0, 0.0)
     arrow: ArrowState = ArrowState()
@@ -84,29 +88,29 @@ class Wanted(NamedTuple):
 
 def step(state: CueState, values: Columns, vehicle: Vehicle) -> tuple[CueState, Wanted, Array]:
     """Also gives the arrow: 1 for a shift up, -1 for one down, and else 0."""
-    recent, norms = Windows(state.tails), style.norms(vehicle)
-    speed, accel, turning = values["speed_kmh"], values["accel_ms2"], np.abs(values["lateral_ms2"])
+    recent, count, norms = Windows(state.tails), Counts(state.flags), style.norms(vehicle)
+    speed, accel, turning = values["speed_kmh"], values["accel_ms2"], abs(values["lateral_ms2"])
     barred = (accel < -BUSY_MS2) | (turning > BUSY_MS2) | (values["excused"] + values["lift"] > 0)
-    lost_kmh = recent("settling", speed)[:, 0] - speed
+    lost_kmh = recent("settling", speed)[0] - speed
     slowing = (values["smooth_accel_ms2"] < -SLOWING_MS2) | (lost_kmh > SLOWING_KMH)
-    settled = (recent.count("unsettled", slowing | barred) == 0) & ~(turning > TURNING_MS2)
+    settled = (count("unsettled", slowing | barred) == 0) & ~(turning > TURNING_MS2)
     arrow_state, arrow, shift_due = shifting.arrow(state.arrow, values, vehicle, settled, barred)
 
     modelled = values["demand_lph"] > 0
     brisk = (accel > BRISK_MS2 * norms.share_of_g) & (accel * speed / KMH_PER_MS > BRISK_W_KG * norms.share_of_g)
     revving = (values["lost_hard_pull"] > PULL_SAVING * values["demand_lph"]) & (values["excess_rpm"] > 0)
-    pulling = recent.count("pull", (brisk | revving) & modelled & (accel > EASED_MS2)) == PULL_AFTER_S
+    pulling = count("pull", (brisk | revving) & modelled & (accel > EASED_MS2)) == PULL_AFTER_S
     pushing = pulling | (values["harsh_start"] + values["harsh_revs"] > 0)
     eased = ~(accel > EASED_MS2) & (values["harsh_revs"] == 0)
-    cold = (values["coolant_c"] < COLD_C) & (not vehicle.drivetrain.has_motor)
+    cold = (values["coolant_c"] < COLD_C) & np.bool_(not vehicle.drivetrain.has_motor)
 
     fast = speed >= norms.thrifty_kmh + SPEED_MARGIN_KMH
     spare_lph = values["lost_speed"] - SPEED_SAVING * values["demand_lph"]
-    wasting = recent("speed", np.where(fast, spare_lph, np.nan)).sum(axis=1) > 0
-    excess_kmh = np.fmax(values["excess_kmh"], speed - norms.fast_kmh)
-    racing = recent.count("racing", excess_kmh > RACING_MARGIN_KMH) == SPEED_AFTER_S
-    cruise = recent("cruise", np.where((speed >= OPEN_ROAD_KMH) & ~barred, speed, np.nan))
-    braked = (recent.count("brake", values["harsh_brake"] > 0) > 0) & (recent.count("sign", values["lift"] > 0) == 0)
+    wasting = total(recent("speed", where(fast, spare_lph, np.nan))) > 0
+    excess_kmh = fmax(values["excess_kmh"], speed - norms.fast_kmh)
+    racing = count("racing", excess_kmh > RACING_MARGIN_KMH) == SPEED_AFTER_S
+    cruise = recent("cruise", where((speed >= OPEN_ROAD_KMH) & ~barred, speed, np.nan))
+    braked = (count("brake", values["harsh_brake"] > 0) > 0) & (count("sign", values["lift"] > 0) == 0)
     wanted = {
         "shift_down": shift_due < 0,
         "cold_engine": pushing & cold,
@@ -114,14 +118,14 @@ def step(state: CueState, values: Columns, vehicle: Vehicle) -> tuple[CueState, 
         "ease_off": pushing & ~cold,
         "look_ahead": braked,
         "shift_up": shift_due > 0,
-        "slow_for_bends": recent.count("corner", values["harsh_corner"] > 0) > 0,
+        "slow_for_bends": count("corner", values["harsh_corner"] > 0) > 0,
         "hold_speed": (_wanders(cruise) & modelled) | (values["harsh_fluctuation"] > 0),
         "stop_idling": values["idle_s"] >= LONG_IDLE_S,
     }
     judged_s = running_sum(state.judged_s, values["judged"])
-    criticised = np.any(list(wanted.values()), axis=0)
-    last_criticised_at, criticised_at = hold(state.last_criticised_at, np.where(criticised, judged_s, np.nan))
-    earned = (judged_s - criticised_at.values[1:] >= PRAISE_AFTER_S) & (values["grade"] >= PRAISE_GRADE)
+    criticised = reduce(or_, wanted.values())
+    last_criticised_at, criticised_at = hold(state.last_criticised_at, where(criticised, judged_s, np.nan))
+    earned = (judged_s - criticised_at.value >= PRAISE_AFTER_S) & (values["grade"] >= PRAISE_GRADE)
     wanted["well_done"] = earned & (values["judged"] > 0)
 
     stale = {
@@ -135,17 +139,20 @@ def step(state: CueState, values: Columns, vehicle: Vehicle) -> tuple[CueState, 
         "stop_idling": values["idle_s"] == 0,
     }
     urgent = {"slow_down": racing, "stop_idling": values["idle_s"] >= PARKED_IDLE_S}
-    never = np.zeros(len(speed), bool)
+    never = speed > np.inf
     wanted_rows, stale_rows, urgent_rows = (
         np.array([masks.get(cue.key, never) for cue in CUES]) for masks in (wanted, stale, urgent)
     )
-    state = CueState(recent.tails, judged_s[-1], last_criticised_at, arrow_state)
+    state = CueState(recent.tails, count.tails, newest(judged_s), last_criticised_at, arrow_state)
     return state, Wanted(wanted_rows & ~stale_rows & settled, stale_rows, urgent_rows, barred), arrow
 
 
 def _wanders(speeds: Array) -> Mask:
     """Whether each window of speeds has two swings or more. Steps of 4 s leave out the flicker of whole km/h."""
-    changes = speeds[:, 7::4] - speeds[:, 3:-4:4]
-    gained, lost = np.maximum(changes, 0).sum(axis=1), np.maximum(-changes, 0).sum(axis=1)
+    # A window with a second off the open road has none.
+    if not anywhere(whole := known(total(speeds))):
+        return whole
+    changes = speeds[7::4] - speeds[3:-4:4]
+    gained, lost = total(maximum(changes, 0)), total(maximum(-changes, 0))
     # One dip, as for a bend or a slower vehicle, moves the speed by no more than twice its range.
-    return np.asarray((np.minimum(gained, lost) >= WANDER_KMH) & (gained + lost > 2 * np.ptp(speeds, axis=1)))
+    return (minimum(gained, lost) >= WANDER_KMH) & (gained + lost > 2 * (highest(speeds) - lowest(speeds)))

@@ -1,10 +1,12 @@
 """Harsh driving: seconds that the style model finds unusual and that pass a physical floor, merged into events."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from edge.core.readings import Array, Columns
+from edge.core.series import anywhere, as_number, full_like, series_like, where
 from edge.core.trip import Event
 from edge.core.vehicle import Vehicle
 from edge.inference.runtime import Model
@@ -31,7 +33,6 @@ KINDS = {
     "speed": Kind("excess_kmh", 8.0, 60),
     "revs": Kind("excess_rpm", 1100.0, 10),
 }
-_START, _SPEED = map(list(KINDS).index, ("start", "speed"))
 _BY_WEIGHT = ("start", "brake", "corner")
 # `excess_kmh` starts at the speed limit of easy driving. Without this, each km/h would add a tenth to severity.
 _SEVERITY_OFFSET = {"speed": 20.0}
@@ -43,16 +44,21 @@ LEAD_UP_S = 4
 _READINGS = {"excess_kmh": "speed_kmh", "excess_rpm": "rpm", "excess_load_pct": "load_pct"}
 
 
+class OpenEvent(NamedTuple):
+    newest_second: float = -np.inf
+    peak_severity: float = 0.0
+
+
 class EventState(NamedTuple):
     second: int = 0
-    open: tuple[tuple[float, float], ...] = ((-np.inf, 0.0),) * len(KINDS)
-    """For each kind, the newest harsh second and the peak severity of its event."""
+    open: tuple[OpenEvent, ...] = (OpenEvent(),) * len(KINDS)
     emergency: Last = Last()
 
 
-def floors(vehicle: Vehicle) -> Array:
+@lru_cache(64)
+def floors(vehicle: Vehicle) -> tuple[float, ...]:
     share = style.norms(vehicle).share_of_g
-    return np.array([kind.floor * (share if name in _BY_WEIGHT else 1) for name, kind in KINDS.items()])
+    return tuple(kind.floor * (share if name in _BY_WEIGHT else 1) for name, kind in KINDS.items())
 
 
 def emergency_ms2(vehicle: Vehicle) -> float:
@@ -61,35 +67,42 @@ def emergency_ms2(vehicle: Vehicle) -> float:
 
 def step(state: EventState, values: Columns, vehicle: Vehicle, threshold: float) -> tuple[EventState, Columns]:
     """`harsh_KIND` is a second's severity, or 0. `opens_KIND` marks the first second of each event."""
-    offsets = np.array([_SEVERITY_OFFSET.get(name, 0.0) for name in KINDS])
-    features = np.array([values[kind.feature] for kind in KINDS.values()]).T
-    least = floors(vehicle)
-    harsh = (features + offsets) / (least + offsets)
-    # A speed reading is late to leave zero and then catches up, so a start must stay harsh for a third second.
-    harsh[:, _START] *= values["mean_accel_ms2"] >= least[_START]
-    unusual = (values["anomaly"] >= threshold)[:, None].repeat(len(KINDS), axis=1)
-    # Breaking a known limit counts however usual it is.
-    unusual[:, _SPEED] |= values["judged_limit_kmh"] > 0
-    harsh = np.where((harsh >= 1) & unusual, harsh, 0.0)
-    opens, worsening = np.zeros(harsh.shape), np.zeros(len(harsh))
-    current, merge_s = list(state.open), [kind.merge_s for kind in KINDS.values()]
-    for row, kind in np.argwhere(harsh).tolist():
-        last, peak = current[kind]
-        if state.second + row - last > merge_s[kind]:
-            opens[row, kind], peak = 1, 1.0
-        worsening[row] += max(harsh[row, kind] - peak, 0)
-        current[kind] = state.second + row, max(peak, harsh[row, kind])
+    unusual, none = values["anomaly"] >= threshold, full_like(values["anomaly"], 0)
+    found, current = {"events_opened": none, "events_worsening": none}, []
+    for (name, kind), floor, event in zip(KINDS.items(), floors(vehicle), state.open, strict=True):
+        offset = _SEVERITY_OFFSET.get(name, 0.0)
+        severity = (values[kind.feature] + offset) / (floor + offset)
+        # Breaking a known limit counts however usual it is.
+        counts = (severity >= 1) & (unusual | (values["judged_limit_kmh"] > 0) if name == "speed" else unusual)
+        if name == "start":
+            # A speed reading is late to leave zero and then catches up, so a start must stay harsh for a third second.
+            counts &= values["mean_accel_ms2"] >= floor
+        harsh = opens = none
+        if anywhere(counts):
+            harsh = where(counts, severity, 0.0)
+            event, opens, worsening = _merged(event, harsh, state.second, kind.merge_s)
+            found["events_opened"] = found["events_opened"] + opens
+            found["events_worsening"] = found["events_worsening"] + worsening
+        found[f"harsh_{name}"], found[f"opens_{name}"] = harsh, opens
+        current.append(event)
 
     emergency = values["braking_ms2"] >= emergency_ms2(vehicle)
-    last_emergency, since = hold(state.emergency, np.where(emergency, 1.0, np.nan))
-    found = {f"harsh_{name}": column for name, column in zip(KINDS, harsh.T, strict=True)}
-    found |= {f"opens_{name}": column for name, column in zip(KINDS, opens.T, strict=True)}
-    return EventState(state.second + len(harsh), tuple(current), last_emergency), found | {
-        "events_opened": opens.sum(axis=1),
-        "events_worsening": worsening,
-        "excused": 1.0 * (since.ages_s[1:] <= EXCUSED_S),
-        "last_emergency_s": np.where(emergency, since.ages_s[:-1], np.nan),
-    }
+    last_emergency, since = hold(state.emergency, where(emergency, 1.0, np.nan))
+    found["excused"] = as_number(since.age_s <= EXCUSED_S)
+    found["last_emergency_s"] = where(emergency, since.age_before_s, np.nan)
+    return EventState(state.second + none.size, tuple(current), last_emergency), found
+
+
+def _merged(event: OpenEvent, harsh: Array, first_second: int, merge_s: int) -> tuple[OpenEvent, Array, Array]:
+    """Marks the seconds that open an event, and gives how much each adds to its event's peak severity."""
+    last, peak = event
+    opens, worsening = np.zeros((2, harsh.size))
+    for row in np.flatnonzero(harsh).tolist():
+        if first_second + row - last > merge_s:
+            opens[row], peak = 1, 1.0
+        worsening[row] = max(harsh.item(row) - peak, 0)
+        last, peak = first_second + row, max(peak, harsh.item(row))
+    return OpenEvent(last, peak), series_like(harsh, opens), series_like(harsh, worsening)
 
 
 def list_events(values: Columns, model: Model) -> list[Event]:

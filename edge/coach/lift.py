@@ -3,14 +3,13 @@
 from math import inf, nan
 from typing import NamedTuple
 
-import numpy as np
-
 from edge.coach import rolling
 from edge.core.readings import Array, Columns
+from edge.core.series import as_number, each, maximum, newest, series_like
 from edge.core.vehicle import Vehicle
 from edge.roads import outlook
 from edge.roads.outlook import Slowdown
-from edge.signals.history import running_sum
+from edge.signals.history import empty_tail, running_least, running_sum, trailing
 from edge.signals.style import EASY_LATERAL_MS2
 
 MIN_KMH = 42.0
@@ -30,6 +29,7 @@ SAVED_UP, EARNED_EVERY_S = 4, 180.0
 LIKELIER = 0.03
 # A sign is ignored if the driver has not lifted by then. After so many in a row, the rest is long, and doubles.
 HEEDED_WITHIN_S, PATIENCE, BACKED_OFF_S, MAX_DOUBLINGS = 6, 5, 240, 2
+_OF_THE_MOMENT = ("pedal_pct", "wheel_kw", "fuel_lph", "lateral_ms2", "excused")
 
 
 class Sign(NamedTuple):
@@ -52,7 +52,7 @@ class Signs(NamedTuple):
 class LiftState(NamedTuple):
     signs: Signs = Signs()
     second: int = 0
-    speeds: Array = np.full(2, nan)
+    speeds: Array = empty_tail(3)
     along_m: float = 0.0
     resting_pct: float = inf
 
@@ -72,34 +72,35 @@ class Moment(NamedTuple):
 def step(state: LiftState, values: Columns, vehicle: Vehicle) -> tuple[LiftState, Columns]:
     """Gives `lift`, `lift_reason` and `signs_ignored`."""
     speed, signs = values["speed_kmh"], state.signs
-    speeds, along = np.concatenate((state.speeds, speed)), running_sum(state.along_m, values["driven_m"])
-    resting = np.fmin.accumulate(np.concatenate(((state.resting_pct,), values["pedal_pct"])))[1:]
-    reasons, ignored = np.full(len(speed), nan), np.full(len(speed), float(signs.ignored))
-    promising = (speed >= MIN_KMH) & (np.maximum(values["own_slowed"], values["fleet_slowed"]) >= LEAST_SHARE)
-    for row, may_raise in enumerate(promising.tolist()):
+    tail, speeds = trailing(state.speeds, speed)
+    along = running_sum(state.along_m, values["driven_m"])
+    resting = running_least(state.resting_pct, values["pedal_pct"])
+    reasons, ignored = [], []
+    promising = (speed >= MIN_KMH) & (maximum(values["own_slowed"], values["fleet_slowed"]) >= LEAST_SHARE)
+    for row, may_raise in enumerate(each(promising)):
         now = state.second + row
         if signs.showing:
             signs = _kept_or_ended(signs, _moment(now, row, values, speeds, along, resting, vehicle), values, row)
-            if not signs.showing:
-                ignored[row:] = signs.ignored
-        elif may_raise and now >= signs.next_at and along[row] >= signs.next_at_m:
+        elif may_raise and now >= signs.next_at and along.item(row) >= signs.next_at_m:
             signs = _raised(signs, _moment(now, row, values, speeds, along, resting, vehicle), values, row, vehicle)
-        if signs.showing:
-            reasons[row] = signs.showing.reason
-    state = LiftState(signs, state.second + len(speed), speeds[-2:].copy(), along[-1], resting[-1])
-    return state, {"lift": 1.0 * (reasons >= 0), "lift_reason": reasons, "signs_ignored": ignored}
+        reasons.append(signs.showing.reason if signs.showing else nan)
+        ignored.append(signs.ignored)
+    state = LiftState(signs, state.second + speed.size, tail, newest(along), newest(resting))
+    reason = series_like(speed, reasons)
+    return state, {"lift": as_number(reason >= 0), "lift_reason": reason, "signs_ignored": series_like(speed, ignored)}
 
 
 def _moment(
     second: int, row: int, values: Columns, speeds: Array, along: Array, resting: Array, vehicle: Vehicle
 ) -> Moment:
-    earlier, before, speed = speeds[row : row + 3].tolist()
+    earlier, before, speed = speeds.reshape(3, -1)[:, row].tolist()
+    pedal_pct, wheel_kw, fuel_lph, lateral_ms2, excused = (values[name].item(row) for name in _OF_THE_MOMENT)
     holding = speed - before > -SLOWING_KMH and speed - earlier > -SLOWING_IN_TWO_KMH
     # Cruise control also leaves the pedal at rest, but then the wheels are driven.
-    released = values["pedal_pct"][row] < resting[row] + RELEASED_PCT and values["wheel_kw"][row] < 0
-    fuel_cut = values["fuel_lph"][row] == 0 and not vehicle.drivetrain.has_motor
-    busy = abs(values["lateral_ms2"][row]) > EASY_LATERAL_MS2 or values["excused"][row] > 0
-    return Moment(second, along[row], speed, speed - before, not holding, released or fuel_cut, busy)
+    released = pedal_pct < resting.item(row) + RELEASED_PCT and wheel_kw < 0
+    fuel_cut = fuel_lph == 0 and not vehicle.drivetrain.has_motor
+    busy = abs(lateral_ms2) > EASY_LATERAL_MS2 or excused > 0
+    return Moment(second, along.item(row), speed, speed - before, not holding, released or fuel_cut, busy)
 
 
 def _raised(signs: Signs, now: Moment, values: Columns, row: int, vehicle: Vehicle) -> Signs:

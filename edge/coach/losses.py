@@ -8,12 +8,13 @@ from edge.coach import better_drivers, revs, shifting
 from edge.coach.events import emergency_ms2
 from edge.coach.revs import RevsState
 from edge.core.measures import KMH_PER_MS
-from edge.core.readings import Array, Columns
+from edge.core.readings import Array, Columns, Mask
+from edge.core.series import anywhere, fmax, fmin, full_like, maximum, minimum, or_else, pick, spread, where
 from edge.core.vehicle import Vehicle
 from edge.inference.fuel import demand_lph
 from edge.inference.runtime import Models
 from edge.signals.braking import braked_w_per_kg
-from edge.signals.history import Last, Windows, empty_tails, hold, or_else
+from edge.signals.history import Last, Windows, empty_tails, hold, total
 from edge.signals.power import ROTATING_MASS, body_of, wheel_kw
 
 HABITS = ("late_lift", "late_shift", "hard_pull", "uneven", "speed", "idling")
@@ -40,6 +41,7 @@ class LossState(NamedTuple):
     tails: Columns = _NO_TAILS
     revs: RevsState = RevsState()
     surge: Last = Last()
+    lph_per_w_kg: float | None = None
 
 
 def step(state: LossState, values: Columns, vehicle: Vehicle, models: Models) -> tuple[LossState, Columns]:
@@ -51,36 +53,31 @@ def step(state: LossState, values: Columns, vehicle: Vehicle, models: Models) ->
     drivetrain, recent = vehicle.drivetrain, Windows(state.tails)
     shiftable = shifting.may_shift_up(values, vehicle)
     revs_state, rpm, calm_rpm = revs.step(state.revs, values, vehicle)
-    eased_rpm = np.where(shiftable, values["upshift_rpm"], calm_rpm)
+    eased_rpm = where(shiftable, values["upshift_rpm"], calm_rpm)
 
     cruise_kmh = better_drivers.cruise_kmh(values, vehicle)
-    speed_share = cruise_kmh / np.fmax(speed, cruise_kmh)
+    speed_share = cruise_kmh / fmax(speed, cruise_kmh)
+    motion = {"speed_kmh": speed, "rpm": rpm, "smooth_accel_ms2": accel, "slope_deg": values["slope_deg"]}
+    now = _demand_lph(models, motion, vehicle)
+    eased = _demand_where(eased_rpm != rpm, motion | {"rpm": eased_rpm}, now, models, vehicle)
     # The slower vehicle speeds up just as often, since the braking habits pay for that.
-    motions = {
-        "speed_kmh": (speed, speed, speed * speed_share),
-        "rpm": (rpm, eased_rpm, eased_rpm * speed_share),
-        "smooth_accel_ms2": (accel,) * 3,
-        "slope_deg": (values["slope_deg"],) * 3,
-    }
-    motion = {name: np.concatenate((*ways, _PROBE[name])) for name, ways in motions.items()}
-    demand = _motor_demand_lph(motion, vehicle) if drivetrain.has_motor else demand_lph(models, motion, vehicle)
-    demand = or_else(demand, 0.0)
-    now, eased, slowed = demand[:-2].reshape(3, -1)
-    lph_per_w_kg = (1 - drivetrain.recovered_braking_share) * (demand[-1] - demand[-2]) / _PROBE_W_KG
+    slower = motion | {"speed_kmh": speed * speed_share, "rpm": eased_rpm * speed_share}
+    slowed = _demand_where(speed_share != 1, slower, eased, models, vehicle)
+    lph_per_w_kg = _lph_per_braked_w_kg(models, vehicle) if state.lph_per_w_kg is None else state.lph_per_w_kg
 
     emergency = (values["excused"] > 0) | (accel <= -emergency_ms2(vehicle))
     # Uphill, gravity does some of the slowing.
     w_per_kg = 1000 * power / body_of(vehicle).mass_kg
-    braked = np.minimum(braked_w_per_kg(speed, accel), np.fmax(-w_per_kg, 0)) * ~emergency
+    braked = minimum(braked_w_per_kg(speed, accel), fmax(-w_per_kg, 0)) * ~emergency
     # Unknown early in a trip, when all speed counts as paid for.
-    paid_share = recent("pulled", np.fmax(w_per_kg, 0)).sum(axis=1) / (recent("braked", braked).sum(axis=1) + 1e-9)
-    wasted = lph_per_w_kg * braked * np.fmin(paid_share, 1)
-    last_surge, surge = hold(state.surge, np.where(accel > SURGE_MS2, 1.0, np.nan))
-    uneven = (values["swing_ms2"] > 0) | (surge.ages_s[1:] <= AFTER_SURGE_S)
-    return LossState(recent.tails, revs_state, last_surge), {
+    paid_share = total(recent("pulled", fmax(w_per_kg, 0))) / (total(recent("braked", braked)) + 1e-9)
+    wasted = lph_per_w_kg * braked * fmin(paid_share, 1)
+    last_surge, surge = hold(state.surge, where(accel > SURGE_MS2, 1.0, np.nan))
+    uneven = (values["swing_ms2"] > 0) | (surge.age_s <= AFTER_SURGE_S)
+    return LossState(recent.tails, revs_state, last_surge, lph_per_w_kg), {
         "demand_lph": now,
-        "recovered_lph": drivetrain.recovered_braking_share * np.fmax(-power, 0) / KWH_PER_LITRE,
-        "braked_lph_per_w_kg": np.full(len(speed), lph_per_w_kg),
+        "recovered_lph": drivetrain.recovered_braking_share * fmax(-power, 0) / KWH_PER_LITRE,
+        "braked_lph_per_w_kg": full_like(speed, lph_per_w_kg),
         "lost_late_lift": wasted * ~uneven,
         "lost_late_shift": (now - eased) * shiftable,
         "lost_hard_pull": (now - eased) * ~shiftable,
@@ -91,9 +88,24 @@ def step(state: LossState, values: Columns, vehicle: Vehicle, models: Models) ->
     }
 
 
-def _motor_demand_lph(motion: Columns, vehicle: Vehicle) -> Array:
+def _demand_lph(models: Models, motion: Columns, vehicle: Vehicle) -> Array:
+    if not vehicle.drivetrain.has_motor:
+        return or_else(demand_lph(models, motion, vehicle), 0.0)
     kw = wheel_kw(motion["speed_kmh"], motion["smooth_accel_ms2"], motion["slope_deg"], body_of(vehicle))
-    return (np.maximum(kw, 0) + ACCESSORIES_KW) / KWH_PER_LITRE
+    return or_else((maximum(kw, 0) + ACCESSORIES_KW) / KWH_PER_LITRE, 0.0)
+
+
+def _demand_where(differs: Mask, motion: Columns, elsewhere: Array, models: Models, vehicle: Vehicle) -> Array:
+    """The demand of a motion that is, in most seconds, the same as one whose demand is known."""
+    if not anywhere(differs):
+        return elsewhere
+    picked = {name: pick(differs, series) for name, series in motion.items()}
+    return spread(differs, _demand_lph(models, picked, vehicle), elsewhere)
+
+
+def _lph_per_braked_w_kg(models: Models, vehicle: Vehicle) -> float:
+    steady, gaining = _demand_lph(models, {name: np.array(both) for name, both in _PROBE.items()}, vehicle).tolist()
+    return float((1 - vehicle.drivetrain.recovered_braking_share) * (gaining - steady) / _PROBE_W_KG)
 
 
 def needless_braking_share(values: Columns) -> float:

@@ -7,9 +7,10 @@ import numpy as np
 from edge.coach import shifting
 from edge.core.measures import KMH_PER_MS
 from edge.core.readings import Array, Columns
+from edge.core.series import fmax, maximum, minimum, newest, or_else, where
 from edge.core.vehicle import USUAL_RPM_AT_KMH, Vehicle
 from edge.signals import style
-from edge.signals.history import empty_tail, or_else, trailing
+from edge.signals.history import empty_tail, lowest, running_most, trailing
 from edge.signals.power import body_of, wheel_kw
 
 # With a manual gearbox, a calm driver gets up to speed below this share of the busy revs.
@@ -37,18 +38,18 @@ def step(state: RevsState, values: Columns, vehicle: Vehicle) -> tuple[RevsState
     if vehicle.drivetrain.has_motor:
         return state, usual, usual
     pulling = values["wheel_kw"] > 0
-    gearing = np.where(pulling & (rpm > IN_GEAR_RPM), speed / np.fmax(rpm, IN_GEAR_RPM), 0.0)
+    gearing = where(pulling & (rpm > IN_GEAR_RPM), speed / fmax(rpm, IN_GEAR_RPM), 0.0)
     tail, gearings = trailing(state.kmh_per_rpm, gearing)
-    top_gearing = np.fmax(np.fmax.accumulate(gearings.min(axis=1)), state.top_kmh_per_rpm)
+    top_gearing = running_most(state.top_kmh_per_rpm, lowest(gearings))
 
-    by_hand = np.maximum(CALM_SHARE_OF_BUSY * style.busy_rpm(vehicle), style.top_gear_rpm(speed, vehicle))
-    calm = np.where(accel > PULLING_MS2, by_hand, np.inf)
-    gentle_kw = wheel_kw(speed, np.minimum(accel, PULLING_MS2), values["slope_deg"], body_of(vehicle))
-    needed = np.maximum(SLIP * speed / top_gearing, gentle_kw / shifting.easy_kw_per_rpm(vehicle))
+    by_hand = maximum(style.top_gear_rpm(speed, vehicle), CALM_SHARE_OF_BUSY * style.busy_rpm(vehicle))
+    calm = where(accel > PULLING_MS2, by_hand, np.inf)
+    gentle_kw = wheel_kw(speed, minimum(accel, PULLING_MS2), values["slope_deg"], body_of(vehicle))
+    needed = maximum(SLIP * speed / top_gearing, gentle_kw / shifting.easy_kw_per_rpm(vehicle))
     # A high load with little to show for it is a hill, a trailer or the wind.
     burdened = (values["load_pct"] > shifting.HEAVY_LOAD_PCT) & (accel < PULLING_MS2)
-    manual = (values["shiftable"] > 0) | (vehicle.gearbox == "manual")
-    by_foot = (accel > HOLDING_MS2) & pulling & ~manual & ~burdened
-    calm = np.where(by_foot, np.minimum(np.maximum(needed, LIGHT_FOOT_RPM), calm), calm)
-    guessed = usual + RPM_PER_W_KG * np.fmax(accel * speed / KMH_PER_MS - LIGHT_FOOT_W_KG, 0)
-    return RevsState(tail, top_gearing[-1]), or_else(rpm, guessed), or_else(np.minimum(rpm, calm), usual)
+    manual = (values["shiftable"] > 0) | np.bool_(vehicle.gearbox == "manual")
+    by_foot = (accel > HOLDING_MS2) & pulling & ~(manual | burdened)
+    calm = where(by_foot, minimum(maximum(needed, LIGHT_FOOT_RPM), calm), calm)
+    guessed = usual + RPM_PER_W_KG * fmax(accel * speed / KMH_PER_MS - LIGHT_FOOT_W_KG, 0)
+    return RevsState(tail, newest(top_gearing)), or_else(rpm, guessed), or_else(minimum(rpm, calm), usual)

@@ -1,8 +1,7 @@
 """Whether it is time to lift off for a slowdown, by how this vehicle rolls."""
 
-import numpy as np
-
 from edge.core.measures import GRAVITY_MS2, KMH_PER_MS
+from edge.core.series import scalar
 from edge.core.vehicle import Vehicle
 from edge.roads.outlook import Slowdown
 from edge.signals.power import ROTATING_MASS, body_of, engine_drag_kw, usual_rpm, wheel_kw
@@ -19,11 +18,11 @@ WORTH_KMH = 30.0
 
 def level_ms2(speed_kmh: float, vehicle: Vehicle) -> float:
     """How fast the vehicle slows on a level road, in gear and with the pedal let go."""
-    body, speed, none = body_of(vehicle), np.array([speed_kmh]), np.zeros(1)
+    body, speed, none = body_of(vehicle), scalar(speed_kmh), scalar(0)
     kw = wheel_kw(speed, none, none, body)
     if not vehicle.drivetrain.has_motor:
         kw += engine_drag_kw(usual_rpm(speed, vehicle), body)
-    newtons = 1000 * float(kw[0]) / (speed_kmh / KMH_PER_MS)
+    newtons = 1000 * float(kw) / (speed_kmh / KMH_PER_MS)
     return newtons / (ROTATING_MASS * body.mass_kg) + vehicle.drivetrain.lift_off_ms2
 
 

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from edge.core.readings import Array, Columns, Mask
+from edge.core.series import where
 from edge.core.vehicle import Vehicle
-from edge.signals.history import Last, Windows, empty_tails, hold
+from edge.signals.history import Last, Windows, empty_tails, highest, hold, lowest
 from edge.signals.power import body_of
 
 # The revs that a higher gear must keep, and those below which pulling hard is lugging.
@@ -37,17 +38,17 @@ def arrow(
     """
     recent = Windows(state.tails)
     # The gear is part of the value, so that a gear change restarts the wait.
-    possible = np.where(barred, 0, may_shift_up(values, vehicle) * values["gear"] - labours(values, vehicle))
+    possible = where(barred, 0, values["gear"] * may_shift_up(values, vehicle) - labours(values, vehicle))
     saves = values["lost_late_shift"] > SHIFT_SAVING * values["demand_lph"]
     fleeting = (values["smooth_accel_ms2"] > ABOUT_TO_SHIFT_MS2) | (values["slope_deg"] > NEARLY_STEEP_DEG)
     called = recent("called", possible)
-    falls_due = (called == called[:, -1:]).all(axis=1) & settled & ((possible < 0) | (saves & ~fleeting))
-    kept = np.where(called[:, -2] == possible, np.nan, 0.0)
-    last_due, held = hold(state.due, np.where(falls_due, np.sign(possible), kept))
-    due = recent("due", held.values[1:])
+    falls_due = (lowest(called) == highest(called)) & settled & ((possible < 0) | (saves & ~fleeting))
+    kept = where(called[-2] == possible, np.nan, 0.0)
+    last_due, held = hold(state.due, where(falls_due, np.sign(possible), kept))
+    due = recent("due", held.value)
     # An arrow that has just appeared stays for a second more, as a flash would only distract.
-    lingering = np.where((np.abs(due[:, 1]) > 0) & (due[:, 1] != due[:, 0]) & ~barred, due[:, 1], due[:, 2])
-    return ArrowState(recent.tails, last_due), lingering, held.values[1:]
+    lingering = where((abs(due[1]) > 0) & (due[1] != due[0]) & ~barred, due[1], due[2])
+    return ArrowState(recent.tails, last_due), lingering, held.value
 
 
 def may_shift_up(values: Columns, vehicle: Vehicle) -> Mask:

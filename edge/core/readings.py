@@ -1,14 +1,17 @@
 """Raw readings: the channels, their believable ranges, and tables of them at one row a second."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[np.floating[Any]]
-Mask = NDArray[np.bool_]
+from edge.core.series import Array as Array
+from edge.core.series import Mask as Mask
+from edge.core.series import anywhere, missing, scalar, where
+
 Columns = dict[str, Array]
+"""A series for each name: a table, or a single second."""
 
 
 class Channel(NamedTuple):
@@ -75,9 +78,7 @@ FUEL_SOURCES = ("ecu", "app", "maf", "map", "model")
 # Hybrids drive with the engine stopped, but not this fast. An electric car, known by its battery, may.
 MAX_ENGINE_OFF_KMH = 160
 
-_LOW, _HIGH, _DECIMALS = np.array(list(CHANNELS.values())).T[:, :, None]
-_SCALE = 10.0**_DECIMALS
-_BLOCK_ROWS = 50_000
+_UNREAD = dict.fromkeys(CHANNELS, scalar(np.nan))
 
 
 def in_range(channel: str, value: float) -> bool:
@@ -93,7 +94,12 @@ def take(columns: Columns, rows: slice | Mask | NDArray[np.intp]) -> Columns:
 
 
 def join(parts: Sequence[Columns]) -> Columns:
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    """Tables, or single seconds, one after the other."""
+    return {name: np.concatenate([part[name] for part in parts], axis=None) for name in parts[0]}
+
+
+def as_floats(second: Columns) -> dict[str, float]:
+    return dict(zip(second, map(float, second.values()), strict=True))
 
 
 def without_positions(readings: Columns) -> Columns:
@@ -110,14 +116,9 @@ def from_matrix(matrix: Array) -> Columns:
 
 
 def believable_given(values: Columns, rows: int) -> Columns:
-    """`believable` for a table of any length: only the channels that were given, and a block of rows at a time."""
-    given: Columns = {name: np.empty(rows) for name in values}
-    for first in range(0, rows, _BLOCK_ROWS):
-        block = slice(first, first + _BLOCK_ROWS)
-        cleaned = believable(take(values, block), min(_BLOCK_ROWS, rows - first))
-        for name, column in given.items():
-            column[block] = cleaned[name]
-    return given
+    """`believable` for only the channels that were given, which keeps a long table small."""
+    cleaned = _cleaned(with_every_channel({}, rows), {name: np.asarray(values[name], float) for name in values})
+    return {name: cleaned[name] for name in values}
 
 
 def with_every_channel(values: Columns, rows: int) -> Columns:
@@ -127,19 +128,31 @@ def with_every_channel(values: Columns, rows: int) -> Columns:
 
 def believable(values: Mapping[str, Array] | Mapping[str, float], rows: int) -> Columns:
     """Every channel, rounded as it is stored, with absent and impossible values missing."""
-    table = np.full((len(CHANNELS), rows), np.nan)
-    readings = dict(zip(CHANNELS, table, strict=True))
-    for name, column in values.items():
-        readings[name][:] = column
+    unread = dict(zip(CHANNELS, np.full((len(CHANNELS), rows), np.nan), strict=True))
+    return _cleaned(unread, {name: np.full(rows, column, float) for name, column in values.items()})
+
+
+def believable_second(values: Mapping[str, float]) -> Columns:
+    """`believable` for a single second, as scalars."""
+    return _cleaned(_UNREAD, {name: scalar(value) for name, value in values.items()})
+
+
+def _cleaned(unread: Columns, given: Columns) -> Columns:
+    readings = unread | given
     engine_off_at_speed = (readings["rpm"] == 0) & (readings["obd_speed_kmh"] > MAX_ENGINE_OFF_KMH)
     engine_off_at_speed &= ~(readings["battery_a"] > 0)
-    table[(table < _LOW) | (table > _HIGH)] = np.nan
-    table[:] = np.rint(table * _SCALE) / _SCALE + 0.0
-    for name in ("rpm", "obd_speed_kmh"):
-        readings[name][engine_off_at_speed] = np.nan
+    for name, values in given.items():
+        low, high, decimals = CHANNELS[name]
+        in_its_range = where((values < low) | (values > high), np.nan, values)
+        readings[name] = np.rint(in_its_range * 10.0**decimals) / 10.0**decimals + 0.0
     # Apps write 0,0 before the first fix, and zeros for all that comes with it.
     null_island = (readings["lat"] == 0) & (readings["lon"] == 0)
-    half_a_position = np.isnan(readings["lat"]) | np.isnan(readings["lon"])
-    for name in GPS_CHANNELS:
-        readings[name][null_island | half_a_position if name in ("lat", "lon") else null_island] = np.nan
+    half_a_position = missing(readings["lat"]) ^ missing(readings["lon"])
+    for impossible, names in (
+        (engine_off_at_speed, ("rpm", "obd_speed_kmh")),
+        (null_island, GPS_CHANNELS),
+        (half_a_position, ("lat", "lon")),
+    ):
+        if anywhere(impossible):
+            readings |= {name: where(impossible, np.nan, readings[name]) for name in names}
     return readings

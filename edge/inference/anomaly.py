@@ -4,29 +4,28 @@ from functools import lru_cache
 
 import numpy as np
 
-from edge.core.readings import Array, Columns, length
+from edge.core.readings import Array, Columns
+from edge.core.series import anywhere, full_like, missing, newest, or_else, pick, spread
 from edge.inference.runtime import Model
 from edge.signals.road import ROADS
 from edge.signals.style import FEATURES
 
 # Surge is tabulated at the squares of these steps, which are finest where most driving is.
 STEPS, STEPS_PER_ROOT = 2048, 256
-# Fewer seconds than this are not worth a table.
-BULK_S = 300
 _HARSH = [name for name in FEATURES if name != "surge_wkg"]
 
 
 def scores(model: Model, signals: Columns) -> Array:
-    """As `model.predict`. Five seconds in six are calm but for their surge, and a whole trip looks those up."""
-    if length(signals) < BULK_S:
-        return model.predict(signals)
-    table = _calm_scores(model, float(signals["weight_class"][0]))
-    step = np.sqrt(signals["surge_wkg"], dtype=float) * STEPS_PER_ROOT
-    calm = ~np.any([signals[name] for name in _HARSH], axis=0) & (signals["road"] >= 0) & (step < STEPS)
-    found = np.full(len(step), np.nan)
-    found[calm] = table[signals["road"][calm].astype(int), step[calm].astype(int)]
-    rest = np.isnan(found)
-    return np.where(rest, model.predict(signals, rest), found)
+    """As `model.predict`. Five seconds in six are calm but for their surge, and those are looked up."""
+    road, step = signals["road"], np.sqrt(signals["surge_wkg"]) * STEPS_PER_ROOT
+    calm = (road >= 0) & (step < STEPS)
+    for name in _HARSH:
+        calm &= signals[name] == 0
+    found = full_like(step, np.nan)
+    if anywhere(calm):
+        table = _calm_scores(model, newest(signals["weight_class"]))
+        found = spread(calm, table[np.intp(pick(calm, road)), np.intp(pick(calm, step))])
+    return or_else(found, model.predict(signals, missing(found))) if anywhere(missing(found)) else found
 
 
 @lru_cache(maxsize=4)

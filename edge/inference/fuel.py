@@ -3,11 +3,11 @@
 import numpy as np
 
 from edge.core.readings import Array, Columns, Mask
+from edge.core.series import anywhere, full_like, maximum, missing, or_else, where
 from edge.core.vehicle import FUELS, Vehicle
 from edge.inference.runtime import Model, Models
 from edge.inference.size import body_for
 from edge.signals import size
-from edge.signals.history import or_else
 from edge.signals.power import engine_terms, usual_rpm
 
 PER_DISTANCE = "L/100 km"
@@ -30,11 +30,9 @@ def knows(model: Model, vehicle: Vehicle) -> bool:
 def demand_lph(models: Models, motion: Columns, vehicle: Vehicle) -> Array:
     """What this MOTION would burn. It takes no engine load, so it can be asked about driving not done."""
     if not knows(models.demand, vehicle):
-        return np.full(len(motion["rpm"]), np.nan)
+        return full_like(motion["rpm"], np.nan)
     entry = models.demand.entry
-    lph = np.maximum(
-        models.demand.predict(engine_terms(motion, body_for(entry.parameters, vehicle, motion), vehicle)), 0
-    )
+    lph = maximum(models.demand.predict(engine_terms(motion, body_for(entry.parameters, vehicle, motion), vehicle)), 0)
     return lph if entry.trained_on else lph * _litres_per_plain_litre(vehicle)
 
 
@@ -45,17 +43,17 @@ def _litres_per_plain_litre(vehicle: Vehicle) -> float:
     return plain.air_fuel_ratio * plain.grams_per_litre / (fuel.air_fuel_ratio * fuel.grams_per_litre)
 
 
-def model_lph(models: Models, values: Columns, vehicle: Vehicle, wanted: Mask | bool = True) -> Array:
+def model_lph(models: Models, values: Columns, vehicle: Vehicle, wanted: Mask | np.bool_ = np.True_) -> Array:
     """The answer of the first fuel-rate model that has its inputs, and failing all, the demand model's."""
     speed = values["speed_kmh"]
-    rate = np.full(len(speed), np.nan)
+    rate = full_like(speed, np.nan)
     for model in models.fuel_rates:
         per_distance = model.entry.unit == PER_DISTANCE
-        lacking = np.isnan(rate) & wanted
-        answers = model.predict(values, lacking & (speed >= PER_DISTANCE_KMH if per_distance else True))
-        rate = or_else(rate, np.maximum(answers * speed / 100 if per_distance else answers, 0))
-    if (np.isnan(rate) & wanted).any():
+        lacking = missing(rate) & wanted
+        answers = model.predict(values, lacking & (speed >= PER_DISTANCE_KMH) if per_distance else lacking)
+        rate = or_else(rate, maximum(answers * speed / 100 if per_distance else answers, 0))
+    if anywhere(missing(rate) & wanted):
         motion = {name: values[name] for name in (*MOTION, *size.SIGNALS) if name in values}
         motion["rpm"] = or_else(values["rpm"], usual_rpm(speed, vehicle))
         rate = or_else(rate, demand_lph(models, motion, vehicle))
-    return np.where(values["rpm"] == 0, 0 * rate, rate)
+    return where(values["rpm"] == 0, 0 * rate, rate)

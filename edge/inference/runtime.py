@@ -10,6 +10,7 @@ import onnxruntime
 from edge.core.errors import BundleError
 from edge.core.files import read_at_most
 from edge.core.readings import Array, Columns, Mask
+from edge.core.series import anywhere, full_like, pick, series_like, spread
 from edge.inference.bundle import ANOMALY, DEMAND, FUEL_RATE_PREFIX, GRID, Bundle, ModelEntry, verify
 from edge.roads import limit_map
 from edge.roads.layers import Carried, is_layer
@@ -42,7 +43,6 @@ class Graph:
 class Model(Graph):
     def __init__(self, entry: ModelEntry, graph: bytes) -> None:
         self.entry = entry
-        self._optional = np.array([feature.optional for feature in entry.features])
         try:
             super().__init__(graph)
             answers = self.run(np.array(entry.self_test.inputs, dtype=float))
@@ -53,17 +53,20 @@ class Model(Graph):
         if not passed:
             raise BundleError(f"{entry.file} fails its self-test")
 
-    def predict(self, features: Columns, wanted: Mask | bool = True) -> Array:
+    def predict(self, features: Columns, wanted: Mask | None = None) -> Array:
         """NaN for each row that is not wanted, or lacks an input that the model needs."""
         try:
-            rows = np.array([features[feature.name] for feature in self.entry.features]).T
+            inputs = [features[feature.name] for feature in self.entry.features]
         except KeyError as error:
             raise BundleError(f"{self.entry.file} needs {error}, which this Softpedal lacks; upgrade it") from error
-        whole = (np.isfinite(rows) | self._optional).all(axis=1) & wanted
-        answers = np.full(len(rows), np.nan)
-        if whole.any():
-            answers[whole] = self.checked(rows[whole])
-        return answers
+        whole = full_like(inputs[0], 1) > 0 if wanted is None else wanted
+        for feature, values in zip(self.entry.features, inputs, strict=True):
+            if not feature.optional:
+                whole = whole & (abs(values) < np.inf)
+        if not anywhere(whole):
+            return full_like(whole, np.nan)
+        rows = pick(whole, np.array(inputs, np.float32).T).reshape(-1, len(inputs))
+        return spread(whole, series_like(whole, self.checked(rows)))
 
     def checked(self, rows: Array) -> Array:
         try:

@@ -6,8 +6,8 @@ from functools import lru_cache
 import numpy as np
 
 from edge.core.readings import Array, Columns
+from edge.core.series import clip, or_else
 from edge.core.vehicle import Vehicle
-from edge.signals.history import or_else
 from edge.signals.power import Body, body_of, drag_area_m2
 from edge.signals.size import AIR_HINT, MOTION_HINTS
 
@@ -33,8 +33,8 @@ def body_for(parameters: Mapping[str, float], vehicle: Vehicle, values: Columns)
     if vehicle.displacement_l or AIR_HINT not in values:
         return body
     by_motion = sum(parameters[name] * values[name] for name in MOTION_HINTS)
-    hinted = vehicle.engine.usual_displacement_l * np.exp(or_else(parameters[AIR_HINT] * values[AIR_HINT], by_motion))
-    hinted = np.minimum(np.maximum(hinted, HINTED_LITRES[0]), HINTED_LITRES[1])
+    hint = or_else(parameters[AIR_HINT] * values[AIR_HINT], by_motion)
+    hinted = clip(vehicle.engine.usual_displacement_l * np.exp(hint), *HINTED_LITRES)
     guessed = or_else(np.sqrt(hinted * body.displacement_l) if vehicle.mass_kg else hinted, body.displacement_l)
     litres = or_else(values["measured_litres"], guessed)
     mass = vehicle.mass_kg or _usual_mass_kg(litres)
@@ -51,4 +51,5 @@ def body_by_facts(vehicle: Vehicle) -> Body:
 
 
 def _usual_mass_kg(litres: Array | float) -> Array:
-    return np.asarray(Body().mass_kg * np.sqrt(litres / LITRES_AT_USUAL_MASS))
+    mass: Array = Body().mass_kg * np.sqrt(litres / LITRES_AT_USUAL_MASS)
+    return mass

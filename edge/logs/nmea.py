@@ -11,7 +11,7 @@ import numpy as np
 
 from edge.core.measures import DAY_S, KMH_PER_KNOT
 from edge.logs.log import Log
-from edge.signals.history import Last, hold, or_else
+from edge.signals.history import filled, or_else
 from edge.tabular.times import Source, date_by_name
 
 # Any talker but P, which marks a vendor's own sentences.
@@ -46,7 +46,7 @@ def read(text: str, source: Source) -> list[Log]:
         return [Log(times, channels, dated=dated)]
     # GGA has no date, so it takes the day that puts it nearest to the last RMC.
     stamps = day + clock
-    nearby = or_else(hold(Last(), stamps)[1].values[1:], stamps[~np.isnan(stamps)][0])
+    nearby = or_else(filled(stamps), stamps[~np.isnan(stamps)][0])
     return [Log(clock + DAY_S * np.round((nearby - clock) / DAY_S), channels)]
 
 

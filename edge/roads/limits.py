@@ -9,6 +9,7 @@ import numpy as np
 
 from edge.core.measures import KMH_PER_MS
 from edge.core.readings import Array, Columns
+from edge.core.series import each, fmax, full_like, series_like
 from edge.roads.limit_map import BAND_SPAN_DEG, NO_LIMIT, NO_ROAD, LimitMap, search_keys
 from edge.roads.stretches import M_PER_DEG
 
@@ -74,15 +75,16 @@ def step(state: LimitState, readings: Columns, roads: LimitMap | None) -> tuple[
     """
     lat, lon, heading = readings["lat"], readings["lon"], readings["heading_deg"]
     if roads is None:
-        return state, dict.fromkeys(_GIVEN, np.full(len(lat), nan))
+        return state, dict.fromkeys(_GIVEN, full_like(lat, nan))
     # The higher, so that a dead speed sensor cannot pass for standing still.
-    kmh = np.fmax(readings["obd_speed_kmh"], readings["gps_speed_kmh"])
-    seconds = np.array([lat, lon, heading, kmh]).T.tolist()
+    kmh = fmax(readings["obd_speed_kmh"], readings["gps_speed_kmh"])
+    seconds = list(zip(*map(each, (lat, lon, heading, kmh)), strict=True))
     fixes = [second for second in seconds if _is_usable(*second)]
     blocks = (np.array(fixes[first : first + _BLOCK]) for first in range(0, len(fixes), _BLOCK))
     track, sure = _followed(state.track, seconds, (found for block in blocks for found in _agreed(roads, block)))
     grace, judged = _after_grace(state.grace, sure[0])
-    return LimitState(track, grace), dict(zip(_GIVEN, np.array([*sure, judged]), strict=True))
+    given = (series_like(lat, values) for values in (*sure, judged))
+    return LimitState(track, grace), dict(zip(_GIVEN, given, strict=True))
 
 
 def _is_usable(lat: float, lon: float, heading_deg: float, kmh: float) -> bool:
@@ -124,7 +126,7 @@ def _agreed(roads: LimitMap, fixes: Array) -> list[tuple[float, float]]:
 
 
 def _followed(
-    track: Track, seconds: list[list[float]], findings: Iterator[tuple[float, float]]
+    track: Track, seconds: list[tuple[float, ...]], findings: Iterator[tuple[float, float]]
 ) -> tuple[Track, tuple[list[float], list[float]]]:
     """Each second's limit and kind of road: a finding once good fixes have repeated it, and until it expires."""
     last_lat, last_lon, fix_age_s, crawled_m, crawled_s, limit, limit_fixes, road, road_fixes = track

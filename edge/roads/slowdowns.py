@@ -1,11 +1,12 @@
 """For each second of a finished trip: whether the vehicle then slowed, to what speed, where, and why."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from edge.core.measures import KMH_PER_MS
 from edge.core.readings import Array, Columns
-from edge.signals.history import Last, hold, or_else, trailing
+from edge.signals.history import filled, or_else
 
 Rows = NDArray[np.intp]
 
@@ -28,17 +29,17 @@ REGAINED_KMH = 12.0
 
 def ahead_of(values: Columns, slope_deg: Array) -> Columns:
     """The fields of the road memory that tell of slowing down."""
-    speed = or_else(hold(Last(), values["speed_kmh"])[1].values[1:], 0.0)
-    coming = trailing(np.full(AHEAD_S, speed[-1]), speed[::-1])[1][::-1, ::-1]
-    now, lowest = np.arange(len(speed)), coming.min(axis=1)
-    slowest = np.minimum(now + (coming <= lowest[:, None] + CREEP_KMH).argmax(axis=1), now[-1])
+    speed = or_else(filled(values["speed_kmh"]), 0.0)
+    coming = sliding_window_view(np.append(speed, np.full(AHEAD_S, speed[-1])), len(speed))
+    now, lowest = np.arange(len(speed)), coming.min(axis=0)
+    slowest = np.minimum(now + (coming <= lowest + CREEP_KMH).argmax(axis=0), now[-1])
     # A slowdown that is still going on when the window ends is followed to its end. That place is the same whether the
     # driver rolls or brakes, so heeding the sign does not bring it on sooner each time.
     bottom, goes_on = slowest, slowest - now >= STILL_SLOWING_S
     for following in (goes_on, goes_on & goes_on[slowest]):
         bottom = np.where(following, slowest[bottom], bottom)
     kmh = np.minimum(lowest, speed[bottom])
-    reasons = _reasons(bottom, speed, lowest, coming.max(axis=1), values["heading_deg"], slope_deg)
+    reasons = _reasons(bottom, speed, lowest, coming.max(axis=0), values["heading_deg"], slope_deg)
     # Rolling, and then speeding up again, may only be the answer to a sign that is out of date.
     brakings = (or_else(values["smooth_accel_ms2"], -np.inf) < -BRAKING_MS2).cumsum()
     had_to = (brakings[bottom] > brakings) | (kmh < TURN_KMH) | np.any(list(reasons.values()), axis=0)
@@ -64,7 +65,7 @@ def _reasons(
     def around(values: Array, seconds: int) -> Array:
         return values.take(bottom + seconds, mode="clip")
 
-    heading, kmh = hold(Last(), heading)[1].values[1:], speed[bottom]
+    heading, kmh = filled(heading), speed[bottom]
     turn_deg = np.abs((around(heading, TURN_S) - around(heading, -TURN_S) + 180) % 360 - 180)
     open_road = (kmh >= STOP_KMH) & ~((turn_deg >= TURN_DEG) & (kmh < TURN_KMH))
     bend = open_road & (np.radians(turn_deg) / (2 * TURN_S) * kmh / KMH_PER_MS >= BEND_MS2)

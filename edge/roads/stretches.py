@@ -20,7 +20,8 @@ def keys_of(lat: Array, lon: Array, heading_deg: Array, cell_m: float = CELL_M, 
     # Each row has as many cells as fit round the earth there, so cells are square at any latitude.
     column = (lon % 360 * np.sin((row + 0.5) * np.radians(cell_deg))) // cell_deg
     sector = (heading_deg * (sectors / 360) + 0.5) // 1 % sectors
-    return np.asarray((sector * _COLUMNS + row) * _COLUMNS + column, np.int64)
+    keys: Keys = ((sector * _COLUMNS + row) * _COLUMNS + column).astype(np.int64)
+    return keys
 
 
 def moved(lat: Array, lon: Array, heading_deg: Array, metres: Array | float) -> tuple[Array, Array]:

@@ -4,7 +4,7 @@ import numpy as np
 
 from edge.core.measures import KMH_PER_MS
 from edge.core.readings import Array
-from edge.signals.history import or_else
+from edge.core.series import fmax, or_else
 from edge.signals.power import ROTATING_MASS
 
 # What slows a usual car with no foot on a pedal: its tyres and a little of its engine's drag, and the air.
@@ -16,7 +16,7 @@ AROUND_M = 120.0
 def braked_w_per_kg(speed_kmh: Array, accel_ms2: Array) -> Array:
     """The power with which the vehicle is slowed beyond rolling. 0 where that is unknown."""
     speed = speed_kmh / KMH_PER_MS
-    return np.fmax((-ROTATING_MASS * accel_ms2 - ROLLING_MS2 - AIR_PER_M * speed**2) * speed, 0)
+    return fmax((-ROTATING_MASS * accel_ms2 - ROLLING_MS2 - AIR_PER_M * speed**2) * speed, 0)
 
 
 def braked_around_ms2(speed_kmh: Array, accel_ms2: Array) -> Array:

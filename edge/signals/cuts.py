@@ -6,6 +6,7 @@ import numpy as np
 
 from edge.core.measures import KMH_PER_MS
 from edge.core.readings import Array, Columns, Mask
+from edge.core.series import each, fmin, missing, series_like
 from edge.signals.track import moves_m
 
 # Longer than any red light or level crossing with the engine stopped.
@@ -50,10 +51,10 @@ def step(state: CutState, readings: Columns) -> tuple[CutState, Columns]:
     trip_s, quiet_s, silent_s, last_kmh, place, lost_at = state
     speeds = _lower_speed(readings)
     # Element 0 is the second before the chunk.
-    lat, lon = np.append(place[0], readings["lat"]), np.append(place[1], readings["lon"])
-    no_readings = np.isnan(speeds) & np.isnan(readings["lat"]) & np.isnan(readings["rpm"])
+    lat, lon = [place[0], *each(readings["lat"])], [place[1], *each(readings["lon"])]
+    no_readings = each(missing(speeds) & missing(readings["lat"]) & missing(readings["rpm"]))
     counts: list[int] = []
-    seconds = zip(active(readings).tolist(), (readings["ecu_silent"] == 1).tolist(), speeds.tolist(), strict=True)
+    seconds = zip(each(active(readings)), each(readings["ecu_silent"] == 1), each(speeds), strict=True)
     for row, (is_active, silent, speed) in enumerate(seconds):
         if lost_at and not no_readings[row]:
             left, lost_at = lost_at, None
@@ -70,7 +71,7 @@ def step(state: CutState, readings: Columns) -> tuple[CutState, Columns]:
             continue
         quiet_s = 0 if is_active else quiet_s + 1
         if quiet_s == 1 and last_kmh >= TUNNEL_KMH and no_readings[row] and not np.isnan(lat[row]):
-            lost_at = float(lat[row]), float(lon[row])
+            lost_at = lat[row], lon[row]
         if not silent:
             silent_s = 0
         elif silent_s == _SILENCE_MEANS_NOTHING or (is_active and silent_s > 3):
@@ -85,8 +86,8 @@ def step(state: CutState, readings: Columns) -> tuple[CutState, Columns]:
         elif trip_s or is_active:
             trip_s += 1
         counts.append(trip_s)
-    state = CutState(trip_s, quiet_s, silent_s, last_kmh, (float(lat[-1]), float(lon[-1])), lost_at)
-    return state, {"trip_s": np.array(counts, dtype=float)}
+    state = CutState(trip_s, quiet_s, silent_s, last_kmh, (lat[-1], lon[-1]), lost_at)
+    return state, {"trip_s": series_like(speeds, counts)}
 
 
 def _active_by_obd(readings: Columns) -> Mask:
@@ -94,7 +95,7 @@ def _active_by_obd(readings: Columns) -> Mask:
 
 
 def _lower_speed(readings: Columns) -> Array:
-    return np.fmin(readings["obd_speed_kmh"], readings["gps_speed_kmh"])
+    return fmin(readings["obd_speed_kmh"], readings["gps_speed_kmh"])
 
 
 def _drove_on(left: Place, found: Place, seconds: int, last_kmh: float) -> bool:

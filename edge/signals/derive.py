@@ -46,8 +46,10 @@ def step(state: SignalState, readings: Columns, vehicle: Vehicle) -> tuple[Signa
     road_state, roads = road.step(state.road, values, vehicle)
     style_state, features = style.step(state.style, values, vehicle)
     battery_state, drawn = battery.step(state.battery, values)
+    for found in (gears, rates, roads, features, drawn):
+        values |= found
     states = gear_state, track_state, motion_state, slope_state, fuel_state, road_state, style_state, engine_state
-    return SignalState(*states, battery_state, size_state), values | gears | rates | roads | features | drawn
+    return SignalState(*states, battery_state, size_state), values
 
 
 def movement(

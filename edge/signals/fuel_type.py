@@ -3,8 +3,8 @@
 import numpy as np
 
 from edge.core.readings import Array, Columns
+from edge.core.series import as_number, maximum, missing, or_else, where
 from edge.core.vehicle import E85_PCT, FUELS, PETROL_ENGINE, FuelType, Vehicle
-from edge.signals.history import or_else
 
 MIN_VOTES = 12
 MAJORITY = 0.8
@@ -20,21 +20,21 @@ def votes(values: Columns) -> Array:
     slowing = (values["accel_ms2"] < -0.5) & (rpm > 1200)
     ambient = or_else(values["baro_kpa"], SEA_LEVEL_KPA * np.exp(-or_else(values["alt_m"], 0.0) / 8400))
     pressure = values["map_kpa"] / ambient
-    by_pressure = (idle | slowing) * ((pressure > 0.87) * 1.0 - (pressure < 0.65))
+    by_pressure = (as_number(pressure > 0.87) - (pressure < 0.65)) * (idle | slowing)
     # Without a pressure: a diesel's throttle stands open at idle, and it breathes freely when slowing.
-    air_g_per_turn = values["maf_gs"] * 60 / np.maximum(rpm, 1)
+    air_g_per_turn = values["maf_gs"] * 60 / maximum(rpm, 1)
     diesel = (idle & (values["throttle_pct"] > 70)) | (slowing & (air_g_per_turn > 0.6))
     # A large petrol engine breathes as much as a small diesel. Its trims and its absolute load do not go by size.
-    trimming = (np.abs(values["short_trim_pct"]) > 0) | (np.abs(values["long_trim_pct"]) > 0)
+    trimming = (abs(values["short_trim_pct"]) > 0) | (abs(values["long_trim_pct"]) > 0)
     choked = (idle | slowing) & ((air_g_per_turn < 0.25) | (values["absolute_load_pct"] < 30) | trimming)
-    by_air = np.where(choked, -1.0, diesel * 1.0)
+    by_air = where(choked, -1.0, as_number(diesel))
     # Where the ECU reports fuel beside the air, the mixture settles it: only a diesel always runs lean.
     petrol = FUELS["petrol"].chemistry
     assert petrol is not None
     fuel_gs = or_else(values["ecu_fuel_gs"], values["ecu_fuel_lph"] * petrol.grams_per_litre / 3600)
-    mixture = values["maf_gs"] / np.where(fuel_gs > 0.2, fuel_gs, np.nan) / petrol.air_fuel_ratio
-    by_mixture = (mixture > 1.3) * 1.0 - (np.abs(mixture - 1) < 0.12)
-    return np.where(np.isnan(mixture), np.where(np.isnan(pressure), by_air, by_pressure), by_mixture)
+    mixture = values["maf_gs"] / where(fuel_gs > 0.2, fuel_gs, np.nan) / petrol.air_fuel_ratio
+    by_mixture = as_number(mixture > 1.3) - (abs(mixture - 1) < 0.12)
+    return where(missing(mixture), where(missing(pressure), by_air, by_pressure), by_mixture)
 
 
 def ethanol_pct(values: Columns, vehicle: Vehicle) -> float | None:

@@ -6,7 +6,8 @@ import numpy as np
 
 from edge.core.measures import KMH_PER_MS
 from edge.core.readings import Array, Columns, Mask
-from edge.signals.history import Held, Last, hold, or_else, running_sum
+from edge.core.series import anywhere, full_like, known, maximum, minimum, missing, newest, or_else, pick, spread, where
+from edge.signals.history import Held, Last, hold, running_sum
 
 # Across a longer gap, the speeds at its ends say too little about the distance.
 MAX_BRIDGE_S = 60
@@ -34,22 +35,21 @@ def too_far(metres: Array, straight_m: Array) -> Mask:
 def step(state: GapState, values: Columns, speed_kmh: Array, held: Held, hold_s: int) -> tuple[GapState, Array]:
     """The metres to add at the end of each gap. Negative if holding the last speed for `hold_s` counted too many."""
     track_m = running_sum(state.track_m, or_else(values["fix_move_m"], 0.0))
-    before, after = held.values[:-1] / KMH_PER_MS, speed_kmh / KMH_PER_MS
-    fix_age_s = np.where(np.isnan(values["lat"]), np.minimum(values["fix_gap_s"], 1e6), 0.0)
-    along = track_m + fix_age_s * after + np.where(fix_age_s <= MAX_FIX_AGE_S, 0.0, np.inf)
+    before, after = held.before / KMH_PER_MS, speed_kmh / KMH_PER_MS
+    fix_age_s = where(missing(values["lat"]), minimum(values["fix_gap_s"], 1e6), 0.0)
+    along = track_m + fix_age_s * after + where(fix_age_s <= MAX_FIX_AGE_S, 0.0, np.inf)
     last_along, earlier = hold(state.track_at_speed, along)
-    state, added = GapState(track_m[-1], last_along), np.zeros(len(track_m))
-    rows = np.flatnonzero((held.ages_s[:-1] > hold_s) & ~np.isnan(before + after))
-    if not len(rows):
-        return state, added
+    state = GapState(newest(track_m), last_along)
+    if not anywhere(ends := (held.age_before_s > hold_s) & known(before + after)):
+        return state, full_like(track_m, 0)
 
-    before, after, gap_s = before[rows], after[rows], held.ages_s[rows] + 1
-    start, end = (np.where(np.isinf(metres), np.nan, metres) for metres in (earlier.values[rows], along[rows]))
-    straight = np.where((gap_s >= MIN_CHECKED_S) & (end - start < MAX_MEAN_MS * gap_s), end - start, np.nan)
+    before, after, gap_s = pick(ends, before), pick(ends, after), pick(ends, held.age_before_s) + 1
+    start, end = (where(np.isinf(metres), np.nan, metres) for metres in (pick(ends, earlier.before), pick(ends, along)))
+    straight = where((gap_s >= MIN_CHECKED_S) & (end - start < MAX_MEAN_MS * gap_s), end - start, np.nan)
     # The seconds at the gap's two ends lie half within it.
     counted = (hold_s + 0.5) * before + 0.5 * after
     unseen_s, mean = gap_s - 1 - hold_s, (before + after) / 2
-    by_speed, by_position = unseen_s * mean, np.maximum(straight, 0) - counted
+    by_speed, by_position = unseen_s * mean, maximum(straight, 0) - counted
     contradicted = too_far(counted + by_speed, straight) | ((gap_s > MIN_LENGTHENED_S) & (by_position > by_speed))
-    added[rows] = or_else(np.where(contradicted | (unseen_s > MAX_BRIDGE_S), by_position, by_speed), 0.0)
-    return state, added
+    added = or_else(where(contradicted | (unseen_s > MAX_BRIDGE_S), by_position, by_speed), 0.0)
+    return state, spread(ends, added, 0.0)

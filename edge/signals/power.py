@@ -8,8 +8,8 @@ import numpy as np
 
 from edge.core.measures import GRAVITY_MS2, KMH_PER_MS
 from edge.core.readings import Array, Columns
+from edge.core.series import clip, full_like, maximum, or_else
 from edge.core.vehicle import USUAL_RPM_AT_KMH, Vehicle
-from edge.signals.history import or_else
 
 AIR_KG_M3 = 1.2
 ROTATING_MASS = 1.05
@@ -37,21 +37,22 @@ def body_of(vehicle: Vehicle, fitted: Mapping[str, float] | None = None) -> Body
     """The vehicle's body: from a model fitted to it if there is one, and else from its facts and the defaults."""
     if fitted and "mass_kg" in fitted:
         return Body(*(fitted[name] for name in Body._fields))
+    return _stated_body(vehicle)
+
+
+@lru_cache(64)
+def _stated_body(vehicle: Vehicle) -> Body:
     mass = vehicle.mass_kg or Body().mass_kg
     litres = vehicle.displacement_l or vehicle.engine.usual_displacement_l
-    return Body(mass, _drag_area_m2(mass), displacement_l=litres)
+    return Body(mass, float(drag_area_m2(mass)), displacement_l=litres)
 
 
 def drag_area_m2(mass_kg: Array | float) -> Array:
     """The usual drag area of a vehicle of this mass."""
     usual = Body()
     as_a_car = usual.drag_area_m2 * (mass_kg / usual.mass_kg) ** (2 / 3)
-    return np.asarray(np.maximum(as_a_car, np.interp(mass_kg, _HEAVY_KG, _HEAVY_DRAG_M2, left=0)))
-
-
-@lru_cache(64)
-def _drag_area_m2(mass_kg: float) -> float:
-    return float(drag_area_m2(mass_kg))
+    area: Array = np.maximum(as_a_car, np.interp(mass_kg, _HEAVY_KG, _HEAVY_DRAG_M2, left=0))
+    return area
 
 
 def wheel_kw(speed_kmh: Array, accel_ms2: Array, slope_deg: Array, body: Body) -> Array:
@@ -77,20 +78,15 @@ def engine_terms(motion: Columns, body: Body, vehicle: Vehicle | None = None) ->
     power = wheel_kw(motion["speed_kmh"], motion["smooth_accel_ms2"], motion["slope_deg"], body)
     swept = body.displacement_l * rpm / 120
     # The share of strokes that get fuel. It falls as the wheels start to turn the engine, except near idle.
-    fired = 1 - _share(-power / engine_drag_kw(rpm, body)) * _share((rpm - 900) / 300)
+    fired = 1 - clip(-power / engine_drag_kw(rpm, body), 0, 1) * clip((rpm - 900) / 300, 0, 1)
     running = rpm > 0
-    work = np.maximum(power, 0) * running
+    work = maximum(power, 0) * running
     terms = {"fired_share": fired * running, "fired_lps": fired * swept, "work_kw": work}
     terms["fired_lps_krpm"] = terms["fired_lps"] * rpm / 1000
     if vehicle:
         own = _FACTORY_NAMES[vehicle.engine.name] | _FACTORY_NAMES[kind_of(vehicle)]
-        terms |= dict.fromkeys(_ALL_FACTORY_NAMES, np.zeros(len(rpm))) | {name: terms[own[name]] for name in own}
+        terms |= dict.fromkeys(_ALL_FACTORY_NAMES, full_like(rpm, 0)) | {name: terms[own[name]] for name in own}
     return terms
-
-
-def _share(values: Array) -> Array:
-    """`np.clip` to 0 and 1, at a third of its cost on the cab's one-row chunks."""
-    return np.minimum(np.maximum(values, 0.0), 1.0)
 
 
 def kind_of(vehicle: Vehicle) -> str:

@@ -6,7 +6,20 @@ from typing import NamedTuple
 import numpy as np
 
 from edge.core.readings import Array, Columns, Mask
-from edge.signals.history import Last, hold, or_else, running_sum
+from edge.core.series import (
+    anywhere,
+    each,
+    full_like,
+    known,
+    minimum,
+    newest,
+    or_else,
+    pick,
+    series_like,
+    spread,
+    where,
+)
+from edge.signals.history import Last, hold, running_sum
 
 MOVING_KMH = 5.0
 MIN_SPAN_M = 60.0
@@ -48,25 +61,26 @@ class SlopeState(NamedTuple):
 def step(state: SlopeState, values: Columns) -> tuple[SlopeState, Columns]:
     last_alt, alt = hold(state.alt, values["alt_m"])
     move, speed = values["fix_move_m"], values["speed_kmh"]
-    climb = values["alt_m"] - alt.values[:-1]
+    climb = values["alt_m"] - alt.before
     points, leap = _points_and_leaps(values, climb)
-    fitted = np.full(len(move), np.nan)
-    kalman, gradients = _filter(state.filter, move[points], values["alt_m"][points], climb[points], leap[points])
-    fitted[points] = np.degrees(np.arctan(gradients))
-    fitted[np.abs(fitted) > MAX_SLOPE_DEG] = np.nan
+    kalman, fitted = state.filter, full_like(move, np.nan)
+    if anywhere(points):
+        kalman, gradients = _filter(kalman, *(pick(points, series) for series in (move, values["alt_m"], climb, leap)))
+        degrees = np.degrees(np.arctan(gradients))
+        fitted = spread(points, where(abs(degrees) > MAX_SLOPE_DEG, np.nan, degrees))
 
     # The slope under a standing vehicle stays true, so it expires by distance and not by time.
     driven = running_sum(state.driven_m, values["driven_m"] + values["bridged_m"])
     last_slope, slope = hold(state.slope, fitted)
     last_fitted_at, fitted_at = hold(state.fitted_at, driven + 0 * fitted)
-    current = (driven - fitted_at.values[1:] <= EXPIRES_AFTER_M) & ~np.isnan(speed)
-    state = SlopeState(last_alt, kalman, last_slope, driven[-1], last_fitted_at)
-    return state, {"slope_deg": _with_earlier_passes(np.where(current, slope.values[1:], np.nan), values)}
+    current = (driven - fitted_at.value <= EXPIRES_AFTER_M) & known(speed)
+    state = SlopeState(last_alt, kalman, last_slope, newest(driven), last_fitted_at)
+    return state, {"slope_deg": _with_earlier_passes(where(current, slope.value, np.nan), values)}
 
 
 def in_hindsight(values: Columns) -> Array:
     """The slope in each second of a whole trip. It looks both ways, so it does not lag. No step may use it."""
-    climb = values["alt_m"] - hold(Last(), values["alt_m"])[1].values[:-1]
+    climb = values["alt_m"] - hold(Last(), values["alt_m"])[1].before
     points, leap = _points_and_leaps(values, climb)
     if not (sound := points & ~leap).any():
         return np.nan * climb
@@ -88,25 +102,26 @@ def in_hindsight(values: Columns) -> Array:
 def _points_and_leaps(values: Columns, climb: Array) -> tuple[Mask, Mask]:
     """The fixes that tell of the slope, and those at which the receiver jumped to correct itself."""
     move, speed = values["fix_move_m"], values["speed_kmh"]
-    leap = (np.abs(climb) > 0.4 * move + 8) | (move > np.minimum(values["fix_gap_s"] * (speed / 2 + 15), MAX_STRIDE_M))
-    return (speed >= MOVING_KMH) & (move > 0) & ~np.isnan(climb), leap
+    leap = (abs(climb) > 0.4 * move + 8) | (move > minimum(values["fix_gap_s"] * (speed / 2 + 15), MAX_STRIDE_M))
+    return (speed >= MOVING_KMH) & (move > 0) & known(climb), leap
 
 
 def _with_earlier_passes(live: Array, values: Columns) -> Array:
     """The mean of this pass and those in the road memory, where that has any."""
-    if "slope_passes" not in values or not (passes := values["slope_passes"]).any():
+    if "slope_passes" not in values or not anywhere((passes := values["slope_passes"]) > 0):
         return live
-    known = values["known_slope_deg"]
-    return np.where(passes > 0, known + or_else(live - known, 0.0) * LIVE_PASSES / (LIVE_PASSES + passes), live)
+    learnt = values["known_slope_deg"]
+    return where(passes > 0, learnt + or_else(live - learnt, 0.0) * LIVE_PASSES / (LIVE_PASSES + passes), live)
 
 
-def _filter(state: Kalman, moves: Array, heights: Array, climbs: Array, leaps: Mask) -> tuple[Kalman, list[float]]:
+def _filter(state: Kalman, moves: Array, heights: Array, climbs: Array, leaps: Mask) -> tuple[Kalman, Array]:
     height, gradient, (hh, hg, gg), land, terrain, jitter, span, last_miss = state
     gradients = []
-    columns = (moves, heights, climbs, leaps, np.exp(-moves / HILL_M), np.minimum(moves / LAND_M, 1))
+    keeps: Array = np.exp(-moves / HILL_M)
+    columns: tuple[Array | Mask, ...] = (moves, heights, climbs, leaps, keeps, minimum(moves / LAND_M, 1))
     # A loop, because each gain rests on the one before. `hh`, `hg` and `gg` are the covariance.
     # It is the program's hottest loop, so it avoids calls and powers.
-    for move, measured, climb, leap, keep, settle in zip(*(column.tolist() for column in columns), strict=True):
+    for move, measured, climb, leap, keep, settle in zip(*map(each, columns), strict=True):
         if leap or height != height:
             height, hh, hg, gg, span, last_miss = measured, jitter, 0.0, 0.05**2, 0.0, 0.0
             gradients.append(nan)
@@ -131,4 +146,4 @@ def _filter(state: Kalman, moves: Array, heights: Array, climbs: Array, leaps: M
         terrain += ((gradient - land) * (gradient - land) - terrain) * move / TERRAIN_M
         span, last_miss = span + move, miss
         gradients.append(gradient if span >= MIN_SPAN_M else nan)
-    return Kalman(height, gradient, (hh, hg, gg), land, terrain, jitter, span, last_miss), gradients
+    return Kalman(height, gradient, (hh, hg, gg), land, terrain, jitter, span, last_miss), series_like(moves, gradients)

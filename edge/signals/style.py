@@ -10,8 +10,23 @@ import numpy as np
 
 from edge.core.measures import KMH_PER_MS
 from edge.core.readings import Array, Columns
+from edge.core.series import (
+    anywhere,
+    as_number,
+    fmax,
+    fmin,
+    full_like,
+    known,
+    maximum,
+    minimum,
+    missing,
+    or_else,
+    pick,
+    spread,
+    where,
+)
 from edge.core.vehicle import WEIGHT_CLASSES, Vehicle, weight_class
-from edge.signals.history import Last, Windows, empty_tails, hold, known_mean, or_else
+from edge.signals.history import Counts, Last, Windows, empty_tails, highest, hold, known_mean, lowest, no_flags
 
 FEATURES = {
     "launch_ms2": "m/s2",
@@ -64,8 +79,8 @@ SWING_S = 45
 SWING_MS2 = 0.45
 # Uneven speed means speeding up and slowing down repeatedly, and not in a jam or for bends.
 MIN_REVERSALS, JAM_KMH, BENDS_S = 4, 30.0, 4
-_NO_TAILS = empty_tails(accel=MEAN_S, surge=SURGE_S, rpm=2, load=3, leap=3, foot=3, speed=3)
-_NO_TAILS |= empty_tails(mean=SWING_S, jam=SWING_S, reversal=SWING_S, bend=SWING_S)
+_NO_TAILS = empty_tails(accel=MEAN_S, surge=SURGE_S, rpm=2, load=3, foot=3, speed=3, mean=SWING_S)
+_NO_FLAGS = no_flags(leap=3, jam=SWING_S, reversal=SWING_S, bend=SWING_S)
 
 
 class StyleState(NamedTuple):
@@ -73,6 +88,7 @@ class StyleState(NamedTuple):
     lateral: Last = Last()
     push: Last = Last()
     tails: Columns = _NO_TAILS
+    flags: dict[str, bytes] = _NO_FLAGS
 
 
 def norms(vehicle: Vehicle) -> Norms:
@@ -89,52 +105,53 @@ def top_gear_rpm(speed_kmh: Array, vehicle: Vehicle) -> Array:
 
 
 def step(state: StyleState, values: Columns, vehicle: Vehicle) -> tuple[StyleState, Columns]:
-    recent = Windows(state.tails)
+    recent, count = Windows(state.tails), Counts(state.flags)
     limits, speed = norms(vehicle), values["speed_kmh"]
     # After a jump in position, the receiver's speed and heading are not trusted either.
-    leaps = recent("leap", values["fix_move_m"] - np.minimum(values["fix_gap_s"], 1e6) * speed / KMH_PER_MS)
-    gps_jumped = (leaps > LEAP_M).any(axis=1)
-    by_gps = np.isnan(values["obd_speed_kmh"]) | (values["obd_disbelieved"] == 1)
-    accel = np.where(gps_jumped & by_gps, np.nan, values["accel_ms2"])
+    leap_m = values["fix_move_m"] - minimum(values["fix_gap_s"], 1e6) * speed / KMH_PER_MS
+    gps_jumped = count("leap", leap_m > LEAP_M) > 0
+    by_gps = missing(values["obd_speed_kmh"]) | (values["obd_disbelieved"] == 1)
+    accel = where(gps_jumped & by_gps, np.nan, values["accel_ms2"])
     last_accel, along = _sustained(state.accel, accel)
-    last_lateral, lateral = _sustained(state.lateral, np.where(gps_jumped, np.nan, values["lateral_ms2"]))
-    cornering = _beyond(np.abs(lateral), EASY_LATERAL_MS2 * limits.share_of_g)
+    last_lateral, lateral = _sustained(state.lateral, where(gps_jumped, np.nan, values["lateral_ms2"]))
+    cornering = _beyond(abs(lateral), EASY_LATERAL_MS2 * limits.share_of_g)
     mean = _robust_mean(recent("accel", accel))
     means, speeds = recent("mean", mean), recent("speed", speed)
-    jerk = np.abs(mean - means[:, -3]) / 2
-    effort = SURGE_SCALE * np.hypot(mean, JERK_S * np.fmax(jerk, 0))
-    surges = recent("surge", (effort * np.maximum(speed, SURGE_FROM_KMH) / KMH_PER_MS) ** 2)
+    jerk = abs(mean - means[-3]) / 2
+    effort = SURGE_SCALE * np.hypot(mean, JERK_S * fmax(jerk, 0))
+    surges = recent("surge", (effort * maximum(speed, SURGE_FROM_KMH) / KMH_PER_MS) ** 2)
 
-    last_push, push = hold(state.push, np.where(np.abs(mean) > SWING_MS2, np.sign(mean), np.nan))
-    reversals = recent.count("reversal", push.values[1:] * push.values[:-1] < 0)
-    winding, jammed = recent.count("bend", cornering > 0) >= BENDS_S, recent.count("jam", speed <= JAM_KMH) > 0
-    swinging, swing = (reversals >= MIN_REVERSALS) & ~winding & ~jammed, np.zeros(len(speed))
-    swing[swinging] = known_mean(np.abs(means[swinging]))
+    last_push, push = hold(state.push, where(abs(mean) > SWING_MS2, np.sign(mean), np.nan))
+    reversals = count("reversal", push.value * push.before < 0)
+    straight, flowing = count("bend", cornering > 0) < BENDS_S, count("jam", speed <= JAM_KMH) == 0
+    swing = full_like(speed, 0)
+    if anywhere(swinging := (reversals >= MIN_REVERSALS) & straight & flowing):
+        swing = spread(swinging, known_mean(abs(pick(swinging, means.T).T)), 0.0)
 
     # Not the driver's fault: revs while engine braking or in top gear, and full load without speeding up.
-    revs = recent("rpm", values["rpm"]).min(axis=1) * (values["wheel_kw"] >= 0)
+    revs = lowest(recent("rpm", values["rpm"])) * (values["wheel_kw"] >= 0)
     revs *= revs > top_gear_rpm(speed, vehicle)
-    load = recent("load", values["load_pct"]).min(axis=1) * (mean > 2 * SWING_MS2)
+    load = lowest(recent("load", values["load_pct"])) * (mean > 2 * SWING_MS2)
     # A hybrid chooses its own revs, load and throttle.
     by_driver = not vehicle.drivetrain.has_motor
     revs, load = revs * by_driver, load * by_driver
     throttle = values["throttle_pct"] if by_driver and not vehicle.engine.unthrottled else np.nan
     feet = recent("foot", or_else(values["pedal_pct"], throttle))
-    return StyleState(last_accel, last_lateral, last_push, recent.tails), {
+    return StyleState(last_accel, last_lateral, last_push, recent.tails, count.tails), {
         "launch_ms2": _beyond(along, EASY_ALONG_MS2 * limits.share_of_g),
         "braking_ms2": _beyond(-along, EASY_ALONG_MS2 * limits.share_of_g),
         "cornering_ms2": cornering,
         "jerk_ms3": _beyond(jerk, EASY_JERK_MS3),
         "surge_wkg": np.sqrt(known_mean(surges)),
         "swing_ms2": swing,
-        "excess_kmh": np.fmax(speeds.min(axis=1) - _easy_kmh(values, limits), 0),
-        "excess_rpm": np.fmax(revs - busy_rpm(vehicle), 0),
-        "excess_load_pct": np.fmax(load - FULL_LOAD_PCT, 0),
-        "stab_pct": _beyond(feet[:, -1] - feet[:, 0], EASY_STAB_PCT),
+        "excess_kmh": fmax(lowest(speeds) - _easy_kmh(values, limits), 0),
+        "excess_rpm": fmax(revs - busy_rpm(vehicle), 0),
+        "excess_load_pct": fmax(load - FULL_LOAD_PCT, 0),
+        "stab_pct": _beyond(feet[-1] - feet[0], EASY_STAB_PCT),
         "mean_accel_ms2": mean,
-        "weight_class": np.full(len(speed), float(WEIGHT_CLASSES.index(weight_class(vehicle.mass_kg)))),
+        "weight_class": full_like(speed, WEIGHT_CLASSES.index(weight_class(vehicle.mass_kg))),
         # A second with no known acceleration is not judged, as it would look calm.
-        "judged": 1.0 * ((speed >= 5) & ~np.isnan(mean)),
+        "judged": as_number((speed >= 5) & known(mean)),
     }
 
 
@@ -142,26 +159,26 @@ def _easy_kmh(values: Columns, limits: Norms) -> Array | float:
     """The highest speed of easy driving. A map's limits are for cars, so a heavier vehicle also keeps to its own."""
     if (limit := values.get("judged_limit_kmh")) is None:
         return limits.fast_kmh
-    tolerated = limit + np.maximum(TOLERANCE_SHARE * limit, TOLERANCE_KMH)
-    return or_else(tolerated, limits.fast_kmh) if limits is NORMS["small"] else np.fmin(tolerated, limits.fast_kmh)
+    tolerated = limit + maximum(TOLERANCE_SHARE * limit, TOLERANCE_KMH)
+    return or_else(tolerated, limits.fast_kmh) if limits is NORMS["small"] else fmin(tolerated, limits.fast_kmh)
 
 
 def _beyond(values: Array, easy: float) -> Array:
-    return np.where(values > easy, values, 0.0)
+    return where(values > easy, values, 0.0)
 
 
 def _robust_mean(accels: Array) -> Array:
-    """The mean of each row of three, kept near its median. A wild speed jolts both ways, so it hardly counts."""
-    mean = np.where(np.isnan(accels).all(axis=1), np.nan, known_mean(accels))
-    median = MEAN_S * mean - accels.max(axis=1) - accels.min(axis=1)
+    """The mean of each window of three, kept near its median. A wild speed jolts both ways, so it hardly counts."""
+    mean = known_mean(accels, np.nan)
+    median = MEAN_S * mean - highest(accels) - lowest(accels)
     # With a reading missing the median is NaN, and the mean stands.
-    return np.asarray(np.fmin(np.fmax(mean, median - NEAR_MEDIAN_MS2), median + NEAR_MEDIAN_MS2))
+    return fmin(fmax(mean, median - NEAR_MEDIAN_MS2), median + NEAR_MEDIAN_MS2)
 
 
 def _sustained(last: Last, now: Array) -> tuple[Last, Array]:
     """The mean of two readings in a row, or 0 if their signs differ. One bad value then counts for little."""
     last, held = hold(last, now)
-    before = np.where(held.ages_s[:-1] <= 1, held.values[:-1], np.nan)
+    before = where(held.age_before_s <= 1, held.before, np.nan)
     # A late reading catches up in one second, whereas a real manoeuvre gives its neighbour at least half as much.
-    size = np.minimum(np.abs(before + now) / 2, 1.5 * np.minimum(np.abs(before), np.abs(now)))
-    return last, np.where(before * now > 0, np.sign(now) * size, 0.0)
+    size = minimum(abs(before + now) / 2, 1.5 * minimum(abs(before), abs(now)))
+    return last, where(before * now > 0, np.sign(now) * size, 0.0)

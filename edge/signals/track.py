@@ -6,12 +6,14 @@ import numpy as np
 import pymap3d
 
 from edge.core.readings import Array, Columns
-from edge.signals.history import Last, hold
+from edge.core.series import anywhere, full_like, known, newest, where
+from edge.signals.history import Last, hold, steps
 
 
 class TrackState(NamedTuple):
     lat: Last = Last()
     lon: Last = Last()
+    ecef_m: tuple[float, ...] = (np.nan,) * 3
 
 
 def north_east_m(lat: Array, lon: Array, from_lat: Array, from_lon: Array) -> tuple[Array, Array]:
@@ -30,7 +32,9 @@ def step(state: TrackState, readings: Columns) -> tuple[TrackState, Columns]:
     """`fix_move_m` is the level distance from the fix before, which was `fix_gap_s` earlier."""
     last_lat, lat = hold(state.lat, readings["lat"])
     last_lon, lon = hold(state.lon, readings["lon"])
-    move = np.full(len(readings["lat"]), np.nan)
-    if (fixed := ~np.isnan(readings["lat"])).any():
-        move[fixed] = np.hypot(*moves_m(lat.values, lon.values))[fixed]
-    return TrackState(last_lat, last_lon), {"fix_move_m": move, "fix_gap_s": lat.ages_s[:-1] + 1}
+    move, ecef_m = full_like(lat.value, np.nan), state.ecef_m
+    if anywhere(fixed := known(readings["lat"])):
+        axes = pymap3d.geodetic2ecef(lat.value, lon.value, 0.0)
+        north, east, _ = pymap3d.ecef2nedv(*map(steps, axes, ecef_m), lat.before, lon.before)
+        move, ecef_m = where(fixed, np.hypot(north, east), np.nan), tuple(map(newest, axes))
+    return TrackState(last_lat, last_lon, ecef_m), {"fix_move_m": move, "fix_gap_s": lat.age_before_s + 1}

@@ -9,6 +9,7 @@ from edge.coach.advise import CoachState
 from edge.coach.lift import LiftState, Signs
 from edge.core.calibration import key_of
 from edge.core.readings import FUEL_SOURCES, Array, Columns
+from edge.core.series import full_like, known, missing, newest, or_else, where
 from edge.core.trip import Setup
 from edge.core.vehicle import Vehicle
 from edge.inference.fuel import model_lph
@@ -22,7 +23,7 @@ from edge.signals import derive, gear
 from edge.signals.derive import SignalState
 from edge.signals.fuel import MAP, MODEL
 from edge.signals.gear_table import EVIDENCE_SIZE
-from edge.signals.history import Last, hold, or_else, running_sum
+from edge.signals.history import Last, hold, running_sum
 
 _NOTHING_SHOWN = {"cue": np.nan, "shift": 0.0, "lift": 0.0, "lift_reason": np.nan}
 
@@ -68,26 +69,31 @@ def step(
     roads: KnownRoads = NO_ROADS,
     *,
     for_summary: bool = False,
+    for_screen: bool = False,
 ) -> tuple[PipelineState, Columns]:
-    """Runs a chunk of readings. `for_summary` skips the cues, and the model in seconds whose fuel is measured."""
+    """Runs a chunk of readings, or a single second's as scalars.
+
+    `for_screen` skips the model in seconds whose fuel is measured. `for_summary` skips that and the cues.
+    """
     vehicle = setup.vehicle
     limit_state, mapped = limits.step(state.limits, readings, models.limits)
     signals, values = derive.step(state.signals, readings | recalled(readings, roads) | mapped, vehicle)
-    modelled = model_lph(models, values, vehicle, np.isnan(values["sensed_lph"]) | (not for_summary))
+    wanted = missing(values["sensed_lph"]) if for_summary or for_screen else np.True_
+    modelled = model_lph(models, values, vehicle, wanted)
 
     if vehicle.drivetrain.plugs_in:
         # Without its revs there is no telling whether the engine runs.
-        modelled = np.where(np.isnan(values["rpm"]), np.nan, modelled)
+        modelled = where(missing(values["rpm"]), np.nan, modelled)
 
     # A stopped engine burns nothing. That zero keeps the last source, so that it does not count as an estimate.
     last_source, sensed_by = hold(state.source, values["sensed_source"])
     stopped = values["rpm"] == 0
-    raw = or_else(values["sensed_lph"], np.where(stopped, 0.0, modelled))
+    raw = or_else(values["sensed_lph"], where(stopped, 0.0, modelled))
     if not vehicle.drivetrain.burns_fuel:
         raw = modelled = np.nan * raw
-    source = or_else(values["sensed_source"], np.where(stopped, or_else(sensed_by.values[1:], MODEL), MODEL))
+    source = or_else(values["sensed_source"], where(stopped, or_else(sensed_by.value, MODEL), MODEL))
     factors = np.array([setup.calibration.get(key, 1.0) for key in fuel_keys(vehicle, models)])
-    fuel = raw * factors[source.astype(int)]
+    fuel = raw * factors[np.intp(source)]
     values |= {"fuel_lph": fuel, "fuel_source": source + 0 * fuel, "fuel_model_lph": modelled * factors[int(MODEL)]}
 
     litres = or_else(fuel, 0.0) / 3600
@@ -96,17 +102,17 @@ def step(
         "trip_fuel_l": litres,
         "trip_raw_fuel_l": or_else(raw, 0.0) / 3600,
         "trip_estimated_l": litres * (values["fuel_source"] >= MAP),
-        "trip_fuelled_km": values["driven_m"] / 1000 * ~np.isnan(fuel),
+        "trip_fuelled_km": values["driven_m"] / 1000 * known(fuel),
         "trip_battery_kwh": or_else(values["battery_kw"], 0.0) / 3600,
-        "trip_metered_km": values["driven_m"] / 1000 * ~np.isnan(values["battery_kw"]),
+        "trip_metered_km": values["driven_m"] / 1000 * known(values["battery_kw"]),
     }
     for (name, increment), before in zip(increments.items(), state.totals, strict=True):
         values[name] = running_sum(before, increment)
 
     coach, values = advise.step(state.coach, values, vehicle, models, cued=not (for_summary or setup.silent))
     if setup.silent:
-        values |= {name: np.full(len(fuel), nothing) for name, nothing in _NOTHING_SHOWN.items()}
-    totals = tuple(values[name][-1] for name in increments)
+        values |= {name: full_like(fuel, nothing) for name, nothing in _NOTHING_SHOWN.items()}
+    totals = tuple(newest(values[name]) for name in increments)
     return PipelineState(signals, coach, last_source, totals, limit_state), values
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from click.testing import CliRunner
 
 from edge.commands.main import main
-from edge.core.readings import believable
+from edge.core.readings import believable, length, take
 from edge.core.vehicle import Vehicle
 from edge.simulator.car import CARS
 from edge.simulator.drive import drive
@@ -52,6 +52,16 @@ def without(source, *names):
 
 def derived(source, models, **vehicle):
     return pipeline.whole_trip(source, pipeline.Setup(Vehicle(**vehicle)), models)
+
+
+def second_by_second(step, state, source):
+    """What `step(state, second)` gives for each second as scalars, which it must keep to scalars."""
+    seconds = []
+    for row in range(length(source)):
+        state, values = step(state, take(source, row))
+        assert {type(value) for value in values.values()} == {np.float64}
+        seconds.append(values)
+    return {name: np.array([second[name] for second in seconds]) for name in seconds[0]}
 
 
 def iso(seconds):

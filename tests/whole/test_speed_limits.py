@@ -2,6 +2,7 @@
 
 import json
 import zlib
+from functools import partial
 from itertools import count, pairwise
 
 import numpy as np
@@ -19,7 +20,7 @@ from edge.store.installed_bundles import InstalledBundles
 from edge.trips.pipeline import whole_trip
 from edge.trips.self_test import try_out
 from edge.trips.summary import summarise
-from tests.support.helpers import START, readings, table, write_plain
+from tests.support.helpers import START, readings, second_by_second, table, write_plain
 from trainer.archive import data_files
 from trainer.archive.catalogue import FLEET, Catalogue
 from trainer.exporting.parts import factory_parts, files_of, opened
@@ -137,6 +138,7 @@ def test_any_chunking_gives_the_same_values(file_of, monkeypatch):
             state, part = limits.step(state, take(trip, slice(first, stop)), roads)
             parts.append(part)
         np.testing.assert_equal(join(parts), whole)
+    np.testing.assert_equal(second_by_second(partial(limits.step, roads=roads), limits.LimitState(), trip), whole)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import numpy as np
 
 from edge.core.readings import Array, Columns
 from edge.roads.stretches import M_PER_DEG
-from edge.signals.history import Last, hold
+from edge.signals.history import filled
 from trainer.roads.matching import Match
 from trainer.roads.road_map import BACKWARD, CONTROLS, KINDS, Indices, RoadMap
 
@@ -51,7 +51,7 @@ def places_of(values: Columns, matched: Match | None) -> tuple[Indices, Array, A
     placed = np.isfinite(values["lat"] + values["lon"])
     row, north = np.divmod(np.where(placed, values["lat"] + 90, 0) / _SQUARE_DEG, 1)
     column, east = np.divmod(np.where(placed, values["lon"] + 180, 0) / _width_deg(row), 1)
-    heading_deg = hold(Last(), values["heading_deg"])[1].values[1:]
+    heading_deg = filled(values["heading_deg"])
     heading = np.nan_to_num((heading_deg + 45) % 360 // 90, nan=len(HEADINGS))
     places = np.where(placed, NOWHERE - 1 - ((row * _COLUMNS + column) * 8 + heading), NOWHERE).astype(np.int64)
     if matched is not None:

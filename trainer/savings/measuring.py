@@ -9,7 +9,7 @@ from edge.core.readings import FUEL_SOURCES, Array, Columns, Mask
 from edge.core.vehicle import Vehicle
 from edge.roads.stretches import Keys, keys_of
 from edge.signals import battery, derive, fuel, power, size, slope
-from edge.signals.history import Last, hold, or_else
+from edge.signals.history import filled, or_else
 from edge.signals.track import moves_m
 from edge.trips.summary import MIN_COVER
 from trainer.archive.conditions import Conditions
@@ -103,7 +103,7 @@ def _whole(rate: Array, values: Columns) -> float | None:
 def _stretches(values: Columns) -> Keys:
     """The stretch of each second, or -1 where that is not known."""
     # A vehicle that stands has no heading, and what it burns there belongs to the stretch that it came along.
-    heading = hold(Last(), np.where(values["speed_kmh"] > 5, values["heading_deg"], np.nan))[1].values[1:]
+    heading = filled(np.where(values["speed_kmh"] > 5, values["heading_deg"], np.nan))
     placed, keys = ~np.isnan(values["lat"] + heading), np.full(len(heading), -1)
     keys[placed] = keys_of(values["lat"][placed], values["lon"][placed], heading[placed], STRETCH_M, DIRECTIONS)
     return keys

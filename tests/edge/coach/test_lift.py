@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -11,6 +13,7 @@ from edge.roads.outlook import REASONS
 from edge.roads.passes import passes_of
 from edge.trips import journal, pipeline
 from tests.support.cab import DRIVING, STANDING, Unit
+from tests.support.helpers import second_by_second
 from tests.support.roads import along_a_road, slowing
 
 # The braking begins in second 45.
@@ -167,5 +170,7 @@ def test_any_chunking_gives_the_same_signs_and_slopes(models, stop_after_stop):
         parts.append(values)
     whole, chunked = pipeline.whole_trip(trip, Setup(), models, roads), join(parts)
     assert len(onsets(whole)) == 2
-    for name in ("lift", "lift_reason", "signs_ignored", "slope_deg"):
-        np.testing.assert_array_equal(chunked[name], whole[name])
+    step = partial(pipeline.step, setup=Setup(), models=models, roads=roads)
+    for pieces in (chunked, second_by_second(step, pipeline.start(Setup()), trip)):
+        for name in ("lift", "lift_reason", "signs_ignored", "slope_deg"):
+            np.testing.assert_array_equal(pieces[name], whole[name])

@@ -1,12 +1,25 @@
+from functools import partial
+
 import numpy as np
 import pytest
 
-from edge.core.readings import ENGINE_CHANNELS, GPS_CHANNELS, join, length, take
+from edge.core.readings import (
+    CHANNELS,
+    ENGINE_CHANNELS,
+    GPS_CHANNELS,
+    believable,
+    believable_second,
+    join,
+    length,
+    take,
+)
 from edge.core.vehicle import Vehicle
-from edge.inference import anomaly
+from edge.roads.known import KnownRoads
+from edge.roads.passes import passes_of
+from edge.signals import cuts
 from edge.trips import pipeline
 from edge.trips.summary import summarise
-from tests.support.helpers import derived, readings, simulated, without
+from tests.support.helpers import derived, readings, second_by_second, simulated, without
 
 
 @pytest.mark.parametrize("car", ["petrol", "diesel"])
@@ -27,8 +40,52 @@ def test_any_chunking_gives_the_same_values(models, car, largest):
         done += size
     whole, pieces = pipeline.whole_trip(source, setup, models), join(parts)
     assert (whole["gear"] > 0).any() and (whole["cue"] >= 0).any()
+    assert_same(pieces, whole)
+
+
+def assert_same(pieces, whole):
+    assert pieces.keys() == whole.keys()
     for name in whole:
-        np.testing.assert_allclose(pieces[name], whole[name], rtol=1e-5, atol=1e-6, err_msg=name)
+        # A loss is the difference of two float32 answers, which onnxruntime rounds otherwise for a single row.
+        slack = 1e-5 if name.startswith("lost_") else 1e-6
+        np.testing.assert_allclose(pieces[name], whole[name], rtol=1e-5, atol=slack, err_msg=name)
+
+
+def spoilt(source, seed):
+    """With gaps, a speed that is wrong twice for a while, and wild readings on every channel."""
+    rng, source = np.random.default_rng(seed), without(source)
+    for name, (low, high, _) in CHANNELS.items():
+        column = source[name]
+        column[rng.random(len(column)) < 0.04] = np.nan
+        column[rng.integers(len(column), size=4)] = low, high, 0, rng.uniform(low, high)
+        column[rng.integers(len(column)) :][:12] = np.nan
+    for name in CHANNELS:
+        source[name][100:115] = np.nan
+    source["obd_speed_kmh"][np.r_[150:330, 480:600]] *= 0.62
+    return source
+
+
+@pytest.mark.parametrize(
+    ("car", "signal", "vehicle"),
+    [
+        ("petrol", "maf", Vehicle()),
+        ("petrol", "map", Vehicle(fuel="e85", displacement_l=1.6, gearbox="manual")),
+        ("diesel-automatic", "none", Vehicle(fuel="diesel", mass_kg=3200, gearbox="automatic")),
+        ("petrol", "ecu", Vehicle(powertrain="plug-in")),
+        ("petrol", "none", Vehicle(powertrain="electric")),
+    ],
+)
+def test_single_seconds_as_scalars_give_what_the_whole_trip_gives(models, car, signal, vehicle):
+    clean = simulated(car, aggression=0.9, fuel_signal=signal)[1]
+    raw, setup = spoilt(clean, seed=len(signal + car)), pipeline.Setup(vehicle)
+    source, roads = believable(raw, length(raw)), KnownRoads(passes_of(clean), passes_of(clean))
+    assert_same(second_by_second(lambda _, second: (_, believable_second(second)), None, raw), source)
+    assert_same(second_by_second(cuts.step, cuts.CutState(), source), cuts.step(cuts.CutState(), source)[1])
+
+    whole = pipeline.whole_trip(source, setup, models, roads)
+    assert all(whole[name].any() for name in ("obd_disbelieved", "bridged_m", "events_opened", "own_passes"))
+    step = partial(pipeline.step, setup=setup, models=models, roads=roads)
+    assert_same(second_by_second(step, pipeline.start(setup), source), whole)
 
 
 @pytest.mark.parametrize(
@@ -82,5 +139,4 @@ def test_idling_counts_only_while_the_engine_runs_at_a_standstill(models):
 @pytest.mark.parametrize("mass_kg", [None, 12_000])
 def test_scores_that_are_looked_up_are_the_models_own(models, mass_kg):
     values = pipeline.whole_trip(simulated(aggression=0.3)[1], pipeline.Setup(Vehicle(mass_kg=mass_kg)), models)
-    assert length(values) >= anomaly.BULK_S
     np.testing.assert_array_equal(values["anomaly"], models.anomaly.predict(values))

@@ -105,7 +105,7 @@ def test_a_closed_live_trip_never_meets_itself_in_a_later_bundle(store, models, 
 
 def test_a_running_agent_learns_each_trip_and_forgets_an_erased_one(tmp_path, models, monkeypatch):
     seen, step = [], pipeline.step
-    monkeypatch.setattr(pipeline, "step", lambda *given: seen.append(most_passes(given[4].own)) or step(*given))
+    monkeypatch.setattr(pipeline, "step", lambda *a, **how: seen.append(most_passes(a[4].own)) or step(*a, **how))
     cab = Unit(tmp_path, models, gps=True)
     cab.feed(northwards(20))
     assert seen[-1] == 0
