@@ -21,6 +21,12 @@ _SAMPLE_BYTES = 200_000
 
 def write_whole(path: Path, data: bytes) -> None:
     """Writes a file all or nothing. It is on the disk when this returns, and readable by its owner alone."""
+    write_before_flush(path, data)
+    flush_folder(path.parent)
+
+
+def write_before_flush(path: Path, data: bytes) -> None:
+    """`write_whole` for one of many files. Its name is sure to outlast a power cut only after `flush_folder`."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     unfinished = path.with_name(f"{path.name}.part")
     unfinished.unlink(missing_ok=True)
@@ -28,13 +34,17 @@ def write_whole(path: Path, data: bytes) -> None:
         file.write(data)
         file.flush()
         os.fsync(file.fileno())
-    rename(unfinished, path)
+    unfinished.replace(path)
 
 
 def rename(old: Path, new: Path) -> None:
     old.replace(new)
+    flush_folder(new.parent)
+
+
+def flush_folder(path: Path) -> None:
     if os.name == "posix":
-        folder = os.open(new.parent, os.O_RDONLY)
+        folder = os.open(path, os.O_RDONLY)
         try:
             os.fsync(folder)
         finally:

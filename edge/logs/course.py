@@ -25,6 +25,14 @@ def running_median(values: Array, odd_width: int) -> Array:
     return lanes[odd_width // 2]
 
 
+def percentile(values: Array, percent: float) -> float:
+    """`np.percentile` to the last bit, which takes five times as long on a trip's few hundred values."""
+    low, share = divmod((len(values) - 1) * (percent / 100), 1)
+    ordered = np.sort(values)
+    below, above = float(ordered[int(low)]), float(ordered[int(low) + (share > 0)])
+    return below + (above - below) * share if share < 0.5 else above - (above - below) * (1 - share)
+
+
 def course_and_speed(times: Array, lat: Array, lon: Array) -> tuple[Array, Array]:
     course, speed = np.full((2, len(times)), np.nan)
     rows = np.flatnonzero(~np.isnan(lat))

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge.core.readings import ENGINE_CHANNELS, Array, Columns, Mask, believable_given, with_every_channel
-from edge.logs.course import TRACK_SPEED, course_and_speed
+from edge.logs.course import TRACK_SPEED, course_and_speed, percentile
 from edge.logs.log import Log
 from edge.logs.positions import in_wrong_unit
 from edge.signals.history import steps
@@ -107,7 +107,7 @@ def _drop_repeats(times: Array, channels: Columns, speed_name: str, names: list[
         return
     nearby_stairs, nearby_big = (_count_near(times[changes[flags]], times) for flags in (stairs, big))
     stepped = (nearby_stairs >= 3) & (nearby_stairs >= 0.25 * nearby_big)
-    period = float(np.percentile(waits[stairs], 80))
+    period = percentile(waits[stairs], 80)
     for name in names if stepped.any() else ():
         channels[name][_repeats_before_change(times, channels[name], period) & stepped] = np.nan
 

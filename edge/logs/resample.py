@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from edge.core.readings import Array, Columns, Mask, believable_given, with_every_channel
 from edge.logs import positions
-from edge.logs.course import TRACK_SPEED, running_median
+from edge.logs.course import TRACK_SPEED, percentile, running_median
 from edge.signals.history import or_else
 
 MAX_INTERVAL_S = 150.0
@@ -113,4 +113,4 @@ def _usual_spacing(gaps: Array) -> Array:
     if len(gaps) < 4:
         return np.full(len(gaps), np.median(gaps) if len(gaps) > 1 else 1.0)
     threes = running_median(np.concatenate((np.zeros(3), gaps, np.zeros(3))), 3)
-    return np.maximum(np.maximum(threes[:-4], threes[4:]), np.percentile(gaps, 90))
+    return np.maximum(np.maximum(threes[:-4], threes[4:]), percentile(gaps, 90))

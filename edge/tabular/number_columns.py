@@ -2,12 +2,13 @@
 
 import re
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from math import inf, nan
-from typing import overload
+from typing import Any, overload
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edge.core.errors import LogError
 from edge.core.readings import Array
@@ -115,13 +116,18 @@ def regular_columns(lines: list[str], separator: str, width: int) -> list[Sequen
     gappy = any(not cell.strip() for row in sample for cell in row)
     # Text is cut to a letter, as it is here only so that each row's width is checked.
     kinds = [(str(place), float if number else "U1") for place, number in enumerate(numeric)]
-    try:
-        table = np.loadtxt(_filled(lines, separator) if gappy else lines, kinds, None, separator, ndmin=1)
-    except ValueError:
-        return None
-    if len(table) < len(lines):
+    table = None if gappy else _loaded(lines, kinds, separator)
+    # Empty cells may be too rare for the sample to show.
+    table = _loaded(_filled(lines, separator), kinds, separator) if table is None else table
+    if table is None or len(table) < len(lines):
         return None
     return [_ColumnOfLines(lines, separator, n, table[str(n)] if number else None) for n, number in enumerate(numeric)]
+
+
+def _loaded(lines: Iterable[str], kinds: list[tuple[str, Any]], separator: str) -> NDArray[np.void] | None:
+    with suppress(ValueError):
+        return np.loadtxt(lines, kinds, None, separator, ndmin=1)
+    return None
 
 
 def _filled(lines: list[str], separator: str) -> Iterator[str]:

@@ -72,7 +72,8 @@ def _from_text(text: str, is_header: IsHeader, logged: bool, unused: Unused | No
     if not (found := find_header(lines, lambda row, _: Fit(is_header(row)))):
         return None
     place, separator, header = found
-    limit_cells(_cells_in(text, separator))
+    if len(text) >= MAX_CELLS:
+        limit_cells(_cells_in(text, separator))
     title, skip = "".join(lines[:place]), unused and unused(header)
     if not skip and (columns := regular_columns(lines[place + 1 :], separator, len(header))):
         return Table(title, [Section(header, columns)])
@@ -122,12 +123,13 @@ def _from_workbook(data: bytes, is_header: IsHeader) -> Table | None:
 
 
 def count_lines(text: str) -> int:
-    return text.count("\n") + text.count("\r") - text.count("\r\n")
+    # Looking for a letter is many times quicker than counting it.
+    return text.count("\n") + (text.count("\r") - text.count("\r\n") if "\r" in text else 0)
 
 
 def _lines_in(text: str) -> int:
     unended = not text.endswith(("\n", "\r", *_RARE_LINE_ENDS))
-    return count_lines(text) + sum(map(text.count, _RARE_LINE_ENDS)) + unended
+    return count_lines(text) + sum(text.count(end) for end in _RARE_LINE_ENDS if end in text) + unended
 
 
 def _cells_in(text: str, separator: str) -> int:

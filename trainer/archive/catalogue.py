@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from edge.core.errors import DamagedStoreError, ErasedError, Run, SoftpedalError
+from edge.core.files import flush_folder, write_before_flush
 from edge.core.names import id_key
 from edge.core.vehicle import PowertrainType, Specs
 from edge.store.sqlite import Sqlite, as_json, plain_errors
@@ -61,10 +62,18 @@ class Catalogue(Sqlite):
     @contextmanager
     def transaction(self, write: bool = True) -> Iterator[None]:
         self._spent: list[Path] = []
+        self._written_in: set[Path] = set()
         with super().transaction(write):
             yield
+            for folder in self._written_in:
+                flush_folder(folder)
         for path in self._spent:
             path.unlink(missing_ok=True)
+
+    def write_before_commit(self, path: Path, data: bytes) -> None:
+        """Writes a file all or nothing. It is on the disk before the transaction commits."""
+        write_before_flush(path, data)
+        self._written_in.add(path.parent)
 
     def remove_after_commit(self, paths: Iterable[Path]) -> None:
         self._spent += paths

@@ -38,16 +38,22 @@ class Packed(NamedTuple):
     summary: Summary | None
     ids: set[str]
     """Each id by which a stored or erased record of this drive may be known."""
+    basis: str = ""
+    """What the summary rests on."""
 
 
-def pack(drive: Drive, values: Columns | None = None, summary: Summary | None = None) -> Packed:
+def pack(drive: Drive, values: Columns | None = None, summary: Summary | None = None, basis: str = "") -> Packed:
+    row = trip_row(drive, values)
+    ids = identity.ids_of(drive, row.id)
+    return Packed(drive._replace(readings={}), row, to_parquet(drive.readings), summary, ids, basis)
+
+
+def trip_row(drive: Drive, values: Columns | None = None) -> TripRow:
     moved = values or derive.movement(drive.readings)[2]
     km = round(float((moved["driven_m"] + moved["bridged_m"]).sum()) / 1000, 3)
     facts = drive.specs, drive.calibration, *fuel_type.tally(moved["diesel_vote"]), drive.driver, drive.dated
     row = TripRow(content_id(drive), drive.start, length(moved), km, *facts, powertrain.evidence_of(drive.readings))
-    row = row._replace(coached=drive.coached, odometer_km=_last_odometer(drive.readings))
-    ids = identity.ids_of(drive, row.id)
-    return Packed(drive._replace(readings={}), row, to_parquet(drive.readings), summary, ids)
+    return row._replace(coached=drive.coached, odometer_km=_last_odometer(drive.readings))
 
 
 def _last_odometer(readings: Columns) -> float | None:
@@ -56,12 +62,12 @@ def _last_odometer(readings: Columns) -> float | None:
     return float(read[-1]) if len(read) else None
 
 
-def add_packed(catalogue: Catalogue, vehicle: VehicleRow, packed: Packed, basis: str = "") -> list[TripRow]:
-    """Stores a drive inside the caller's transaction, and gives the new trips. `basis` is what its summary rests on."""
+def add_packed(catalogue: Catalogue, vehicle: VehicleRow, packed: Packed) -> list[TripRow]:
+    """Stores a drive inside the caller's transaction, and gives the new trips."""
     if nearby := trips_near(catalogue, vehicle, packed.row, exported_id(packed.drive)):
         drive = packed.drive._replace(readings=read_samples(packed.samples))
         return _fit_in(catalogue, vehicle, drive, packed.ids, nearby)
-    return [_store(catalogue, vehicle, packed, basis)]
+    return [_store(catalogue, vehicle, packed)]
 
 
 def add_recording(catalogue: Catalogue, vehicle: VehicleRow, drive: Drive, trimmed: bool = False) -> None:
@@ -136,13 +142,13 @@ def _fit_in(
     return added
 
 
-def _store(catalogue: Catalogue, vehicle: VehicleRow, packed: Packed, basis: str = "") -> TripRow:
+def _store(catalogue: Catalogue, vehicle: VehicleRow, packed: Packed) -> TripRow:
     trip, exported = packed.row, exported_id(packed.drive)
     # A file of that name may be a trip that this one replaces, and must outlive a kill before the commit.
     if exported and not catalogue.samples_path(vehicle, exported).exists():
         trip = trip._replace(id=exported)
     add_trip(catalogue, vehicle, trip)
-    write_whole(catalogue.samples_path(vehicle, trip.id), packed.samples)
+    catalogue.write_before_commit(catalogue.samples_path(vehicle, trip.id), packed.samples)
     if packed.summary:
-        save_summaries(catalogue, vehicle, basis, {trip.id: packed.summary})
+        save_summaries(catalogue, vehicle, packed.basis, {trip.id: packed.summary})
     return trip

@@ -47,6 +47,12 @@ def keep_positions(days: int | None, for_ever: bool, today: datetime | None, yes
 
 def sweep_positions(catalogue: "Catalogue") -> None:
     """For the commands that a fleet runs in place of `serve`."""
+    from trainer.archive.positions import kept_days
+
+    with catalogue.transaction(write=False):
+        # Most fleets set no limit, and are spared the slow imports below.
+        if kept_days(catalogue) is None:
+            return
     from trainer.services.positions import sweep
     from trainer.wording.positions import lines_of_deleted
 

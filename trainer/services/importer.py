@@ -14,16 +14,15 @@ from edge.core.errors import ErasedError, LogError, UnreadableTripError
 from edge.core.settings import LogSettings
 from edge.core.trip import Summary
 from edge.core.vehicle import Specs
-from edge.logs.drives import Sharing
-from edge.logs.log import Drive
-from edge.logs.read import digest_of, file_bytes, read_drives, without_collection
+from edge.logs.read import digest_of, file_bytes
 from trainer.archive import erasures
 from trainer.archive.catalogue import Catalogue, VehicleRow
-from trainer.archive.filing import Packed, add_packed, pack
+from trainer.archive.filing import Packed, add_packed
 from trainer.archive.log_files import has_file, note_file
 from trainer.archive.summaries import save_summaries
 from trainer.archive.trips import TripRow, trip_totals
 from trainer.services.crew import Crew, Waiting
+from trainer.services.log_preparing import LogFile, Preparing, ready_to_send
 from trainer.training.grading import GEAR_HOURS, Grader, catch_up, history_of
 
 # So many bytes of a vehicle's files are in memory at once.
@@ -44,13 +43,6 @@ class Added(NamedTuple):
 
 
 Outcome = Added | LogError
-
-
-class _File(NamedTuple):
-    path: Path
-    data: bytes
-    digest: str
-    weight: int
 
 
 def weight_of(path: Path) -> int:
@@ -82,7 +74,7 @@ class Importer:
     ) -> Iterator[Outcome | Waiting]:
         """For each file, the trips that were new, or why it has none. `whole_weight` is all that the crew has to do."""
         self._crew, self._fair_share = crew or Crew(), whole_weight // (2 * crew.size) if crew else 0
-        batch: dict[str, _File] = {}
+        batch: dict[str, LogFile] = {}
         size = 0
         for number, path in enumerate(paths, 1):
             try:
@@ -90,7 +82,7 @@ class Importer:
             except LogError as error:
                 yield error
             else:
-                file = _File(path, data, digest_of(path, data), weight_of(path))
+                file = LogFile(path, data, digest_of(path, data), weight_of(path))
                 with self.catalogue.transaction(write=False):
                     seen = file.digest in batch or has_file(self.catalogue, self.vehicle, self._mark(file))
                 if seen:
@@ -98,29 +90,32 @@ class Importer:
                 else:
                     batch[file.digest], size = file, size + len(data)
             if batch and (size >= BATCH_BYTES or number == len(paths)):
-                yield from self._add_batch(list(batch.values()))
+                yield from self._add_batch(list(batch.values()), last=number == len(paths))
                 batch, size = {}, 0
         yield from self._grade_the_rest()
 
-    def _add_batch(self, files: list[_File]) -> Iterator[Outcome | Waiting]:
+    def _add_batch(self, files: list[LogFile], last: bool) -> Iterator[Outcome | Waiting]:
+        preparing = Preparing(self.settings, self.driver)
         # Grading needs the vehicle's gears and fuel, so a new vehicle's first hours are graded last.
-        while files and self._stored_s() < 3600 * GEAR_HOURS:
-            yield from self._add_files([files.pop(0)], None)
+        while files and (stored_s := self._stored_s()) < 3600 * GEAR_HOURS:
+            if last and len(files) == 1 and not stored_s:
+                preparing = preparing._replace(empty_history=history_of(self.catalogue, self.vehicle))
+            yield from self._add_files([files.pop(0)], preparing)
         if files:
-            yield from self._add_files(files, _ready(Grader(history_of(self.catalogue, self.vehicle))))
+            grader = ready_to_send(Grader(history_of(self.catalogue, self.vehicle)))
+            yield from self._add_files(files, preparing._replace(grader=grader))
 
-    def _add_files(self, files: list[_File], grader: Grader | None) -> Iterator[Outcome | Waiting]:
-        preparing, basis = _Preparing(self.settings, self.driver, grader), grader.basis if grader else ""
+    def _add_files(self, files: list[LogFile], preparing: Preparing) -> Iterator[Outcome | Waiting]:
         for large, alike in groupby(files, lambda file: file.weight > min(self._fair_share, LARGE_BYTES)):
             group = list(alike)
             if large:
-                yield from (self._add(file, preparing.shared(file, self._crew.map), basis) for file in group)
+                yield from (self._add(file, preparing.shared(file, self._crew.map)) for file in group)
                 continue
             left = iter(group)
             for found in self._crew.results(preparing.whole, self._chunks(group)):
-                yield found if isinstance(found, Future) else self._add(next(left), found, basis)
+                yield found if isinstance(found, Future) else self._add(next(left), found)
 
-    def _chunks(self, files: list[_File]) -> Iterator[list[_File]]:
+    def _chunks(self, files: list[LogFile]) -> Iterator[list[LogFile]]:
         chunk, weight = [], 0
         for file in files:
             chunk.append(file)
@@ -128,7 +123,7 @@ class Importer:
                 yield chunk
                 chunk, weight = [], 0
 
-    def _add(self, file: _File, found: Iterable[Packed] | LogError, basis: str) -> Outcome:
+    def _add(self, file: LogFile, found: Iterable[Packed] | LogError) -> Outcome:
         if isinstance(found, LogError):
             return found
         added: list[TripRow] = []
@@ -142,7 +137,7 @@ class Importer:
                         erased += 1
                         continue
                     try:
-                        added += (stored := add_packed(self.catalogue, self._saved_vehicle(), packed, basis))
+                        added += (stored := add_packed(self.catalogue, self._saved_vehicle(), packed))
                     except UnreadableTripError as error:
                         return LogError(error.message, *error.remedies).about(file.path)
                     # The files of the trips that it replaced go at the commit, and the next may want their names.
@@ -158,7 +153,7 @@ class Importer:
         if not (due := grader.due()):
             return
         summaries: dict[str, Summary] = {}
-        for found in self._crew.results(partial(_summary_of, _ready(grader)), self._crew.shares(due)):
+        for found in self._crew.results(partial(_summary_of, ready_to_send(grader)), self._crew.shares(due)):
             if isinstance(found, Future):
                 yield found
             else:
@@ -184,43 +179,13 @@ class Importer:
             erasures.allow_again(catalogue, packed.ids, self.vehicle.id)
         return not erasures.is_erased(catalogue, packed.ids, self.vehicle.id, for_import=True)
 
-    def _mark(self, file: _File) -> str:
+    def _mark(self, file: LogFile) -> str:
         named = f" {hashlib.sha256(self.driver.encode()).hexdigest()}" if self.driver else ""
         return f"{file.digest} {self.settings.timezone} {self.settings.date_order}{named}"
 
     def _stored_s(self) -> int:
         with self.catalogue.transaction(write=False):
             return sum(totals.seconds for totals in trip_totals(self.catalogue, self.vehicle).values())
-
-
-class _Preparing(NamedTuple):
-    """The work on a file that needs no catalogue."""
-
-    settings: LogSettings
-    driver: str | None
-    grader: Grader | None
-
-    def whole(self, file: _File) -> list[Packed] | LogError:
-        found = self.shared(file, map)
-        return found if isinstance(found, LogError) else list(found)
-
-    def shared(self, file: _File, sharing: Sharing) -> Iterable[Packed] | LogError:
-        try:
-            with without_collection():
-                return sharing(self._packed, read_drives(file.path, self.settings, file.data, file.digest, sharing))
-        except LogError as error:
-            return error
-
-    def _packed(self, drive: Drive) -> Packed:
-        drive = drive._replace(driver=self.driver or drive.driver)
-        return pack(drive, *self.grader.graded(drive.readings)) if self.grader else pack(drive)
-
-
-def _ready(grader: Grader) -> Grader:
-    """With its gears learnt now, as storing may remove the samples that they come from, and light enough to send."""
-    grader.learn_gears()
-    grader.history = grader.history._replace(trips=[], bases={})
-    return grader
 
 
 def _summary_of(grader: Grader, trip: TripRow) -> dict[str, Summary]:
