@@ -8,6 +8,7 @@ NAMES = ("drives", "replay", "cab", "endurance", "fuel", "demand", "drift", "slo
 NAMES += ("events", "grade", "ordinary", "coaching", "upload", "fleet", "notes", "console", "growth", "kills")
 NAMES += (
     "real_fleet",
+    "importing",
     "real_gears",
     "real_grade",
     "real_drift",

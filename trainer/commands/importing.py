@@ -1,6 +1,10 @@
 """`softpedal-trainer import`"""
 
+import gc
+import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, get_args
 
@@ -48,9 +52,10 @@ def import_logs(
 
     Example: softpedal-trainer import logs/ --vehicle "Van 7" --fuel diesel
     """
-    from trainer.archive.catalogue import Catalogue
-    from trainer.services import importing
-    from trainer.wording.importing import lines_of_fleet, lines_of_import, notes_of_import
+    with _quick_imports():
+        from trainer.archive.catalogue import Catalogue
+        from trainer.services import importing
+        from trainer.wording.importing import lines_of_fleet, lines_of_import, notes_of_import
 
     stated = {name: value for name, value in facts.items() if value is not None}
     if not logs and not stated:
@@ -81,3 +86,17 @@ def import_logs(
     for note in (*result.notes, *notes_of_import(*result.vehicles)):
         click.echo(in_words(note), err=True)
     exit_on_failures([*result.failures, *(failure for one in result.vehicles for failure in one.failures)])
+
+
+@contextmanager
+def _quick_imports() -> Iterator[None]:
+    """Loads libraries without work that takes a third of a small import's time."""
+    # NumPy would start a thread for each core, and they would only spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.disable()
+    try:
+        yield
+    finally:
+        # The collector need never search the modules: not in a forked worker, and not at the exit.
+        gc.freeze()
+        gc.enable()
