@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, islice
-from typing import Any
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,11 +21,11 @@ MAX_USUAL_SPACING_S = 120
 # A log without rpm shows no start or stop of the engine, so this much of its standing time is kept.
 MARGIN_S = 120
 
-# `map`, or the like of it on several cores.
-Sharing = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
+# Has the runs of a log cut, perhaps some on each core.
+Sharing = Callable[[Callable[[Sequence[Log]], list[Drive]], Sequence[Log]], Iterable[Drive]]
 
 
-def drives_of(logs: list[Log], sharing: Sharing = map) -> list[Drive]:
+def drives_of(logs: list[Log], sharing: Sharing | None = None) -> list[Drive]:
     # Elapsed seconds can add up to a time that no calendar has.
     logs = [replace(log, times=np.where(np.abs(log.times) < LATEST, log.times, np.nan)) for log in logs]
     _require_content(logs)
@@ -34,7 +33,7 @@ def drives_of(logs: list[Log], sharing: Sharing = map) -> list[Drive]:
     limit_parts(len(runs))
     if sum(run.times[-1] - run.times[0] for run in runs) > MAX_HOURS * 3600:
         raise LogError(f"it covers more than {MAX_HOURS} hours; split it")
-    drives = list(islice(chain.from_iterable(sharing(_cut, runs)), MAX_PARTS + 1))
+    drives = list(sharing(_cut_all, runs)) if sharing else _cut_all(runs)
     limit_parts(len(drives))
     if drives:
         return drives
@@ -87,21 +86,23 @@ def _clock_stretches(log: Log, rows: NDArray[np.intp]) -> list[NDArray[np.intp]]
     return np.split(rows, set_back) if shuffled else [rows]
 
 
-def _cut(log: Log) -> list[Drive]:
+def _cut_all(runs: Sequence[Log]) -> list[Drive]:
+    return [drive for run in runs for drive in _cut(run)]
+
+
+def _cut(log: Log) -> Iterator[Drive]:
     if log.trip_id is not None:
         readings = resample.exactly(log.times, log.channels)
         spans = [slice(0, length(readings))]
     else:
         readings = resample.on_grid(log.times, log.channels, repair(log))
         spans = _trip_spans(readings)
-    drives = []
     for span in spans:
         trip = take(readings, span)
         if cuts.worth_keeping(trip):
             start = int(log.times[0] + 0.001) + span.start
             facts = log.specs, log.vehicle_id, log.dated, log.trip_id, log.calibration
-            drives.append(Drive(start, trip, *facts, driver=log.driver, coached=log.coached))
-    return drives
+            yield Drive(start, trip, *facts, driver=log.driver, coached=log.coached)
 
 
 def _trip_spans(readings: Columns) -> list[slice]:

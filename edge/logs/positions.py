@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from edge.core.measures import KMH_PER_MS
 from edge.core.readings import Array, Columns, Mask
-from edge.logs.course import TRACK_SPEED
+from edge.logs.course import TRACK_SPEED, percentile
 from edge.signals import cuts, derive, gaps, speed_check
 from edge.signals.history import or_else, steps
 from edge.signals.track import moves_m
@@ -37,7 +37,7 @@ def stops(times: Array, channels: Columns) -> Array:
     if not (waits >= gaps.MIN_CHECKED_S).any():
         return none
     # A logger that goes by the clock keeps its pace at a stop, and its straight lines fall short only in bends.
-    late = np.flatnonzero((waits >= gaps.MIN_CHECKED_S) & (waits > 1.2 * np.percentile(waits, 10)))
+    late = np.flatnonzero((waits >= gaps.MIN_CHECKED_S) & (waits > 1.2 * percentile(waits, 10)))
     ends = np.column_stack((rows[late], rows[late + 1]))
     by_speed = speed[ends].mean(axis=1) / KMH_PER_MS * waits[late]
     straight = _straight_m(channels, ends)

@@ -57,7 +57,7 @@ def digest_of(path: Path, data: bytes) -> str:
 
 
 def read_drives(
-    path: Path, settings: LogSettings, data: bytes | None = None, digest: str = "", sharing: Sharing = map
+    path: Path, settings: LogSettings, data: bytes | None = None, digest: str = "", sharing: Sharing | None = None
 ) -> list[Drive]:
     """The trips in a file. A LogError names the file and why it has none."""
     data = file_bytes(path) if data is None else data

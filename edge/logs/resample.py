@@ -14,6 +14,7 @@ MAX_INTERVAL_S = 150.0
 # Loggers stall for a few seconds now and then, whatever their rate.
 STALL_S = 6.0
 _CODES = ("fuel_status", "logged_fuel_source", "ecu_silent")
+_NO_GAPS = np.zeros(3)
 _ANGLES = {"heading_deg": 0, "lon": -180}
 
 
@@ -78,14 +79,20 @@ class _Spacing(NamedTuple):
 
 
 def _spacing(times: Array, grid: Array, empty: Mask, known: Mask, stopped: Mask) -> _Spacing:
-    rows = np.flatnonzero(known)
-    at, inner = times[rows], np.diff(times[rows])
+    # This runs for most channels of every trip, so it avoids NumPy's slower helpers, such as `diff` and `mean`.
+    rows = known.nonzero()[0]
+    at = times[rows]
+    inner = at[1:] - at[:-1]
     usual = _usual_spacing(inner)
+    limit = np.maximum(2.5 * usual, STALL_S)
     # An empty cell says that the value was missing. An absent row, or a repeat that we dropped, does not.
-    empties = np.diff(np.cumsum(empty)[rows]) > 0
-    limit = np.where(empties & (empty.mean() <= 0.5), 1.9 * usual, np.maximum(2.5 * usual, STALL_S))
-    after = np.searchsorted(at, grid)
-    between = np.concatenate(([False], inner <= np.minimum(limit, MAX_INTERVAL_S), [False]))[after] & ~stopped
+    if 0 < np.count_nonzero(empty) <= len(empty) / 2:
+        empties = empty.cumsum()[rows]
+        limit = np.where(empties[1:] > empties[:-1], 1.9 * usual, limit)
+    short = np.zeros(len(at) + 1, bool)
+    short[1:-1] = inner <= np.minimum(limit, MAX_INTERVAL_S)
+    after = at.searchsorted(grid)
+    between = short[after] & ~stopped
     before, after = np.maximum(after - 1, 0), np.minimum(after, len(at) - 1)
     nearest = np.where(grid - at[before] <= at[after] - grid, before, after)
     off_s = np.abs(at[nearest] - grid)
@@ -100,10 +107,14 @@ def _channel(name: str, times: Array, values: Array, grid: Array, spacing: _Spac
     if name in _CODES or (spacing.on_samples and name not in _ANGLES):
         return gridded
     if name in _ANGLES:
-        between = (np.interp(grid, at, np.unwrap(known, period=360)) - _ANGLES[name]) % 360 + _ANGLES[name]
+        between = (np.interp(grid, at, _unwrapped(known)) - _ANGLES[name]) % 360 + _ANGLES[name]
     else:
         between = np.interp(grid, at, known)
     return np.where(spacing.between, between, gridded)
+
+
+def _unwrapped(degrees: Array) -> Array:
+    return np.unwrap(degrees, period=360) if degrees.max() - degrees.min() >= 180 else degrees
 
 
 def _usual_spacing(gaps: Array) -> Array:
@@ -112,5 +123,5 @@ def _usual_spacing(gaps: Array) -> Array:
         return gaps
     if len(gaps) < 4:
         return np.full(len(gaps), np.median(gaps) if len(gaps) > 1 else 1.0)
-    threes = running_median(np.concatenate((np.zeros(3), gaps, np.zeros(3))), 3)
+    threes = running_median(np.concatenate((_NO_GAPS, gaps, _NO_GAPS)), 3)
     return np.maximum(np.maximum(threes[:-4], threes[4:]), percentile(gaps, 90))

@@ -42,10 +42,13 @@ class Packed(NamedTuple):
     """What the summary rests on."""
 
 
-def pack(drive: Drive, values: Columns | None = None, summary: Summary | None = None, basis: str = "") -> Packed:
+def pack(
+    drive: Drive, samples: bytes = b"", values: Columns | None = None, summary: Summary | None = None, basis: str = ""
+) -> Packed:
+    """What the caller has of the drive already is not worked out again."""
     row = trip_row(drive, values)
     ids = identity.ids_of(drive, row.id)
-    return Packed(drive._replace(readings={}), row, to_parquet(drive.readings), summary, ids, basis)
+    return Packed(drive._replace(readings={}), row, samples or to_parquet(drive.readings), summary, ids, basis)
 
 
 def trip_row(drive: Drive, values: Columns | None = None) -> TripRow:

@@ -12,7 +12,8 @@ from edge.core.readings import CHANNELS, Array, Columns
 
 def to_parquet(readings: Columns) -> bytes:
     # One column always stays, as it gives the length.
-    columns = {name: _column(v) for n, (name, v) in enumerate(readings.items()) if not n or not np.isnan(v).all()}
+    unread = np.isnan(np.array(list(readings.values()))).all(axis=1).tolist()
+    columns = {name: _column(values) for n, (name, values) in enumerate(readings.items()) if not n or not unread[n]}
     sink = pa.BufferOutputStream()
     # For a trip's few thousand rows, these cost more time and room than they save.
     without = {"use_dictionary": False, "write_statistics": False, "store_schema": False}

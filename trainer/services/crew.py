@@ -6,11 +6,13 @@ another task has its turn meanwhile.
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from itertools import chain
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Waiting = Future[Any]
+Job = Callable[[Sequence[Item]], list[Result]]
 # For each worker. These bound memory.
 QUEUED_JOBS, TASKS_AT_ONCE = 2, 4
 
@@ -22,27 +24,27 @@ class Crew:
         self._pool, self.size = pool, size
         self._jobs: list[Waiting] = []
 
-    def results(self, job: Callable[[Item], Result], chunks: Iterable[Sequence[Item]]) -> Iterator[Result | Waiting]:
-        """The job's result for each item in order, or the Future to wait for before it. A chunk goes to one worker."""
+    def results(self, job: Job[Item, Result], chunks: Iterable[Sequence[Item]]) -> Iterator[Result | Waiting]:
+        """The job's results for each chunk in order, or the Future to wait for before them."""
         if self._pool is None:
-            yield from (job(item) for chunk in chunks for item in chunk)
+            yield from chain.from_iterable(map(job, chunks))
             return
-        futures = [self._pool.submit(_each, job, chunk) for chunk in chunks]
+        futures = [self._pool.submit(job, chunk) for chunk in chunks]
         self._jobs = [*self._unfinished(), *futures]
         while futures:
             if not futures[0].done():
                 yield futures[0]
             yield from futures.pop(0).result()
 
-    def map(self, job: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
-        """`map` over trips, on all the workers. No other task has a turn meanwhile."""
-        return (result for result in self.results(job, self.shares(items)) if not isinstance(result, Future))
+    def share(self, job: Job[Item, Result], trips: Sequence[Item]) -> Iterator[Result]:
+        """The job's results, from all the workers. No other task has a turn meanwhile."""
+        return (result for result in self.results(job, self.shares(trips)) if not isinstance(result, Future))
 
     def shares(self, trips: Sequence[Item]) -> Iterator[Sequence[Item]]:
         """Chunks that are worth sending, and that dwindle so that the workers finish together."""
         first = 0
         while first < len(trips):
-            count = min(max((len(trips) - first) // (2 * self.size), 2), 50)
+            count = min(max((len(trips) - first) // (2 * self.size), 3), 50)
             yield trips[first : first + count]
             first += count
 
@@ -66,7 +68,3 @@ class Crew:
 
     def _unfinished(self) -> list[Waiting]:
         return [future for future in self._jobs if not future.done()]
-
-
-def _each(job: Callable[[Item], Result], chunk: Sequence[Item]) -> list[Result]:
-    return list(map(job, chunk))

@@ -1,7 +1,7 @@
 """One vehicle's log files into the archive. Workers read, derive and grade them, and this process stores them."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
@@ -109,7 +109,7 @@ class Importer:
         for large, alike in groupby(files, lambda file: file.weight > min(self._fair_share, LARGE_BYTES)):
             group = list(alike)
             if large:
-                yield from (self._add(file, preparing.shared(file, self._crew.map)) for file in group)
+                yield from (self._add(file, preparing.shared(file, self._crew)) for file in group)
                 continue
             left = iter(group)
             for found in self._crew.results(preparing.whole, self._chunks(group)):
@@ -153,11 +153,11 @@ class Importer:
         if not (due := grader.due()):
             return
         summaries: dict[str, Summary] = {}
-        for found in self._crew.results(partial(_summary_of, ready_to_send(grader)), self._crew.shares(due)):
+        for found in self._crew.results(partial(_summaries_of, ready_to_send(grader)), self._crew.shares(due)):
             if isinstance(found, Future):
                 yield found
             else:
-                summaries |= found
+                summaries.update([found])
         with self.catalogue.transaction():
             save_summaries(self.catalogue, self.vehicle, grader.basis, summaries)
         if len(summaries) < len(due) or grader.history.samples.lost:
@@ -188,6 +188,6 @@ class Importer:
             return sum(totals.seconds for totals in trip_totals(self.catalogue, self.vehicle).values())
 
 
-def _summary_of(grader: Grader, trip: TripRow) -> dict[str, Summary]:
-    """By the trip's id. It is empty if the samples cannot be read."""
-    return {row.id: grader.graded(readings)[1] for row, readings in grader.history.samples.readable([trip])}
+def _summaries_of(grader: Grader, trips: Sequence[TripRow]) -> list[tuple[str, Summary]]:
+    """Each with its trip's id. Those that cannot be read are left out."""
+    return [(row.id, grader.graded(readings)[1]) for row, readings in list(grader.history.samples.readable(trips))]

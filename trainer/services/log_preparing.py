@@ -1,8 +1,8 @@
 """From a log's bytes to trips that are ready to store. It needs no catalogue, so workers can do it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +13,9 @@ from edge.logs.drives import Sharing
 from edge.logs.log import Drive
 from edge.logs.read import read_drives, without_collection
 from trainer.archive.filing import Packed, pack, trip_row
+from trainer.archive.samples import to_parquet
 from trainer.archive.trips import TripRow
+from trainer.services.crew import Crew
 from trainer.training.grading import GEAR_HOURS, Grader, VehicleHistory
 from trainer.training.history import Samples
 
@@ -32,19 +34,28 @@ class Preparing(NamedTuple):
     empty_history: VehicleHistory | None = None
     """Given where the file is all of a vehicle's driving, which can then be graded by what the file itself shows."""
 
-    def whole(self, file: LogFile) -> list[Packed] | LogError:
-        found = self.shared(file, map)
-        return found if isinstance(found, LogError) else list(found)
+    def whole(self, files: Sequence[LogFile]) -> list[list[Packed] | LogError]:
+        """Each file's trips, or why it has none."""
+        read = [self._drives(file) for file in files]
+        drives = [drive for found in read if not isinstance(found, LogError) for drive in found]
+        packed = iter(_packed(self._grader_for(drives), drives) if drives else [])
+        return [found if isinstance(found, LogError) else list(islice(packed, len(found))) for found in read]
 
-    def shared(self, file: LogFile, sharing: Sharing) -> Iterable[Packed] | LogError:
+    def shared(self, file: LogFile, crew: Crew) -> Iterable[Packed] | LogError:
+        """The same for one file, which is parsed here while the crew works on its trips."""
+        found = self._drives(file, crew.share)
+        return found if isinstance(found, LogError) else crew.share(partial(_packed, self._grader_for(found)), found)
+
+    def _drives(self, file: LogFile, sharing: Sharing | None = None) -> list[Drive] | LogError:
         try:
             with without_collection():
                 drives = read_drives(file.path, self.settings, file.data, file.digest, sharing)
         except LogError as error:
             return error
-        grader = _foreseen(self.empty_history, drives) if self.empty_history else self.grader
-        named = [drive._replace(driver=self.driver or drive.driver) for drive in drives]
-        return sharing(partial(_packed, grader), named)
+        return [drive._replace(driver=self.driver or drive.driver) for drive in drives]
+
+    def _grader_for(self, drives: list[Drive]) -> Grader | None:
+        return _foreseen(self.empty_history, drives) if self.empty_history else self.grader
 
 
 def ready_to_send(grader: Grader) -> Grader:
@@ -77,5 +88,9 @@ def _foreseen(history: VehicleHistory, drives: list[Drive]) -> Grader:
     return grader
 
 
-def _packed(grader: Grader | None, drive: Drive) -> Packed:
-    return pack(drive, *grader.graded(drive.readings), grader.basis) if grader else pack(drive)
+def _packed(grader: Grader | None, drives: Sequence[Drive]) -> list[Packed]:
+    # Writing Parquet between one trip's grading and the next empties the processor's caches, and costs a tenth more.
+    written = zip(drives, [to_parquet(drive.readings) for drive in drives], strict=True)
+    if grader is None:
+        return [pack(drive, samples) for drive, samples in written]
+    return [pack(drive, samples, *grader.graded(drive.readings), grader.basis) for drive, samples in written]

@@ -9,6 +9,7 @@ import pytest
 from edge.core.errors import Choose, LogError
 from edge.core.settings import LogSettings
 from edge.logs import read
+from edge.logs.course import percentile
 from edge.logs.read import read_drives
 from tests.support.helpers import START, derived, iso
 from tests.support.logs import (
@@ -299,3 +300,9 @@ def test_a_phone_clock_that_is_set_mid_drive_does_not_split_it(tmp_path):
 def test_no_part_of_a_drive_is_dropped_in_silence(tmp_path, rows, cause):
     with pytest.raises(LogError, match=cause):
         load(tmp_path, text(rows))
+
+
+@pytest.mark.parametrize("percent", [10, 80, 90])
+def test_the_quick_percentile_is_numpys_to_the_last_bit(percent):
+    for values in map(np.random.default_rng(0).random, range(1, 200)):
+        assert percentile(values, percent) == np.percentile(values, percent)
