@@ -1,7 +1,6 @@
 """Fitted models to ONNX, checked against their source, and put together as a bundle."""
 
 import hashlib
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import lightgbm
@@ -24,8 +23,8 @@ OPSETS = {"": 15, "ai.onnx.ml": 3}
 
 class Fitted(NamedTuple):
     graph: onnx.ModelProto
-    predict: Callable[[Array], Array]
-    """The source model, which the graph must agree with."""
+    answers: Array
+    """What the source model gives for `rows`, which the graph must agree with."""
     features: dict[str, str]
     """The unit of each input, in order."""
     unit: str
@@ -39,7 +38,7 @@ class Fitted(NamedTuple):
 def from_sklearn(estimator: Any, features: dict[str, str], unit: str, rows: Array) -> Fitted:
     # A fixed graph name keeps the bytes the same from one build to the next.
     graph = to_onnx(estimator, rows[:1].astype(np.float32), name="model", target_opset=OPSETS)
-    return Fitted(graph, estimator.predict, features, unit, rows)
+    return Fitted(graph, estimator.predict(rows.astype(np.float32)), features, unit, rows)
 
 
 def trees_graph(trees: lightgbm.Booster) -> onnx.ModelProto:
@@ -49,8 +48,8 @@ def trees_graph(trees: lightgbm.Booster) -> onnx.ModelProto:
 
 
 def export(name: str, fitted: Fitted) -> Exported:
-    rows = fitted.rows[:: 1 + len(fitted.rows) // CHECKED_ROWS].astype(np.float32)
-    expected = fitted.predict(rows)
+    checked = slice(None, None, 1 + len(fitted.rows) // CHECKED_ROWS)
+    rows, expected = fitted.rows[checked].astype(np.float32), fitted.answers[checked]
     graph = fitted.graph.SerializeToString(deterministic=True)
     spread = np.argsort(expected, kind="stable")[np.linspace(0, len(rows) - 1, 4 * SELF_TEST_ROWS).astype(int)]
     lows, highs = (np.round(np.nan_to_num(end.reduce(fitted.rows).astype(float)), 3) for end in (np.fmin, np.fmax))

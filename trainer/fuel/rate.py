@@ -6,6 +6,7 @@ set of load signals, so a signal that fails is done without, never taken for zer
 """
 
 import re
+from typing import Any
 
 import lightgbm
 import numpy as np
@@ -35,13 +36,16 @@ HIDDEN_SHARE = 0.05
 FLOOR_KMH = 15
 # Misses beyond this share of the mean count by their size, and not by its square.
 HUBER_SHARE = 0.12
-ROUNDS = 200
+# Boosting ends when so many more rounds take less than this share off the error.
+ROUNDS, ROUNDS_AT_ONCE, LEAST_GAIN = 160, 20, 0.02
 _TREES = {
     "objective": "huber",
-    "learning_rate": 0.15,
+    "learning_rate": 0.2,
     "min_data_in_leaf": 10,
     "feature_fraction": 0.7,
     "max_bin": 63,
+    "bin_construct_sample_cnt": 5000,
+    "metric": "None",
     "deterministic": True,
     "force_col_wise": True,
     # More threads than free cores slow it down many times over.
@@ -107,26 +111,35 @@ def _fit_one(rows: Columns, signals: list[str], rounds: int) -> Fitted:
     slopes = np.zeros(len(names))
     slopes[:on_line] = line.coef_
     cut_at = np.eye(len(names))[names.index("overrun")] if signals else 0 * slopes
-
-    def on_the_line(table: Array) -> Array:
-        known = np.nan_to_num(table)
-        values: Array = (known @ slopes + line.intercept_) * (1 - known @ cut_at)
-        return values
+    on_the_line = (inputs[:, :on_line] @ line.coef_ + line.intercept_) * (1 - cut)
 
     size = {"num_leaves": 15 if len(inputs) <= MAX_QUICK_ROWS else 24, "alpha": HUBER_SHARE * float(per_krpm.mean())}
-    residuals = lightgbm.Dataset(inputs, per_krpm - on_the_line(inputs), weight=weights)
-    trees = _in_32_bits(lightgbm.train(_TREES | size, residuals, num_boost_round=rounds))
-
-    def unscaled(table: Array) -> Array:
-        lph: Array = (on_the_line(table) + trees.predict(table, num_threads=1)) * table[:, krpm_at]
-        return lph
-
+    residuals = lightgbm.Dataset(inputs, per_krpm - on_the_line, weight=weights)
+    trees, missed = _boosted(_TREES | size, residuals, rounds)
+    lph = (on_the_line + missed) * inputs[:, krpm_at]
     # The Huber loss fits the typical second and totals need the mean one, so the output is rescaled.
-    some = slice(None, None, 1 + len(inputs) // (MAX_QUICK_ROWS + 1))
-    scale = float(rows["sensed_lph"][some].sum() / np.maximum(unscaled(inputs[some]), 0).sum())
-    graph = _graph(trees, slopes, float(line.intercept_), cut_at, scale * np.eye(len(names))[krpm_at])
-    features = {name: UNITS[name] for name in names}
-    return Fitted(graph, lambda table: scale * unscaled(table), features, "L/h", inputs, tuple(optional))
+    scale = float(rows["sensed_lph"].sum() / np.maximum(lph, 0).sum())
+    graph = _graph(_in_32_bits(trees), slopes, float(line.intercept_), cut_at, scale * np.eye(len(names))[krpm_at])
+    return Fitted(graph, scale * lph, {name: UNITS[name] for name in names}, "L/h", inputs, tuple(optional))
+
+
+def _boosted(settings: dict[str, Any], table: lightgbm.Dataset, rounds: int) -> tuple[lightgbm.Booster, Array]:
+    """The trees, and their answers for the table. They stop growing once little but noise is left to fit."""
+    trees, seen = lightgbm.Booster(settings, table), []
+
+    def error(answers: Array, _: lightgbm.Dataset) -> tuple[str, float, bool]:
+        # LightGBM keeps these as it fits. Predicting them again would take a third as long as the fit.
+        seen.append(answers.copy())
+        return "error", float(np.average(np.abs(answers - table.get_label()), weights=table.get_weight())), False
+
+    before = np.inf
+    for _ in range(rounds // ROUNDS_AT_ONCE):
+        for _ in range(ROUNDS_AT_ONCE):
+            trees.update()
+        if (now := trees.eval_train(error)[0][2]) > (1 - LEAST_GAIN) * before:
+            break
+        before = now
+    return trees, seen[-1]
 
 
 def _in_32_bits(trees: lightgbm.Booster) -> lightgbm.Booster:

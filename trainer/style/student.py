@@ -84,7 +84,7 @@ def learn(fleet: list[list[Array]], scale: Callable[[Array], Array] | None = Non
         "baseline_rank_correlation": agreement(held_out[:, list(INPUTS).index("surge_wkg")], labels),
     }
     parameters = {"threshold": THRESHOLD}
-    fitted = Fitted(trees_graph(trees), predict, INPUTS, "score", rows, parameters=parameters, scores=scores)
+    fitted = Fitted(trees_graph(trees), predict(rows), INPUTS, "score", rows, parameters=parameters, scores=scores)
     return StyleFit(fitted, trees, held_out, labels)
 
 

@@ -70,7 +70,8 @@ def _classifier(grid: Grid, vehicle: VehicleFigures) -> Exported:
     parameters |= {f"target {name}": model.targets[name] for name in grid.levers} | {"axes": len(model.cuts)}
     scores = {"balanced_accuracy": grid.balanced_accuracy or 0.0, "chance": grid.chance or 0.0}
     features = dict.fromkeys(grid.levers, "as recorded") | {ZONE_INPUT: "number"}
-    return export(GRID, Fitted(graph, predict, features, "probability", rows, parameters=parameters, scores=scores))
+    answers = predict(rows.astype(np.float32))
+    return export(GRID, Fitted(graph, answers, features, "probability", rows, parameters=parameters, scores=scores))
 
 
 def _graph(low: Array, high: Array, bends: Array, now: Array, weights: Array, draws: Array, cuts: Array) -> ModelProto:
