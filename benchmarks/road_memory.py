@@ -76,7 +76,7 @@ def _pooling(catalogue: Catalogue) -> Iterator[Row]:
 def _downloads(catalogue: Catalogue, days: list[list[Listed]]) -> Iterator[Row]:
     fleet, releases = Pool("fleet", {}), []
     for new in ([trip for day in days[:-DAYS] for trip in day], *days[-DAYS:]):
-        fleet = extended(fleet, new, lambda trip: unpack(passes.content(catalogue, trip)))
+        fleet = extended(fleet, new, lambda trip: passes.content(catalogue, trip))
         releases.append(fleet.files)
     yield "Shared, on the day when it is largest", f"{max(map(_mb, releases)):.2f} MB"
     for label, apart in (("each day", 1), ("each week", 7)):

@@ -17,8 +17,12 @@ MOVING_KMH = 5.0
 _NEARBY = np.array([(0, 0, 0), (1 / 3, 7, 7), (2 / 3, -7, -7)]).T[:, :, None]
 
 
+def has_positions(readings: Columns) -> bool:
+    return not np.isnan(readings["lat"]).all()
+
+
 def passes_of(readings: Columns) -> Memory:
-    if np.isnan(readings["lat"]).all():
+    if not has_positions(readings):
         return EMPTY
     values = derive.movement(readings)[2]
     speed, slope_deg = values["speed_kmh"], slope.in_hindsight(values)

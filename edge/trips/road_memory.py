@@ -17,7 +17,7 @@ from edge.core.trip import Trip
 from edge.inference.runtime import Models
 from edge.roads.known import NO_ROADS, KnownRoads
 from edge.roads.memory import EMPTY, OWN_PASSES, Memory, merged
-from edge.roads.passes import passes_of
+from edge.roads.passes import has_positions, passes_of
 from edge.roads.running import RunningMerge
 from edge.store import passes, private_trips
 from edge.store.passes import Stored
@@ -53,7 +53,7 @@ _merges: WeakKeyDictionary[Store, _Merges] = WeakKeyDictionary()
 
 def learn(store: Store, trip_id: str, readings: Columns) -> None:
     """Stores a closed trip's passes. Call it inside a writing transaction."""
-    teaches = _has_positions(readings) and not private_trips.is_marked(store, trip_id)
+    teaches = not private_trips.is_marked(store, trip_id)
     passes.save(store, trip_id, length(readings), passes_of(readings) if teaches else EMPTY)
 
 
@@ -72,7 +72,7 @@ def catch_up(store: Store, count: int) -> bool:
 
 def known_to(store: Store, trip: Trip, readings: Columns, models: Models) -> KnownRoads:
     """What was known before this trip, and never the trip itself. Call it inside a transaction."""
-    if not _has_positions(readings):
+    if not has_positions(readings):
         return NO_ROADS
     # An open trip has not been uploaded, so no layer holds it, whatever the unit's clock says.
     is_open = trip.origin == "live" and trip.summary is None
@@ -120,7 +120,3 @@ def _fuller(stored: Memory, carried: Memory) -> Memory:
     from_stored[here] = stored.passes[here] >= carried.passes[there]
     from_carried[there] = ~from_stored[here]
     return merged([stored.only(from_stored), carried.only(from_carried)], OWN_PASSES)
-
-
-def _has_positions(readings: Columns) -> bool:
-    return not np.isnan(readings["lat"]).all()

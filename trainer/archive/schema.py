@@ -395,6 +395,35 @@ def _index_by_vehicle(db: Database) -> None:
     db.table("trips").create_index(["coached"])
 
 
+def _count_changed_passes(db: Database) -> None:
+    """Counts what outdates a pool of passes, so that a new day need not list all earlier trips to find that out."""
+    db.table("vehicles").add_column("passes_changed", int, not_null_default=0)
+    db.execute("CREATE TABLE fleet_passes (changed INTEGER)")
+    db.execute("INSERT INTO fleet_passes VALUES (0)")
+    pooled_by = ("start", "duration_s", "driver", "dated", "private", "positions_gone")
+    differs = " OR ".join(f"old.{name} IS NOT new.{name}" for name in pooled_by)
+    has_passes = "EXISTS (SELECT 1 FROM passes WHERE vehicle = {})"
+    for name, key, event in (
+        ("passes_deleted", "old.vehicle", "DELETE ON passes"),
+        (
+            "passed_trip_changed",
+            "old.vehicle",
+            f"UPDATE OF {', '.join(pooled_by)} ON trips"
+            f" WHEN ({differs}) AND {has_passes.format('old.vehicle AND trip = old.id')}",
+        ),
+        (
+            "passes_forbidden",
+            "old.key",
+            "UPDATE OF no_positions ON vehicles"
+            f" WHEN old.no_positions != new.no_positions AND {has_passes.format('old.key')}",
+        ),
+    ):
+        db.execute(
+            f"CREATE TRIGGER {name} AFTER {event} BEGIN UPDATE fleet_passes SET changed = changed + 1;"
+            f" UPDATE vehicles SET passes_changed = passes_changed + 1 WHERE key = {key}; END"
+        )
+
+
 MIGRATIONS: Migrations = {
     4: _version_4,
     5: _version_5,
@@ -419,4 +448,5 @@ MIGRATIONS: Migrations = {
     24: _add_unit_settings,
     25: _add_proof_keys,
     26: _index_by_vehicle,
+    27: _count_changed_passes,
 }

@@ -1,21 +1,20 @@
 """Bringing the road memories up to date with the stored passes: the fleet's, and each vehicle's own."""
 
-import hashlib
 import logging
 import time
-from contextlib import suppress
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple, cast
 
 import msgspec
 
 from edge.core.measures import DAY_S, EARLIEST_S
 from edge.roads.layers import Whose
-from edge.roads.memory import EMPTY, FORMAT, Memory, unpack
 from trainer.archive import data_files, passes
 from trainer.archive.catalogue import FLEET, Catalogue, VehicleRow
 from trainer.archive.passes import Listed, Progress
 from trainer.roads import pool_gate
-from trainer.roads.pool_layers import Pool, extended, within_budget
+from trainer.roads.pool_layers import Map, Pool, extended, within_budget
 
 log = logging.getLogger(__name__)
 
@@ -31,17 +30,31 @@ class RoadsReport(msgspec.Struct, frozen=True):
     changed: bool
 
 
-class _Renewed(NamedTuple):
-    pool: Pool
+class _Due(NamedTuple):
+    """The trips that a pool lacks, and the pool as it is stored. One that is made afresh is empty."""
+
+    owner: VehicleRow
+    trips: list[Listed]
     progress: Progress
-    spoilt: list[int]
-    """The numbers of the passes that could not be read."""
+    files: dict[str, bytes]
+    withheld: bytes | None
 
 
-def renew(catalogue: Catalogue) -> RoadsReport:
+class _Renewed(NamedTuple):
+    progress: Progress
+    files: dict[str, bytes]
+    withheld: bytes
+    spoilt: dict[int, str]
+
+
+def renew(catalogue: Catalogue, each: Map = map) -> RoadsReport:
+    """`each` gets the fleet's trips in batches, and each vehicle's own pool as a whole."""
     with catalogue.transaction(write=False):
         vehicles = catalogue.vehicles_to_train()
-    changed = [_renew(catalogue, owner) for owner in (FLEET, *vehicles)]
+    changed = [_renew(catalogue, FLEET, each)]
+    for owner, renewed in each(_renewed_own, _own_pools_due(catalogue, vehicles)):
+        stored = renewed and _store(catalogue, owner, renewed)
+        changed.append(_renew(catalogue, owner) if stored is None else stored)
     with catalogue.transaction(write=False):
         return RoadsReport(
             passes.progress_of(catalogue, FLEET).stretches,
@@ -51,60 +64,80 @@ def renew(catalogue: Catalogue) -> RoadsReport:
         )
 
 
-def _renew(catalogue: Catalogue, owner: VehicleRow) -> bool:
+def _renew(catalogue: Catalogue, owner: VehicleRow, each: Map = map) -> bool:
     """Whether its layers have changed. The work is done without the lock, and again if a trip went meanwhile."""
-    # A trip from the future would keep every later layer from all replays.
-    ended_by = time.time() + DAY_S if time.time() >= EARLIEST_S else float("inf")
+    afresh = False
     for _ in range(TRIES):
         with catalogue.transaction(write=False):
-            if (renewed := _renewed(catalogue, owner, passes.listed(catalogue, owner, ended_by))) is None:
+            if (due := _due(catalogue, owner, afresh)) is None:
                 return False
-        pool, progress, spoilt = renewed
-        with catalogue.transaction():
-            if catalogue.was_erased(owner):
-                return False
-            if progress.basis != _basis(passes.listed(catalogue, owner, ended_by), progress.newest_number):
-                continue
-            # The next training learns those trips again, and then makes the pools afresh.
-            passes.delete_passes(catalogue, spoilt)
-            before = passes.layer_files(catalogue, owner)
-            passes.delete_pool(catalogue, owner, but_for=pool.files)
-            passes.save_pool(catalogue, owner, progress, pool_gate.pack(pool.withheld))
-            for name, content in pool.files.items() - before.items():
-                data_files.save(catalogue, owner, name, content)
-            return pool.files != before
+            renewed = _renewed(due, partial(passes.content, catalogue), each)
+        if renewed is None:
+            afresh = True
+        elif (changed := _store(catalogue, owner, renewed)) is not None:
+            return changed
     return False
 
 
-def _renewed(catalogue: Catalogue, owner: VehicleRow, trips: list[Listed]) -> _Renewed | None:
-    """None if the pool already holds just these trips."""
-    progress, spoilt = passes.progress_of(catalogue, owner), []
-    new = [trip for trip in trips if trip.number > progress.newest_number]
-    holds_the_rest = progress.basis == _basis(trips, progress.newest_number)
-    if not new and (holds_the_rest or not progress.basis):
+def _own_pools_due(catalogue: Catalogue, vehicles: list[VehicleRow]) -> Iterator[tuple[_Due, dict[Listed, bytes]]]:
+    for vehicle in vehicles:
+        with catalogue.transaction(write=False):
+            if (due := _due(catalogue, vehicle, afresh=False)) is None:
+                continue
+            contents = {trip: passes.content(catalogue, trip) for trip in due.trips}
+        yield due, contents
+
+
+def _renewed_own(job: tuple[_Due, dict[Listed, bytes]]) -> tuple[VehicleRow, _Renewed | None]:
+    due, contents = job
+    return due.owner, _renewed(due, contents.__getitem__)
+
+
+def _due(catalogue: Catalogue, owner: VehicleRow, afresh: bool) -> _Due | None:
+    """None if the pool holds just the trips that it should."""
+    # A trip from the future would keep every later layer from all replays.
+    ended_by = time.time() + DAY_S if time.time() >= EARLIEST_S else float("inf")
+    progress, basis = passes.progress_of(catalogue, owner), passes.basis_of(catalogue, owner)
+    if not afresh and progress.basis == basis and progress.until <= ended_by:
+        if not (new := passes.listed_since(catalogue, owner, ended_by, progress)):
+            return None
+        late = sum(trip.end < progress.until - LATE_S for trip in new)
+        if not late or late < LATE_SHARE * passes.count(catalogue, owner):
+            return _Due(owner, new, progress, passes.layer_files(catalogue, owner), passes.withheld(catalogue, owner))
+    trips = passes.listed(catalogue, owner, ended_by)
+    return _Due(owner, trips, Progress(basis=basis), {}, None) if trips or progress.basis else None
+
+
+def _renewed(due: _Due, read: Callable[[Listed], bytes], each: Map = map) -> _Renewed | None:
+    """None if the stored pool is spoilt."""
+    was, whose = due.progress, cast(Whose, "fleet" if due.owner.key == FLEET.key else "own")
+    try:
+        withheld = pool_gate.Withheld() if due.withheld is None else pool_gate.unpack(due.withheld)
+        pool = Pool(whose, due.files, withheld, was.days, was.until)
+        pool, stretches = within_budget(extended(pool, due.trips, read, each))
+    except ValueError:
+        if due.withheld is None:
+            raise
         return None
-
-    def read(trip: Listed) -> Memory:
-        try:
-            return unpack(passes.content(catalogue, trip))
-        except ValueError as error:
-            log.warning("A trip is left out of the road memory until the next training, as %s.", error)
-            spoilt.append(trip.number)
-            return EMPTY
-
-    whose: Whose = "fleet" if owner.key == FLEET.key else "own"
-    done = None
-    if holds_the_rest and sum(trip.end < progress.until - LATE_S for trip in new) < LATE_SHARE * len(trips):
-        # What is spoilt is made afresh.
-        with suppress(ValueError):
-            withheld = pool_gate.unpack(passes.withheld(catalogue, owner))
-            pool = Pool(whose, passes.layer_files(catalogue, owner), withheld, progress.days, progress.until)
-            done = within_budget(extended(pool, new, read))
-    pool, stretches = done or within_budget(extended(Pool(whose, {}), trips, read))
-    newest = max((trip.number for trip in trips), default=0)
-    return _Renewed(pool, Progress(newest, _basis(trips, newest), pool.days, pool.until, stretches), spoilt)
+    newest = max([was.newest_number, *(trip.number for trip in due.trips)])
+    progress = Progress(newest, was.basis, pool.days, pool.until, stretches)
+    return _Renewed(progress, pool.files, pool_gate.pack(pool.withheld), dict(pool.spoilt))
 
 
-def _basis(trips: list[Listed], newest_number: int) -> str:
-    pooled = [trip for trip in trips if trip.number <= newest_number]
-    return hashlib.sha256(msgspec.msgpack.encode((FORMAT, pooled))).hexdigest()
+def _store(catalogue: Catalogue, owner: VehicleRow, renewed: _Renewed) -> bool | None:
+    """Whether its layers have changed. None if it is not stored, because one of its trips has changed meanwhile."""
+    with catalogue.transaction():
+        if catalogue.was_erased(owner):
+            return False
+        if renewed.progress.basis != passes.basis_of(catalogue, owner):
+            return None
+        for why in renewed.spoilt.values():
+            log.warning("A trip is left out of the road memory until the next training, as %s.", why)
+        # The next training learns those trips again, and then makes the pools afresh.
+        passes.delete_passes(catalogue, list(renewed.spoilt))
+        before = passes.layer_files(catalogue, owner)
+        passes.delete_pool(catalogue, owner, but_for=renewed.files)
+        passes.save_pool(catalogue, owner, renewed.progress, renewed.withheld)
+        for name, content in sorted(renewed.files.items() - before.items()):
+            data_files.save(catalogue, owner, name, content)
+        return renewed.files != before

@@ -18,6 +18,8 @@ LEAST_VEHICLES = 3
 # A stretch's witnesses are the keys of its first vehicles, its one driver, and its last day. 0 is none, or several.
 _DRIVER, _DAY = LEAST_VEHICLES, LEAST_VEHICLES + 1
 
+Marks = NDArray[np.uint32]
+
 
 class Driven(NamedTuple):
     passes: Memory
@@ -28,24 +30,34 @@ class Driven(NamedTuple):
 
 class Withheld(NamedTuple):
     passes: Memory = EMPTY
-    witnesses: NDArray[np.uint32] = np.empty((0, _DAY + 1), np.uint32)
+    witnesses: Marks = np.empty((0, _DAY + 1), np.uint32)
     """A row for each stretch."""
 
     def rows(self, which: NDArray[np.bool_] | NDArray[np.intp]) -> "Withheld":
         return Withheld(Memory._make(part[which] for part in self.passes), self.witnesses[which])
 
 
-def admit(withheld: Withheld, trips: Sequence[Driven]) -> tuple[Withheld, Memory]:
-    """Adds trips, oldest first. Gives what is still withheld, and what may now be shared."""
-    fresh = merged([trip.passes for trip in trips], FLEET_PASSES)
-    driven_again = np.isin(withheld.passes.keys, fresh.keys, assume_unique=True)
-    before = withheld.rows(driven_again)
-    now = Withheld(merged([before.passes, fresh], FLEET_PASSES), np.zeros((len(fresh.keys), _DAY + 1), np.uint32))
-    now.witnesses[fresh.keys.searchsorted(before.passes.keys)] = before.witnesses
+def gathered(trips: Sequence[Driven]) -> Withheld:
+    """These trips as one batch, given oldest first."""
+    passes = merged([trip.passes for trip in trips], FLEET_PASSES)
+    witnesses = np.zeros((len(passes.keys), _DAY + 1), np.uint32)
     for trip in trips:
-        rows = fresh.keys.searchsorted(trip.passes.keys)
-        now.witnesses[rows] = _witnessed(now.witnesses[rows], trip)
-    ready = (now.witnesses[:, LEAST_VEHICLES - 1] != 0) & (now.witnesses[:, _DRIVER] == 0)
+        rows, driver = passes.keys.searchsorted(trip.passes.keys), trip.driver
+        mark = zlib.crc32(driver.encode()) | 1 if driver else 0
+        witnesses[rows] = _witnessed(witnesses[rows], np.array([trip.vehicle]), mark, trip.day)
+    return Withheld(passes, witnesses)
+
+
+def admit(withheld: Withheld, batch: Withheld) -> tuple[Withheld, Memory]:
+    """Adds a batch of later trips. Gives what is still withheld, and what may now be shared."""
+    keys, seen = batch.passes.keys, batch.witnesses
+    driven_again = np.isin(withheld.passes.keys, keys, assume_unique=True)
+    before, witnesses = withheld.rows(driven_again), np.zeros_like(seen)
+    witnesses[keys.searchsorted(before.passes.keys)] = before.witnesses
+    for vehicles in seen.T[:LEAST_VEHICLES]:
+        witnesses = _witnessed(witnesses, vehicles, seen[:, _DRIVER], seen[:, _DAY])
+    now = Withheld(merged([before.passes, batch.passes], FLEET_PASSES), witnesses)
+    ready = (witnesses[:, LEAST_VEHICLES - 1] != 0) & (witnesses[:, _DRIVER] == 0)
     return _joined(withheld.rows(~driven_again), now.rows(~ready)), now.passes.only(ready)
 
 
@@ -72,13 +84,14 @@ def unpack(data: bytes) -> Withheld:
     return Withheld(waiting, columns.reshape(_DAY + 1, len(waiting.keys)).T)
 
 
-def _witnessed(witnesses: NDArray[np.uint32], trip: Driven) -> NDArray[np.uint32]:
-    vehicles, driver = witnesses[:, :LEAST_VEHICLES], zlib.crc32(trip.driver.encode()) | 1 if trip.driver else 0
+def _witnessed(witnesses: Marks, vehicle: Marks, driver: Marks | int, day: Marks | int) -> Marks:
+    """Adds one witness to each row, or the same to all."""
+    vehicles = witnesses[:, :LEAST_VEHICLES]
     count = np.count_nonzero(vehicles, axis=1)
     witnesses[:, _DRIVER] = np.where((count == 0) | (witnesses[:, _DRIVER] == driver), driver, 0)
-    adds_one = (count < LEAST_VEHICLES) & (vehicles != trip.vehicle).all(axis=1)
-    witnesses[adds_one, count[adds_one]] = trip.vehicle
-    witnesses[:, _DAY] = trip.day
+    adds_one = (count < LEAST_VEHICLES) & (vehicles != vehicle[:, None]).all(axis=1)
+    witnesses[adds_one, count[adds_one]] = np.broadcast_to(vehicle, len(count))[adds_one]
+    witnesses[:, _DAY] = day
     return witnesses
 
 

@@ -4,8 +4,9 @@ Days are counted only when something was driven. So neither a pause nor a wrong 
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,6 +24,9 @@ KEPT_DAYS = 512
 MAX_IN_LAYER, MAX_IN_POOL = 250_000, 1_500_000
 TRIPS_AT_ONCE = 1000
 
+Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
+"""`map`, or one that shares the work among processes."""
+
 
 class Pool(NamedTuple):
     whose: Whose
@@ -30,43 +34,61 @@ class Pool(NamedTuple):
     withheld: Withheld = Withheld()
     days: int = 0
     until: int = 0
+    spoilt: tuple[tuple[int, str], ...] = ()
+    """The number of each of the last added trips whose passes could not be read, and why."""
 
 
-def extended(pool: Pool, trips: list[Listed], read: Callable[[Listed], Memory]) -> Pool:
+def extended(pool: Pool, trips: list[Listed], read: Callable[[Listed], bytes], each: Map = map) -> Pool:
     """The pool with these trips, given in the order of their ends. One that comes late counts for the newest day."""
-    days, until, day_of, until_then = pool.days, pool.until, {}, {}
+    days, until, day_of, until_then = pool.days, pool.until, [], []
     for trip in trips:
         if not days or _midnight_after(trip.end) > _midnight_after(until):
             days += 1
         until = max(until, trip.end)
-        day_of[trip], until_then[trip] = days - 1, until
+        day_of.append(days - 1)
+        until_then.append(until)
 
     earlier, added = defaultdict(list), defaultdict(list)
     for layer in layers_among(pool.files, pool.whose):
         earlier[_span_of(layer.first_day, days).start].append(layer)
-    for trip in trips:
-        added[_span_of(day_of[trip], days).start].append(trip)
+    span_of_day = {day: _span_of(day, days).start for day in set(day_of)}
+    for at, day in enumerate(day_of):
+        added[span_of_day[day]].append(at)
+    kept = [first for first in sorted({*earlier, *added}) if _span_of(first, days).stop > days - KEPT_DAYS]
+    batches = (batch for first_day in kept for batch in _batches(added[first_day]))
+    packed = ([(trips[at], day_of[at], read(trips[at])) for at in batch] for batch in batches)
+    gathered = each(partial(_gathered, pool.whose), packed)
 
-    files, withheld, remembered = {}, pool.withheld, REMEMBERED_PASSES[pool.whose]
-    for first_day in sorted({*earlier, *added}):
-        if _span_of(first_day, days).stop <= days - KEPT_DAYS:
-            continue
+    files, withheld, remembered, spoilt = {}, pool.withheld, REMEMBERED_PASSES[pool.whose], []
+    for first_day in kept:
         contents = [pool.files[str(layer)] for layer in earlier[first_day]]
         if len(contents) > 1 or added[first_day]:
             passes = merged(list(map(unpack, contents)), remembered)
-            for batch in _batches(added[first_day]):
-                driven = [Driven(read(trip), trip.vehicle, trip.driver, day_of[trip]) for trip in batch]
-                fresh = [trip.passes for trip in driven]
+            for _, (fresh, unread) in zip(_batches(added[first_day]), gathered, strict=False):
+                spoilt += unread
                 if pool.whose == "fleet":
-                    withheld, shared = pool_gate.admit(withheld, driven)
-                    withheld, fresh = pool_gate.since(withheld, days - KEPT_DAYS), [shared]
-                passes = _most_driven(merged([passes, *fresh], remembered), 2 * MAX_IN_LAYER)
+                    withheld, fresh = pool_gate.admit(withheld, fresh)
+                    withheld = pool_gate.since(withheld, days - KEPT_DAYS)
+                passes = _most_driven(merged([passes, fresh], remembered), 2 * MAX_IN_LAYER)
             contents = [pack(_most_driven(passes, MAX_IN_LAYER))] if len(passes.keys) else []
         if contents:
-            ends = [layer.usable_from for layer in earlier[first_day]] + [until_then[trip] for trip in added[first_day]]
+            ends = [layer.usable_from for layer in earlier[first_day]] + [until_then[at] for at in added[first_day]]
             # The hour would tell when somebody drove. But whoever starts after the last trip gets every layer.
             files[str(Layer(pool.whose, first_day, min(_midnight_after(max(ends)), until)))] = contents[0]
-    return Pool(pool.whose, files, withheld, days, until)
+    return Pool(pool.whose, files, withheld, days, until, tuple(spoilt))
+
+
+def _gathered(whose: Whose, batch: list[tuple[Listed, int, bytes]]) -> tuple[Memory | Withheld, list[tuple[int, str]]]:
+    """Trips, each with its day and its packed passes, as one. Also gives those that are spoilt."""
+    driven, spoilt = [], []
+    for trip, day, content in batch:
+        try:
+            driven.append(Driven(unpack(content), trip.vehicle, trip.driver, day))
+        except ValueError as error:
+            spoilt.append((trip.number, str(error)))
+    if whose == "fleet":
+        return pool_gate.gathered(driven), spoilt
+    return merged([trip.passes for trip in driven], REMEMBERED_PASSES[whose]), spoilt
 
 
 def within_budget(pool: Pool) -> tuple[Pool, int]:
@@ -90,11 +112,13 @@ def _midnight_after(moment: int) -> int:
     return moment + -moment % DAY_S
 
 
-def _batches(trips: list[Listed]) -> Iterator[list[Listed]]:
+def _batches(trips: list[int]) -> Iterator[list[int]]:
     return (trips[first : first + TRIPS_AT_ONCE] for first in range(0, len(trips), TRIPS_AT_ONCE))
 
 
 def _most_driven(passes: Memory, count: int) -> Memory:
+    if len(passes.keys) <= count:
+        return passes
     kept = np.zeros(len(passes.keys), bool)
     kept[np.argsort(passes.passes, kind="stable")[-count:]] = True
     return passes.only(kept)

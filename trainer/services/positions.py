@@ -21,6 +21,7 @@ from edge.core.measures import DAY_S, EARLIEST_S
 from edge.core.readings import PLACING, without_positions
 from edge.protocol.messages import decode, encode
 from edge.protocol.packing import Upload
+from edge.roads.passes import has_positions
 from trainer.archive import positions
 from trainer.archive.catalogue import Catalogue
 from trainer.archive.conditions import dated_trips, placed_keys
@@ -113,7 +114,7 @@ def _witnessed(catalogue: Catalogue, clock_s: int) -> int:
     """The start of the newest trip with positions. A unit without GPS takes its date from this very clock."""
     for key, trip_id, start in list(positions.newest_dated(catalogue, clock_s, WITNESSES)):
         try:
-            if not np.isnan(read_samples(catalogue.samples_path(catalogue.vehicle_by_key(key), trip_id))["lat"]).all():
+            if has_positions(read_samples(catalogue.samples_path(catalogue.vehicle_by_key(key), trip_id))):
                 return start
         except UnreadableTripError:
             continue

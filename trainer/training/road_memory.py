@@ -1,86 +1,81 @@
 """Learning the passes of new trips, without their ends, and pooling them."""
 
-from functools import lru_cache
-from pathlib import Path
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from functools import cache, lru_cache, partial
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from edge.core.errors import UnreadableTripError
+from edge.core.errors import ErasedError
 from edge.core.readings import Columns
-from edge.roads.memory import EMPTY, pack
-from edge.roads.passes import passes_of
+from edge.roads.memory import pack
+from edge.roads.passes import has_positions, passes_of
 from edge.sync.privacy import NEIGHBOURS, doors_of_log, shareable
 from edge.sync.trip_ends import Place
 from trainer.archive import passes
 from trainer.archive.catalogue import Catalogue
-from trainer.archive.samples import read_samples
-from trainer.archive.trips import trips_of
+from trainer.archive.trips import TripRow, trips_of
 from trainer.roads import pool
 from trainer.roads.pool import RoadsReport
-from trainer.training.fleet import in_workers
+from trainer.roads.pool_layers import Map
+from trainer.training.history import Samples, samples_of
 
 TRIPS_PER_JOB = 200
+# Below this, starting processes costs more than they save.
+PARALLEL_FROM_TRIPS = 500
 
 
-class _Lesson(NamedTuple):
-    trip_id: str
-    samples: Path
-    seconds: int
-    neighbours: list[Path] | None
-    """The trips whose ends are left out, itself among them. None where its unit has done that."""
+class _Lessons(NamedTuple):
+    vehicle_key: int
+    samples: Samples
+    trips: list[TripRow]
+    """In time order. With each wanted one come its neighbours, whose ends are left out of it too."""
+    wanted: list[int]
 
 
-def train_roads(catalogue: Catalogue, on_cluster: bool = False) -> RoadsReport:
+def train_roads(catalogue: Catalogue, in_order: Callable[..., Iterator[Any]] | None = None) -> RoadsReport:
+    """`in_order` is that of the workers. Without it, this process does all the work."""
     with catalogue.transaction(write=False):
-        jobs = [
-            (key, lessons[first : first + TRIPS_PER_JOB])
-            for key, trip_ids in passes.unlearnt(catalogue).items()
-            for lessons in [_lessons(catalogue, key, trip_ids)]
-            for first in range(0, len(lessons), TRIPS_PER_JOB)
-        ]
-    new_s = sum(lesson.seconds for _, lessons in jobs for lesson in lessons)
-    # Learning an hour's roads is far less work than fitting models to it.
-    for key, packed in in_workers(_learn, jobs, new_s // 25, on_cluster):
+        unlearnt = passes.unlearnt(catalogue)
+    many = sum(map(len, unlearnt.values())) >= PARALLEL_FROM_TRIPS
+    each: Map = partial(in_order, many=many) if in_order else map
+    for key, packed in each(_learn, _lessons(catalogue, unlearnt)):
         with catalogue.transaction():
             passes.save_passes(catalogue, key, packed)
-    return pool.renew(catalogue)
+    return pool.renew(catalogue, each)
 
 
-def _lessons(catalogue: Catalogue, vehicle_key: int, trip_ids: set[str]) -> list[_Lesson]:
-    vehicle = catalogue.vehicle_by_key(vehicle_key)
-    trips = trips_of(catalogue, vehicle)
-
-    def lesson(at: int) -> _Lesson:
-        trip, around = trips[at], trips[max(at - NEIGHBOURS, 0) : at + NEIGHBOURS + 1]
-        neighbours = None if trip.trimmed else [catalogue.samples_path(vehicle, one.id).resolve() for one in around]
-        return _Lesson(trip.id, catalogue.samples_path(vehicle, trip.id).resolve(), trip.duration_s, neighbours)
-
-    return [lesson(at) for at, trip in enumerate(trips) if trip.id in trip_ids]
-
-
-def _learn(job: tuple[int, list[_Lesson]]) -> tuple[int, dict[str, bytes]]:
-    """The packed passes by trip. One that cannot be read waits for the next training."""
-
-    @lru_cache(2 * NEIGHBOURS + 2)
-    def read(path: Path) -> Columns | None:
+def _lessons(catalogue: Catalogue, unlearnt: dict[int, set[str]]) -> Iterator[_Lessons]:
+    for key, trip_ids in sorted(unlearnt.items()):
         try:
-            return read_samples(path)
-        except UnreadableTripError:
-            return None
+            with catalogue.transaction(write=False):
+                vehicle = catalogue.vehicle_by_key(key)
+                trips = trips_of(catalogue, vehicle)
+        except ErasedError:
+            continue
+        places = [at for at, trip in enumerate(trips) if trip.id in trip_ids]
+        for first in range(0, len(places), TRIPS_PER_JOB):
+            wanted = places[first : first + TRIPS_PER_JOB]
+            start = max(wanted[0] - NEIGHBOURS, 0)
+            around = trips[start : wanted[-1] + NEIGHBOURS + 1]
+            yield _Lessons(key, samples_of(catalogue, vehicle), around, [at - start for at in wanted])
+
+
+def _learn(lessons: _Lessons) -> tuple[int, dict[str, bytes]]:
+    """The packed passes by trip. One that cannot be read waits for the next training."""
+    trips, packed = lessons.trips, {}
 
     @lru_cache(2 * NEIGHBOURS + 2)
-    def doors(path: Path) -> list[Place]:
-        return doors_of_log(readings) if (readings := read(path)) else []
+    def read(at: int) -> Columns | None:
+        return next((readings for _, readings in lessons.samples.readable([trips[at]])), None)
 
-    packed = {}
-    for lesson in job[1]:
-        if (readings := read(lesson.samples)) is None:
+    @cache
+    def doors(at: int) -> list[Place]:
+        return doors_of_log(readings) if (readings := read(at)) else []
+
+    for at in lessons.wanted:
+        if (readings := read(at)) is None:
             continue
-        if np.isnan(readings["lat"]).all():
-            packed[lesson.trip_id] = pack(EMPTY)
-            continue
-        if lesson.neighbours:
-            readings = shareable(readings, "trimmed", [place for path in lesson.neighbours for place in doors(path)])
-        packed[lesson.trip_id] = pack(passes_of(readings))
-    return job[0], packed
+        if has_positions(readings) and not trips[at].trimmed:
+            around = range(max(at - NEIGHBOURS, 0), min(at + NEIGHBOURS + 1, len(trips)))
+            readings = shareable(readings, "trimmed", [place for other in around for place in doors(other)])
+        packed[trips[at].id] = pack(passes_of(readings))
+    return lessons.vehicle_key, packed

@@ -4,7 +4,7 @@ import pytest
 
 from edge.core.measures import DAY_S
 from edge.roads.layers import Carried, layers_among
-from edge.roads.memory import unpack
+from edge.roads.memory import pack, unpack
 from tests.support.roads import counts, one_pass
 from trainer.archive.passes import Listed
 from trainer.roads import pool_gate, pool_layers
@@ -17,7 +17,7 @@ NEW = Pool("fleet", {})
 def add(pool, *trips):
     """Each trip as its day, vehicle, driver and stretches."""
     listed = [Listed(n, vehicle, driver, NOON + day * DAY_S) for n, (day, vehicle, driver, _) in enumerate(trips)]
-    pool = extended(pool, listed, lambda trip: one_pass(*trips[trip.number][3]))
+    pool = extended(pool, listed, lambda trip: pack(one_pass(*trips[trip.number][3])))
     return pool._replace(withheld=pool_gate.unpack(pool_gate.pack(pool.withheld)))
 
 
