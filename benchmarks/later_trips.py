@@ -15,6 +15,7 @@ from edge.roads.layers import Carried
 from edge.roads.memory import EMPTY, OWN_PASSES, Memory, merged, pack
 from edge.roads.passes import passes_of
 from edge.sync.privacy import NEIGHBOURS, doors_of_log, shareable
+from edge.sync.trip_ends import ends_of
 from edge.trips.pipeline import whole_trip
 from trainer.archive.passes import Listed as ListedTrip
 from trainer.roads.pool_layers import Pool, extended
@@ -67,7 +68,7 @@ def _fleet_memory(folder: Path, pooled: tuple[int | None, ...]) -> Memory:
 @cache
 def _shared_passes(vehicle: Listed) -> list[tuple[ListedTrip, bytes]]:
     earlier = [drive for drive in _drives_of(vehicle) if drive.start + length(drive.readings) <= LATER_FROM]
-    doors, found = [doors_of_log(drive.readings) for drive in earlier], []
+    doors, found = [doors_of_log(ends_of(drive.readings)) for drive in earlier], []
     for at, drive in enumerate(earlier):
         private = [place for places in doors[max(at - NEIGHBOURS, 0) : at + NEIGHBOURS + 1] for place in places]
         trip = ListedTrip(at, int(vehicle.id), None, drive.start + length(drive.readings))

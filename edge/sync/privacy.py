@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+import pymap3d
 
 from edge.core.measures import KMH_PER_MS
 from edge.core.readings import PLACING, Columns, Mask, length, without_positions
@@ -56,29 +57,36 @@ def readings_to_share(store: Store, trip: Trip, readings: Columns, positions: Po
 
 def shareable(readings: Columns, positions: Positions, also_private: Iterable[Place] = ()) -> Columns:
     """The readings without any position near the recording's own two ends, or near the other places."""
-    if positions == "full":
-        return readings
-    private = True if positions == "none" else _private_seconds(readings, also_private)
-    return readings | {name: np.where(private, np.nan, readings[name]) for name in PLACING}
+    if positions == "trimmed":
+        return trimmed(readings, ends_of(readings), also_private)
+    return readings if positions == "full" else _without(readings, True)
 
 
-def doors_of_log(readings: Columns) -> list[Place]:
+def trimmed(readings: Columns, ends: tuple[End, End], also_private: Iterable[Place]) -> Columns:
+    return _without(readings, _private_seconds(readings, ends, also_private))
+
+
+def doors_of_log(ends: tuple[End, End]) -> list[Place]:
     """The places where a log's trip may have begun and ended."""
-    doors = [_Door(end, _unrecorded_m("log", end)) for end in ends_of(readings)]
+    doors = [_Door(end, _unrecorded_m("log", end)) for end in ends]
     return [place for door in doors for place in (door.end.outermost_fix, *door.places()) if place]
 
 
-def _private_seconds(readings: Columns, also_private: Iterable[Place]) -> Mask:
-    start, end = ends_of(readings)
-    lat, lon, seconds = readings["lat"], readings["lon"], np.arange(length(readings))
+def _without(readings: Columns, private: Mask | bool) -> Columns:
+    return readings | {name: np.where(private, np.nan, readings[name]) for name in PLACING}
+
+
+def _private_seconds(readings: Columns, ends: tuple[End, End], also_private: Iterable[Place]) -> Mask:
+    (start, end), lat, lon, seconds = ends, readings["lat"], readings["lon"], np.arange(length(readings))
     private = (seconds < start.unsure_s) | (seconds[::-1] < end.unsure_s)
-    for place in {*start.places, *end.places, start.outermost_fix, end.outermost_fix, *also_private}:
-        if place:
-            reach_m = PRIVATE_M + FIX_ERROR_M + place.within_m
-            # No degree of latitude is shorter than this, and most positions need no closer look.
-            near = np.flatnonzero(~private & (np.abs(lat - place.lat) * 110_000 <= reach_m))
-            if len(near):
-                private[near] = place.metres_to(lat[near], lon[near]) <= reach_m
+    if places := list(
+        filter(None, {*start.places, *end.places, start.outermost_fix, end.outermost_fix, *also_private})
+    ):
+        place_lat, place_lon, within_m = np.array(places).T
+        # Straight through the earth, which is never further than along it.
+        track, spots = (np.array(pymap3d.geodetic2ecef(*at, 0.0)) for at in ((lat, lon), (place_lat, place_lon)))
+        for spot, reach_m in zip(spots.T, PRIVATE_M + FIX_ERROR_M + within_m, strict=True):
+            private |= ((track - spot[:, None]) ** 2).sum(axis=0) <= reach_m**2
     # A heading or height without a position goes only where the positions on both sides of it go.
     placed = ~np.isnan(lat)
     return private[latest_marked(placed)] | private[::-1][latest_marked(placed[::-1])][::-1]

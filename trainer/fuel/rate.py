@@ -43,7 +43,7 @@ _TREES = {
     "learning_rate": 0.2,
     "min_data_in_leaf": 10,
     "feature_fraction": 0.7,
-    "max_bin": 63,
+    "max_bin": 127,
     "bin_construct_sample_cnt": 5000,
     "metric": "None",
     "deterministic": True,
@@ -114,7 +114,7 @@ def _fit_one(rows: Columns, signals: list[str], rounds: int) -> Fitted:
     on_the_line = (inputs[:, :on_line] @ line.coef_ + line.intercept_) * (1 - cut)
 
     size = {"num_leaves": 15 if len(inputs) <= MAX_QUICK_ROWS else 24, "alpha": HUBER_SHARE * float(per_krpm.mean())}
-    residuals = lightgbm.Dataset(inputs, per_krpm - on_the_line, weight=weights)
+    residuals = lightgbm.Dataset(inputs, per_krpm - on_the_line, weight=weights, params=_TREES)
     trees, missed = _boosted(_TREES | size, residuals, rounds)
     lph = (on_the_line + missed) * inputs[:, krpm_at]
     # The Huber loss fits the typical second and totals need the mean one, so the output is rescaled.
@@ -133,8 +133,8 @@ def _boosted(settings: dict[str, Any], table: lightgbm.Dataset, rounds: int) -> 
         return "error", float(np.average(np.abs(answers - table.get_label()), weights=table.get_weight())), False
 
     before = np.inf
-    for _ in range(rounds // ROUNDS_AT_ONCE):
-        for _ in range(ROUNDS_AT_ONCE):
+    for left in range(rounds, 0, -ROUNDS_AT_ONCE):
+        for _ in range(min(left, ROUNDS_AT_ONCE)):
             trees.update()
         if (now := trees.eval_train(error)[0][2]) > (1 - LEAST_GAIN) * before:
             break

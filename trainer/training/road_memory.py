@@ -8,8 +8,8 @@ from edge.core.errors import ErasedError
 from edge.core.readings import Columns
 from edge.roads.memory import pack
 from edge.roads.passes import has_positions, passes_of
-from edge.sync.privacy import NEIGHBOURS, doors_of_log, shareable
-from edge.sync.trip_ends import Place
+from edge.sync.privacy import NEIGHBOURS, doors_of_log, trimmed
+from edge.sync.trip_ends import End, ends_of
 from trainer.archive import passes
 from trainer.archive.catalogue import Catalogue
 from trainer.archive.trips import TripRow, trips_of
@@ -68,14 +68,14 @@ def _learn(lessons: _Lessons) -> tuple[int, dict[str, bytes]]:
         return next((readings for _, readings in lessons.samples.readable([trips[at]])), None)
 
     @cache
-    def doors(at: int) -> list[Place]:
-        return doors_of_log(readings) if (readings := read(at)) else []
+    def ends(at: int) -> tuple[End, End] | None:
+        return ends_of(readings) if (readings := read(at)) else None
 
     for at in lessons.wanted:
         if (readings := read(at)) is None:
             continue
-        if has_positions(readings) and not trips[at].trimmed:
-            around = range(max(at - NEIGHBOURS, 0), min(at + NEIGHBOURS + 1, len(trips)))
-            readings = shareable(readings, "trimmed", [place for other in around for place in doors(other)])
+        if has_positions(readings) and not trips[at].trimmed and (own := ends(at)):
+            around = filter(None, map(ends, range(max(at - NEIGHBOURS, 0), min(at + NEIGHBOURS + 1, len(trips)))))
+            readings = trimmed(readings, own, [place for other in around for place in doors_of_log(other)])
         packed[trips[at].id] = pack(passes_of(readings))
     return lessons.vehicle_key, packed
