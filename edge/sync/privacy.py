@@ -79,9 +79,8 @@ def _without(readings: Columns, private: Mask | bool) -> Columns:
 def _private_seconds(readings: Columns, ends: tuple[End, End], also_private: Iterable[Place]) -> Mask:
     (start, end), lat, lon, seconds = ends, readings["lat"], readings["lon"], np.arange(length(readings))
     private = (seconds < start.unsure_s) | (seconds[::-1] < end.unsure_s)
-    if places := list(
-        filter(None, {*start.places, *end.places, start.outermost_fix, end.outermost_fix, *also_private})
-    ):
+    own = *start.places, *end.places, start.outermost_fix, end.outermost_fix
+    if places := [place for place in {*own, *also_private} if place]:
         place_lat, place_lon, within_m = np.array(places).T
         # Straight through the earth, which is never further than along it.
         track, spots = (np.array(pymap3d.geodetic2ecef(*at, 0.0)) for at in ((lat, lon), (place_lat, place_lon)))

@@ -261,7 +261,8 @@ def test_an_erased_vehicle_without_a_unit_leaves_only_ids_and_hashes(depot):
     with sqlite3.connect(depot.home / "catalogue.db") as db:
         tables = [name for (name,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
         used = {name for name in tables if db.execute(f"SELECT 1 FROM {name}").fetchone()}
-        assert used == {"erasures", "erased_trips", "sightings", "sqlite_sequence", "listening_days"}
+        counters = {"sqlite_sequence", "listening_days", "fleet_passes"}
+        assert used == {"erasures", "erased_trips", "sightings", *counters}
         for name in tables:
             if "vehicle" in [column[1] for column in db.execute(f"PRAGMA table_info({name})")]:
                 assert "vehicles" in [key[2] for key in db.execute(f"PRAGMA foreign_key_list({name})")], name
