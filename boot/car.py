@@ -48,6 +48,11 @@ class Car:
         self.engine_on = True
         self._ahead.extend(self._route)
 
+    def cruise(self) -> None:
+        """Holds the route's top speed, without getting anywhere."""
+        self.engine_on = True
+        self._now = max(self._route, key=lambda second: second["obd_speed_kmh"])
+
     def park(self) -> None:
         self._ahead.clear()
         self._now = self._now | {"obd_speed_kmh": 0, "gps_speed_kmh": 0}

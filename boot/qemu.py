@@ -8,6 +8,8 @@ import time
 from pathlib import Path
 from typing import Any
 
+import psutil
+
 from boot import image
 from boot.machines import MACHINE
 
@@ -67,6 +69,14 @@ class Qemu:
         self._shell.sendall(command.encode() + b"\0")
         status, _, output = self._answer().partition(" ")
         return int(status), output
+
+    def cpu_s(self) -> float:
+        """What qemu has used since power on. Unlike the time passed, it changes little when this computer is busy."""
+        return float(sum(psutil.Process(self._process.pid).cpu_times()[:2]))
+
+    def guest_zero(self) -> float:
+        """When the guest's monotonic clock began, by this computer's."""
+        return -float(self.shell("read -r up _ </proc/uptime; echo $up")[1]) + time.monotonic()
 
     def plug_serial(self, name: str) -> None:
         self.ask("device_add", driver="usb-serial", id=name, chardev=name, serial=name)

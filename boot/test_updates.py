@@ -21,7 +21,7 @@ if "WATCHDOG_USEC" in os.environ:
     Agent.tick = lambda *_: os._exit(1)
 """,
 }
-FORMAT = "runuser -u softpedal -- python3 -m sqlite3 /var/lib/softpedal/softpedal.db 'PRAGMA user_version'"
+FORMAT = "PRAGMA user_version"
 
 
 def test_good_update(unit: Unit) -> None:
@@ -63,13 +63,13 @@ def test_failed_update(unit: Unit) -> None:
     # The trip is on the unit alone.
     unit.desk.stop()
     unit.make_trip("failed-update-before")
-    trips, old_format = unit.json("trips"), unit.run(FORMAT)
+    trips, old_format = unit.json("trips"), unit.query(FORMAT)
     assert trips and not unit.desk.trips()
     _wait_for_step(unit, "trying", INSTALL_S)
-    unit.wait_for("the new format", lambda: unit.run(FORMAT) != old_format)
+    unit.wait_for("the new format", lambda: unit.query(FORMAT) != old_format)
     unit.photograph("failed-update-trying")
     _wait_for_step(unit, "", 900)
-    assert (_running(unit), unit.run(FORMAT), unit.json("trips")) == (old, old_format, trips)
+    assert (_running(unit), unit.query(FORMAT), unit.json("trips")) == (old, old_format, trips)
     unit.desk.serve()
     _wait_for_report(unit, "went back")
     assert unit.desk.json("software", "status")["versions"][0]["stopped"]
@@ -79,7 +79,7 @@ def test_failed_update(unit: Unit) -> None:
 
 
 def test_upgrade_from_first_release(folder: Path) -> None:
-    with closing(Unit(folder, versions.current(), first_boot.installed(versions.first_release()))) as unit:
+    with closing(Unit(folder, versions.current(), first_boot.installed(versions.at(versions.FIRST_RELEASE)))) as unit:
         unit.start()
         unit.make_trip("first-release")
         (trip,) = unit.json("trips")

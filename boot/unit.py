@@ -15,7 +15,7 @@ from boot.desk import Desk
 from boot.host import CACHE, Found, copy, wait_for
 from boot.machines import MACHINE
 from boot.qemu import TRAINER_IN_GUEST, Qemu
-from boot.versions import Version, current
+from boot.versions import FIRST_RELEASE, Version, at
 from edge.coach.cues import CUES
 
 VEHICLE = "Van 7"
@@ -54,7 +54,7 @@ class Unit:
 
     def write_card(self, wheels: Path | None = None) -> None:
         # The first release has no numbered drivers.
-        (settings := self.folder / "settings.toml").write_text(SETTINGS if self.desk.version == current() else "")
+        (settings := self.folder / "settings.toml").write_text("" if self.desk.version == at(FIRST_RELEASE) else SETTINGS)
         options = ["--vehicle", VEHICLE, "--url", TRAINER_IN_GUEST, "--adapter", ADAPTER, "--receiver", RECEIVER]
         files: list[str | Path] = ["--settings", settings, "--debs", image.debian() / "debs"]
         files += ["--wheels", wheels or self.desk.version.wheels()]
@@ -107,6 +107,9 @@ class Unit:
 
     def json(self, command: str) -> Any:
         return json.loads(self.qemu.shell(f"softpedal {command} --json 2>/dev/null")[1])
+
+    def query(self, sql: str) -> str:
+        return self.run(f"runuser -u softpedal -- python3 -m sqlite3 /var/lib/softpedal/softpedal.db '{sql}'")
 
     def succeeds(self, command: str) -> bool:
         return self.qemu.shell(command)[0] == 0

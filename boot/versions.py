@@ -1,4 +1,4 @@
-"""Installations of Softpedal for the desk: this checkout, changed copies of it, and the first release."""
+"""Installations of Softpedal for the desk: this checkout, changed copies of it, and earlier commits."""
 
 import os
 import re
@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from boot.host import CHECKOUT, cached, digest, run
@@ -50,18 +51,15 @@ class Version(NamedTuple):
 
 @cache
 def current() -> Version:
-    def fill(source: Path) -> None:
-        run("cp", "--recursive", *SHIPPED, "README.md", source, cwd=CHECKOUT)
-
-    return _installed(digest(*(CHECKOUT / name for name in SHIPPED)), fill)
+    return _of_tree(CHECKOUT)
 
 
-def first_release() -> Version:
-    def fill(source: Path) -> None:
-        run("git", "archive", "--output", source.with_suffix(".tar"), FIRST_RELEASE, cwd=CHECKOUT)
-        run("tar", "--extract", "--file", source.with_suffix(".tar"), cwd=source)
-
-    return _installed(FIRST_RELEASE, fill)
+@cache
+def at(revision: str) -> Version:
+    with TemporaryDirectory() as tree:
+        run("git", "archive", "--output", Path(tree, "all.tar"), revision, cwd=CHECKOUT)
+        run("tar", "--extract", "--file", "all.tar", cwd=Path(tree))
+        return _of_tree(Path(tree))
 
 
 def later(number: str, appended: dict[str, str] | None = None) -> Version:
@@ -75,6 +73,13 @@ def later(number: str, appended: dict[str, str] | None = None) -> Version:
             (source / name).write_text((source / name).read_text() + code)
 
     return _installed(digest(current().folder.name, number, repr(appended)), fill)
+
+
+def _of_tree(tree: Path) -> Version:
+    def fill(source: Path) -> None:
+        run("cp", "--recursive", *SHIPPED, "README.md", source, cwd=tree)
+
+    return _installed(digest(*(tree / name for name in SHIPPED)), fill)
 
 
 def _installed(name: str, fill: Callable[[Path], None]) -> Version:
