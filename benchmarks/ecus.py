@@ -10,7 +10,7 @@ import numpy as np
 
 from benchmarks.common import print_table
 from benchmarks.timed_wire import on_timed_wire
-from edge.core.readings import in_range
+from edge.core.channels import in_range
 from edge.sensors import pids
 from edge.sensors.address import Address
 from edge.sensors.profile import Format, Source, load_profile

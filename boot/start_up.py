@@ -1,6 +1,6 @@
 """Times the start of an installed unit in a car that is already moving.
 
-    sudo .venv/bin/python -m boot.start_up [--runs N] [COMMIT]...
+sudo .venv/bin/python -m boot.start_up [--runs N] [COMMIT]...
 """
 
 import argparse

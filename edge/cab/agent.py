@@ -13,6 +13,7 @@ from edge.cab.dashboard import LOST_AFTER_S, Dashboard, lost_signs
 from edge.cab.live import Live
 from edge.cab.recorder import Recorder
 from edge.cab.shift import Moment
+from edge.core.parking import PARKED_AFTER_S, STOPPING_KMH
 from edge.core.readings import Columns, as_floats, believable_second
 from edge.core.trip import Anchor, ClockSource
 from edge.health.verdict import NO_ECU, Check, faults, in_a_line, of_gps, of_obd
@@ -21,7 +22,7 @@ from edge.sensors.clock import is_synchronised
 from edge.sensors.ecu import CarFacts
 from edge.sensors.gps import GpsSource
 from edge.sensors.obd import ObdSource
-from edge.signals.cuts import GPS_MOVING_KMH, PARKED_AFTER_S, STOPPING_KMH
+from edge.signals.cuts import GPS_MOVING_KMH
 from edge.software import probation
 from edge.trips import figures
 from edge.trips.views import Driving, Frame, Parked, Silent, View, Waiting

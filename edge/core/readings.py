@@ -1,11 +1,13 @@
-"""Raw readings: the channels, their believable ranges, and tables of them at one row a second."""
+"""Tables of raw readings, at one row a second."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from edge.core.channels import CHANNELS as CHANNELS
+from edge.core.channels import ENGINE_CHANNELS as ENGINE_CHANNELS
+from edge.core.channels import GPS_CHANNELS as GPS_CHANNELS
 from edge.core.series import Array as Array
 from edge.core.series import Mask as Mask
 from edge.core.series import anywhere, missing, scalar, where
@@ -13,59 +15,8 @@ from edge.core.series import anywhere, missing, scalar, where
 Columns = dict[str, Array]
 """A series for each name: a table, or a single second."""
 
-
-class Channel(NamedTuple):
-    low: float
-    high: float
-    decimals: int
-
-
-# To add a channel, add its line to one of these two tables. Storage, uploads, plain CSV and exports follow.
-# Upper limits sit below the all-ones bytes (255 km/h, 655 g/s, 3277 L/h) that lying adapters send.
-# Air flow and pressure start above zero, which is what a missing sensor reads.
-ENGINE_CHANNELS = {
-    "obd_speed_kmh": Channel(0, 254, 2),
-    "rpm": Channel(0, 10_000, 2),
-    "load_pct": Channel(0, 100, 2),
-    "maf_gs": Channel(0.05, 600, 2),
-    "map_kpa": Channel(5, 400, 1),
-    "iat_c": Channel(-39, 150, 1),
-    "coolant_c": Channel(-39, 150, 1),
-    "throttle_pct": Channel(0, 100, 2),
-    "pedal_pct": Channel(0, 100, 2),
-    "baro_kpa": Channel(45, 115, 1),
-    "short_trim_pct": Channel(-50, 50, 2),
-    "long_trim_pct": Channel(-50, 50, 2),
-    "lambda_ratio": Channel(0.5, 2, 3),
-    "fuel_status": Channel(1, 16, 0),
-    "ecu_fuel_gs": Channel(0, 45, 3),
-    "ecu_fuel_lph": Channel(0, 200, 3),
-    # A figure that a log worked out for itself, with its index in FUEL_SOURCES.
-    "logged_fuel_lph": Channel(0, 200, 3),
-    "logged_fuel_source": Channel(0, 4, 0),
-    # Air per intake stroke, as a share of the displacement. Boost takes it past 100.
-    "absolute_load_pct": Channel(0, 400, 2),
-    "ambient_c": Channel(-39, 65, 1),
-    "ethanol_pct": Channel(0, 100, 1),
-    "odometer_km": Channel(0.1, 5_000_000, 1),
-    # Of the battery that drives the vehicle. The current is positive on discharge.
-    "battery_a": Channel(-1500, 1500, 2),
-    "battery_v": Channel(30, 1000, 2),
-    "battery_pct": Channel(0, 100, 2),
-    # Of the 12 or 24 V system, as the adapter measures it at the socket.
-    "supply_v": Channel(5, 36, 1),
-}
-GPS_CHANNELS = {
-    "gps_speed_kmh": Channel(0, 320, 2),
-    "lat": Channel(-90, 90, 7),
-    "lon": Channel(-180, 180, 7),
-    "alt_m": Channel(-450, 6000, 2),
-    "heading_deg": Channel(0, 360, 2),
-}
 # With speed, the heading leads to the door as surely as the position does, and the height tells which street.
 PLACING = tuple(name for name in GPS_CHANNELS if name != "gps_speed_kmh")
-# `ecu_silent` is 1 while the adapter works and the car does not answer it: the key is off.
-CHANNELS = ENGINE_CHANNELS | GPS_CHANNELS | {"ecu_silent": Channel(0, 1, 0)}
 # The channels of the first release, in their order. Stored trip ids are hashed from these, so never change the list.
 ORIGINAL_CHANNELS = (
     *("obd_speed_kmh", "rpm", "load_pct", "maf_gs", "map_kpa", "iat_c", "coolant_c", "throttle_pct", "pedal_pct"),
@@ -79,10 +30,6 @@ FUEL_SOURCES = ("ecu", "app", "maf", "map", "model")
 MAX_ENGINE_OFF_KMH = 160
 
 _UNREAD = dict.fromkeys(CHANNELS, scalar(np.nan))
-
-
-def in_range(channel: str, value: float) -> bool:
-    return CHANNELS[channel].low <= value <= CHANNELS[channel].high
 
 
 def length(columns: Columns) -> int:

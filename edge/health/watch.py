@@ -10,11 +10,11 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from edge.core.errors import StoreError
+from edge.core.parking import STOPPING_KMH
 from edge.core.settings import BLUETOOTH_PORT
 from edge.health.board import Board
 from edge.health.verdict import ECU_UNASKED, J1939, NO_FIX_ADVICE, UNREADABLE, Check, as_sent
 from edge.protocol.messages import HOT_C, Tally
-from edge.signals.cuts import STOPPING_KMH
 from edge.store import vitals
 from edge.store.store import FILE_NAME, Store
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from edge.core.errors import LogError
 from edge.core.measures import DAY_S
+from edge.core.parking import PARKED_AFTER_S
 from edge.core.readings import Columns, length, take
 from edge.logs import positions, resample
 from edge.logs.log import MAX_PARTS, Drive, Log, limit_parts
@@ -66,7 +67,7 @@ def _unbroken_runs(log: Log) -> Iterator[Log]:
     rows = np.flatnonzero(~np.isnan(log.times))
     for stretch in _clock_stretches(log, rows):
         ordered = stretch[np.argsort(log.times[stretch], kind="stable")]
-        longest_pause = cuts.PARKED_AFTER_S if log.trip_id is None else cuts.MAX_TRIP_S
+        longest_pause = PARKED_AFTER_S if log.trip_id is None else cuts.MAX_TRIP_S
         pauses = np.flatnonzero(np.diff(times := log.times[ordered]) > longest_pause)
         places = {name: log.channels[name][ordered] for name in log.channels.keys() & {"lat", "lon"}}
         for run in np.split(ordered, pauses[~positions.drove_through(times, places, pauses)] + 1):

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge.core.measures import KMH_PER_MS
+from edge.core.parking import PARKED_AFTER_S, STOPPING_KMH
 from edge.core.readings import Array, Columns, Mask
 from edge.logs.course import TRACK_SPEED, percentile
 from edge.signals import cuts, derive, gaps, speed_check
@@ -57,13 +58,13 @@ def drove_through(times: Array, channels: Columns, pauses: NDArray[np.intp]) -> 
     ends = fixes.take(np.column_stack((after - 1, after)), mode="clip")
     seconds = np.maximum(times[ends[:, 1]] - times[ends[:, 0]], 1)
     mean_kmh = _straight_m(channels, ends) / seconds * KMH_PER_MS
-    return (seconds <= cuts.MAX_BLIND_S) & (mean_kmh >= cuts.STOPPING_KMH) & (mean_kmh <= cuts.MAX_MEAN_KMH)
+    return (seconds <= cuts.MAX_BLIND_S) & (mean_kmh >= STOPPING_KMH) & (mean_kmh <= cuts.MAX_MEAN_KMH)
 
 
 def across_gap(readings: Columns, has_speed: Mask, row: int, limit: int) -> int:
     """A trip's first or last row, moved towards `limit` across a gap if the vehicle set off or arrived within it."""
     way = 1 if limit > row else -1
-    beyond = row + way * np.arange(1, min(abs(limit - row), cuts.PARKED_AFTER_S) + 1)
+    beyond = row + way * np.arange(1, min(abs(limit - row), PARKED_AFTER_S) + 1)
     seen = beyond[has_speed[beyond]]
     if not len(seen) or abs(seen[0] - row) < gaps.MIN_CHECKED_S:
         return row

@@ -8,8 +8,8 @@ from typing import NamedTuple, Protocol
 import msgspec
 from msgspec.structs import replace
 
+from edge.core.channels import in_range
 from edge.core.errors import NoReplyError
-from edge.core.readings import in_range
 from edge.core.vehicle import FuelType, PowertrainType
 from edge.sensors import pids
 from edge.sensors.address import Address

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Mapping
 
+from edge.core.parking import PARKED_AFTER_S
 from edge.sensors.wake import ASK_S, CHARGING_VOLTS
-from edge.signals.cuts import PARKED_AFTER_S
 
 RUN_TIME_PID = 0x1F
 LOOK_EVERY_S = 4

@@ -8,13 +8,13 @@ from threading import Lock
 from typing import Literal, Protocol
 
 from edge.core.errors import NoReplyError, SensorError
+from edge.core.parking import PARKED_AFTER_S, STOPPING_KMH
 from edge.core.settings import BLUETOOTH_PORT
 from edge.sensors import frames, pids
 from edge.sensors.ecu import MAX_HANGS, CarFacts, Ecu, Link, list_supported
 from edge.sensors.key_off import RUN_TIME_PID, KeyWatch, is_active
 from edge.sensors.profile_reader import ProfileReader
 from edge.sensors.wake import ASK_S, CHARGING_VOLTS, Findings, TrafficSign, VoltageSign, WakeSchedule
-from edge.signals.cuts import PARKED_AFTER_S, STOPPING_KMH
 
 log = logging.getLogger(__name__)
 

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection
 
-from edge.core.readings import in_range
+from edge.core.channels import in_range
 from edge.sensors import pids
 from edge.sensors.address import Address
 from edge.sensors.profile import MakerProfile, Source

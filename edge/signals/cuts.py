@@ -5,12 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from edge.core.measures import KMH_PER_MS
+from edge.core.parking import PARKED_AFTER_S, STOPPING_KMH
 from edge.core.readings import Array, Columns, Mask
 from edge.core.series import each, fmin, missing, series_like
 from edge.signals.track import moves_m
 
-# Longer than any red light or level crossing with the engine stopped.
-PARKED_AFTER_S = 300
 # When the car itself stops answering at a standstill, the key is off.
 KEY_OFF_AFTER_S = 12
 # Keeps a unit's memory bounded if the engine is never stopped.
@@ -18,8 +17,6 @@ MAX_TRIP_S = 24 * 3600
 MIN_TRIP_S = 3
 # A parked receiver's wander stays below this.
 GPS_MOVING_KMH = 6.0
-# A car that goes silent above this speed has a bus fault; nobody parks at it.
-STOPPING_KMH = 15.0
 # A fix that is lost above this speed went into a tunnel, not a garage. The trip waits this long for the next.
 TUNNEL_KMH, MAX_BLIND_S = 25.0, 3600
 # A gap was driven if the straight line across it needs this share of the last speed, and no impossible speed.

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge.core.measures import KMH_PER_MS
+from edge.core.parking import STOPPING_KMH
 from edge.core.readings import Array, Columns, Mask
-from edge.signals.cuts import STOPPING_KMH
 from edge.signals.track import moves_m, north_east_m
 
 Rows = NDArray[np.intp]

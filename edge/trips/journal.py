@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
+from edge.core.parking import STOPPING_KMH
 from edge.core.readings import Columns, take
 from edge.core.trip import MOVED_KM, Profile, Trip
 from edge.core.vehicle import Specs, resolve_vehicle
@@ -67,7 +68,7 @@ def _goes_on(closed: tuple[Trip, Columns] | None) -> bool:
     """Whether the next trip is really this one: the vehicle has not set off yet, or the power failed on the move."""
     if closed is None:
         return True
-    return bool(closed[1]["trip_km"][-1] < MOVED_KM or closed[1]["speed_kmh"][-1] > cuts.STOPPING_KMH)
+    return bool(closed[1]["trip_km"][-1] < MOVED_KM or closed[1]["speed_kmh"][-1] > STOPPING_KMH)
 
 
 def correct_one(store: Store, models: Models) -> bool:
