@@ -12,6 +12,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from select import select
 from threading import Event, Thread
 from typing import Literal
 from urllib.parse import urlsplit
@@ -24,6 +25,7 @@ Result = Literal["done", "cut off", "updating"]
 LOOK_EVERY_S = 3
 # Then the enrolment is read again.
 PROBING_S = 60
+HANG_UP_S = 0.25
 # Between syncs with nothing new on the unit. The longest must stay well below the updater's GO_AHEAD_S.
 SHORT_PAUSE_S, LONGEST_PAUSE_S = 30, 300
 LONGEST_SYNC_S = 1800
@@ -52,7 +54,7 @@ class Lookout:
             return
         result = self._sync()
         least_s = LOOK_EVERY_S if result == "cut off" else SHORT_PAUSE_S
-        most_s = SHORT_PAUSE_S if result == "updating" else LONGEST_PAUSE_S
+        most_s = LONGEST_PAUSE_S if result == "done" else SHORT_PAUSE_S
         self._pause_s = min(max(2 * self._pause_s, least_s), most_s)
         self._due_s = self._clock() + self._pause_s
 
@@ -69,7 +71,7 @@ def trainer_answers(data: Path) -> bool:
 
     def keep_trying(address: tuple[str, int]) -> None:
         while not answered.is_set() and (now_s := time.monotonic()) < until_s:
-            with suppress(OSError, UnicodeError), socket.create_connection(address, LOOK_EVERY_S):
+            if _listens(address):
                 answered.set()
             _sleep_until(now_s + LOOK_EVERY_S)
 
@@ -89,6 +91,13 @@ def run_sync(data: Path) -> Result:
         if (json.loads(done.stdout)["software"] or {}).get("state") in ("fetching", "waiting", "trying"):
             return "updating"
     return "done"
+
+
+def _listens(address: tuple[str, int]) -> bool:
+    """A trainer waits for the caller to speak. A forwarded port with no trainer behind it hangs up."""
+    with suppress(OSError, UnicodeError), socket.create_connection(address, LOOK_EVERY_S) as line:
+        return not select([line], [], [], HANG_UP_S)[0]
+    return False
 
 
 def _changed_at(path: Path) -> int | None:

@@ -64,7 +64,7 @@ def test_a_parked_unit_syncs_ever_more_seldom_and_starts_afresh_after_a_drive(ya
     assert yard.pauses_in(60) == [0, 30]
 
 
-@pytest.mark.parametrize(("result", "pauses"), [("updating", [0, 30, 30, 30]), ("cut off", [0, 3, 6, 12, 24, 48])])
+@pytest.mark.parametrize(("result", "pauses"), [("updating", [0, 30, 30, 30]), ("cut off", [0, 3, 6, 12, 24, 30])])
 def test_unfinished_work_is_taken_up_sooner(yard, result, pauses):
     yard.result = result
     assert yard.pauses_in(100) == pauses
@@ -114,6 +114,15 @@ def test_the_probe_keeps_trying(tmp_path, monkeypatch):
         (tmp_path / "enrolment.json").write_text(json.dumps({"urls": [f"https://127.0.0.1:{late.getsockname()[1]}"]}))
         Timer(0.1, late.listen).start()
         assert lookout.trainer_answers(tmp_path)
+
+
+def test_a_forwarded_port_that_hangs_up_is_no_trainer(tmp_path, monkeypatch):
+    monkeypatch.setattr(lookout, "PROBING_S", 0.4)
+    monkeypatch.setattr(lookout, "HANG_UP_S", 0.3)
+    with socket.create_server(("127.0.0.1", 0)) as port:
+        (tmp_path / "enrolment.json").write_text(json.dumps({"urls": [f"https://127.0.0.1:{port.getsockname()[1]}"]}))
+        Timer(0, lambda: port.accept()[0].close()).start()
+        assert not lookout.trainer_answers(tmp_path)
 
 
 @pytest.mark.parametrize("content", ["", "[]", "{}", '{"urls": [7]}', '{"urls": ["https://desk:99999"]}'])
