@@ -2,7 +2,7 @@
 
 import time
 from collections import deque
-from math import isnan
+from math import isnan, nan
 from threading import Event, Thread
 
 from edge.commands.simulate import CAN_REPLY_S
@@ -49,9 +49,9 @@ class Car:
         self._ahead.extend(self._route)
 
     def cruise(self) -> None:
-        """Holds the route's top speed, without getting anywhere."""
+        """Holds the route's top speed, and the receiver has no fix yet."""
         self.engine_on = True
-        self._now = max(self._route, key=lambda second: second["obd_speed_kmh"])
+        self._now = max(self._route, key=lambda second: second["obd_speed_kmh"]) | {"lat": nan}
 
     def park(self) -> None:
         self._ahead.clear()

@@ -54,9 +54,8 @@ class Unit:
 
     def write_card(self, wheels: Path | None = None) -> None:
         # The first release has no numbered drivers.
-        (settings := self.folder / "settings.toml").write_text(
-            "" if self.desk.version == at(FIRST_RELEASE) else SETTINGS
-        )
+        text = "" if self.desk.version == at(FIRST_RELEASE) else SETTINGS
+        (settings := self.folder / "settings.toml").write_text(text)
         options = ["--vehicle", VEHICLE, "--url", TRAINER_IN_GUEST, "--adapter", ADAPTER, "--receiver", RECEIVER]
         files: list[str | Path] = ["--settings", settings, "--debs", image.debian() / "debs"]
         files += ["--wheels", wheels or self.desk.version.wheels()]
