@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Protocol
 
@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from edge.cab.controls import Controls
 from edge.cab.dashboard import LOST_AFTER_S, Dashboard, lost_signs
+from edge.cab.early_readings import Second
 from edge.cab.live import Live
 from edge.cab.recorder import Recorder
 from edge.cab.shift import Moment
@@ -74,9 +75,16 @@ class Agent:
         controls.muted, controls.shifts.shift = self._controls.muted, self._controls.shifts.shift
         self._dashboard, self._show, self._controls = dashboard, show, controls
 
-    def run(self, alive: Callable[[], None] = lambda: None) -> None:
-        """Ticks on the whole seconds of the monotonic clock, so that no delay ever adds up."""
+    def run(self, alive: Callable[[], None] = lambda: None, earlier: Iterable[Second] = ()) -> None:
+        """Ticks on the whole seconds of the monotonic clock, so that no delay ever adds up.
+
+        The `earlier` seconds are recorded first. It is too late to show or say anything of them.
+        """
         due = math.floor(self._clock.monotonic()) + 1
+        for second, from_obd, from_gps in earlier:
+            self._note_car()
+            self._advance(believable_second(from_obd | from_gps), second)
+            due = second + 1
         while self._clock.wait(due - self._clock.monotonic()):
             missed = int(self._clock.monotonic() - due)
             # Seconds lost to a stall are recorded as missing. PARKED_AFTER_S of them end any trip, so that is enough.
@@ -96,11 +104,9 @@ class Agent:
         readings = believable_second(from_obd | from_gps)
         self._obd_quiet_s = 0 if from_obd.keys() & {"obd_speed_kmh", "rpm", "battery_a"} else self._obd_quiet_s + 1
         self._gps_quiet_s = 0 if from_gps else self._gps_quiet_s + 1
-        if self._obd:
-            if from_gps or self._gps_quiet_s >= LOST_AFTER_S:
-                self._obd.moving = from_gps.get("gps_speed_kmh", 0) > STOPPING_KMH if from_gps else None
-            if self._obd.status == "ok":
-                self._recorder.car = self._obd.facts
+        if self._obd and (from_gps or self._gps_quiet_s >= LOST_AFTER_S):
+            self._obd.moving = from_gps.get("gps_speed_kmh", 0) > STOPPING_KMH if from_gps else None
+        self._note_car()
         self._recorder.monotonic_s = monotonic_s
         anchor = self._recorder.anchor = self._anchor()
         values = self._advance(readings, monotonic_s)
@@ -166,6 +172,10 @@ class Agent:
                 self._recorder.track(self._live.open)
             log.info("A trip has %s.", "started" if self._live.open else "ended")
         return values
+
+    def _note_car(self) -> None:
+        if self._obd and self._obd.status == "ok":
+            self._recorder.car = self._obd.facts
 
     def _car(self) -> CarFacts:
         """The facts of the car that last answered, without fuel or powertrain until a car answers in this run."""

@@ -49,7 +49,6 @@ RELEARN_EVERY_S = 30
 class Memory(NamedTuple):
     profiles: dict[str, Profile]
     trips: list[Trip]
-    car: CarFacts
 
 
 @dataclass(eq=False)
@@ -120,10 +119,10 @@ class Recorder:
                     store.note(SHIFT_NOTE) or "null", type=Shift | None
                 )
                 self.marks.read(store)
-                return Memory(store.profiles(), store.recent_drives(REMEMBERED_TRIPS), self.car)
+                return Memory(store.profiles(), store.recent_drives(REMEMBERED_TRIPS))
         except StoreError as error:
             self._fail(error)
-            return Memory({}, [], CarFacts())
+            return Memory({}, [])
 
     @property
     def is_saving(self) -> bool:

@@ -12,12 +12,11 @@ from edge.cab.sensor_trial import after_trying
 from edge.core.errors import ConfigError, StoreError
 from edge.core.files import remember
 from edge.core.settings import Flat, SensorSettings
-from edge.store import enrolment_file, positions_told
+from edge.store import enrolment_file
 from edge.store.changes import stamp_of
 from edge.store.enrolment_file import load_layers, usual_files
 from edge.store.given_settings import GIVEN_FILE, TRIED_FILE, Tried, given_to
 from edge.store.setting_layers import SENSOR_KEYS
-from edge.store.store import FILE_NAME, Store
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +35,7 @@ class SettingsWatch:
     ) -> None:
         """`named` is the unit's own settings file, and `options` are the command line's."""
         self._data, self._named, self._options = data, named, options
-        self._sensors, self._in_trip, self._clock = sensors, in_trip, clock
+        self._sensors, self.in_trip, self._clock = sensors, in_trip, clock
         self._started_with: dict[str, object] = {}
         self._heard_at: dict[str, float] = {}
         files = (*([named] if named else usual_files()), data / enrolment_file.FILE_NAME, data / GIVEN_FILE)
@@ -53,13 +52,21 @@ class SettingsWatch:
             except ConfigError as error:
                 log.warning("The settings in use stay. %s", error)
         self._follow_sensors()
-        if self._given.told_of and positions_told.tell_driver(self._data, self._given, self.config.privacy.positions):
-            # The next poll tries again.
-            with suppress(StoreError), Store(self._data / FILE_NAME) as store:
-                positions_told.note_told(self._data, store, self._given)
+        if self._given.told_of:
+            self._tell_driver()
 
     def close(self) -> None:
         """It holds nothing open."""
+
+    def _tell_driver(self) -> None:
+        # Not above, as this class starts the sensors before NumPy is loaded.
+        from edge.store import positions_told
+        from edge.store.store import FILE_NAME, Store
+
+        if positions_told.tell_driver(self._data, self._given, self.config.privacy.positions):
+            # The next poll tries again.
+            with suppress(StoreError), Store(self._data / FILE_NAME) as store:
+                positions_told.note_told(self._data, store, self._given)
 
     def _load(self) -> None:
         self._layers, self._given = load_layers(self._named, self._data, self._options), given_to(self._data)
@@ -75,7 +82,7 @@ class SettingsWatch:
             settings, answers, now = self.config.sensors, self._sensors.answers(sensor), self._clock()
             if self._started_with.get(sensor) != (own := _concerning(sensor, settings)):
                 # A trip loses nothing by the change of a sensor that gives it nothing.
-                if not (answers and self._in_trip()):
+                if not (answers and self.in_trip()):
                     self._sensors.start(sensor, settings, self._layers.fallback(sensor) is not None)
                     self._started_with[sensor], self._heard_at[sensor] = own, self._clock()
                 continue

@@ -6,6 +6,7 @@ import sys
 from contextlib import ExitStack
 from functools import lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -22,6 +23,9 @@ from edge.core.errors import SoftpedalError
 from edge.core.settings import Config, Flat
 from edge.store.enrolment_file import load_config
 from edge.terminal.options import chosen, obd_port
+
+if TYPE_CHECKING:
+    from edge.cab.cab_parts import Cab
 
 
 @click.command()
@@ -46,14 +50,11 @@ def run(
 
     Example: softpedal run --obd /dev/ttyUSB0 --gps 127.0.0.1:2947
     """
-    from edge.cab.display.keys import open_keys
-    from edge.cab.display.screen import Show, has_screen, open_display
+    from edge.cab.head_start import head_start
     from edge.cab.heap import keep_heap_small
-    from edge.core.measures import UNITS, UnitsName
     from edge.sensors.clock import boot_id
     from edge.sensors.gps import parse_address
     from edge.store import log_tail, vitals
-    from edge.trips.views import Frame, Waiting
 
     keep_heap_small()
     port, address = obd_port(obd, config), chosen(gps, config.sensors.gps)
@@ -70,25 +71,35 @@ def run(
     with ExitStack() as stack:
         looping = vitals.in_crash_loop(vitals.load(data), boot_id())
         stack.enter_context(log_tail.kept(data, list(config.coach.numbered_drivers().values()), writes=not looping))
-        display = stack.enter_context(ExitStack())
-
-        @lru_cache(maxsize=1)
-        def show_in(units: UnitsName) -> Show:
-            display.close()
-            return (lambda _: None) if no_display else display.enter_context(open_display(UNITS[units]))
-
-        show = show_in(config.display.units)
-        if not no_display and has_screen() and sys.stderr.isatty():
-            # Log lines would draw over the screen, whose signs say the same.
-            logging.disable()
-        # Drawn before the slow imports.
-        show(Frame(Waiting("STARTING"), night=config.display.night == "on"))
-        from edge.cab.cab_parts import Cab
-        from edge.cab.display.voice import Voice
-        from edge.cab.wiring import run_unit
-
         # A profile that was named here must be sound. The loss of one from the trainer must not stop the coaching.
         if port and (profile or load_config(settings_file()).sensors.profile):
             chosen_profile(profile, profile_year, config)
-        cab = Cab(show_in, stack.enter_context(open_keys()), Voice(), not no_display)
-        run_unit(data, settings_file(), options, bundle, cab)
+        started = stack.enter_context(head_start(data, settings_file(), options))
+        cab = _open_cab(stack, config, no_display)
+        from edge.cab.wiring import run_unit
+
+        run_unit(data, started, bundle, cab)
+
+
+def _open_cab(stack: ExitStack, config: Config, no_display: bool) -> "Cab":
+    from edge.cab.display.keys import open_keys
+    from edge.cab.display.screen import Show, has_screen, open_display
+    from edge.core.measures import UNITS, UnitsName
+    from edge.trips.views import Frame, Waiting
+
+    display = stack.enter_context(ExitStack())
+
+    @lru_cache(maxsize=1)
+    def show_in(units: UnitsName) -> Show:
+        display.close()
+        return (lambda _: None) if no_display else display.enter_context(open_display(UNITS[units]))
+
+    if not no_display and has_screen() and sys.stderr.isatty():
+        # Log lines would draw over the screen, whose signs say the same.
+        logging.disable()
+    # Drawn before the slow imports.
+    show_in(config.display.units)(Frame(Waiting("STARTING"), night=config.display.night == "on"))
+    from edge.cab.cab_parts import Cab
+    from edge.cab.display.voice import Voice
+
+    return Cab(show_in, stack.enter_context(open_keys()), Voice(), not no_display)

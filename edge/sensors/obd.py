@@ -23,6 +23,8 @@ ObdStatus = Literal["connecting", "no adapter", "no car", "ok"]
 NO_CAR = "the adapter works, and the car is off or does not answer"
 SILENT_ROUNDS = 4
 REOPEN_S = (0, 1, 2, 4, 5)
+# At a boot the port may come after the agent, so for this long it is tried at every poll.
+PORT_COMING_S = 30
 # For this long after the car fell silent, a charging voltage means that its bus is at fault, and the trip goes on.
 CHARGING_DOUBT_S = 60
 LISTEN_EVERY_S, VOLTS_EVERY_S = 2, 10
@@ -103,6 +105,7 @@ class ObdSource:
         self._latest: dict[str, tuple[float, float]] = {}
         self._failures = self._empty_rounds = self._tries = 0
         self._reopen_at = self._silent_since = clock()
+        self._port_due_by = clock() + PORT_COMING_S
         self._listened_at = self._volts_at = self._may_be_waiting_until = -inf
         self._kmh = 0.0
         self._may_be_another_car = self._powered_up = True
@@ -134,9 +137,9 @@ class ObdSource:
         self._has_had_fix = self._has_had_fix or self.moving is not None
         try:
             if self._adapter is None:
-                if self._clock() < self._reopen_at:
+                if self._port_due_by <= self._clock() < self._reopen_at:
                     return
-                self._adapter = self._open_adapter()
+                self._adapter, self._port_due_by = self._open_adapter(), -inf
                 self._after_opening(self._adapter)
             if self._ecu is None:
                 self._wait_for_car(self._adapter)

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from edge.core.errors import DamagedStoreError, StoreError
-from edge.store.rescue import salvage, set_aside
-from edge.store.store import FILE_NAME, Store
+
+if TYPE_CHECKING:
+    from edge.store.store import Store
 
 T = TypeVar("T")
 
@@ -45,8 +46,12 @@ def _lock(path: Path, holder: str, advice: str, wait_s: float) -> Iterator[None]
         yield
 
 
-def with_store(folder: Path, job: Callable[[Store], T]) -> T:
+def with_store(folder: Path, job: Callable[["Store"], T]) -> T:
     """Runs the job, and once more on a new database if the old one turns out to be damaged."""
+    # Not above, as the agent takes its lock before it loads NumPy.
+    from edge.store.rescue import salvage, set_aside
+    from edge.store.store import FILE_NAME, Store
+
     path = folder / FILE_NAME
     with suppress(DamagedStoreError), Store(path) as store:
         salvage(store)

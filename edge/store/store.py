@@ -14,10 +14,11 @@ from edge.core.readings import CHANNELS, Array, Columns, from_matrix
 from edge.core.settings import Positions
 from edge.core.trip import MOVED_KM, Anchor, ClockSource, Profile, Setup, Summary, Trip
 from edge.store import derived, schema
+from edge.store.last_car import CAR_NOTE as CAR_NOTE
+from edge.store.last_car import FILE_NAME as FILE_NAME
 from edge.store.sqlite import Sqlite, as_json, plain_errors
 
-FILE_NAME = "softpedal.db"
-CAR_NOTE, SHIFT_NOTE = "car", "shift"
+SHIFT_NOTE = "shift"
 # A sample's place is its trip's number times this, plus its second.
 PLACES = 2**32
 SHORT_LOG_PAGES, SMALL_CACHE_PAGES = 200, 200

@@ -1,4 +1,4 @@
-"""Adding a channel is one line in edge/core/readings.py. A copy of the source gets that line, and is put to work."""
+"""Adding a channel is one line in edge/core/channels.py. A copy of the source gets that line, and is put to work."""
 
 import os
 import shutil
@@ -18,7 +18,7 @@ def test_everything_follows_from_one_more_line(tmp_path):
     for folder in ("edge", "trainer", "models", "tests/support"):
         shutil.copytree(ROOT / folder, source / folder)
     (source / "tests" / "__init__.py").touch()
-    readings = source / "edge" / "core" / "readings.py"
+    readings = source / "edge" / "core" / "channels.py"
     readings.write_text(readings.read_text().replace(RPM_LINE, RPM_LINE + NEW_LINE))
     subprocess.run(["tar", "-xf", ROOT / "tests" / "released" / "12e4f9e.tar.xz", "-C", tmp_path], check=True)
     script = [sys.executable, "-m", "tests.support.with_new_channel", tmp_path]
