@@ -44,6 +44,7 @@ def fill(
     from edge.sensors.clock import boot_id
     from edge.store.folder import with_store
     from edge.store.store import FillRecord
+    from edge.store.sync_request import ask_for_sync
     from edge.trips import fills as ledger
     from edge.trips.journal import with_models
 
@@ -51,6 +52,7 @@ def fill(
     record = FillRecord(int(moment), litres, price, partial, missed, boot=boot_id(), monotonic_s=time.monotonic())
     known = with_store(data, lambda store: ledger.record(store, record, vehicle, earliest, time.time()))
     stored, tank = with_models(data, ledger.recalibrate)[-1]
+    ask_for_sync(data)
     doubt = f"{vehicle} has no trip here. If the name is wrong, run `softpedal fills --remove {stored.number}`."
     click.echo(f"Recorded {litres:g} L. {_explain(tank, partial) if known else doubt}")
 

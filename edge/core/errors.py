@@ -93,7 +93,7 @@ class SyncError(SoftpedalError):
 class OutOfReachError(SyncError):
     """No contact with the trainer, which is usual on the road."""
 
-    # EX_TEMPFAIL, so that a timer can tell it from a fault.
+    # EX_TEMPFAIL, so that a service can tell it from a fault.
     exit_code = 75
 
 

@@ -88,7 +88,9 @@ def run_sync(data: Path) -> Result:
         done = subprocess.run(command, stdout=subprocess.PIPE, timeout=LONGEST_SYNC_S)
         if done.returncode == OutOfReachError.exit_code:
             return "cut off"
-        if (json.loads(done.stdout)["software"] or {}).get("state") in ("fetching", "waiting", "trying"):
+        outcome = json.loads(done.stdout)
+        # The trainer should soon hear how new settings or software have fared.
+        if outcome["new_settings"] or (outcome["software"] or {}).get("state") in ("fetching", "waiting", "trying"):
             return "updating"
     return "done"
 

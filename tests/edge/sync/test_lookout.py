@@ -134,10 +134,11 @@ def test_a_spoilt_enrolment_is_left_to_the_sync_to_report(tmp_path, content):
 @pytest.mark.parametrize(
     ("code", "said", "result"),
     [
-        (0, '{"software": null}', "done"),
-        (0, '{"software": {"state": "fetching"}}', "updating"),
-        (1, '{"software": {"state": "trying"}}', "updating"),
-        (1, '{"software": {"state": "refused"}}', "done"),
+        (0, '{"new_settings": false, "software": null}', "done"),
+        (0, '{"new_settings": false, "software": {"state": "fetching"}}', "updating"),
+        (1, '{"new_settings": false, "software": {"state": "trying"}}', "updating"),
+        (1, '{"new_settings": false, "software": {"state": "refused"}}', "done"),
+        (0, '{"new_settings": true, "software": null}', "updating"),
         (1, "", "done"),
         (75, "", "cut off"),
     ],
