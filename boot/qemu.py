@@ -78,6 +78,9 @@ class Qemu:
         """When the guest's monotonic clock began, by this computer's."""
         return -float(self.shell("read -r up _ </proc/uptime; echo $up")[1]) + time.monotonic()
 
+    def set_network(self, up: bool) -> None:
+        self.ask("set_link", name="depot", up=up)
+
     def plug_serial(self, name: str) -> None:
         self.ask("device_add", driver="usb-serial", id=name, chardev=name, serial=name)
 

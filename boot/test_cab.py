@@ -15,11 +15,7 @@ def test_trip_and_sync(unit: Unit) -> None:
     unit.desk.serve()
     unit.car.engine_on = True
     unit.start()
-    read_at = unit.wait_for("a reading of the adapter", lambda: unit.car.first_read_at)
-    agent_s = int(unit.run("systemctl show --value -p InactiveExitTimestampMonotonic softpedal-agent")) / 1e6
-    agent_at = -float(unit.run("cat /proc/uptime").split()[0]) + time.monotonic() + agent_s
-    after_power, after_agent = read_at - unit.qemu.started_at, read_at - agent_at
-    print(f"  First adapter reading: {after_power:.0f} s after power, {after_agent:.0f} s after the agent's start")
+    unit.wait_for("a reading of the adapter", lambda: unit.car.first_read_at)
     unit.run("echo '<2>Undervoltage detected!' >/dev/kmsg")
     assert "Undervoltage" not in unit.screen()
     unit.check_coaches("trip-cue")
