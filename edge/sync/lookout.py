@@ -44,19 +44,23 @@ class Lookout:
         self._pause_s = self._due_s = 0.0
 
     def look(self) -> None:
-        # Taken before the sync, so that a trip that ends during one gets another.
-        if (stamps := list(map(_changed_at, self._signs_of_news))) != self._stamps:
-            self._stamps, self._pause_s, self._due_s = stamps, 0, 0
+        self._note_news()
         if self._clock() < self._due_s:
             return
         if not self._trainer_answers():
             self._pause_s = 0
             return
+        # What came during that wait goes with this sync. A trip that ends during the sync gets another.
+        self._note_news()
         result = self._sync()
         least_s = LOOK_EVERY_S if result == "cut off" else SHORT_PAUSE_S
         most_s = LONGEST_PAUSE_S if result == "done" else SHORT_PAUSE_S
         self._pause_s = min(max(2 * self._pause_s, least_s), most_s)
         self._due_s = self._clock() + self._pause_s
+
+    def _note_news(self) -> None:
+        if (stamps := list(map(_changed_at, self._signs_of_news))) != self._stamps:
+            self._stamps, self._pause_s, self._due_s = stamps, 0, 0
 
 
 def trainer_answers(data: Path) -> bool:

@@ -21,11 +21,12 @@ class Yard:
 
     def __init__(self, data):
         self.now, self.in_reach, self.result, self.syncs, self.probes = 0, True, "done", [], 0
-        self.during_sync = lambda: None
+        self.during_probe = self.during_sync = lambda: None
         self.lookout = lookout.Lookout(data, self.probe, self.sync, lambda: self.now)
 
     def probe(self):
         self.probes += 1
+        self.during_probe()
         return self.in_reach
 
     def sync(self):
@@ -92,6 +93,11 @@ def test_a_trip_ends_the_pause_once_it_is_closed_even_by_the_next_start(yard, tm
 def test_a_trip_that_ends_during_a_sync_gets_another(yard, tmp_path):
     yard.during_sync = lambda: ask_for_sync(tmp_path)
     assert yard.pauses_in(6) == [0, 3]
+
+
+def test_a_network_that_comes_up_during_the_wait_for_the_trainer_brings_only_one_sync(yard, tmp_path):
+    yard.during_probe = (tmp_path / "network").touch
+    assert yard.pauses_in(20) == [0]
 
 
 def test_the_probe_finds_any_address_that_listens_and_sends_nothing(tmp_path, monkeypatch):
