@@ -29,6 +29,7 @@ NAMES += (
     "league",
     "proof",
     "trial",
+    "syncing",
     "software",
     "software_kills",
     "new_day",
