@@ -241,7 +241,7 @@ class Recorder:
     def _open(self) -> Store:
         if self._store is None:
             self._store = Store(self._path)
-            self._store.suit_small_commits()
+            self._store.keep_cache_small()
         return self._store
 
     def _close(self) -> None:

@@ -21,7 +21,7 @@ from edge.store.sqlite import Sqlite, as_json, plain_errors
 SHIFT_NOTE = "shift"
 # A sample's place is its trip's number times this, plus its second.
 PLACES = 2**32
-SHORT_LOG_PAGES, SMALL_CACHE_PAGES = 200, 200
+SMALL_CACHE_PAGES = 200
 _MOVED = f"json_extract(summary, '$.distance_km') >= {MOVED_KM}"
 _ADD_SAMPLE = (
     f"INSERT OR REPLACE INTO samples (trip, second, {', '.join(CHANNELS)}, place)"
@@ -73,13 +73,9 @@ class Store(Sqlite):
     def __init__(self, path: Path) -> None:
         super().__init__(path, schema.MIGRATIONS)
 
-    def suit_small_commits(self) -> None:
-        """For a connection that stays open and commits each second.
-
-        A short log is soon written over in place, which spares each commit the file system's own journal.
-        """
+    def keep_cache_small(self) -> None:
+        """For a connection that stays open for hours, and seldom reads a page twice."""
         with plain_errors(self.path):
-            self.db.execute(f"PRAGMA wal_autocheckpoint = {SHORT_LOG_PAGES}")
             self.db.execute(f"PRAGMA cache_size = {SMALL_CACHE_PAGES}")
 
     def trips(self) -> list[Trip]:

@@ -97,12 +97,14 @@ def extent(folder: Path, models: Models) -> Extent:
 
 def _known(store: Store, earlier: list[Stored], models: Models, moment: float) -> KnownRoads:
     merges = _merges.setdefault(store, _Merges(RunningMerge(OWN_PASSES), RunningMerge(OWN_PASSES)))
+    # The largest first, so that the room which merging it takes is used again for the others.
+    fleet = models.fleet_roads.before(moment)[0]
     carried, carried_until = models.own_roads.before(moment)
     earlier, read = _remembered(earlier), partial(passes.content, store)
     maybe_carried = merges.maybe_carried.of([one for one in earlier if one.start < carried_until], read)
     newer = merges.newer.of([one for one in earlier if one.start >= carried_until], read)
     own = merged([_fuller(maybe_carried, carried), newer], OWN_PASSES)
-    return KnownRoads(own, models.fleet_roads.before(moment)[0])
+    return KnownRoads(own, fleet)
 
 
 def _remembered(earlier: list[Stored]) -> list[Stored]:

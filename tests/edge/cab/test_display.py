@@ -167,6 +167,14 @@ def test_only_changed_rows_are_drawn_again():
     assert 0 < len(draw(Frame(CRUISING._replace(speed_kmh=73)))) < len(first) / 8
 
 
+@pytest.mark.parametrize("night", [False, True])
+def test_the_screen_gets_the_same_codes_as_rich_gives_it_on_windows(monkeypatch, night):
+    frame = Frame(FULLEST._replace(cue="SHIFT UP"), SIGNS, night)
+    direct, _ = drawn(frame)
+    monkeypatch.setattr("edge.cab.display.screen.WINDOWS", True)
+    assert drawn(frame)[0] == direct
+
+
 def test_night_follows_the_sun():
     midsummer_noon = datetime(2024, 6, 20, 12, 2, tzinfo=UTC).timestamp()
     assert sun_elevation_deg(midsummer_noon, 51.48, 0) == pytest.approx(90 - 51.48 + 23.44, abs=0.2)
