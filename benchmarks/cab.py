@@ -200,7 +200,7 @@ def measure(kept: Path, source: Path, scratch: Path, driving_s: int, parked_s: i
     measured_until = FIRST_FIX_S + WARM_UP_S + driving_s
     # The key is turned at the next standstill.
     rolling_on_s = int(np.flatnonzero(trip["obd_speed_kmh"][measured_until:] == 0)[0]) + 1
-    unit, models = (shutil.copytree(kept / name, scratch / name) for name in ("unit", "stock"))
+    unit, models = (shutil.copytree(kept / name, scratch / name, copy_function=_copy) for name in ("unit", "stock"))
     with ExitStack() as stack:
         ours, stock = sides = [Side(stack, take(trip, slice(measured_until + rolling_on_s))) for _ in range(2)]
         for _ in range(FIRST_FIX_S):
@@ -224,6 +224,13 @@ def measure(kept: Path, source: Path, scratch: Path, driving_s: int, parked_s: i
     figures = ((name, f"{own:.2f}", f"{other:.2f}", f"{own / other:.2f}") for name, own, other in rows)
     print_table(("", "Softpedal", "Stock", "Ratio"), figures)
     _print_what_was_coached(programs / "softpedal", unit)
+
+
+def _copy(original: str, copy: str) -> None:
+    """Leaves it uncached, as after a boot. Linux caches a copy in large blocks, and counts a write as a whole one."""
+    with Path(shutil.copy(original, copy)).open("rb") as file:
+        os.fsync(file.fileno())
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
 def _rates(case: str, *sides: Used) -> list[tuple[str, float, float]]:
