@@ -147,7 +147,7 @@ def split_unit(heading: str) -> tuple[str, str]:
 
 def is_unit(unit: str, spellings: str) -> bool:
     # All up to a degree sign goes, as that is what a wrong encoding garbles. Folding makes a capital of ℃.
-    return re.sub(r".*°|[^\w/%]|_", "", fold(unit).lower()) in spellings.split("|")
+    return re.sub(r"^.*°|[^\w/%]|_", "", fold(unit).lower()) in spellings.split("|")
 
 
 @lru_cache(maxsize=1024)

@@ -17,7 +17,6 @@ from edge.tabular.times import EARLIEST, LATEST
 
 MAX_COLUMNS = 2000
 MAX_UNPACKED_MB = 500
-_BATCH_ROWS = 32_768
 _PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
@@ -42,11 +41,21 @@ class _Texts(Column):
         return len(self._column)
 
     def texts(self, rows: slice) -> list[str]:
+        part = self._column[rows]
+        if pa.types.is_dictionary(part.type) and len(part) > 1:
+            # A text that is stored once may stand in every row.
+            _limit_size(sum(map(_text_bytes, part.chunks)))
         try:
-            return [(cell or "").lstrip(" ") for cell in self._column[rows].cast(pa.large_string()).to_pylist()]
-        except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+            return [(cell or "").lstrip(" ") for cell in part.cast(pa.large_string()).to_pylist()]
+        except (ValueError, pa.ArrowException):
             # Bytes that are no text, such as a picture.
-            return ["?"] * len(range(len(self))[rows])
+            return ["?"] * len(part)
+
+
+def _text_bytes(chunk: pa.DictionaryArray) -> int:
+    from pyarrow import compute
+
+    return compute.sum(compute.binary_length(chunk.dictionary).take(chunk.indices)).as_py() or 0
 
 
 def read_section(data: bytes) -> Section:
@@ -62,21 +71,32 @@ def read_section(data: bytes) -> Section:
 
 
 def _table(data: bytes) -> pa.Table:
-    file = pq.ParquetFile(pa.BufferReader(data), page_checksum_verification=True)
-    about = file.metadata
+    about = pq.read_metadata(pa.BufferReader(data))
     limit(about.num_columns, MAX_COLUMNS, "columns")
     limit(about.num_rows, MAX_LINES, "rows")
     limit_cells(about.num_rows * about.num_columns)
     _limit_size(sum(about.row_group(number).total_byte_size for number in range(about.num_row_groups)))
-    flat = [field.name for field in file.schema_arrow if not pa.types.is_nested(field.type)]
-    batches, size = [], 0
-    # A text that is stored once may stand in every row, so the true size shows only as it is unpacked.
-    for batch in file.iter_batches(_BATCH_ROWS, columns=list(dict.fromkeys(flat)), use_threads=False):
-        _limit_size(size := size + batch.get_total_buffer_size())
-        batches.append(batch)
-    if not size:
+    if not about.num_rows:
         raise LogError("it has no samples")
-    return pa.Table.from_batches(batches)
+    texts = [number for number in range(about.num_columns) if about.schema.column(number).physical_type == "BYTE_ARRAY"]
+    try:
+        return _read(data, packed=texts)
+    except (OSError, pa.ArrowNotImplementedError) as error:
+        # PyArrow cannot pack text that is stored in one of the delta encodings.
+        if "Delta" not in str(error):
+            raise
+        return _read(data, packed=[])
+
+
+def _read(data: bytes, packed: list[int]) -> pa.Table:
+    """The `packed` columns keep one copy of each text, however many rows it stands in."""
+    file = pq.ParquetFile(pa.BufferReader(data), read_dictionary=packed, page_checksum_verification=True)
+    flat = [field.name for field in file.schema_arrow if not _is_unreadable(field.type)]
+    return file.read(list(dict.fromkeys(flat)), use_threads=False)
+
+
+def _is_unreadable(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_nested(kind) or pa.types.is_fixed_size_binary(kind))
 
 
 def _limit_size(size: int) -> None:
@@ -86,8 +106,6 @@ def _limit_size(size: int) -> None:
 
 def _cells(column: pa.ChunkedArray) -> Sequence[str]:
     kind = column.type
-    if pa.types.is_dictionary(kind) and not pa.types.is_string(kind.value_type):
-        return _cells(column.cast(kind.value_type))
     if pa.types.is_float64(kind):
         return _Numbers(_floats(column, "f8"))
     if pa.types.is_integer(kind):
@@ -114,7 +132,7 @@ def _seconds(column: pa.ChunkedArray) -> Array:
 def _floats(column: pa.ChunkedArray, dtype: str, divisor: int = 1) -> Array:
     """With NaN for null. It reads the buffers because PyArrow's own conversion imports pandas, which is slow."""
     values, first = np.empty(len(column)), 0
-    for chunk in column.chunks:
+    for chunk in filter(len, column.chunks):
         valid, data = chunk.buffers()
         rows, part = slice(chunk.offset, chunk.offset + len(chunk)), values[first : first + len(chunk)]
         stored = np.frombuffer(data, dtype, rows.stop)[rows]

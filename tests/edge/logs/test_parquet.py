@@ -70,7 +70,7 @@ def test_parquet_gives_the_trip_that_the_same_table_gives_as_csv(tmp_path, form)
         (lambda path: written(path, COLUMNS | {"speed_kmh": ["fast"] * 200}), "'fast', which is not a plain number"),
         (lambda path: written(path, {"time": pa.nulls(5_000_001)}), "5,000,000 rows"),
         (lambda path: written(path, {str(n): [1] for n in range(2001)}), "2,000 columns"),
-        (lambda path: written(path, COLUMNS | {"note": ["x" * 10_000] * 200}), "unpacks to over 1 MB"),
+        (lambda path: written(path, COLUMNS | {"rpm": ["x" * 10_000] * 200}), "unpacks to over 1 MB"),
     ],
 )
 def test_a_file_that_cannot_be_used_says_why(tmp_path, monkeypatch, spoil, message):
@@ -78,6 +78,12 @@ def test_a_file_that_cannot_be_used_says_why(tmp_path, monkeypatch, spoil, messa
     spoil(path := written(tmp_path / "log.parquet", COLUMNS))
     with pytest.raises(LogError, match=message):
         read_drives(path, BERLIN)
+
+
+def test_text_that_is_stored_without_a_dictionary(tmp_path):
+    options = {"use_dictionary": False, "column_encoding": {"time": "DELTA_BYTE_ARRAY"}}
+    (drive,) = read_drives(written(tmp_path / "log", COLUMNS | FORMS["time as text"], **options), BERLIN)
+    assert drive.start == START
 
 
 def test_replay_reads_parquet_or_says_what_it_lacks(cli, tmp_path, monkeypatch):
