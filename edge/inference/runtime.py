@@ -1,6 +1,6 @@
 """Running a bundle's models. `edge/__init__.py` has turned onnxruntime's telemetry off by now."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -79,10 +79,10 @@ class Model(Graph):
 
 
 class Models:
-    def __init__(self, bundle: Bundle) -> None:
+    def __init__(self, bundle: Bundle, start: Callable[[ModelEntry, bytes], Model] = Model) -> None:
         self.bundle, self.id = bundle, bundle.id
         self.manifest = bundle.manifest
-        models = {name: Model(entry, bundle.graphs[name]) for name, entry in bundle.manifest.models.items()}
+        models = {name: start(entry, bundle.graphs[name]) for name, entry in bundle.manifest.models.items()}
         self.demand, self.grid = models[DEMAND], models.get(GRID)
         self.anomaly = models[ANOMALY]
         self.own_roads, self.fleet_roads = Carried(bundle.data, "own"), Carried(bundle.data, "fleet")

@@ -17,6 +17,7 @@ from edge.inference.runtime import Models
 from edge.inference.size import guesses_size
 from edge.roads import limits
 from edge.roads.known import NO_ROADS, KnownRoads
+from edge.roads.limit_map import LimitMap
 from edge.roads.limits import LimitState
 from edge.roads.recall import recalled
 from edge.signals import derive, gear
@@ -75,9 +76,29 @@ def step(
 
     `for_screen` skips the model in seconds whose fuel is measured. `for_summary` skips that and the cues.
     """
-    vehicle = setup.vehicle
-    limit_state, mapped = limits.step(state.limits, readings, models.limits)
+    state, values = signals_step(state, readings, setup.vehicle, models.limits, roads)
+    return models_step(state, values, setup, models, for_summary=for_summary, for_screen=for_screen)
+
+
+def signals_step(
+    state: PipelineState, readings: Columns, vehicle: Vehicle, limit_map: LimitMap | None, roads: KnownRoads = NO_ROADS
+) -> tuple[PipelineState, Columns]:
+    """The first half of `step`, which needs no model. Training fits the models between the two halves."""
+    limit_state, mapped = limits.step(state.limits, readings, limit_map)
     signals, values = derive.step(state.signals, readings | recalled(readings, roads) | mapped, vehicle)
+    return PipelineState(signals, state.coach, state.source, state.totals, limit_state), values
+
+
+def models_step(
+    state: PipelineState,
+    values: Columns,
+    setup: Setup,
+    models: Models,
+    *,
+    for_summary: bool = False,
+    for_screen: bool = False,
+) -> tuple[PipelineState, Columns]:
+    vehicle = setup.vehicle
     wanted = missing(values["sensed_lph"]) if for_summary or for_screen else np.True_
     modelled = model_lph(models, values, vehicle, wanted)
 
@@ -113,7 +134,7 @@ def step(
     if setup.silent:
         values |= {name: full_like(fuel, nothing) for name, nothing in _NOTHING_SHOWN.items()}
     totals = tuple(newest(values[name]) for name in increments)
-    return PipelineState(signals, coach, last_source, totals, limit_state), values
+    return PipelineState(state.signals, coach, last_source, totals, state.limits), values
 
 
 def whole_trip(readings: Columns, setup: Setup, models: Models, roads: KnownRoads = NO_ROADS) -> Columns:

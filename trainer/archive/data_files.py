@@ -7,8 +7,9 @@ import msgspec
 from edge.inference.bundle import FileEntry
 from trainer.archive.catalogue import FLEET, Catalogue, VehicleRow
 
+_OF_VEHICLE = "FROM data_files WHERE vehicle IN (?, ?)"
 # The fleet's come first, so that a vehicle's own file of the same name takes its place.
-_OF_VEHICLE = "FROM data_files WHERE vehicle IN (?, ?) ORDER BY vehicle, name"
+_IN_ORDER = "ORDER BY vehicle, name"
 
 
 def save(catalogue: Catalogue, vehicle: VehicleRow, name: str, content: bytes) -> None:
@@ -27,14 +28,16 @@ def content(catalogue: Catalogue, vehicle: VehicleRow, name: str) -> bytes | Non
     return next((row[0] for row in catalogue.db.execute(query, [vehicle.key, name]).fetchall()), None)
 
 
-def contents(catalogue: Catalogue, vehicle: VehicleRow) -> dict[str, bytes]:
+def contents(catalogue: Catalogue, vehicle: VehicleRow, but_for_suffix: str | None = None) -> dict[str, bytes]:
     """The data files of the vehicle's bundle, by name."""
-    return dict(catalogue.db.execute(f"SELECT name, content {_OF_VEHICLE}", [FLEET.key, vehicle.key]))
+    query = f"SELECT name, content {_OF_VEHICLE} AND name NOT GLOB ? {_IN_ORDER}"
+    return dict(catalogue.db.execute(query, [FLEET.key, vehicle.key, f"*{but_for_suffix}" if but_for_suffix else ""]))
 
 
 def entries(catalogue: Catalogue, vehicle: VehicleRow) -> list[FileEntry]:
     """Those files as a manifest lists them."""
-    rows = catalogue.db.execute(f"SELECT name, length(content), sha256 {_OF_VEHICLE}", [FLEET.key, vehicle.key])
+    query = f"SELECT name, length(content), sha256 {_OF_VEHICLE} {_IN_ORDER}"
+    rows = catalogue.db.execute(query, [FLEET.key, vehicle.key])
     return list({row[0]: FileEntry(*row) for row in rows}.values())
 
 

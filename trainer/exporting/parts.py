@@ -1,6 +1,6 @@
 """Putting exported models together as a bundle, in memory or in a folder."""
 
-from functools import cache
+from functools import cache, lru_cache
 from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
@@ -18,7 +18,7 @@ from edge.inference.bundle import (
     ModelEntry,
     verify,
 )
-from edge.inference.runtime import Models, factory_bundle
+from edge.inference.runtime import Model, Models, factory_bundle
 
 
 class Exported(NamedTuple):
@@ -76,7 +76,13 @@ def runnable(parts: Parts) -> Models:
 
 
 def opened(files: Files) -> Models:
-    return Models(verify(lambda name, _: files[name]))
+    return Models(verify(lambda name, _: files[name]), lambda entry, graph: _started(msgspec.json.encode(entry), graph))
+
+
+@lru_cache(maxsize=8)
+def _started(entry: bytes, graph: bytes) -> Model:
+    """All vehicles have the same style model, which is then started and tabulated once."""
+    return Model(msgspec.json.decode(entry, type=ModelEntry), graph)
 
 
 def write_folder(folder: Path, files: Files) -> None:

@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from edge.core.errors import Run, SoftpedalError
 from edge.inference.bundle import FUEL_RATE_PREFIX
+from edge.roads.layers import SUFFIX
 from trainer.archive import data_files
 from trainer.archive.catalogue import FLEET, Catalogue, VehicleRow
 from trainer.archive.models import learnt_of
@@ -17,10 +18,13 @@ def in_service(own: Parts) -> Parts:
     return ours | {name: part for name, part in factory_parts().items() if name not in ours}
 
 
-def bundle_files(catalogue: Catalogue, vehicle: VehicleRow, paper_model: str | None = None) -> Files:
+def bundle_files(
+    catalogue: Catalogue, vehicle: VehicleRow, paper_model: str | None = None, layers: bool = True
+) -> Files:
     with catalogue.transaction(write=False):
         own, about, *_ = learnt_of(catalogue, vehicle)
-        shared, data = learnt_of(catalogue, FLEET).parts, data_files.contents(catalogue, vehicle)
+        shared = learnt_of(catalogue, FLEET).parts
+        data = data_files.contents(catalogue, vehicle, but_for_suffix=None if layers else SUFFIX)
     parts, description = in_service(own) | shared, "The vehicle's own models"
     if not any(name.startswith("fuel") for name in own):
         description = "Factory fuel models, with what is known of the vehicle"

@@ -58,10 +58,12 @@ def publish_alone(catalogue: Catalogue, vehicle: VehicleRow) -> int:
 
 def publish(catalogue: Catalogue, vehicle: VehicleRow, step: Step, publication: Publication | None) -> int:
     """Does as `step` says. With no `publication`, only a rollback of this one vehicle takes it back."""
-    files = bundle_files(catalogue, vehicle)
+    # The release only names the layers, which are most of a bundle and much the same for every vehicle.
+    files = bundle_files(catalogue, vehicle, layers=False)
     if step.held:
         files = _keeping_published(catalogue, vehicle, files, step.held)
-    try_out(verify(lambda name, _: files[name]))
+    if step.changes or not _is_released(catalogue, vehicle, files):
+        try_out(verify(lambda name, _: files[name]))
     with catalogue.transaction():
         catalogue.refuse_if_erased(vehicle)
         _refuse_if_changed(step, publishing_step(catalogue, vehicle, named=bool(step.restored)))
@@ -137,6 +139,14 @@ def released_file(catalogue: Catalogue, vehicle: VehicleRow, digest: str) -> byt
     if newest is None or digest not in {entry.sha256 for entry in parse_manifest(newest.manifest).all_files()}:
         return None
     return file_content(catalogue, digest)
+
+
+def _is_released(catalogue: Catalogue, vehicle: VehicleRow, files: Files) -> bool:
+    """Whether the newest release is this bundle, but for its road memory. It has then been tried out."""
+    with catalogue.transaction(write=False):
+        newest = [_with_layers(manifest, []) for manifest in manifests_of(catalogue, vehicle, 1)]
+    trained = parse_manifest(files[MANIFEST_NAME])
+    return any(replace(trained, sequence=one.sequence, published=one.published) == one for one in newest)
 
 
 def _refuse_if_changed(planned: Step, now: Step) -> None:

@@ -122,7 +122,7 @@ def _place(roads: RoadMap | None, due: _Due) -> _Placed:
         values, summary = grader.graded(readings)
         matched = match(roads, values) if roads is not None else None
         placed.sums[row.id] = sums.pack(sums.sums_of_trip(values, summary, matched))
-        if row.id in ungraded:
+        if history.bases.get(row.id) != grader.basis:
             placed.summaries[row.id] = summary
     return placed
 

@@ -1,6 +1,7 @@
 """The archive's trips as the cab would sum them up with the newest models. Each is worked out once."""
 
 import hashlib
+from collections.abc import Mapping
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from edge.inference.bundle import ANOMALY, DEMAND
 from edge.inference.runtime import Models
 from edge.roads import limit_map
 from edge.trips import journal, pipeline
+from edge.trips.fills import RECENT_TRIPS
 from edge.trips.pipeline import sparse
 from edge.trips.summary import summarise
 from trainer.archive import data_files
@@ -64,6 +66,10 @@ def _one_copy(content: bytes | None) -> bytes | None:
     return content
 
 
+def short_hash(facts: object) -> str:
+    return hashlib.sha256(msgspec.json.encode(facts)).hexdigest()[:12]
+
+
 @lru_cache(maxsize=8)
 def _models(files: tuple[tuple[str, bytes], ...]) -> Models:
     return opened(dict(files))
@@ -79,7 +85,10 @@ class Grader:
             self._parts[DEMAND].entry.trained_on,
             bool(about.gear_evidence),
         )
-        self.basis = hashlib.sha256(msgspec.json.encode([basis, self._vehicle, about.calibration])).hexdigest()[:12]
+        self._uncalibrated = short_hash([basis, self._vehicle, {}])
+        self.basis = (
+            f"{self._uncalibrated} {short_hash(about.calibration)}" if about.calibration else self._uncalibrated
+        )
         self._start: pipeline.PipelineState | None = None
 
     @cached_property
@@ -98,12 +107,24 @@ class Grader:
         self._start = self._start or pipeline.start(self._setup)
         return self._start
 
-    def lacking(self) -> dict[str, Summary]:
-        """The summaries that the catalogue does not have, or has from other models or facts."""
-        return {row.id: self.graded(readings)[1] for row, readings in self.history.samples.readable(self.due())}
+    def lacking(self, derived: Mapping[str, Columns] = {}) -> dict[str, Summary]:
+        """The summaries that are `due`. The trips whose signals are in `derived`, by their id, are not read again."""
+        due = self.due()
+        unread = self.history.samples.readable(row for row in due if row.id not in derived)
+        summaries = {row.id: self.graded(readings)[1] for row, readings in unread}
+        return summaries | {row.id: self._judged(derived[row.id])[1] for row in due if row.id in derived}
 
     def due(self) -> list[TripRow]:
-        return [row for row in self.history.trips if self.history.bases.get(row.id) != self.basis]
+        """The trips that have no summary, or one from other models or facts."""
+        trips, bases = self.history.trips, self.history.bases
+        # As on a unit, a new factor leaves alone the old trips that have one. Or each fill would regrade every year.
+        settled = len(trips) - RECENT_TRIPS if self.history.learnt.about.calibration else 0
+        return [
+            row
+            for at, row in enumerate(trips)
+            if (basis := bases.get(row.id, "")) != self.basis
+            and not (at < settled and basis.startswith(f"{self._uncalibrated} "))
+        ]
 
     def in_full(self, row: TripRow) -> tuple[Trip, Columns]:
         trip = msgspec.structs.replace(self.trip(row), setup=msgspec.structs.replace(self._setup, coached=row.coached))
@@ -124,7 +145,10 @@ class Grader:
         )
 
     def graded(self, readings: Columns) -> tuple[Columns, Summary]:
-        values = pipeline.step(self.learn_gears(), readings, self._setup, self.models, for_summary=True)[1]
+        return self._judged(pipeline.signals_step(self.learn_gears(), readings, self._vehicle, self.models.limits)[1])
+
+    def _judged(self, signals: Columns) -> tuple[Columns, Summary]:
+        values = pipeline.models_step(self.learn_gears(), signals, self._setup, self.models, for_summary=True)[1]
         return values, summarise(values, self._vehicle, self.models)
 
 

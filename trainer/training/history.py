@@ -1,7 +1,7 @@
 """A vehicle's driving, derived as the cab derives it, ready for fitting."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from functools import reduce
 from itertools import groupby
 from pathlib import Path
@@ -10,10 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from edge.core.errors import StoreError
-from edge.core.readings import Array, Columns, join
+from edge.core.readings import Array, Columns, length
+from edge.core.trip import Setup
 from edge.core.vehicle import PowertrainEvidence, Specs, Vehicle, resolve_vehicle
+from edge.roads.limit_map import LimitMap
 from edge.signals import derive, fuel_type, gear, powertrain
 from edge.signals.gear_table import in_hindsight
+from edge.trips import pipeline
 from edge.trips.summary import GEAR_MEMORY_S
 from trainer.archive.catalogue import Catalogue, VehicleRow
 from trainer.archive.receipts import want_again
@@ -29,6 +32,8 @@ class History(NamedTuple):
     gear_evidence: Array
     rows: Columns
     """Each second in time order, in 32 bits as the models take it, with its `time` and its `trip`'s start."""
+    whole: dict[int, Columns]
+    """All signals of some of the drives, by their place in the list."""
 
 
 class Samples:
@@ -95,16 +100,23 @@ def study_gears(drives: Iterable[Columns]) -> Array:
     return in_hindsight(gear.evidence_of(derive.movement(readings)[2]) for readings in drives)
 
 
-def derive_history(vehicle: Vehicle, drives: list[tuple[int, Columns]]) -> History:
-    """Derives the signals of these drives. Each is a trip's start and readings, and the oldest comes first."""
-    seconds = np.cumsum([len(readings["rpm"]) for _, readings in reversed(drives)])
+def derive_history(
+    vehicle: Vehicle, drives: list[tuple[int, Columns]], kept: Container[int] = (), limits: LimitMap | None = None
+) -> History:
+    """Derives the signals of these drives. Each is a trip's start and readings, and the oldest comes first.
+
+    The drives at the `kept` places in the list are also given whole, with these speed limits, ready for grading.
+    """
+    lengths = [length(readings) for _, readings in drives]
+    seconds = np.cumsum(lengths[::-1])
     evidence = study_gears(readings for _, readings in drives[-1 - int((seconds < GEAR_MEMORY_S).sum()) :])
-    start = derive.SignalState(gear.start(evidence, learning=False))
-    parts = []
-    for began, readings in drives:
-        values = derive.step(start, readings, vehicle)[1]
-        time = began + np.arange(len(values["rpm"]), dtype=float)
-        parts.append(
-            {name: values[name].astype(np.float32) for name in COLUMNS} | {"time": time, "trip": 0 * time + began}
-        )
-    return History(vehicle, evidence, join(parts))
+    start = pipeline.start(Setup(vehicle, pipeline.sparse(evidence), studied=True))
+    table, whole = np.empty((len(COLUMNS), sum(lengths)), np.float32), {}
+    for at, part in enumerate(np.split(table, np.cumsum(lengths[:-1], dtype=int), axis=1)):
+        values = pipeline.signals_step(start, drives[at][1], vehicle, limits if at in kept else None)[1]
+        part[:] = [values[name] for name in COLUMNS]
+        if at in kept:
+            whole[at] = values
+    trip = np.repeat([float(began) for began, _ in drives], lengths)
+    time = trip + np.concatenate([np.arange(count) for count in lengths])
+    return History(vehicle, evidence, dict(zip(COLUMNS, table, strict=True)) | {"time": time, "trip": trip}, whole)

@@ -1,6 +1,5 @@
 """One vehicle's job: its fuel models, gears, calibration and drift check, and grading its trips."""
 
-import hashlib
 from bisect import bisect_left
 from typing import Any, NamedTuple
 
@@ -8,9 +7,11 @@ import msgspec
 import numpy as np
 
 from edge.core.calibration import Fill, calibrate
+from edge.core.readings import Columns
 from edge.core.trip import Summary
-from edge.core.vehicle import PowertrainType, Specs
+from edge.core.vehicle import PowertrainType, Specs, Vehicle
 from edge.inference.fuel import model_lph
+from edge.roads import limit_map
 from edge.signals.fuel import MODEL
 from edge.signals.gear_table import table_for
 from edge.signals.history import or_else
@@ -27,7 +28,7 @@ from trainer.fuel.drift import DriftReport
 from trainer.fuel.inputs import teaching_rows
 from trainer.fuel.selection import MIN_NEW_S, FuelReport, select, waiting
 from trainer.releases.contents import PAPER_PREFIX, in_service
-from trainer.training.grading import Grader, VehicleHistory
+from trainer.training.grading import Grader, VehicleHistory, short_hash
 from trainer.training.history import History, derive_history, newest, vehicle_of
 
 # Older driving says less about the vehicle as it is now. The second bounds time and memory, whatever asks for more.
@@ -41,6 +42,8 @@ class CalibrationReport(msgspec.Struct):
     factors: dict[str, float]
     tanks_used: int
     tanks_left_out: int
+    inputs: str = ""
+    """A hash of the facts, fills, models and trips that it was made from."""
 
 
 class Report(msgspec.Struct):
@@ -83,22 +86,28 @@ def has_news(work: Work) -> bool:
 
 
 def train_vehicle(work: Work) -> Done:
-    history, learnt = work.history, None
+    history, learnt, derived = work.history, None, dict[str, Columns]()
     if work.last and _as_last_time(work):
         fuel = msgspec.structs.replace(work.last.fuel, held_out_s=0, rate=None, demand=None)
         if history.learnt.trained_until and not fuel.needs_s:
             fuel = waiting(fuel.source, MIN_NEW_S, first=False)
         report = msgspec.structs.replace(work.last, fuel=fuel, study=None, changed=False)
     else:
-        report, learnt = _learn(work)
+        report, learnt, derived = _learn(work)
     grader = Grader(history._replace(learnt=learnt or history.learnt))
-    return Done(history.row, report, learnt, grader.basis, grader.lacking(), history.samples.lost)
+    return Done(history.row, report, learnt, grader.basis, grader.lacking(derived), history.samples.lost)
 
 
 def _inputs(work: Work) -> str:
     trips = work.history.trips
-    known = vehicle_of(work.history.row, trips), [trip.id for trip in trips], work.fills
-    return hashlib.sha256(msgspec.msgpack.encode(known)).hexdigest()[:12]
+    return short_hash([vehicle_of(work.history.row, trips), [trip.id for trip in trips], work.fills])
+
+
+def _tank_inputs(work: Work, vehicle: Vehicle, parts: Parts) -> str:
+    """A hash of all that the calibration rests on. The driving since the last fill is no part of that."""
+    last_fill = max((fill.time for fill in work.fills), default=0)
+    models = sorted(part.entry.sha256 for name, part in parts.items() if name.startswith("fuel"))
+    return short_hash([vehicle, work.fills, models, [trip.id for trip in work.history.trips if trip.start < last_fill]])
 
 
 def _as_last_time(work: Work) -> bool:
@@ -106,7 +115,8 @@ def _as_last_time(work: Work) -> bool:
     return not work.study and work.last is not None and work.last.inputs == _inputs(work) and samples.all_there(trips)
 
 
-def _learn(work: Work) -> tuple[Report, Learnt | None]:
+def _learn(work: Work) -> tuple[Report, Learnt | None, dict[str, Columns]]:
+    """Also gives the signals of the trips that are likely to be graded next, by their id."""
     row, trips, samples, learnt, *_ = work.history
     vehicle, was, own = vehicle_of(row, trips), learnt.about.specs, learnt.parts
     # Models fitted before the vehicle's facts were corrected learnt from figures that were wrong.
@@ -115,10 +125,11 @@ def _learn(work: Work) -> tuple[Report, Learnt | None]:
         own, learnt = {}, learnt._replace(trained_until=None)
     total_s = sum(trip.duration_s for trip in trips)
     wait_s = 0 if work.study else _until_refit_s(learnt, total_s)
-    needed = _needed(work, refit=wait_s <= 0)
-    if not (drives := [(trip.start, readings) for trip, readings in samples.readable(needed)]):
-        return Report(row.id, 0, FuelReport("It has no trips. Import at least 20 minutes of driving.")), None
-    driving = derive_history(vehicle, drives)
+    calibration = _standing_calibration(work, vehicle, in_service(own), refit=wait_s <= 0)
+    needed = _needed(work, refit=wait_s <= 0, tanks=not calibration)
+    if not (read := list(samples.readable(needed))):
+        return Report(row.id, 0, FuelReport("It has no trips. Import at least 20 minutes of driving.")), None, {}
+    driving, derived = _derived(work.history, vehicle, read, first=learnt.trained_until is None)
     rows, source = teaching_rows(driving.rows)
     if wait_s > 0:
         fuel, parts = waiting(source, wait_s, first=False), in_service(own)
@@ -140,7 +151,10 @@ def _learn(work: Work) -> tuple[Report, Learnt | None]:
     # A tank counts only if all of its driving is at hand.
     left_out = trips[: len(trips) - len(needed)]
     fills = [fill for fill in work.fills if not left_out or fill.time >= left_out[-1].start + left_out[-1].duration_s]
-    report.calibration = _calibrate(driving, parts, fills) if fills else None
+    if fills and not calibration:
+        calibration = _calibrate(driving, parts, fills)
+        calibration.inputs = "" if samples.lost else _tank_inputs(work, vehicle, parts)
+    report.calibration = calibration
     # Manifold pressure follows the work asked of the engine, so its figure can show drift too.
     report.drift = drift.follow(rows, vehicle, row.drift_since, learnt.checked_until) if source else None
     if work.study and source:
@@ -168,7 +182,26 @@ def _learn(work: Work) -> tuple[Report, Learnt | None]:
     report.changed = any(comparison and comparison.replaced for comparison in (fuel.rate, fuel.demand))
     if report.changed:
         learnt = learnt._replace(trained_until=until, trained_s=len(rows["time"]))
-    return report, learnt._replace(tried_s=total_s) if fuel.rate else learnt
+    return report, learnt._replace(tried_s=total_s) if fuel.rate else learnt, derived
+
+
+def _derived(
+    history: VehicleHistory, vehicle: Vehicle, read: list[tuple[TripRow, Columns]], first: bool
+) -> tuple[History, dict[str, Columns]]:
+    """A first model has every trip graded again, and later only the new ones are. Their signals are kept for that."""
+    likely = history.trips if first else Grader(history).due()
+    wanted = {trip.id for trip in newest(likely, FIT_HOURS)}
+    kept = {at for at, (trip, _) in enumerate(read) if trip.id in wanted}
+    limits = limit_map.unpack(history.limits) if history.limits else None
+    driving = derive_history(vehicle, [(trip.start, readings) for trip, readings in read], kept, limits)
+    return driving, {read[at][0].id: signals for at, signals in driving.whole.items()}
+
+
+def _standing_calibration(work: Work, vehicle: Vehicle, parts: Parts, refit: bool) -> CalibrationReport | None:
+    """The last one, if it would come out the same. Six tanks of driving are then not read."""
+    if not work.last or not work.last.calibration or (refit and work.last.fuel.source):
+        return None
+    return work.last.calibration if work.last.calibration.inputs == _tank_inputs(work, vehicle, parts) else None
 
 
 def _until_refit_s(learnt: Learnt, total_s: int) -> int:
@@ -178,15 +211,15 @@ def _until_refit_s(learnt: Learnt, total_s: int) -> int:
     return round(min(REFIT_GROWTH * learnt.tried_s, REFIT_AFTER_HOURS * 3600)) - (total_s - learnt.tried_s)
 
 
-def _needed(work: Work, refit: bool) -> list[TripRow]:
+def _needed(work: Work, refit: bool, tanks: bool) -> list[TripRow]:
     """The newest trips, back as far as the fit, the drift check, the gears and the last tanks reach."""
     row, trips, _, learnt, *_ = work.history
     starts = [trip.start for trip in trips]
     unchecked = max(bisect_left(starts, learnt.checked_until), len(trips) - drift.MAX_BATCH_TRIPS)
     watched = min(unchecked, bisect_left(starts, row.drift_since or 2**62)) - drift.RECENT_TRIPS - drift.BASELINE_TRIPS
-    tanks = bisect_left(starts, work.fills[-LAST_FILLS:][0].time) if work.fills else len(trips)
+    filled = bisect_left(starts, work.fills[-LAST_FILLS:][0].time) if tanks and work.fills else len(trips)
     recent = newest(trips, FIT_HOURS if refit else GEAR_MEMORY_S / 3600)
-    return newest(trips[max(min(watched, tanks, len(trips) - len(recent)), 0) :], MAX_HOURS)
+    return newest(trips[max(min(watched, filled, len(trips) - len(recent)), 0) :], MAX_HOURS)
 
 
 def _calibrate(driving: History, parts: Parts, fills: list[FillRow]) -> CalibrationReport:
