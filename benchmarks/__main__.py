@@ -4,7 +4,7 @@ import importlib
 import sys
 from pathlib import Path
 
-NAMES = ("drives", "replay", "cab", "endurance", "fuel", "demand", "drift", "slope", "gear", "training", "scale")
+NAMES = ("drives", "replay", "cab", "endurance", "fuel", "demand", "drift", "slope", "gear", "training", "new_day")
 NAMES += ("events", "grade", "ordinary", "coaching", "upload", "fleet", "notes", "console", "growth", "kills")
 NAMES += (
     "real_fleet",

@@ -1,83 +1,78 @@
-"""What one more day of trips costs, after a short history and after a long one"""
+"""What new days cost on the Ann Arbor fleet, after a year and after a tenth of one"""
 
-import time
-from collections.abc import Callable
+import shutil
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from unittest.mock import patch
+from tempfile import TemporaryDirectory
 
-from benchmarks import growth, homes
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
 from benchmarks.common import print_table
-from edge.core.measures import DAY_S
-from trainer.archive.catalogue import Catalogue, VehicleRow
-from trainer.archive.conditions import count_trips
-from trainer.archive.samples import read_samples
-from trainer.archive.trips import TripRow, add_trip, delete_trip, trips_of
-from trainer.services import conditions, needs, road_norms, servicing
-from trainer.services.grading import grade_waiting
-from trainer.services.savings import savings
-from trainer.training.analysis import analysis_of
+from benchmarks.fleet_commands import Trainer, chosen_vehicles
+from trainer.archive.catalogue import Catalogue
+from trainer.archive.trips import trip_totals
+from trainer.training.ann_arbor import Listed
 
-HISTORY_DAYS, FLEETS = (36, 360), (homes.TEN_TIMES, homes.COPIED)
-WORK: dict[str, Callable[[Catalogue], object]] = {
-    "Grading": grade_waiting,
-    "Measuring": conditions.update,
-    "The saving": savings,
-    "The league": needs.update,
-    "Placing on the roads": road_norms.update,
-    "Services": servicing.plan,
-    "The repair analysis": analysis_of,
-}
+# In Ann Arbor this is midnight. The data's 375 days end just before it.
+END, DAYS = datetime(2018, 11, 11, 5, tzinfo=UTC), 375
+# The new days are the real ones of a year before, on the same weekdays.
+MOVED = timedelta(weeks=52)
 METHOD = f"""\
-Each figure is CPU time in seconds, without start-up. The day is the year's last, and is the same after either history.
-Every second vehicle is coached for the newer half of the history. The {homes.COPIED:,} vehicles are copies of the rows
-of the {homes.TEN_TIMES}.
+The short history is the last {DAYS // 10} of the data's {DAYS} days. The new days are real ones from a year before,
+moved on by 52 weeks, and the ten follow the one. Each figure is wall seconds, with CPU seconds in brackets, and
+includes start-up. The peak is that of `train` with its workers.
 """
 
 
-def cut_history(catalogue: Catalogue, days: int, until: int) -> None:
-    run = catalogue.db.execute
-    run(
-        "DELETE FROM summaries WHERE (vehicle, trip) IN (SELECT vehicle, id FROM trips WHERE start < ?)",
-        [until - days * DAY_S],
-    )
-    run("DELETE FROM trips WHERE start < ?", [until - days * DAY_S])
-    run("UPDATE trips SET coached = vehicle % 2 AND start > ?", [until - days * DAY_S // 2])
-
-
-def take_out(catalogue: Catalogue, since: int) -> list[tuple[VehicleRow, TripRow]]:
-    taken = [(row, trip) for row in catalogue.vehicles() for trip in trips_of(catalogue, row) if trip.start >= since]
-    for row, trip in taken:
-        delete_trip(catalogue, row, trip.id)
-    return taken
-
-
-def costs_of(source: Path, vehicles: int, days: int) -> dict[str, str]:
-    with Catalogue(home := homes.copy_of(source, "history")) as catalogue:
-        with catalogue.transaction():
-            midnight = catalogue.db.execute("SELECT max(start) FROM trips").fetchone()[0] - DAY_S
-            cut_history(catalogue, days, midnight)
-        homes.multiply(home, vehicles)
-        with catalogue.transaction():
-            day = take_out(catalogue, midnight)
-        for work in WORK.values():
-            work(catalogue)
-        with catalogue.transaction():
-            found = {"Trips before": f"{count_trips(catalogue):,}", "New trips": str(len(day))}
-            for row, trip in day:
-                add_trip(catalogue, row, trip)
-        with patch("trainer.training.history.read_samples", wraps=read_samples) as reading:
-            for name, work in WORK.items():
-                began = time.process_time()
-                work(catalogue)
-                found[name] = f"{time.process_time() - began:.2f}"
-    return found | {"Files of samples read": str(reading.call_count)}
-
-
 def run(drives: Path) -> None:
-    source = growth.in_use(drives, homes.TEN_TIMES)
-    found = {
-        f"{size:,} vehicles, {days} days": costs_of(source, size, days) for size in FLEETS for days in HISTORY_DAYS
-    }
-    names = next(iter(found.values()))
-    print_table(["", *found], ((name, *(costs[name] for costs in found.values())) for name in names))
+    fleet = chosen_vehicles(drives)
+    with TemporaryDirectory() as name:
+        print_costs(fleet, _trained(fleet, Path(name), DAYS), Path(name))
+
+
+def print_costs(fleet: list[Listed], year: Trainer, scratch: Path) -> None:
+    """`year` has imported all of the data, and trained on it."""
+    homes = {"A tenth": _trained(fleet, scratch, DAYS // 10), "A year": year}
+    header = ("History", "New", "Hours", "Vehicles that drove", "`import`", "`train`", "`publish`", "Peak MB")
+    print_table(header, ((label, *row) for label, home in homes.items() for row in _new_days(fleet, home, scratch)))
     print(METHOD)
+
+
+def _trained(fleet: list[Listed], scratch: Path, days: int) -> Trainer:
+    trainer = Trainer(scratch / f"last-{days}-days")
+    trainer.list_vehicles(fleet)
+    trainer("import", _logs(fleet, scratch, END - timedelta(days), END), "--by-name")
+    trainer("train")
+    return trainer
+
+
+def _new_days(fleet: list[Listed], trainer: Trainer, scratch: Path) -> Iterator[tuple[object, ...]]:
+    trainer("publish")
+    first = END - MOVED
+    for label, days in (("Nothing", 0), ("One day", 1), ("Ten days", 10)):
+        before, logs = _seconds(trainer.home), _logs(fleet, scratch, first, first + timedelta(days), MOVED)
+        costs = [trainer("import", logs, "--by-name") if any(logs.iterdir()) else None]
+        costs += [trained := trainer("train"), trainer("publish")]
+        added = [seconds - before.get(key, 0) for key, seconds in _seconds(trainer.home).items()]
+        shown = (f"{cost.wall_s:.1f} ({cost.cpu_s:.1f})" if cost else "" for cost in costs)
+        yield label, f"{sum(added) / 3600:.0f}", sum(map(bool, added)), *shown, f"{trained.peak_mb:.0f}"
+        first += timedelta(days)
+
+
+def _logs(fleet: list[Listed], scratch: Path, first: datetime, last: datetime, moved: timedelta = timedelta()) -> Path:
+    """A file for each vehicle that drove in this time."""
+    shutil.rmtree(folder := scratch / "days", ignore_errors=True)
+    folder.mkdir()
+    for vehicle in fleet:
+        rows = pq.read_table(vehicle.samples, filters=[("time", ">=", first), ("time", "<", last)])
+        if (pc.sum(pc.greater(rows["speed_kmh"], 0)).as_py() or 0) > 60:
+            later = rows.set_column(0, "time", pc.add(rows["time"], moved))
+            pq.write_table(later, folder / vehicle.samples.name)
+    return folder
+
+
+def _seconds(home: Path) -> dict[int, int]:
+    with Catalogue(home) as catalogue:
+        return {key: totals.seconds for key, totals in trip_totals(catalogue).items()}

@@ -1,34 +1,61 @@
-"""The Ann Arbor fleet through `import` and `train`, with no powertrain stated"""
+"""The Ann Arbor fleet through `import` and `train`, with no powertrain stated, beside the first release"""
 
-import csv
 import json
-import time
+import shutil
 from collections import defaultdict
+from functools import reduce
 from pathlib import Path
-from statistics import median
+from statistics import geometric_mean, median
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import pyarrow.csv
 import pyarrow.parquet
 
+from benchmarks import new_day
 from benchmarks.common import print_table, trainer
-from trainer.training.ann_arbor import Listed, vehicles_in
+from benchmarks.fleet_commands import Cost, Trainer, chosen_vehicles, first_release
+from trainer.training.ann_arbor import Listed
 
 METHOD = """\
-Each vehicle's year is written as one plain CSV file and imported by its own command, after a list of vehicles that
-gives only mass and displacement. A vehicle's economy is its total over its distance. The table gives the median and the
-range.
+Each vehicle's year is one file, imported after a list of vehicles that gives only mass and displacement. The first
+release takes one command for each vehicle. This version is trained once, after its import from CSV. Errors are
+each version's own, on the newest quarter of the driving, over the vehicles that both fitted. A vehicle's economy is its
+total over its distance, and the table gives the median and the range.
 """
 
 
-def import_fleet(fleet: list[Listed], home: Path, scratch: Path) -> None:
-    with (scratch / "vehicles.csv").open("w", newline="") as file:
-        rows = [(vehicle.id, vehicle.mass_kg, vehicle.displacement_l) for vehicle in fleet]
-        csv.writer(file).writerows([("vehicle", "mass_kg", "displacement_l"), *rows])
-    trainer("fleet", "import", "--vehicles", scratch / "vehicles.csv", "--home", home)
+def import_fleet(fleet: list[Listed], home: Path, scratch: Path) -> Cost:
+    """From the data's own Parquet files, in one command."""
+    shutil.rmtree(logs := scratch / "parquet", ignore_errors=True)
+    logs.mkdir()
     for vehicle in fleet:
-        pyarrow.csv.write_csv(pyarrow.parquet.read_table(vehicle.samples), scratch / "log.csv")
-        trainer("import", scratch / "log.csv", "--vehicle", vehicle.id, "--home", home)
+        shutil.copy(vehicle.samples, logs)
+    return (ours := Trainer(home)).list_vehicles(fleet).then(ours("import", logs))
+
+
+def print_accuracy(released: list[dict[str, Any]], ours: list[dict[str, Any]]) -> None:
+    reports = [{one["id"]: one["fuel"] for one in each if one["fuel"]["rate"]} for each in (released, ours)]
+    both = sorted(reports[0].keys() & reports[1].keys())
+
+    def row(label: str, model: str, error: str) -> list[object]:
+        then, now = ([fuels[one][model]["candidate"][error] for one in both] for fuels in reports)
+        mean = geometric_mean if error == "mae_l_per_100km" else median
+        return [
+            label,
+            f"{mean(then):.2f}",
+            f"{mean(now):.2f}",
+            sum(b > 1.05 * a for a, b in zip(then, now, strict=True)),
+        ]
+
+    rows = [
+        ["Vehicles fitted", *map(len, reports), ""],
+        row("Fuel rate, L/100 km, geometric mean", "rate", "mae_l_per_100km"),
+        row("Its trip totals, %, median", "rate", "total_error_pct"),
+        row("Demand, L/100 km, geometric mean", "demand", "mae_l_per_100km"),
+        row("Its trip totals, %, median", "demand", "total_error_pct"),
+    ]
+    print_table((f"Held-out error on {len(both)} vehicles", "0.1.0", "Now", "Vehicles over 5% worse"), rows)
 
 
 def print_results(fleet: list[Listed], home: Path) -> None:
@@ -58,12 +85,45 @@ def print_results(fleet: list[Listed], home: Path) -> None:
 
 
 def run(drives: Path) -> None:
-    fleet = vehicles_in(drives.parent / "ann-arbor")
+    fleet = chosen_vehicles(drives)
     with TemporaryDirectory() as name:
-        home, began = Path(name) / "home", time.perf_counter()
-        import_fleet(fleet, home, Path(name))
-        imported = time.perf_counter()
-        trainer("train", "--home", home)
-        print(f"Import took {imported - began:.0f} s and training {time.perf_counter() - imported:.0f} s.\n")
-        print_results(fleet, home)
-    print(METHOD)
+        scratch = Path(name)
+        (logs := scratch / "csv").mkdir()
+        for vehicle in fleet:
+            pyarrow.csv.write_csv(pyarrow.parquet.read_table(vehicle.samples), logs / f"{vehicle.id}.csv")
+        released, ours = Trainer(scratch / "released", first_release(scratch)), Trainer(scratch / "ours")
+        then = _one_by_one(released, fleet, logs), released("train", "--json")
+        together, trained = ours.list_vehicles(fleet).then(ours("import", logs)), ours("train", "--json")
+        costs = {
+            "0.1.0, CSV": then,
+            "Now, CSV in one command": (together, trained),
+            "Now, Parquet in one command": (import_fleet(fleet, scratch / "from-parquet", scratch), trained),
+            "Now, CSV, a command for each vehicle": (_one_by_one(Trainer(scratch / "singly"), fleet, logs), trained),
+        }
+        _print_costs(costs, Cost.then(*then))
+        print_accuracy(*(json.loads(one.output)["vehicles"] for one in (released, ours)))
+        print_results(fleet, ours.home)
+        _print_sizes(ours.home)
+        print(METHOD)
+        new_day.print_costs(fleet, ours, scratch)
+
+
+def _one_by_one(home: Trainer, fleet: list[Listed], logs: Path) -> Cost:
+    listed = home.list_vehicles(fleet)
+    return reduce(Cost.then, (home("import", logs / f"{one.id}.csv", "--vehicle", one.id) for one in fleet), listed)
+
+
+def _print_costs(costs: dict[str, tuple[Cost, Cost]], released: Cost) -> None:
+    def row(label: str, imported: Cost, trained: Cost) -> list[str]:
+        both = imported.then(trained)
+        seconds = (f"{cost.wall_s:.0f} ({cost.cpu_s:.0f})" for cost in (imported, trained, both))
+        faster = f"{released.wall_s / both.wall_s:.2f} ({released.cpu_s / both.cpu_s:.2f})"
+        return [label, *seconds, faster, f"{both.peak_mb:.0f}"]
+
+    header = ("Wall seconds (CPU seconds)", "`import`", "`train`", "Together", "Times as fast", "Peak MB")
+    print_table(header, (row(label, *pair) for label, pair in costs.items()))
+
+
+def _print_sizes(home: Path) -> None:
+    samples, catalogue = (sum(path.stat().st_size for path in home.glob(names)) for names in ("samples/*/*", "*.db*"))
+    print(f"The trained home has {samples / 1e6:.0f} MB of samples, and a catalogue of {catalogue / 1e6:.0f} MB.\n")

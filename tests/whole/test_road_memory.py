@@ -10,6 +10,7 @@ from edge.trips.road_memory import known_now
 from tests.support.direct_depot import DirectDepot
 from tests.support.helpers import START, write_plain
 from tests.support.roads import drive_on, most_passes, northwards
+from trainer.archive import passes
 from trainer.archive.catalogue import Catalogue
 from trainer.archive.filing import add_packed, pack
 from trainer.archive.trips import set_driver, trips_of
@@ -85,6 +86,19 @@ def test_withheld_positions_guessed_dates_and_future_trips_are_not_pooled(home):
     with home.transaction():
         forbid_positions(home, home.vehicle("c"), True)
     assert train_roads(home).shared_stretches == 0
+
+
+def test_a_trip_that_was_in_the_future_is_pooled_when_its_day_comes(home, monkeypatch):
+    drove(home, "a", day=40_000)
+    assert drove(home, VANS[1:]).shared_stretches == 0
+    monkeypatch.setattr(pool.time, "time", lambda: START + 40_001 * 86_400)
+    assert train_roads(home).shared_stretches > 0 and not train_roads(home).changed
+
+
+def test_a_new_day_is_pooled_without_the_earlier_trips(home, monkeypatch):
+    drove(home, VANS)
+    monkeypatch.setattr(passes, "listed", lambda *_: pytest.fail("all trips were listed"))
+    assert drove(home, VANS, day=1).changed
 
 
 def test_a_road_is_taken_back_when_its_trips_turn_out_to_be_one_drivers(home):

@@ -135,6 +135,29 @@ def test_no_model_learns_from_an_estimate_but_fills_calibrate_the_factorys(train
     assert cli.trips()[0]["fuel_l"] == pytest.approx(truth["burnt_l"].sum(), rel=0.06)
 
 
+def test_only_a_new_fill_is_calibrated_again_and_it_regrades_only_the_newest_trips(trainer, tmp_path, monkeypatch):
+    source = simulated(VAN, 0.4, 1, "ecu")[1]
+
+    def litres_after(days, fills):
+        for day in days:
+            log = write_plain(tmp_path / "log.csv", source, START + day * 86_400, ("obd_speed_kmh", "ecu_fuel_lph"))
+            trainer("import", log, "--vehicle", "van")
+        rows = [f"van,{iso(START + day * 86_400 - 600)},{litres}" for day, litres in fills]
+        (tmp_path / "fills.csv").write_text("\n".join(["vehicle,date,litres", *rows]))
+        trainer("fleet", "import", "--fills", tmp_path / "fills.csv")
+        assert train(trainer)["calibration"]["tanks_used"] == len(fills) - 1
+        return [trip["fuel_l"] for trip in json.loads(trainer("trips", "--json").stdout)]
+
+    source["ecu_fuel_lph"] = np.full(len(source["rpm"]), 5 * 3600 / len(source["rpm"]))
+    monkeypatch.setattr("trainer.training.grading.RECENT_TRIPS", 2)
+    fills = [(0, 11), (2, 11)]
+    assert litres_after(range(3), fills) == pytest.approx([5.5] * 3, rel=0.02)
+    with monkeypatch.context() as patch:
+        patch.setattr("trainer.training.vehicle._calibrate", lambda *_: pytest.fail("the tanks were read again"))
+        assert litres_after([3], fills) == pytest.approx([5.5] * 4, rel=0.02)
+    assert litres_after([], [*fills, (4, 12)]) == pytest.approx([5.5, 5.5, 5.75, 5.75], rel=0.02)
+
+
 def test_the_papers_study_and_each_of_its_models_in_the_cab(trained, trainer, cli, tmp_path, monkeypatch):
     assert (
         "train --study"
