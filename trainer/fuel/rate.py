@@ -114,8 +114,7 @@ def _fit_one(rows: Columns, signals: list[str], rounds: int) -> Fitted:
     on_the_line = (inputs[:, :on_line] @ line.coef_ + line.intercept_) * (1 - cut)
 
     size = {"num_leaves": 15 if len(inputs) <= MAX_QUICK_ROWS else 24, "alpha": HUBER_SHARE * float(per_krpm.mean())}
-    residuals = lightgbm.Dataset(inputs, per_krpm - on_the_line, weight=weights, params=_TREES)
-    trees, missed = _boosted(_TREES | size, residuals, rounds)
+    trees, missed = _boosted(_TREES | size, inputs, per_krpm - on_the_line, weights, rounds)
     lph = (on_the_line + missed) * inputs[:, krpm_at]
     # The Huber loss fits the typical second and totals need the mean one, so the output is rescaled.
     scale = float(rows["sensed_lph"].sum() / np.maximum(lph, 0).sum())
@@ -123,14 +122,16 @@ def _fit_one(rows: Columns, signals: list[str], rounds: int) -> Fitted:
     return Fitted(graph, scale * lph, {name: UNITS[name] for name in names}, "L/h", inputs, tuple(optional))
 
 
-def _boosted(settings: dict[str, Any], table: lightgbm.Dataset, rounds: int) -> tuple[lightgbm.Booster, Array]:
-    """The trees, and their answers for the table. They stop growing once little but noise is left to fit."""
-    trees, seen = lightgbm.Booster(settings, table), []
+def _boosted(
+    settings: dict[str, Any], inputs: Array, targets: Array, weights: Array, rounds: int
+) -> tuple[lightgbm.Booster, Array]:
+    """The trees, and their answers for these inputs. They stop growing once little but noise is left to fit."""
+    trees, seen = lightgbm.Booster(settings, lightgbm.Dataset(inputs, targets, weight=weights, params=settings)), []
 
     def error(answers: Array, _: lightgbm.Dataset) -> tuple[str, float, bool]:
         # LightGBM keeps these as it fits. Predicting them again would take a third as long as the fit.
         seen.append(answers.copy())
-        return "error", float(np.average(np.abs(answers - table.get_label()), weights=table.get_weight())), False
+        return "error", float(np.average(np.abs(answers - targets), weights=weights)), False
 
     before = np.inf
     for left in range(rounds, 0, -ROUNDS_AT_ONCE):

@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import msgspec
 
@@ -110,7 +110,8 @@ def _due(catalogue: Catalogue, owner: VehicleRow, afresh: bool) -> _Due | None:
 
 def _renewed(due: _Due, read: Callable[[Listed], bytes], each: Map = map) -> _Renewed | None:
     """None if the stored pool is spoilt."""
-    was, whose = due.progress, cast(Whose, "fleet" if due.owner.key == FLEET.key else "own")
+    was = due.progress
+    whose: Whose = "fleet" if due.owner.key == FLEET.key else "own"
     try:
         withheld = pool_gate.Withheld() if due.withheld is None else pool_gate.unpack(due.withheld)
         pool = Pool(whose, due.files, withheld, was.days, was.until)
