@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from edge.core.errors import ConfigError, SoftpedalError
 from edge.core.files import write_whole
-from edge.core.settings import Flat, flat, nested, sensor_address, setting_as_text, strictest
+from edge.core.settings import SETTING_NAMES, Flat, flat, nested, sensor_address, setting_as_text, strictest
 from edge.protocol.enrolment import Enrolment
 from edge.protocol.messages import SettingsReport, Signed, as_text
 from edge.protocol.settings import SettingsOrder, authentic_settings
@@ -22,7 +22,7 @@ from edge.store.setting_layers import SENSOR_KEYS, Layers, of_sensor
 from edge.store.store import Store
 from edge.store.trust_file import trust_of
 
-_POSITIONS = "privacy.positions"
+_POSITIONS, _DRIVERS = "privacy.positions", "coach.drivers"
 _SENSOR_NAMES = {"obd": "adapter", "gps": "GPS"}
 
 
@@ -116,11 +116,19 @@ def _adopted(data: Path, layers: Layers, given: Given, order: SettingsOrder) -> 
                 write_whole(data / name, order.profile.encode())
         _check_sensors(layers, _with(layers, data, settings))
     except ConfigError as error:
-        # A wish for more privacy is met all the same.
-        asked, had = settings.get(_POSITIONS), (layers.enrolment | layers.trainer).get(_POSITIONS, "trimmed")
-        tighter = {_POSITIONS: asked} if strictest(had, asked) != had else {}
-        return replace(given, settings=given.settings | tighter, refusal=error.message.rstrip("."))
+        kept = _despite_refusal(layers, given.settings, settings, unknown)
+        return replace(given, settings=kept, refusal=error.message.rstrip("."))
     return replace(given, settings=settings, refusal="")
+
+
+def _despite_refusal(layers: Layers, old: Flat, new: Flat, unknown: list[str]) -> Flat:
+    """The old settings, with any wish for more privacy met, and without what an erasure has taken out of the new."""
+    asked, had = new.get(_POSITIONS), (layers.enrolment | layers.trainer).get(_POSITIONS, "trimmed")
+    tighter = {_POSITIONS: asked} if strictest(had, asked) != had else {}
+    # A fact that this version cannot read has not been erased. Of such a list of drivers, nobody can tell.
+    erasable = [name for name in SETTING_NAMES if name.startswith("vehicle.") and name not in unknown] + [_DRIVERS]
+    kept = {name: value for name, value in old.items() if name not in erasable}
+    return kept | {name: new[name] for name in erasable if name in new} | tighter
 
 
 def carried_over(data: Path) -> Flat:

@@ -16,6 +16,7 @@ from edge.protocol.messages import Health, Hello
 from edge.protocol.settings import PURPOSE, SettingsOrder
 from edge.sensors.profile import load_profile
 from edge.store.enrolment_file import load_config
+from edge.store.given_settings import given_to
 from edge.trips.views import Driving, Note, Silent
 from tests.support.cab import KEY_OFF, STANDING
 from tests.support.console import signed_in
@@ -283,20 +284,35 @@ def test_more_positions_are_shared_only_from_trips_after_the_driver_was_told(des
     assert desk.with_positions() == [False, False, False, True] and "Positions stay" not in desk.shown()
 
 
-def test_erasure_takes_names_and_facts_and_leaves_numbers_sensors_and_privacy(desk):
+@pytest.mark.parametrize("refusing", [False, True])
+def test_erasure_takes_names_and_facts_and_leaves_numbers_sensors_and_privacy(desk, refusing):
     van = desk.unit()
     desk.configure('[coach]\ndrivers = ["Quintilla", "Zebedee"]')
     own = f'[vehicle]\nmass_kg = 2400\n[sensors]\nobd = "{NEW_PORT}"\n[privacy]\npositions = "none"'
     desk.configure(own, "--vehicle", "van")
     van.sync()
+    if refusing:
+        desk.configure('[sensors]\nprofile = "/nowhere/leaf.json"', "--vehicle", "van")
+        van.sync(code=1)
     desk.run("erase", "--driver", "quintilla", "--yes")
     desk.run("erase", "--vehicle", "van", "--yes")
-    van.sync()
+    van.sync(code=int(refusing))
     now = config(van)
     assert now.coach.numbered_drivers() == {2: "Zebedee"} and now.vehicle.mass_kg is None
     assert (now.sensors.obd, now.privacy.positions) == (NEW_PORT, "none")
     files = [path for folder in (van.data, desk.home) for path in folder.rglob("*") if path.is_file()]
     assert not [path for path in files if b"Quintilla" in path.read_bytes()]
+    assert b"Quintilla" not in given_to(van.data).signed.body
+
+
+def test_values_that_a_unit_cannot_read_cost_it_the_list_of_drivers_but_no_fact(desk):
+    van = desk.unit()
+    desk.configure('[coach]\ndrivers = ["Quintilla"]\n[vehicle]\nfuel = "diesel"')
+    van.sync()
+    with Catalogue(desk.home) as catalogue, catalogue.transaction():
+        save_layer(catalogue, catalogue.vehicle("van"), Layer({"coach.drivers": 7, "vehicle.fuel": "peat"}, 2**50))
+    van.sync(code=1)
+    assert (config(van).coach.drivers, config(van).vehicle.fuel) == ((), "diesel")
 
 
 def test_a_us_fleet_types_gallons_and_pounds():
