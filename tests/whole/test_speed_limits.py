@@ -206,6 +206,14 @@ def test_unit_and_trainer_give_one_grade_and_a_new_map_regrades(cli, trainer, tm
     assert on_trainer() == without_map and load_models(out).limits is None
 
 
+def test_a_removal_that_is_cut_short_leaves_no_limits_behind(trainer, tmp_path, monkeypatch):
+    trainer("roads", "import", write_map(tmp_path / "map.osm", road("50")))
+    monkeypatch.setattr("trainer.services.maps.renew_limits", lambda *_, **__: None)
+    trainer("roads", "remove", 1)
+    with Catalogue(tmp_path / "home") as catalogue:
+        assert data_files.content(catalogue, FLEET, limit_map.FILE_NAME) is None
+
+
 def test_a_large_map_is_cut_around_where_several_vehicles_drive(trainer, tmp_path, monkeypatch):
     monkeypatch.setattr(limit_map, "MAX_PIECES", 40)
     home, towns = tmp_path / "home", {"shared": 0, "private": 50_000, "largest": 100_000}

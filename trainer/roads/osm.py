@@ -1,5 +1,6 @@
 """Reading the roads out of an OpenStreetMap extract."""
 
+import math
 import re
 from array import array
 from collections.abc import Iterator
@@ -20,6 +21,8 @@ MAX_POINTS = 3_000_000
 # An ordinary extract has a bend in a third or more of its segments.
 _SKETCHED_BELOW_BENT = 0.02
 _SKETCHED_FROM_SEGMENTS = 200
+# No road is straight for so long. A node is misplaced, and the line to it would cross other roads with its limit.
+_LEAP_DEG = 2.0
 _SMALLER = "Cut out the area that the fleet drives, with `osmium extract` or at extract.bbbike.org."
 
 
@@ -36,7 +39,7 @@ class _Lines:
 
 
 def read_extract(path: Path) -> RoadMap:
-    """The file's roads. Its contents tell its format, whatever its name."""
+    """The file's roads. Its contents tell its format, whatever its name. `osm_process` runs this safely."""
     # An absolute path, because libosmium would fetch a name that looks like a web address.
     file = osmium.io.File(str(path.resolve()), _format_of(path))
     try:
@@ -85,6 +88,8 @@ def _read_lines(file: osmium.io.File) -> _Lines:
     for way in ways.with_filter(locate):
         if not isinstance(way, osmium.osm.Way) or not (road := road_of(_as_dict(way.tags))):
             continue
+        if len(lines.lat) + len(way.nodes) > MAX_POINTS:
+            raise SoftpedalError(f"Its roads have over {MAX_POINTS:,} points, which is the most. {_SMALLER}")
         for run in _located_runs(way, drawn):
             order = -1 if road.against_nodes else 1
             for node, lat, lon in run[::order]:
@@ -94,8 +99,6 @@ def _read_lines(file: osmium.io.File) -> _Lines:
                 lines.lon.append(lon)
             lines.roads.append(road)
             lines.points.append(len(run))
-        if len(lines.lat) > MAX_POINTS:
-            raise SoftpedalError(f"Its roads have over {MAX_POINTS:,} points, which is the most. {_SMALLER}")
     return lines
 
 
@@ -124,13 +127,15 @@ class _DrawnNodes:
 
 
 def _located_runs(way: osmium.osm.Way, drawn: _DrawnNodes) -> Iterator[list[tuple[int, float, float]]]:
-    """The way's nodes with their positions. It breaks where it leaves the extract, and no line bridges that."""
+    """The way's nodes with their positions. It breaks where it leaves the extract or leaps. No line bridges that."""
     runs: list[list[tuple[int, float, float]]] = [[]]
     for node in way.nodes:
         place = node.location
         position = (place.lat, place.lon) if place.valid() else drawn.position(node.ref)
         if position is None:
             runs.append([])
+        elif runs[-1] and math.dist(position, runs[-1][-1][1:]) > _LEAP_DEG:
+            runs.append([(node.ref, *position)])
         elif not runs[-1] or position != runs[-1][-1][1:]:
             runs[-1].append((node.ref, *position))
     return (run for run in runs if len(run) > 1)

@@ -10,12 +10,15 @@ from edge.core.errors import Run, SoftpedalError
 from trainer.archive import maps
 from trainer.archive.catalogue import Catalogue
 from trainer.archive.maps import Extract
-from trainer.roads.osm import MAX_POINTS, read_extract
+from trainer.roads.osm import MAX_POINTS
+from trainer.roads.osm_process import packed_extract
 from trainer.roads.overlap import replaces
-from trainer.roads.road_map import CONTROLS, RoadMap, pack, position_keys, unpack
+from trainer.roads.road_map import CONTROLS, RoadMap, position_keys, unpack
 from trainer.services.previews import Consent, carry_out
-from trainer.training.limits import renew_limits
+from trainer.training.limits import drop_limits, renew_limits
 
+# Roads are cut into short pieces, so their length takes memory too.
+MAX_ROAD_KM = 400_000
 _LIST = Run("trainer", "roads list", "see what is imported")
 
 
@@ -29,14 +32,15 @@ class MapImport(NamedTuple):
 
 def import_map(catalogue: Catalogue, *, path: Path, dry_run: bool = False) -> MapImport:
     """Adds the extract, in place of any that it is a newer copy of."""
-    roads = read_extract(path)
-    content = pack(roads)
+    roads = unpack(content := packed_extract(path))
 
     def change() -> MapImport:
         others = {number: unpack(packed) for number, packed in maps.contents(catalogue).items()}
         kept = {number: other for number, other in others.items() if not replaces(roads, other)}
         if sum(len(one.lat) for one in (roads, *kept.values())) > 2 * MAX_POINTS:
             raise SoftpedalError(f"All maps together may have {2 * MAX_POINTS:,} points. Remove one first.", _LIST)
+        if sum(one.length_m.sum() for one in (roads, *kept.values())) > 1000 * MAX_ROAD_KM:
+            raise SoftpedalError(f"All maps together may have {MAX_ROAD_KM:,} km of road. Take a smaller area.", _LIST)
         before = maps.extracts(catalogue)
         for number in others.keys() - kept.keys():
             maps.delete(catalogue, number)
@@ -60,6 +64,8 @@ def remove_map(catalogue: Catalogue, *, number: int, dry_run: bool = False) -> E
         if dry_run:
             return found[0]
         maps.delete(catalogue, number)
+        # A kill before they are cut anew must not leave this map's limits in the bundles.
+        drop_limits(catalogue)
     renew_limits(catalogue, map_changed=True)
     return found[0]
 

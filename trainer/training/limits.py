@@ -40,11 +40,16 @@ def renew_limits(catalogue: Catalogue, map_changed: bool) -> bool:
     with catalogue.transaction():
         # If another process has changed the map meanwhile, that process cuts the file.
         if content != before and maps.version(catalogue) == version:
-            data_files.remove(catalogue, FLEET, FILE_NAME)
+            drop_limits(catalogue)
             if content:
                 data_files.save(catalogue, FLEET, FILE_NAME, content)
-            forget_summaries(catalogue)
     return pieces is None or pieces.fit
+
+
+def drop_limits(catalogue: Catalogue) -> None:
+    """Removes the file, and the grades that rest on it. Call it inside a transaction."""
+    data_files.remove(catalogue, FLEET, FILE_NAME)
+    forget_summaries(catalogue)
 
 
 def _pieces_in(content: bytes, squares: list[Square]) -> int:

@@ -127,6 +127,11 @@ def test_too_large_a_map_is_refused(tmp_path, monkeypatch, limit, value):
         read_extract(write_osm(tmp_path / "a.osm", CROSS))
 
 
+def test_a_road_is_broken_at_a_misplaced_node(tmp_path):
+    road = street("Main", (0, 0), (100, 0), (900_000, 0), (200, 0), (300, 0))
+    np.testing.assert_allclose(read_extract(write_osm(tmp_path / "a.osm", [road])).length_m, [100, 100], atol=0.1)
+
+
 def test_another_town_is_added_and_a_newer_copy_replaces(trainer, tmp_path):
     trainer("roads", "import", write_osm(tmp_path / "a.osm", [*CROSS, street("Closed", (0, 0), (0, 300))]))
     trainer("roads", "import", write_osm(tmp_path / "b.osm", [street("Far", (0, 0), (50, 0))], origin=OTHER_TOWN))
