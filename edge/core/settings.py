@@ -21,6 +21,7 @@ Currency = Annotated[str, msgspec.Meta(pattern=r"^[^\x00-\x1f]{0,8}\Z")]
 FuelPrice = Annotated[float, msgspec.Meta(gt=0, le=1e6)]
 ElectricityPrice = Annotated[float, msgspec.Meta(ge=0, le=1e6)]
 ElectricityCo2 = Annotated[float, msgspec.Meta(ge=0, le=2)]
+AddressOrPath = Annotated[str, msgspec.Meta(max_length=1000)]
 MAX_NAME = 24
 MAX_DRIVERS, MAX_DRIVER_NUMBER = 1000, 999_999
 DriverNumber = Annotated[int, msgspec.Meta(ge=1, le=MAX_DRIVER_NUMBER)]
@@ -35,12 +36,12 @@ Flat = dict[str, Any]
 
 
 class SensorSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    obd: str | None = None
+    obd: AddressOrPath | None = None
     baud: Annotated[int, msgspec.Meta(ge=1200, le=2_000_000)] | None = None
-    gps: str | None = None
+    gps: AddressOrPath | None = None
     bluetooth: Annotated[str, msgspec.Meta(pattern=r"^[0-9A-Fa-f]{2}([:-][0-9A-Fa-f]{2}){5}\Z")] | None = None
     bluetooth_pin: Annotated[str, msgspec.Meta(pattern=r"^[0-9A-Za-z]{1,16}\Z")] = "1234"
-    profile: str | None = None
+    profile: AddressOrPath | None = None
     profile_year: Annotated[int, msgspec.Meta(ge=1996, le=2100)] | None = None
     ask_when_parked: bool = False
 
@@ -210,7 +211,10 @@ def read_toml(path: Path) -> dict[str, Any]:
 def config_from(table: dict[str, Any], source: object) -> Config:
     """The settings in a table. An unknown section, key or value is an error."""
     checked(table, source, _StrictConfig)
-    return checked(table, source, Config)
+    config = checked(table, source, Config)
+    if len(config.coach.drivers) < len(table.get("coach", {}).get("drivers", ())):
+        raise ConfigError(f"{source}: Two drivers have the same number. Correct that setting.")
+    return config
 
 
 def checked(table: dict[str, Any], source: object, kind: type[T]) -> T:
@@ -229,10 +233,12 @@ def tidy_settings(table: dict[str, Any]) -> dict[str, Any]:
     tidy: dict[str, Any] = {}
     for typed_key, value in table.items():
         key = typed_key.lower()
+        if key in tidy:
+            raise ValueError(f"{key} is there twice, in different letter case")
         if isinstance(value, dict):
             value = tidy_settings(value)
         elif key == "bluetooth_pin":
-            value = f"{value:04}" if isinstance(value, int) else value
+            value = f"{value:04}" if type(value) is int else value
         elif key in _CHOICES:
             spellings = {_squash(choice): choice for choice in _CHOICES[key]} | _OTHER_SPELLINGS
             typed, value = value, spellings.get(_squash(str(value)))

@@ -11,6 +11,8 @@ from edge.protocol.trust import Trust, verified
 
 PURPOSE = b"softpedal settings\0"
 MAX_PROFILE_BYTES = 100_000
+# Room for the largest profile and list of drivers, with their quotation marks escaped.
+MAX_ORDER_BYTES = 500_000
 
 
 class SettingsOrder(msgspec.Struct, frozen=True):
@@ -23,6 +25,8 @@ class SettingsOrder(msgspec.Struct, frozen=True):
 
 
 def authentic_settings(signed: Signed, trust: Trust, vehicle: str) -> SettingsOrder:
+    if len(signed.body) > MAX_ORDER_BYTES:
+        raise SyncError(f"the new set is larger than {MAX_ORDER_BYTES // 1000} kB")
     try:
         order = msgspec.json.decode(verified(signed, trust, "models", PURPOSE), type=SettingsOrder)
     except (SyncError, ValueError, RecursionError) as error:

@@ -46,6 +46,10 @@ class SoftwareManifest(msgspec.Struct, frozen=True):
     def __post_init__(self) -> None:
         if sum(wheel.name.startswith("softpedal-") for wheel in self.wheels) != 1:
             raise ValueError("it must have one wheel of softpedal")
+        if len({wheel.name for wheel in self.wheels}) < len(self.wheels):
+            raise ValueError("it lists a wheel twice")
+        # These raise a ValueError for a text that is no version.
+        Version(self.version), Version(self.replaces_up_to)
         if sum(wheel.size for wheel in self.wheels) > MAX_VERSION_BYTES:
             raise ValueError(f"its wheels may take {MAX_VERSION_BYTES / 1e6:g} MB at most")
 

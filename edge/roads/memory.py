@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from edge.core.readings import Array, Mask
 from edge.roads.stretches import Keys
+from edge.signals.slope import MAX_SLOPE_DEG
 
 Count = TypeVar("Count", float, Array)
 
@@ -41,6 +42,7 @@ FIELDS = {
     "braked_ms2_squared": 0.005,
 }
 _STEPS = np.array(list(FIELDS.values()), np.float32)
+_SLOPE = list(FIELDS).index("slope_deg")
 
 
 class Memory(NamedTuple):
@@ -119,7 +121,12 @@ def unpack(data: bytes) -> Memory:
         np.ascontiguousarray(part).view(kind)
         for part, kind in zip(np.split(rows, [8, 12], axis=1), ("<i8", "<u4", "<u2"), strict=True)
     )
-    if (gaps[1:] <= 0).any() or not passes.all():
+    keys = gaps.ravel().cumsum()
+    if (keys[1:] <= keys[:-1]).any() or not passes.all():
         raise ValueError("its road memory is out of order")
     steps = ((folded >> 1) ^ -(folded & 1)).view("<i2")
-    return Memory(gaps.ravel().cumsum(), passes.ravel().astype(np.float32), steps * _STEPS)
+    means = steps * _STEPS
+    # The slope goes into fuel figures. The other means only time a sign.
+    if (np.abs(means[:, _SLOPE]) > MAX_SLOPE_DEG + 1).any():
+        raise ValueError("its road memory holds an impossible slope")
+    return Memory(keys, passes.ravel().astype(np.float32), means)

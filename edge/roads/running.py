@@ -11,6 +11,8 @@ Name = TypeVar("Name")
 
 # Merging takes several times the room of what is merged, so it is done this many stretches at a time.
 BATCH = 15_000
+# A bundle's layers could otherwise add up to more than a Pi's memory.
+MAX_MERGED = 1_500_000
 
 
 class RunningMerge(Generic[Name]):
@@ -20,12 +22,15 @@ class RunningMerge(Generic[Name]):
         self._memory = EMPTY
 
     def of(self, names: list[Name], read: Callable[[Name], bytes]) -> Memory:
-        """The memories with these names, oldest first, as one. Any that is spoilt is left out."""
+        """The memories with these names, oldest first, as one. Any that is spoilt or too much is left out."""
         goes_on = names[: len(self._names)] == self._names
         parts, waiting, problems = [self._memory if goes_on else EMPTY], 0, []
         for name in names[len(self._names) if goes_on else 0 :]:
             try:
-                parts.append(unpack(read(name)))
+                part = unpack(read(name))
+                if len(parts[0].keys) + waiting + len(part.keys) > MAX_MERGED:
+                    raise ValueError(f"the road memory would have over {MAX_MERGED:,} stretches")
+                parts.append(part)
             except ValueError as error:
                 problems.append(f"{name} is left out, as {error}.")
                 continue

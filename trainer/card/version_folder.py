@@ -2,6 +2,7 @@
 
 import shutil
 import zipfile
+import zlib
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -13,7 +14,13 @@ from packaging.utils import canonicalize_name, parse_wheel_filename
 from edge.core.errors import Choose, Run, SoftpedalError, SyncError
 from edge.core.files import read_at_most, sha256_of, write_whole
 from edge.protocol.messages import Signed
-from edge.protocol.software import MAX_MANIFEST_BYTES, MAX_WHEEL_BYTES, SoftwareManifest, parse_software
+from edge.protocol.software import (
+    MAX_MANIFEST_BYTES,
+    MAX_VERSION_BYTES,
+    MAX_WHEEL_BYTES,
+    SoftwareManifest,
+    parse_software,
+)
 from trainer.card.wheels import PYTHONS, Machine, linux, markers_of, requirements
 
 MANIFEST, SIGNATURE, WHEELS = "manifest.json", "signature", "wheels"
@@ -26,6 +33,8 @@ def describe(files: dict[str, Path], number: int, replaces_up_to: str | None) ->
     if len(own) != 1:
         remedy = Run("trainer", "card DIR --software-only", "write such a folder")
         raise SoftpedalError("The folder must hold one wheel of softpedal, and all that it needs.", remedy)
+    for name, path in files.items():
+        _check_is_whole(name, path)
     try:
         with zipfile.ZipFile(files[own[0]]) as archive:
             if _UPDATER not in archive.namelist():
@@ -37,14 +46,13 @@ def describe(files: dict[str, Path], number: int, replaces_up_to: str | None) ->
                 del sets[python]
                 lacks.append(f"{lacking} for Python {python}")
         version = str(parse_wheel_filename(own[0])[1])
-    except (ValueError, zipfile.BadZipFile, StopIteration) as error:
+    except (ValueError, StopIteration) as error:
         raise SoftpedalError(f"One of the wheels cannot be read ({error}). Get them again.") from error
     if not sets:
         raise SoftpedalError(f"The folder lacks {' and '.join(lacks)}.")
     wheels = []
     for name in sorted(set().union(*sets.values())):
-        if (size := files[name].stat().st_size) > MAX_WHEEL_BYTES:
-            raise SoftpedalError(f"{name} is larger than {MAX_WHEEL_BYTES / 1e6:g} MB.")
+        size = files[name].stat().st_size
         pythons = [python for python, names in sets.items() if name in names]
         wheels.append({"name": name, "size": size, "sha256": sha256_of(files[name]), "pythons": pythons})
     facts = {"format": 1, "number": number, "version": version, "replaces_up_to": replaces_up_to or version}
@@ -52,6 +60,23 @@ def describe(files: dict[str, Path], number: int, replaces_up_to: str | None) ->
         return msgspec.convert(facts | {"machine": machine.platform_machine, "wheels": wheels}, SoftwareManifest)
     except msgspec.ValidationError as error:
         raise SoftpedalError(f"Units cannot take these wheels: {error}.") from error
+
+
+def _check_is_whole(name: str, path: Path) -> None:
+    """A damaged wheel would be signed as it is, and fail only on the units."""
+    if path.stat().st_size > MAX_WHEEL_BYTES:
+        raise SoftpedalError(f"{name} is larger than {MAX_WHEEL_BYTES / 1e6:g} MB.")
+    try:
+        with zipfile.ZipFile(path) as archive:
+            members = archive.infolist()
+            if sum(member.file_size for member in members) > MAX_VERSION_BYTES:
+                raise SoftpedalError(f"{name} unpacks to over {MAX_VERSION_BYTES / 1e6:g} MB.")
+            if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in members):
+                raise zipfile.BadZipFile("it is not compressed as a wheel is")
+            if spoilt := archive.testzip():
+                raise zipfile.BadZipFile(f"{spoilt} is spoilt")
+    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError) as error:
+        raise SoftpedalError(f"{name} cannot be read ({error}). Get it again.") from error
 
 
 def check_is_free(folder: Path) -> None:

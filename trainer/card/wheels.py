@@ -24,6 +24,8 @@ from trainer.card.own_wheel import pack_own_wheel, shipped
 PYTHONS = ("3.11", "3.13")
 # Published as source alone. It is pure Python, so a wheel that is built here runs anywhere.
 SOURCE_ONLY = {"gpsd-py3"}
+# The requirements come first in a wheel's metadata.
+_METADATA_BYTES = 1_000_000
 
 
 class Machine(NamedTuple):
@@ -74,9 +76,10 @@ def requirements(wheel: Path, extras: Iterable[str], markers: dict[str, str]) ->
     """A wheel's requirements that apply where these markers hold, without their conditions."""
     with zipfile.ZipFile(wheel) as archive:
         name = next(n for n in archive.namelist() if n.endswith(".dist-info/METADATA") and n.count("/") == 1)
-        lines = message_from_bytes(archive.read(name)).get_all("Requires-Dist", [])
+        with archive.open(name) as metadata:
+            lines = message_from_bytes(metadata.read(_METADATA_BYTES)).get_all("Requires-Dist", [])
     found, cases = [], [markers | {"extra": extra} for extra in ("", *extras)]
-    for one in map(Requirement, lines):
+    for one in map(Requirement, map(str, lines)):
         if one.marker is None or any(map(one.marker.evaluate, cases)):
             one.marker = None
             found.append(one)

@@ -13,6 +13,7 @@ import numpy as np
 from edge.core.measures import DAY_S
 from edge.roads.layers import REMEMBERED_PASSES, Layer, Whose, layers_among
 from edge.roads.memory import EMPTY, Memory, merged, pack, unpack
+from edge.roads.running import MAX_MERGED
 from trainer.archive.passes import Listed
 from trainer.roads import pool_gate
 from trainer.roads.pool_gate import Driven, Withheld
@@ -21,7 +22,7 @@ from trainer.roads.pool_gate import Driven, Withheld
 SPANS = (32, 8, 1)
 KEPT_DAYS = 512
 # Beyond these, a layer keeps its most driven stretches, and a pool its newest layers.
-MAX_IN_LAYER, MAX_IN_POOL = 250_000, 1_500_000
+MAX_IN_LAYER, MAX_IN_POOL = 250_000, MAX_MERGED
 TRIPS_AT_ONCE = 1000
 
 Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
