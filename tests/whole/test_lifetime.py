@@ -2,8 +2,7 @@
 
 Two things hold whenever the operator has caught up: every trip that nobody erased is stored exactly once, under the
 vehicle that drove it, and nothing erased is anywhere. So it is with fills. The unit then has the newest settings,
-and it coaches on every trip, whatever was killed before. SOFTPEDAL_LIVES sets how many lives are tried, and
-SOFTPEDAL_SEED which.
+profile, speed limits and software, and it coaches on every trip, whatever was killed before.
 """
 
 import json
@@ -21,25 +20,38 @@ from pathlib import Path
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, precondition, rule, run_state_machine_as_test
 
 from edge.commands.main import main as unit_main
+from edge.core.files import recall
+from edge.core.settings import strictest
+from edge.protocol.messages import SoftwareReport
+from edge.protocol.software import parse_software
+from edge.roads import limits
+from edge.sensors.profile import load_profile
 from edge.store.enrolment_file import load_config
+from edge.store.handover import GoAhead, Handover
+from edge.store.installed_bundles import InstalledBundles
 from edge.store.sqlite import Sqlite
 from edge.store.store import FILE_NAME, Store
 from edge.trips.views import Driving
 from tests.support.cab import KEY_OFF
 from tests.support.depot import Van
 from tests.support.direct_depot import DirectDepot, DirectLink
+from tests.support.fuzzing import seeded
 from tests.support.helpers import START, FakeClock, readings, write_plain
+from tests.support.osm import along, street, write_osm
 from tests.support.settings import FollowingUnit
+from tests.support.signal_sets import command, signal, write_profile
+from tests.support.wheels import write_wheels
 from trainer.archive.catalogue import Catalogue
 from trainer.archive.fills import fills_of
 from trainer.archive.samples import read_samples
 from trainer.archive.trips import trips_of
 from trainer.commands.main import main as trainer_main
+from trainer.roads.osm import read_extract
+from trainer.roads.road_map import pack
 
 VINS = {"van": "WVWZZZ1KZ6W000001", "lorry": "WVWZZZ1KZ6W000002", "bus": "WVWZZZ1KZ6W000003"}
 DRIVERS = ("Quintilla", "Zebedee")
@@ -100,7 +112,12 @@ class Lifetime(RuleBasedStateMachine):
         self.errors_s, self.booted_s = {unit_main: 0, trainer_main: 0}, {unit_main: 0, trainer_main: 0}
         self.patch.setattr(DirectLink, "ask", lambda *arguments: self.on_trainers_clock(*arguments))
         self.since_backup, self.fills, self.erased_vehicles = None, [], set()
-        self.prices, self.given = count(1), None
+        self.prices, self.given, self.profile, self.listed, self.refusing = count(1), None, None, set(), False
+        self.map_kmh, self.versions, self.software = None, count(1), None
+        # A process of its own would take longer than all else.
+        self.patch.setattr("trainer.services.maps.packed_extract", lambda path: pack(read_extract(path)))
+        self.patch.setattr("edge.sync.software.installed", lambda: SoftwareReport(python="3.11", machine="aarch64"))
+        self.patch.setattr("edge.sync.software.LOW_BYTES", 1)
         self.restart_unit()
         self.restart_trainer()
         self.sitting_in = "van"
@@ -210,9 +227,9 @@ class Lifetime(RuleBasedStateMachine):
         self.load(data.draw(st.sampled_from([drive for drive in self.drives if drive.log])))
 
     def load(self, drive, kill=0):
-        command = (unit_main, "replay", "--no-display") if drive.on_unit else (trainer_main, "import")
+        verb = (unit_main, "replay", "--no-display") if drive.on_unit else (trainer_main, "import")
         named = ("--driver", drive.driver) if drive.driver else ()
-        self.finish(*command, drive.log, "--vehicle", drive.vehicle, *named, kill=kill)
+        self.finish(*verb, drive.log, "--vehicle", drive.vehicle, *named, kill=kill)
 
     @rule(kill=kills)
     def sync(self, kill):
@@ -228,6 +245,34 @@ class Lifetime(RuleBasedStateMachine):
         file.write_text('[coach]\nfuel_price = {}\n[privacy]\npositions = "{}"'.format(*self.given))
         self.finish(trainer_main, "configure", file, kill=kill)
 
+    @rule(kill=kills, missing=st.booleans())
+    def give_profile_and_drivers(self, kill, missing):
+        """A unit refuses settings that name a missing profile."""
+        self.profile, self.refusing = f"SPEED_{next(self.prices)}", missing
+        write_profile(self.folder, command("7E0", "221201", signal(self.profile, "kilometersPerHour", "speed")))
+        name = str(self.folder / "missing.json") if missing else "signals.json"
+        (file := self.folder / "settings.toml").write_text(f"sensors.profile = {name!r}\ncoach.drivers = {[*DRIVERS]}")
+        self.finish(trainer_main, "configure", file, "--alike", kill=kill)
+        self.listed = set(DRIVERS)
+
+    @rule(kmh=st.sampled_from([None, 30, 50]), kill=kills)
+    def change_map(self, kmh, kill):
+        if kmh:
+            path = write_osm(self.folder / "map.osm", [street("Main", (0, 0), (500, 0), maxspeed=str(kmh))])
+            self.finish(trainer_main, "roads", "import", path, kill=kill)
+        else:
+            for one in json.loads(self.finish(trainer_main, "roads", "list", "--json").stdout)["maps"]:
+                self.finish(trainer_main, "roads", "remove", one["number"], kill=kill, may_say=("no map",))
+        self.map_kmh = kmh or 0
+
+    @rule(kill=kills)
+    def publish_software(self, kill):
+        number = next(self.versions)
+        wheels, self.software = write_wheels(self.folder / "wheels", content=str(number)), self.folder / f"v{number}"
+        self.finish(trainer_main, "software", "make", self.software, "--wheels", wheels, "--number", number)
+        for step in (("sign", self.software), ("add", self.software), ("publish", "--all")):
+            self.finish(trainer_main, "software", *step, kill=kill)
+
     @rule(vehicle=vehicles)
     def move(self, vehicle):
         self.sitting_in = vehicle
@@ -238,6 +283,7 @@ class Lifetime(RuleBasedStateMachine):
         file = self.folder / "join.json"
         self.finish(trainer_main, "enrol", self.sitting_in, "--url", self.depot.url, "--out", file)
         self.finish(unit_main, "enrol", file, kill=kill)
+        self.enrolled_for = self.sitting_in
         # The fitter checks that it reads the vehicle.
         cab = self.switch_on()
         cab.feed(readings(1, ecu_silent=1))
@@ -264,6 +310,7 @@ class Lifetime(RuleBasedStateMachine):
     @rule(driver=st.sampled_from(DRIVERS), kill=kills)
     def erase_driver(self, driver, kill):
         self.erase(("--driver", driver), lambda drive: drive.driver == driver, kill)
+        self.listed.discard(driver)
 
     @rule(vehicle=vehicles, kill=kills)
     def erase_vehicle(self, vehicle, kill):
@@ -297,17 +344,24 @@ class Lifetime(RuleBasedStateMachine):
     @precondition(lambda self: self.since_backup is not None)
     @rule()
     def restore(self):
-        """As the manual says, the operator then repeats what was done since: enrolling, settings, imports, erasures."""
+        """As the manual says, the operator then repeats what was done since, from enrolling to erasures."""
         self.catch_up()
         shutil.rmtree(self.depot.home)
         with tarfile.open(self.folder / "backup.tar.gz") as archive:
             archive.extractall(self.folder, filter="data")
         (self.folder / "softpedal-trainer").rename(self.depot.home)
         self.enrol(0)
-        if self.given:
+        if self.given or self.profile:
             # A trainer with a wrong clock learns only from this sync which number it must pass.
             self.run(unit_main, "sync")
+        if self.given:
             self.configure(self.given[1], 0)
+        if self.profile:
+            self.give_profile_and_drivers(0, self.refusing)
+        if self.map_kmh is not None:
+            self.change_map(self.map_kmh, 0)
+        if self.software:
+            self.publish_software(0)
         # Nothing erases a single fill, so those that the backup brings back are not followed further.
         for fill in self.fills:
             fill.must_arrive, fill.erased = fill.must_arrive and not fill.erased, False
@@ -349,17 +403,45 @@ class Lifetime(RuleBasedStateMachine):
     def catch_up(self):
         """The operator syncs, places held trips, and erases those in doubt that are older than their erasure."""
         self.finish(trainer_main, "usb", self.stick, may_say=("another trainer's",))
-        self.finish(unit_main, "sync")
+        refusal = ("missing.json",) if self.refusing else ()
+        self.finish(unit_main, "sync", may_say=refusal)
         doubted = {trip_id for status in self.statuses() for trip_id in status["doubted_trips"]}
         self.place_held_trips()
         for vehicle, trip_id, drive in self.stored():
             if drive.erased and trip_id in doubted:
                 self.erase(("--vehicle", vehicle, "--trip", trip_id), lambda _: False)
-        self.finish(unit_main, "sync")
+        if self.map_kmh is not None:
+            self.finish(trainer_main, "publish", "--vehicle", self.enrolled_for)
+        self.finish(unit_main, "sync", may_say=refusal)
         self.check()
         self.check_fills()
-        config = load_config(None, self.van.data)
-        assert (config.coach.fuel_price, config.privacy.positions) == (self.given or (None, "trimmed"))
+        self.check_settings()
+        self.check_limits()
+        self.check_software()
+
+    def check_settings(self):
+        config, (price, positions) = load_config(None, self.van.data), self.given or (None, "trimmed")
+        assert set(config.coach.numbered_drivers().values()) == self.listed
+        if self.refusing:
+            assert strictest(config.privacy.positions, positions) == config.privacy.positions
+            return
+        assert (config.coach.fuel_price, config.privacy.positions) == (price, positions)
+        if self.profile:
+            assert load_profile(Path(config.sensors.profile)).sources["obd_speed_kmh"][0].id == self.profile
+
+    def check_limits(self):
+        # A unit that sits in another vehicle runs the factory's bundle.
+        if self.sitting_in == self.enrolled_for:
+            roads = InstalledBundles(self.van.data).models.limits
+            kmh = roads and limits.step(limits.LimitState(), along([(0, 0), (500, 0)], 50), roads)[1]["limit_kmh"][-1]
+            assert kmh == (self.map_kmh or None)
+
+    def check_software(self):
+        handover = Handover(self.van.data)
+        order = recall(handover.order_file, GoAhead)
+        assert (order and order.order.signed.body) == (self.software and (self.software / "manifest.json").read_bytes())
+        for wheel in parse_software(order.order.signed.body).wheels if order else ():
+            assert handover.file(wheel).read_bytes() == (self.software / "wheels" / wheel.name).read_bytes()
 
     def check_fills(self):
         with Catalogue(self.depot.home) as catalogue:
@@ -379,7 +461,7 @@ class Lifetime(RuleBasedStateMachine):
         assert sorted(drive.number for drive in on_unit) == [drive.number for drive in kept if drive.on_unit]
         assert not [path for path in self.depot.home.rglob("*.parquet*") if self.drive_with(read_samples(path)).erased]
         markers = [np.array(drive.air_flow, ">f8").tobytes() for drive in self.drives if drive.erased]
-        markers += [name.encode() for name in DRIVERS if not any(drive.driver == name for drive in kept)]
+        markers += [name.encode() for name in set(DRIVERS) - self.listed - {drive.driver for drive in kept}]
         for path in (
             path for folder in (self.van.data, self.depot.home) for path in folder.rglob("*") if path.is_file()
         ):
@@ -387,13 +469,4 @@ class Lifetime(RuleBasedStateMachine):
 
 
 def test_every_trip_is_stored_once_under_its_vehicle_and_nothing_erased_is_anywhere(models):
-    life = seed(int(os.environ.get("SOFTPEDAL_SEED", "1")))(lambda: Lifetime(models))
-    lives = settings(
-        max_examples=int(os.environ.get("SOFTPEDAL_LIVES", "8")),
-        stateful_step_count=30,
-        deadline=None,
-        database=None,
-        suppress_health_check=list(HealthCheck),
-        phases=[Phase.generate],
-    )
-    run_state_machine_as_test(life, settings=lives)
+    run_state_machine_as_test(lambda: Lifetime(models), settings=seeded(8, stateful_step_count=30))

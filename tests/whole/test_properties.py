@@ -1,18 +1,19 @@
-"""Damaged input gives Softpedal's own error, or only values that it holds. EXAMPLES_TIMES=20 makes a longer run."""
+"""Damaged input gives Softpedal's own error, or only values that it holds."""
 
+import io
 import json
-import os
 import re
 from contextlib import suppress
-from functools import cache, reduce
-from operator import getitem
+from functools import cache
 from pathlib import Path
 from unittest.mock import patch
 
 import msgspec
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given, reject
 from hypothesis import strategies as st
 
 from edge.core.errors import BundleError, LogError, SensorError
@@ -32,38 +33,9 @@ from edge.tabular.number_columns import numbers
 from edge.tabular.table import read_table
 from tests.support import logs
 from tests.support.adapter import CAR
-from tests.support.helpers import readings
+from tests.support.fuzzing import ODD_TEXT, RANDOMS, overwritten, pick, seeded, spliced, with_odd_values
+from tests.support.helpers import START, readings
 from tests.support.uploads import ENROLMENT, KEY
-
-
-def seeded(examples):
-    return settings(
-        max_examples=examples * int(os.environ.get("EXAMPLES_TIMES", "1")),
-        derandomize=True,
-        database=None,
-        deadline=None,
-        suppress_health_check=[HealthCheck.too_slow],
-    )
-
-
-# A seeded generator spreads the damage evenly, where hypothesis would keep to the first bytes.
-RANDOMS = st.integers(0, 2**32).map(np.random.default_rng)
-ODD_TEXT = ("", "nan", "inf", "-inf", "1e308", "-1e308", "1e-320", "9" * 30, "9" * 5000, "-1", "0", "²", "٣", '"', "\0")
-ODD_TEXT += ("\n", ",", ";", ":", "99:99:99", "0001-01-01T00:00:00+23:59", "9999-12-31 23:59", "time", "<", "[]", "{}")
-
-
-def pick(random, choices):
-    return choices[random.integers(len(choices))]
-
-
-def spliced(data, random):
-    """With a few stretches overwritten, and half of them near the top, where the header is."""
-    for _ in range(random.integers(1, 5)):
-        at = random.integers(min(len(data), pick(random, (400, len(data)))) + 1)
-        elsewhere = data[random.integers(len(data) + 1) :][:80]
-        new = pick(random, (pick(random, ODD_TEXT).encode(), random.bytes(1), elsewhere))
-        data = data[:at] + new + data[at + pick(random, (0, 1, 2, 5, 40, 4000)) :]
-    return data
 
 
 class Wire:
@@ -232,6 +204,50 @@ def test_a_table_with_losses_gives_the_drives_values_or_none(kind, random):
         np.testing.assert_allclose(drive.readings[name][known], truth.readings[name][known], rtol=0.04, err_msg=name)
 
 
+def as_parquet(columns, **options):
+    pq.write_table(pa.table(columns), file := io.BytesIO(), **options)
+    return file.getvalue()
+
+
+COLUMNS = {
+    "time": pa.array(1000 * (START + np.arange(logs.COUNT)), pa.timestamp("ms", "UTC")),
+    "speed_kmh": pa.array(logs.SPEED.astype("u1"), mask=logs.SPEED == 60),
+    "rpm": pa.array(logs.RPM.astype(str)),
+    "maf_gs": pa.array(logs.MAF.astype("f4")),
+    "lat": pa.array(logs.LAT),
+    "lon": pa.array([11.5] * logs.COUNT).dictionary_encode(),
+}
+ODD_NUMBERS = {"f8": (np.nan, np.inf, 1e308, -1e15, 1e-320), "i8": (2**63 - 1, -(2**63), 0, -1, 10**15)}
+ODD_TYPES = (pa.int64(), pa.uint64(), pa.date64(), pa.time64("ns"), pa.duration("s"), pa.duration("ns"))
+ODD_TYPES += (pa.timestamp("s"), pa.timestamp("ns"), pa.timestamp("ms", "UTC"), pa.timestamp("us", "Nowhere"))
+
+
+@seeded(60)
+@given(RANDOMS)
+def test_a_parquet_log_with_any_bytes_changed_is_read_or_refused(random):
+    data = as_parquet(COLUMNS, compression=pick(random, ("none", "snappy")), store_schema=random.random() < 0.5)
+    footer = len(data) - 8 - int.from_bytes(data[-8:-4], "little")
+    damaged = (spliced(data, random), overwritten(data, random), data[:footer] + overwritten(data[footer:], random))
+    assert_believable_or_refused(pick(random, damaged))
+
+
+@seeded(40)
+@given(RANDOMS)
+def test_a_parquet_log_with_odd_columns_is_read_or_refused(random):
+    def some(values, kind=None):
+        return pa.array([pick(random, (*values, None)) for _ in range(logs.COUNT)], kind)
+
+    whole = some(ODD_NUMBERS["i8"], pa.int64()).view(pick(random, ODD_TYPES))
+    others = (some(ODD_NUMBERS["f8"]), some(ODD_TEXT), some((True,)), some((b"\xff",)), some(([1],)), some(()))
+    odd = pick(random, (whole, whole, *others, *COLUMNS.values()))
+    name = pick(random, (*COLUMNS, "time", "fuel_source", "trip", "TIME", ""))
+    try:
+        data = as_parquet(COLUMNS | {name: odd})
+    except pa.ArrowException:
+        reject()
+    assert_believable_or_refused(data)
+
+
 @pytest.mark.parametrize("cell", ["inf", "1e308", "1e15", "-1e15"])
 def test_an_absurd_number_is_no_time_and_no_reading(cell):
     assert_believable_or_refused(logs.text(logs.changed(logs.torque(), 4, lambda _: cell)).encode())
@@ -247,16 +263,6 @@ def test_an_absurd_number_is_no_time_and_no_reading(cell):
 
 FILES = {path.name: path.read_bytes() for path in FACTORY_DIR.iterdir() if path.is_file()}
 MANIFEST = json.dumps(json.loads(FILES[MANIFEST_NAME]) | {"vehicle": "van", "gear_evidence": {"3": 1.0}}).encode()
-ODD_VALUES = (None, True, -1, 0, 2**70, 1e308, "", "../x.onnx", "1", [], [[]], [None], {}, {"-1": 1}, {"3": -1})
-
-
-def with_odd_value(random):
-    tree = json.loads(MANIFEST)
-    path = []
-    while isinstance(node := reduce(getitem, path, tree), dict | list) and node and (not path or random.random() < 0.8):
-        path.append(pick(random, list(node) if isinstance(node, dict) else range(len(node))))
-    reduce(getitem, path[:-1], tree)[path[-1]] = pick(random, ODD_VALUES)
-    return json.dumps(tree).encode()
 
 
 def holds(stated, parsed):
@@ -271,7 +277,7 @@ def holds(stated, parsed):
 @seeded(100)
 @given(RANDOMS, st.booleans())
 def test_a_changed_manifest_is_refused_or_read_as_it_stands(random, as_bytes):
-    text = spliced(MANIFEST, random) if as_bytes else with_odd_value(random)
+    text = spliced(MANIFEST, random) if as_bytes else with_odd_values(MANIFEST, random)
     with suppress(BundleError):
         bundle = verify(lambda name, _: text if name == MANIFEST_NAME else FILES.get(name, b""))
         assert holds(json.loads(text.decode(errors="replace")), json.loads(msgspec.json.encode(bundle.manifest)))

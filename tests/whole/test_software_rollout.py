@@ -6,7 +6,6 @@ import random
 import re
 import shutil
 import tarfile
-import zipfile
 from importlib.metadata import version
 
 import pytest
@@ -20,6 +19,7 @@ from edge.store.enrolment_file import enrolment_of
 from edge.store.handover import Handover
 from tests.support.console import signed_in
 from tests.support.direct_depot import DirectDepot, DirectLink
+from tests.support.wheels import write_wheel
 from trainer.archive import keys
 from trainer.archive.catalogue import Catalogue
 from trainer.archive.listening import note_listening
@@ -29,13 +29,6 @@ from trainer.hub import software_orders, unit_requests
 
 CARD = SoftwareReport("card", python="3.11", machine="aarch64")
 LIBRARY = "lib-1-cp{0}-cp{0}-manylinux_2_28_aarch64.whl"
-
-
-def write_wheel(folder, name, content=b"", requires=()):
-    folder.mkdir(exist_ok=True)
-    with zipfile.ZipFile(folder / name, "w") as wheel:
-        wheel.writestr(zipfile.ZipInfo("x.dist-info/METADATA"), "".join(f"Requires-Dist: {one}\n" for one in requires))
-        wheel.writestr(zipfile.ZipInfo("edge/software/__init__.py"), content)
 
 
 class Fleet(DirectDepot):
