@@ -92,7 +92,10 @@ def _read(data: bytes, packed: list[int]) -> pa.Table:
     """The `packed` columns keep one copy of each text, however many rows it stands in."""
     file = pq.ParquetFile(pa.BufferReader(data), read_dictionary=packed, page_checksum_verification=True)
     flat = [field.name for field in file.schema_arrow if not _is_unreadable(field.type)]
-    return file.read(list(dict.fromkeys(flat)), use_threads=False)
+    table = file.read(list(dict.fromkeys(flat)), use_threads=False)
+    # Reading lets through text that is no UTF-8, and places beyond the end of a dictionary.
+    table.validate(full=True)
+    return table
 
 
 def _is_unreadable(kind: pa.DataType) -> bool:

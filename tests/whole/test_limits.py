@@ -115,7 +115,11 @@ def parquet(store_schema=False, **columns):
 
 
 def one_text_in_every_row(as_dictionary):
-    return parquet(as_dictionary, time=pa.DictionaryArray.from_arrays(np.zeros(30_000, "i4"), ["a" * 1_000_000]))
+    return parquet(
+        as_dictionary,
+        speed_kmh=np.ones(30_000),
+        time=pa.DictionaryArray.from_arrays(np.zeros(30_000, "i4"), ["a" * 1_000_000]),
+    )
 
 
 def one_long_way(points):
