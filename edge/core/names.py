@@ -16,6 +16,11 @@ def id_key(name: str) -> str:
     return folded.rstrip(".") or folded
 
 
+def counting_key(name: str) -> str:
+    """Sorts van 2 before van 10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), name.casefold())
+
+
 def name_hash(kind: Literal["vehicle", "driver", "vin"], name: str) -> str:
     """Stands for a name in what outlives its erasure."""
     return hashlib.sha256(f"{kind} {id_key(name)}".encode()).hexdigest()

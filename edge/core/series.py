@@ -45,7 +45,7 @@ def as_number(mask: Mask) -> Array:
 
 
 def anywhere(mask: Mask) -> bool:
-    return bool(mask.any() if type(mask) is ndarray else mask)
+    return bool(np.count_nonzero(mask) if type(mask) is ndarray else mask)
 
 
 def maximum(one: Array, other: Array | float) -> Array:

@@ -128,7 +128,7 @@ def _drop_stale_fixes(times: Array, channels: Columns) -> None:
     stale[after[travelled]] -= 1
     old_fix = (stale.cumsum()[:-1] > 0) & ~np.isnan(lat)
     # In a tunnel the speed is written again with it, or as zero.
-    long_lost = old_fix & (np.append(waits, 0)[np.searchsorted(changes, np.arange(len(times)))] > MAX_STALE_S)
+    long_lost = old_fix & (np.append(waits, 0)[_changes_before(changes, len(times))] > MAX_STALE_S)
     speed = channels.get("gps_speed_kmh", np.nan * times)
     old_speed = long_lost & ((speed == 0) | (steps(speed) == 0))
     for name, rows in {"lat": old_fix, "lon": old_fix, "alt_m": old_fix, "gps_speed_kmh": old_speed}.items():
@@ -138,17 +138,22 @@ def _drop_stale_fixes(times: Array, channels: Columns) -> None:
 
 def _changes(times: Array, values: Array) -> tuple[NDArray[np.intp], Array]:
     """The rows at which a new value first appears, and the seconds since the one before did."""
-    rows = np.flatnonzero(~np.isnan(values))
+    rows = (~np.isnan(values)).nonzero()[0]
     changes = rows[steps(values[rows]) != 0]
     return changes, steps(times[changes], -np.inf)
 
 
 def _repeats_before_change(times: Array, values: Array, period: float) -> Mask:
     changes, _ = _changes(times, values)
-    upcoming = np.append(times[changes], np.inf)[np.searchsorted(changes, np.arange(len(times)))]
+    upcoming = np.concatenate((times[changes], (np.inf,)))[_changes_before(changes, len(times))]
     repeats: Mask = upcoming - times < period - 0.1
     repeats[changes] = False
     return repeats
+
+
+def _changes_before(changes: NDArray[np.intp], count: int) -> NDArray[np.intp]:
+    """For each of `count` rows, how many of the changes come before it."""
+    return np.bincount(changes + 1, minlength=count + 1)[:count].cumsum()
 
 
 def _count_near(events: Array, times: Array, reach_s: float = 90) -> NDArray[np.intp]:

@@ -142,13 +142,13 @@ def _is_motor_speed(rpm: Array, speed_kmh: Array) -> bool:
 
 def _rate(values: Array) -> Array:
     """The rise in a second, over the four seconds around each."""
-    padded = np.pad(values, 2, constant_values=np.nan)
+    padded = np.concatenate(((np.nan, np.nan), values, (np.nan, np.nan)))
     return (padded[4:] - padded[:-4]) / 4
 
 
 def _throughout(flags: Mask) -> Mask:
     """The seconds that are flagged, as are the two before and the two after."""
-    return np.asarray(np.convolve(np.pad(flags, 2), np.ones(5), "valid") == 5)
+    return np.asarray(np.convolve(flags, np.ones(5))[2:-2] == 5)
 
 
 def _count(flags: Mask) -> int:

@@ -29,8 +29,8 @@ from trainer.commands.positions import sweep_positions
 @click.option("--fuel", type=click.Choice(get_args(FuelType), case_sensitive=False))
 @click.option("--gearbox", type=click.Choice(get_args(Gearbox), case_sensitive=False))
 @click.option("--powertrain", type=click.Choice(get_args(PowertrainType), case_sensitive=False))
-@click.option("--mass-kg", type=TypedNumber(), metavar="KG", help="As usually laden.")
-@click.option("--displacement-l", type=TypedNumber(), metavar="LITRES")
+@click.option("--mass-kg", type=TypedNumber(0, min_open=True), metavar="KG", help="As usually laden.")
+@click.option("--displacement-l", type=TypedNumber(0, min_open=True), metavar="LITRES")
 @driver_option
 @restore_erased_option
 @date_options

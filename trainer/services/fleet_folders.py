@@ -114,9 +114,10 @@ def _without_doubtful(
     only_years = unknown == folders and all(may_be_year(path.name) for path in folders)
     if numbered and 2 * len(numbered) >= len(folders) and (only_years or _count_periods(numbered, settings)):
         raise _in_doubt(f"Folders such as {numbered[0]} seem to be numbered by date")
-    doubtful = [path for path in unknown if _names_no_vehicle(path) or (several and _may_be_a_fleet(path))]
+    doubtful = [path for path in unknown if _names_no_vehicle(path) or _may_be_a_fleet(path, known, several)]
     if doubtful and 2 * len(doubtful) >= len(folders):
-        raise _in_doubt(f"{doubtful[0]} does not look like one vehicle's folder")
+        advice = "" if is_period(doubtful[0].name) else ". If it is a fleet's, import it by itself"
+        raise _in_doubt(f"{doubtful[0]} does not look like one vehicle's folder{advice}")
     fleet.failures.extend(_in_doubt(f"{path} is left out, as it does not look like one vehicle's") for path in doubtful)
     folders = [path for path in folders if path not in doubtful]
 
@@ -141,9 +142,14 @@ def _names_no_vehicle(folder: Path) -> bool:
     return is_period(name) or is_general(name) or "=" in name
 
 
-def _may_be_a_fleet(folder: Path) -> bool:
-    inside = (path for path in entries_of(folder) if path.is_dir())
-    return not all(_names_no_vehicle(path) or may_count_periods(path.name) for path in inside)
+def _may_be_a_fleet(folder: Path, known: _KnownVehicles, named_by_user: bool) -> bool:
+    """Whether it holds known vehicles' folders or, if it may have been meant as a fleet's, any that could be."""
+    with suppress(OSError):
+        inside = [path for path in entries_of(folder) if path.is_dir() and not may_count_periods(path.name)]
+        if named_by_user:
+            return not all(map(_names_no_vehicle, inside))
+        return 2 * sum(bool(known.find(_name_of(path))) for path in inside) > len(inside)
+    return False
 
 
 def _count_periods(folders: list[Path], settings: LogSettings) -> bool:

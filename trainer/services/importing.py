@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from edge.core.errors import ErasedError, LogError, SoftpedalError
+from edge.core.names import counting_key
 from edge.core.settings import LogSettings
 from edge.core.vehicle import Specs
 from edge.logs.folders import find_files
@@ -83,7 +84,7 @@ def import_fleet(
             catalogue.vehicle_by_key(keys[name]) if name in keys else unsaved_vehicle(name) for name in fleet.paths
         ]
     work = [(Importer(catalogue, one, settings, None, restore_erased), fleet.paths[one.id]) for one in vehicles]
-    imported = sorted(_import_all(work, on_progress), key=lambda one: (len(one.vehicle_id), one.vehicle_id))
+    imported = sorted(_import_all(work, on_progress), key=lambda one: counting_key(one.vehicle_id))
     return ImportedFleet(imported, fleet.notes, fleet.failures)
 
 

@@ -1,9 +1,9 @@
 """The units as a tech sees them: each one's condition, what it runs, and its log."""
 
-import re
 from collections import Counter
 from typing import NamedTuple, get_args
 
+from edge.core.names import counting_key
 from trainer.archive.catalogue import Catalogue, VehicleRow
 from trainer.archive.keys import history
 from trainer.archive.releases import newest_sequences
@@ -89,7 +89,7 @@ def conditions(catalogue: Catalogue) -> dict[str, Condition]:
 
 def _place(one: UnitReport) -> tuple[int, int, str]:
     """By condition, by part, and then with Van 3 before Van 20."""
-    name = re.sub(r"\d+", lambda digits: digits[0].zfill(12), one.vehicle_id.casefold())
+    name = counting_key(one.vehicle_id)
     return CONDITIONS.index(one.condition), get_args(Part).index(one.part) if one.part else 0, name
 
 

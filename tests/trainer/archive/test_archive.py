@@ -1,5 +1,7 @@
 import json
+import os
 import shutil
+import stat
 import subprocess
 import sys
 from functools import partial
@@ -183,3 +185,19 @@ def test_one_vehicle_typed_in_several_ways_keeps_all_its_fills_and_their_costs(t
     with Catalogue(tmp_path / "home") as catalogue:
         (van,) = catalogue.vehicles()
         assert [fill.cost for fill in fills_of(catalogue, van)] == [70.1, 71.5, 72, 73]
+
+
+def test_a_trips_file_and_its_name_are_on_the_disk_before_its_row_is(trainer, logs, tmp_path, monkeypatch):
+    flushed = []
+
+    def note(descriptor):
+        with Catalogue(tmp_path / "home") as other:
+            rows = other.db.execute("SELECT count(*) FROM trips").fetchone()[0]
+        flushed.append(("folder" if stat.S_ISDIR(os.fstat(descriptor).st_mode) else "file", rows))
+
+    monkeypatch.setattr(importing, "FORK_FROM_BYTES", 10**9)
+    monkeypatch.setattr(os, "fsync", note)
+    first, second = ((logs / "june" / name).read_text() for name in ("1.csv", "2.csv"))
+    (tmp_path / "both.csv").write_text(first + second.partition("\n")[2])
+    trainer("import", tmp_path / "both.csv", logs / "june" / "3.csv", "--vehicle", "a")
+    assert flushed == [("file", 0), ("file", 0), ("folder", 0), ("file", 2), ("folder", 2)]

@@ -111,6 +111,8 @@ def test_the_folder_of_a_known_vehicle_is_no_fleet_and_nor_are_two_depots(traine
     log("north/x/a.csv")
     log("south/y/a.csv")
     assert "named for one vehicle" in trainer("import", "van", code=1).stderr
+    log("all/depot/van/a.csv")
+    assert "depot does not look like" in trainer("import", "all", code=1).stderr
     assert "north does not look like" in trainer("import", "north", "south", code=1).stderr
 
 
