@@ -9,8 +9,9 @@ from edge.core.errors import SoftpedalError
 from edge.inference.bundle import ANOMALY, DEMAND
 from edge.protocol.messages import Health
 from edge.roads.limit_map import FILE_NAME as LIMITS
-from trainer.archive import data_files, publications
+from trainer.archive import data_files
 from trainer.archive.catalogue import FLEET, Catalogue
+from trainer.archive.migrations import publications
 from trainer.archive.models import learnt_of, save_learnt
 from trainer.archive.releases import manifests_of, newest_sequences
 from trainer.archive.units import list_units, note_health

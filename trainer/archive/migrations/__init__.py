@@ -1,0 +1,1 @@
+"""The longer migrations of the catalogue. `trainer/archive/schema.py` lists them all."""
