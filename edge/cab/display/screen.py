@@ -106,7 +106,7 @@ class Screen:
 
 
 def _codes_of(style: Style, console: Console) -> list[str]:
-    """What goes before and after a text to give it this style. Asking rich for each text costs several times as much."""
+    """What goes before and after a text to give it this style. It is slow to ask rich for each text."""
     with console.capture() as captured:
         console.print(Segments([Segment("|", style)]), end="")
     return captured.get().split("|")
