@@ -131,13 +131,14 @@ def in_hindsight(trips: Iterable[Array]) -> Array:
 def _is_other_gearbox(remembered: Array, this_trip: Array) -> bool:
     if not remembered.any():
         return False
-    known, seen = _peaks(remembered), _peaks(this_trip)
-    if not known.sharp().any():
+    needed_s = max(_OTHER_GEARBOX_S, 0.2 * steady_s(this_trip))
+    seen = _peaks(this_trip)
+    if seen.seconds[seen.sharp()].sum() < needed_s or not (known := _peaks(remembered)).sharp().any():
         return False
     apart = np.abs(seen.log_ratios[:, None] - known.log_ratios[known.sharp()]).min(axis=1)
     # A sharp peak this close to a known one, yet not on it, cannot be of the same gearbox.
     beside = seen.sharp() & (apart > _SAME_GEAR + 0.35 / np.exp(seen.log_ratios)) & (apart < 0.12)
-    return bool(seen.seconds[beside].sum() >= max(_OTHER_GEARBOX_S, 0.2 * steady_s(this_trip)))
+    return bool(seen.seconds[beside].sum() >= needed_s)
 
 
 def _is_stepped(evidence: Array, peaks: _Peaks) -> bool:

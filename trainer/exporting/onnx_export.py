@@ -3,11 +3,8 @@
 import hashlib
 from typing import Any, NamedTuple
 
-import lightgbm
 import numpy as np
 import onnx
-from onnxmltools import convert_lightgbm
-from onnxmltools.convert.common.data_types import FloatTensorType
 from skl2onnx import to_onnx
 
 from edge.core.errors import BundleError
@@ -39,12 +36,6 @@ def from_sklearn(estimator: Any, features: dict[str, str], unit: str, rows: Arra
     # A fixed graph name keeps the bytes the same from one build to the next.
     graph = to_onnx(estimator, rows[:1].astype(np.float32), name="model", target_opset=OPSETS)
     return Fitted(graph, estimator.predict(rows.astype(np.float32)), features, unit, rows)
-
-
-def trees_graph(trees: lightgbm.Booster) -> onnx.ModelProto:
-    inputs = [("X", FloatTensorType([None, trees.num_feature()]))]
-    graph: onnx.ModelProto = convert_lightgbm(trees, "model", inputs, target_opset=OPSETS[""])
-    return graph
 
 
 def export(name: str, fitted: Fitted) -> Exported:

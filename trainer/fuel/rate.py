@@ -5,7 +5,6 @@ on what the line misses. The line carries on where the trees have seen nothing. 
 set of load signals, so a signal that fails is done without, never taken for zero.
 """
 
-import re
 from typing import Any
 
 import lightgbm
@@ -18,7 +17,8 @@ from edge.core.readings import Array, Columns, take
 from edge.core.vehicle import Vehicle
 from edge.inference.bundle import FUEL_RATE_PREFIX, TrainedOn
 from edge.signals import engine
-from trainer.exporting.onnx_export import OPSETS, Fitted, trees_graph
+from trainer.exporting.onnx_export import Fitted
+from trainer.exporting.trees import trees_graph
 from trainer.fuel.inputs import UNITS, matrix
 
 LOAD_SIGNALS = ("load_pct", "map_kpa", "throttle_pct", "pedal_pct", "air_per_krpm", "absolute_load_pct")
@@ -118,7 +118,7 @@ def _fit_one(rows: Columns, signals: list[str], rounds: int) -> Fitted:
     lph = (on_the_line + missed) * inputs[:, krpm_at]
     # The Huber loss fits the typical second and totals need the mean one, so the output is rescaled.
     scale = float(rows["sensed_lph"].sum() / np.maximum(lph, 0).sum())
-    graph = _graph(_in_32_bits(trees), slopes, float(line.intercept_), cut_at, scale * np.eye(len(names))[krpm_at])
+    graph = _graph(trees, slopes, float(line.intercept_), cut_at, scale * np.eye(len(names))[krpm_at])
     return Fitted(graph, scale * lph, {name: UNITS[name] for name in names}, "L/h", inputs, tuple(optional))
 
 
@@ -143,18 +143,6 @@ def _boosted(
     return trees, seen[-1]
 
 
-def _in_32_bits(trees: lightgbm.Booster) -> lightgbm.Booster:
-    """The trees with thresholds rounded down to float32. Rounded to the nearest, ONNX could take the other branch."""
-
-    def floored(line: re.Match[str]) -> str:
-        exact = np.clip(np.array(line[1].split(), dtype=float), -1e30, 1e30)
-        near = exact.astype(np.float32)
-        return "threshold=" + " ".join(map(repr, np.where(near > exact, np.nextafter(near, -np.inf), near).tolist()))
-
-    text = re.sub(r"(?m)^tree_sizes=.*\n", "", trees.model_to_string())
-    return lightgbm.Booster(model_str=re.sub(r"(?m)^threshold=(.+)$", floored, text))
-
-
 def _graph(trees: lightgbm.Booster, slopes: Array, intercept: float, cut: Array, krpm: Array) -> onnx.ModelProto:
     """((line x not cut) + trees) x krpm. Each vector picks or weighs the input's columns."""
     model = trees_graph(trees)
@@ -176,7 +164,4 @@ def _graph(trees: lightgbm.Booster, slopes: Array, intercept: float, cut: Array,
     )
     graph.node.extend(helper.make_node(operator, inputs, [output]) for operator, *inputs, output in steps)
     graph.output[0].CopyFrom(helper.make_tensor_value_info("lph", TensorProto.FLOAT, [None, 1]))
-    del model.opset_import[:]
-    model.opset_import.extend(helper.make_opsetid(domain, version) for domain, version in OPSETS.items())
-    model.ir_version = max(model.ir_version, 8)
     return model

@@ -3,6 +3,7 @@
 Jobs read samples and return results. Only the caller writes, so a worker that dies loses nothing.
 """
 
+import gc
 import os
 import signal
 from collections import deque
@@ -135,6 +136,8 @@ def _begin(job: Callable[[Any], Any]) -> None:
     _job = job
     # Each core has its process, so a library's own threads would only spin.
     threadpool_limits(1)
+    # Or each full collection would walk all that the libraries have loaded.
+    gc.freeze()
     end_with_parent()
 
 
