@@ -1,6 +1,7 @@
 """A vehicle's driving, derived as the cab derives it, ready for fitting."""
 
 import logging
+import os
 from collections.abc import Container, Iterable, Iterator
 from functools import reduce
 from itertools import groupby
@@ -47,7 +48,11 @@ class Samples:
         return read_samples(self._folder / f"{trip.id}.parquet")
 
     def all_there(self, trips: Iterable[TripRow]) -> bool:
-        return {trip.id for trip in trips} <= {path.stem for path in self._folder.glob("*.parquet")}
+        try:
+            names = set(os.listdir(self._folder))  # noqa: PTH208 - a Path for each file costs ten times as much
+        except OSError:
+            names = set()
+        return all(f"{trip.id}.parquet" in names for trip in trips)
 
     def readable(self, trips: Iterable[TripRow]) -> Iterator[tuple[TripRow, Columns]]:
         for trip in trips:
@@ -108,12 +113,19 @@ def derive_history(
     The drives at the `kept` places in the list are also given whole, with these speed limits, ready for grading.
     """
     lengths = [length(readings) for _, readings in drives]
-    seconds = np.cumsum(lengths[::-1])
-    evidence = study_gears(readings for _, readings in drives[-1 - int((seconds < GEAR_MEMORY_S).sum()) :])
-    start = pipeline.start(Setup(vehicle, pipeline.sparse(evidence), studied=True))
-    table, whole = np.empty((len(COLUMNS), sum(lengths)), np.float32), {}
+    no_gears = pipeline.start(Setup(vehicle, studied=True))
+
+    def signals(at: int) -> Columns:
+        return pipeline.signals_step(no_gears, drives[at][1], vehicle, limits if at in kept else None)[1]
+
+    # The gears are learnt from the newest drives' signals. No other signal rests on them, so they are added last.
+    count = 1 + int((np.cumsum(lengths[::-1]) < GEAR_MEMORY_S).sum())
+    recent = {at: signals(at) for at in range(len(drives))[-count:]}
+    evidence = in_hindsight(map(gear.evidence_of, recent.values()))
+    gears, table, whole = gear.start(evidence, learning=False), np.empty((len(COLUMNS), sum(lengths)), np.float32), {}
     for at, part in enumerate(np.split(table, np.cumsum(lengths[:-1], dtype=int), axis=1)):
-        values = pipeline.signals_step(start, drives[at][1], vehicle, limits if at in kept else None)[1]
+        values = recent.pop(at, None) or signals(at)
+        values |= gear.step(gears, values, vehicle)[1]
         part[:] = [values[name] for name in COLUMNS]
         if at in kept:
             whole[at] = values
