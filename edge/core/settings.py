@@ -223,6 +223,7 @@ def checked(table: dict[str, Any], source: object, kind: type[T]) -> T:
     except ValueError as error:
         what, _, where = str(error).replace("$.", "").partition(" - at ")
         what = what.replace("Object contains unknown field", "There is no setting")
+        what = re.sub(r"^Expected `int\b[^`]*`", "Expected a whole number", what)
         what = re.sub(r"`(float|int)\b[^`]*`", "a number", re.sub(r"`str\b[^`]*`", "text", what))
         problem = f"{what} in {where}" if where else what
         raise ConfigError(f"{source}: {problem}. Correct that setting.") from error

@@ -141,6 +141,7 @@ def test_a_changed_settings_file_is_read_or_refused(folder, random):
         ("[coach]\nsilent = true\nSilent = false", "silent is there twice"),
         ('coach.drivers = {1 = "Ana", "1.0" = "Ben"}', "same number"),
         ("sensors.bluetooth_pin = true", "Expected text"),
+        ("sensors.profile_year = 2019.5", "Expected a whole number, got a number"),
     ],
 )
 def test_no_setting_is_lost_or_made_up_in_reading(folder, text, why):
@@ -171,6 +172,8 @@ def test_what_configure_takes_of_a_changed_file_reaches_the_unit(tmp_path, monke
         if told.exit_code:
             # Only the unit knows what files and sensors it has.
             assert re.search("Cannot read /|neither an adapter nor GPS", told.output), told.output
+            file.write_text(UNITS_FILE)
+            depot.run("configure", file, "--vehicle", "van")
             return
         wished, now = (flat(msgspec.to_builtins(one)) for one in (load_config(file), load_config(None, van.data)))
         assert all(wished[name] == now[name] for name in flat(read_settings(file)) if name != "sensors.profile")
@@ -214,4 +217,5 @@ def test_changed_signed_settings_are_taken_or_the_old_ones_stay(folder, random):
 @seeded(30)
 @given(st.dictionaries(st.sampled_from(SETTING_NAMES) | st.text(), ANY_JSON, max_size=3))
 def test_any_signed_settings_are_taken_or_the_old_ones_stay(folder, settings):
-    assert_taken_or_the_old_stay(folder, json.dumps({"vehicle": "van", "number": 2, "settings": settings}).encode())
+    order = {"vehicle": "van", "number": 2, "settings": {"sensors.obd": "/dev/new"} | settings}
+    assert_taken_or_the_old_stay(folder, json.dumps(order).encode())
