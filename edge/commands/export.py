@@ -7,8 +7,7 @@ from pathlib import Path
 
 import click
 
-from edge.commands.options import unit_options
-from edge.core.errors import SoftpedalError
+from edge.commands.options import no_such_trip, unit_options
 from edge.core.settings import Config
 
 
@@ -33,10 +32,7 @@ def export(trip_id: str | None, form: str, data: Path, config: Config) -> None:
     # Checked first, so that damage is dealt with before any output has gone.
     trips = with_store(data, partial(journal.sound_trips, trip_id=trip_id, placed=form == "gpx")) if stored else []
     if not trips and (trip_id or form == "gpx"):
-        what = f"no trip {trip_id!r}" if trip_id else "no trip"
-        if form == "gpx":
-            what += " with GPS positions"
-        raise SoftpedalError(f"{data} holds {what}. See `softpedal trips`.")
+        raise no_such_trip(data, trip_id, " with GPS positions" if form == "gpx" else "")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="")
     write = write_gpx if form == "gpx" else write_csv

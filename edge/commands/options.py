@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from edge.core.errors import SoftpedalError
 from edge.core.settings import Config
 from edge.store.enrolment_file import default_data_dir, load_config
 from edge.terminal.options import Command, chosen
@@ -57,6 +58,11 @@ def profile_options(command: Command) -> Command:
         "--profile-year", type=click.IntRange(1996, 2100), metavar="YEAR", help="The car's model year, for --profile."
     )(command)
     return click.option("--profile", metavar="FILE|off", help="A maker's signals, as an OBDb signal set.")(command)
+
+
+def no_such_trip(data: Path, trip_id: str | None, kind: str = "", advice: str = "") -> SoftpedalError:
+    what = f"no trip {trip_id!r}" if trip_id else "no trip"
+    return SoftpedalError(f"{data} holds {what}{kind}. See `softpedal trips`{advice}.")
 
 
 def chosen_profile(option: str | None, year: int | None, config: Config) -> "ProfileReader | None":

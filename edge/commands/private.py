@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from edge.commands.options import unit_options
+from edge.commands.options import no_such_trip, unit_options
 from edge.core.errors import SoftpedalError
 from edge.core.settings import Config
 
@@ -33,8 +33,7 @@ def private(trip_id: str | None, upcoming: bool, undo: bool, data: Path, config:
                 return "The next trip"
             trip = store.trip(trip_id.strip().lower()) if trip_id else store.newest_trip()
             if trip is None:
-                what = f"no trip {trip_id!r}" if trip_id else "no trip"
-                raise SoftpedalError(f"{data} holds {what}. See `softpedal trips`, or give --next.")
+                raise no_such_trip(data, trip_id, advice=", or give --next")
             if not private_trips.mark(store, trip.id, not undo):
                 advice = "It stays private." if undo else "Ask the fleet's operator to erase it."
                 raise SoftpedalError(f"Trip {trip.id} has already left the unit. {advice}")

@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from edge.commands.options import unit_options
-from edge.core.errors import SoftpedalError
+from edge.commands.options import no_such_trip, unit_options
 from edge.core.settings import Config
 from edge.terminal.options import json_option
 from edge.terminal.output import print_json
@@ -67,8 +66,7 @@ def trip(trip_id: str | None, data: Path, config: Config) -> None:
     listed, terms = stored_trips(data, config)
     found = [entry for entry in listed if trip_id is None or entry[0].id == trip_id.strip().lower()]
     if not found:
-        what = f"no trip {trip_id!r}" if trip_id else "no trip"
-        raise SoftpedalError(f"{data} holds {what}. See `softpedal trips`.")
+        raise no_such_trip(data, trip_id)
     chosen, _, trend = found[-1]
     click.echo(headline(chosen, terms, config.logs.zone()))
     so_far = [entry[0] for entry in listed if entry[0].start <= chosen.start]

@@ -81,7 +81,3 @@ def with_odd_values(text, random, odd=()):
 
 def damaged_json(text, random, odd=()):
     return spliced(text, random) if random.random() < 0.25 else with_odd_values(text, random, odd)
-
-
-def files_in(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
