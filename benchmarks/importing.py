@@ -3,6 +3,7 @@
 import resource
 import shutil
 import sys
+from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
@@ -15,14 +16,15 @@ from benchmarks.training import write_logs
 from edge.core.measures import counted
 from trainer.training.ann_arbor import Listed, vehicles_in
 
-# The number of vehicles, the format, and the runs of each side.
-INPUTS = ((1, "CSV", 5), (1, "Parquet", 5), (10, "CSV", 3), (10, "Parquet", 3), (100, "Parquet", 1))
+BY_TRIP, CSV, PARQUET = "a CSV file a trip", "a CSV file a vehicle", "a Parquet file a vehicle"
+# The number of vehicles, the form of their logs, and the runs of each side.
+INPUTS = ((1, BY_TRIP, 5), (10, BY_TRIP, 3), (100, BY_TRIP, 1), (1, CSV, 5), (10, CSV, 3), (100, PARQUET, 1))
 SIMULATED_HOURS, SIMULATED_RUNS = 100, 3
 METHOD = """\
-Each vehicle's year is one file in its own folder. The vehicles are spread evenly over the Ann Arbor fleet by size, so
-one alone is its median. Times are the median of the runs, taken in turn, with start-up and into a new home. The plain
-way thins the rows to one a second, and uses pandas' rolling windows and scikit-learn's isolation forest at their
-defaults. It repairs and stores nothing, and works out no gear, slope or fuel. It uses one core, and `import` both.\
+The vehicles are spread evenly over the Ann Arbor fleet by size, so one alone is its median. Times are the median of the
+runs, taken in turn, with start-up and into a new home. The plain way thins each file's rows to one a second, and uses
+pandas' rolling windows and scikit-learn's isolation forest at their defaults. It repairs and stores nothing, and works
+out no gear, slope or fuel. It uses one core, and `import` uses both.\
 """
 
 
@@ -35,10 +37,10 @@ def run(drives: Path) -> None:
             chosen = [fleet[len(fleet) * (2 * number + 1) // (2 * count)] for number in range(count)]
             logs = Path(scratch, f"{count} as {form}")
             size = sum(_write(vehicle, logs / vehicle.id, form) for vehicle in chosen)
-            rows.append((f"{counted(count, 'vehicle')}, {size:,} rows of {form}", *_race(logs, runs, scratch)))
+            rows.append((f"{counted(count, 'vehicle')}, {size:,} rows, {form}", *_race(logs, runs, scratch)))
         (logs := Path(scratch, "simulated")).mkdir()
         write_logs(logs / "car", SIMULATED_HOURS)
-        rows.append((f"{SIMULATED_HOURS} simulated hours, a CSV file a trip", *_race(logs, SIMULATED_RUNS, scratch)))
+        rows.append((f"{SIMULATED_HOURS} simulated hours, {BY_TRIP}", *_race(logs, SIMULATED_RUNS, scratch)))
     print_table(header, rows)
     print(METHOD)
 
@@ -46,11 +48,16 @@ def run(drives: Path) -> None:
 def _write(vehicle: Listed, folder: Path, form: str) -> int:
     """Gives the number of rows."""
     folder.mkdir(parents=True)
-    if form == "CSV":
-        pyarrow.csv.write_csv(pyarrow.parquet.read_table(vehicle.samples), folder / "log.csv")
-    else:
+    table = pyarrow.parquet.read_table(vehicle.samples)
+    if form == PARQUET:
         shutil.copy(vehicle.samples, folder)
-    return int(pyarrow.parquet.read_metadata(vehicle.samples).num_rows)
+    elif form == CSV:
+        pyarrow.csv.write_csv(table, folder / "log.csv")
+    else:
+        firsts = np.flatnonzero(np.diff(table["drive"].to_numpy(), prepend=-1)).tolist()
+        for number, (first, stop) in enumerate(pairwise([*firsts, len(table)])):
+            pyarrow.csv.write_csv(table[first:stop], folder / f"{number:05}.csv")
+    return len(table)
 
 
 def _race(logs: Path, runs: int, scratch: str) -> list[object]:
