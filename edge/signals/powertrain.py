@@ -142,7 +142,7 @@ def _is_motor_speed(rpm: Array, speed_kmh: Array) -> bool:
 
 def _rate(values: Array) -> Array:
     """The rise in a second, over the four seconds around each."""
-    padded = np.concatenate(((np.nan, np.nan), values, (np.nan, np.nan)))
+    padded: Array = np.concatenate(((np.nan, np.nan), values, (np.nan, np.nan)))
     return (padded[4:] - padded[:-4]) / 4
 
 
