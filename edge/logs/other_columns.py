@@ -18,6 +18,7 @@ from edge.logs.app_columns import (
     split_unit,
 )
 from edge.logs.by_unit import by_units
+from edge.logs.time_column import heading_of
 from edge.tabular.cells import fold
 from edge.tabular.table import Section
 
@@ -30,11 +31,13 @@ def with_units_row(section: Section) -> Section:
     units = [column[0].strip(" ()[]") for column in section.columns if column]
     if not any(unit and is_unit(unit, f"{KMH}|{MPH}|{RPM}|m/s") for unit in units) or len(section.columns[0]) < 2:
         return section
-    header = [
-        f"{name} ({unit})" if unit and not split_unit(name)[1] else name
-        for name, unit in zip(section.header, units, strict=True)
-    ]
-    return Section(header, [column[1:] for column in section.columns])
+    return Section(list(map(_with_unit, section.header, units)), [column[1:] for column in section.columns])
+
+
+def _with_unit(name: str, unit: str) -> str:
+    joined = f"{name} ({unit})"
+    hides_time = heading_of(name) and not heading_of(joined)
+    return name if not unit or split_unit(name)[1] or hides_time else joined
 
 
 def read_beside(known: Columns, columns: list[Headed]) -> Columns:

@@ -76,8 +76,9 @@ def slowdown_ahead(own: Passes, fleet: Passes, speed_kmh: float, gain_kmh: float
     rate_ms2 = (speed_kmh - to_kmh) / KMH_PER_MS / after_s
     others = (both.for_bend, both.for_lower_limit, both.for_crest)
     votes = (both.slowed - sum(others), *others)
+    fall_kmh = _within(speed_kmh - to_kmh, -300, 30)
     # Each term stays within the range of the fit. At a high rate, those who had to stop were slowing by now.
-    terms = (_within(gain_kmh, -2, 5), min(speed_kmh - to_kmh, 30), _within(rate_ms2, 0, 1.5), min(after_s, 35))
+    terms = (_within(gain_kmh, -2, 5), fall_kmh, _within(rate_ms2, 0, 1.5), min(after_s, 35))
     evidence = (1.0, *_share_and_room(own, fleet, speed_kmh), *terms)
     climb_m = both.slowed_climb_m / both.slowed
     return Slowdown(to_kmh, after_m, after_s, rate_ms2, climb_m, votes.index(max(votes)), evidence)

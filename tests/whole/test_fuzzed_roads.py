@@ -16,6 +16,7 @@ from edge.core.vehicle import Vehicle
 from edge.roads import limit_map, limits, memory
 from edge.roads.known import KnownRoads
 from edge.roads.layers import Carried
+from edge.roads.outlook import Passes, slowdown_ahead
 from edge.roads.passes import passes_of
 from edge.signals import derive
 from edge.trips.pipeline import whole_trip
@@ -136,3 +137,9 @@ def test_a_changed_layer_of_road_memory_stops_no_trip(models, random, whose):
     values = whole_trip(SLOWING, Setup(Vehicle()), models, KnownRoads(**{whose: known}))
     assert (np.abs(known.means[:, list(memory.FIELDS).index("slope_deg")]) < 22).all()
     assert 0 < summarise(values, Vehicle(), models).fuel_l < 1
+
+
+def test_a_slowdown_to_an_absurd_speed_has_no_chance():
+    none = Passes(*[0.0] * len(Passes._fields))
+    absurd = none._replace(counting=5, fast=1, slowed=1 / 32, slowed_to_kmh=30_000, slowed_after_m=4)
+    assert slowdown_ahead(absurd, none, 70, 0).chance < 0.01

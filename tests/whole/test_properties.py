@@ -248,6 +248,11 @@ def test_a_parquet_log_with_odd_columns_is_read_or_refused(random):
     assert_believable_or_refused(data)
 
 
+def test_an_unknown_unit_under_the_time_hides_no_time():
+    header, *rows = logs.plain()
+    logs.assert_the_drive(drives_in(logs.text([header, ["hh:mm:ss.fff", "km/h", "rpm", "g/s"], *rows]).encode()))
+
+
 @pytest.mark.parametrize("cell", ["inf", "1e308", "1e15", "-1e15"])
 def test_an_absurd_number_is_no_time_and_no_reading(cell):
     assert_believable_or_refused(logs.text(logs.changed(logs.torque(), 4, lambda _: cell)).encode())
@@ -311,7 +316,7 @@ def test_numbers_read_in_bulk_are_those_read_cell_by_cell(random):
 
     def read():
         try:
-            found = read_table(text.encode(), lambda row: len(row) > 1 and "time" in row, logged=True)
+            found = read_table(text.encode(), lambda row: len(row) > 1 and "time" in row[:2], logged=True)
             return [
                 (list(cells), n and str(numbers(cells, "x")))
                 for s in found.sections
