@@ -153,8 +153,6 @@ def timings_of(home: Path, server: Server, pages: Iterable[str]) -> dict[str, Ti
 def copied(drives: Path) -> Path:
     home = homes.copy_of(growth.in_use(drives, homes.TEN_TIMES), "copied")
     homes.multiply(home, homes.COPIED)
-    for command in (("fleet", "analyse"), ("savings",)):
-        trainer(*command, "--home", home)
     return home
 
 
@@ -163,6 +161,8 @@ def run(drives: Path) -> None:
     found = []
     pages = pages_of(fleets[homes.USUAL])
     for home in fleets.values():
+        for command in (("fleet", "analyse"), ("savings",)):
+            trainer(*command, "--home", home)
         with served(home) as server:
             found.append(timings_of(home, server, pages))
     quick = [page for page in pages if all(times[page].median_ms < QUICK_MS for times in found)]
