@@ -78,21 +78,25 @@ def save_conditions(catalogue: Catalogue, vehicle: VehicleRow, basis: str, rows:
     )
 
 
-def dated_trips(catalogue: Catalogue, among: Collection[int] | None = None) -> list[MeasuredTrip]:
-    """The trips that have a row and a sure date, each vehicle's oldest first. `among` has the keys of those wanted."""
+def dated_trips(catalogue: Catalogue, among: Collection[int] | None = None, motion: bool = False) -> list[MeasuredTrip]:
+    """The trips that have a row and a sure date, each vehicle's oldest first. `among` has the keys of those wanted.
+
+    Only the league needs `motion`, which is half of a row.
+    """
+    columns = [name for name in Conditions._fields if motion or name != "motion"]
     before = "SELECT start + duration_s FROM trips WHERE vehicle = t.vehicle AND start < t.start AND dated"
     rows = catalogue.db.execute(
         f"""SELECT t.vehicle, start, max(start - ({before} ORDER BY start DESC), 0), coalesce(powertrain, 'combustion'),
         coached, fuel_l, co2_kg, json_extract(summary, '$.lost_l'), json_extract(summary, '$.lost_kwh'), t.id, driver,
         private, (SELECT road_terms FROM kept_summaries k WHERE k.vehicle = t.vehicle AND k.trip = t.id),
-        c.{", c.".join(Conditions._fields)}
+        c.{", c.".join(columns)}
         FROM trips t CROSS JOIN vehicles v ON v.key = t.vehicle
         CROSS JOIN conditions c ON c.vehicle = t.vehicle AND c.trip = t.id AND format = {FORMAT}
         LEFT JOIN summaries s ON s.vehicle = t.vehicle AND s.trip = t.id
         WHERE dated {"" if among is None else "AND t.key IN (SELECT value FROM json_each(?))"}""",
         [] if among is None else [as_json(list(among))],
     )
-    found = [MeasuredTrip._make((*row[:4], Conditions._make(row[13:]), *row[4:13])) for row in rows]
+    found = [MeasuredTrip._make((*row[:4], Conditions(*row[13:]), *row[4:13])) for row in rows]
     return sorted(found, key=attrgetter("vehicle", "start"))
 
 

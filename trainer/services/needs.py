@@ -65,7 +65,7 @@ def _parts(items: list[int], at_most: int) -> list[list[int]]:
 
 def _fitted(catalogue: Catalogue, keys: Collection[int]) -> list[Need]:
     with catalogue.transaction(write=False):
-        rows = dated_trips(catalogue, keys)
+        rows = dated_trips(catalogue, keys, motion=True)
     rows = [row for row in rows if not row.private and row.conditions.motion and row.conditions.km >= MIN_KM]
     if not rows:
         return []

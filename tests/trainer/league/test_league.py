@@ -127,7 +127,9 @@ def test_a_new_trip_of_a_long_history_is_fitted_with_the_newest_alone(home, tmp_
     for name, value in {"FLEET_TRIPS": 5, "OWN_TRIPS": 2, "GROWTH": 9}.items():
         monkeypatch.setattr(needs, name, value)
     read = []
-    monkeypatch.setattr(needs, "dated_trips", lambda at, keys: read.append(len(keys)) or dated_trips(at, keys))
+    monkeypatch.setattr(
+        needs, "dated_trips", lambda *given, motion: read.append(len(given[1])) or dated_trips(*given, motion)
+    )
     with Catalogue(shutil.copytree(home, tmp_path / "copy")) as catalogue:
         before = {one.driver: one.excess_pct for one in standings(catalogue)}
         with catalogue.transaction():
