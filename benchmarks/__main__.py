@@ -32,7 +32,7 @@ NAMES += (
     "syncing",
     "software",
     "software_kills",
-    "new_day",
+    "background",
     "sizing",
     "references",
 )
