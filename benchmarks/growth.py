@@ -6,10 +6,11 @@ import shlex
 import socket
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
+from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 from threading import Event
@@ -236,6 +237,10 @@ def _mail_server() -> Iterator[int]:
         server.stop()
 
 
+def _listed(names: Iterable[str]) -> str:
+    return ", ".join(f"`{name}`" for name in names)
+
+
 def print_timings(program: str, usual: dict[str, Timing], large: dict[str, Timing]) -> None:
     quick = [name for name in usual if max(usual[name].seconds, large[name].seconds) < QUICK_S]
     rows = (
@@ -248,8 +253,9 @@ def print_timings(program: str, usual: dict[str, Timing], large: dict[str, Timin
         if name not in quick
     )
     print_table((f"`{Path(program).name}`", "Usual, s", "Ten times, s", "Ratio", "Its CPU, s", "Its MB"), rows)
-    print(f"Under {QUICK_S} s on both: {', '.join(f'`{name}`' for name in quick)}.\n")
-    print(f"Not timed here: {'; '.join(f'`{name}` ({why})' for name, why in NOT_HERE[program].items())}.\n")
+    print(f"Under {QUICK_S} s on both: {_listed(quick)}.\n")
+    reasons = groupby(NOT_HERE[program], NOT_HERE[program].get)
+    print(f"Not timed here: {'; '.join(f'{_listed(names)} ({why})' for why, names in reasons)}.\n")
 
 
 def run(drives: Path) -> None:
