@@ -30,7 +30,7 @@ def trees_graph(trees: lightgbm.Booster) -> onnx.ModelProto:
     is_split = node < splits
 
     def of_splits(values: Array, kind: type = int) -> list[float]:
-        table = np.zeros(len(node), kind)
+        table: Array = np.zeros(len(node), kind)
         table[is_split] = values
         return list(table.tolist())
 
