@@ -145,6 +145,6 @@ class Counts:
             self.tails[name] = window[1:]
             return scalar(window.count(1))
         joined = b"\0" + self.tails[name] + flags.tobytes()
-        totals = np.frombuffer(joined, np.uint8).cumsum(dtype=float)
+        totals: Array = np.frombuffer(joined, np.uint8).cumsum(dtype=float)
         self.tails[name] = joined[len(flags) + 1 :]
         return totals[-len(flags) :] - totals[: len(flags)]
