@@ -1,10 +1,14 @@
 """Fitted models to ONNX, checked against their source, and put together as a bundle."""
 
 import hashlib
+import re
 from typing import Any, NamedTuple
 
+import lightgbm
 import numpy as np
 import onnx
+from onnxmltools import convert_lightgbm
+from onnxmltools.convert.common.data_types import FloatTensorType
 from skl2onnx import to_onnx
 
 from edge.core.errors import BundleError
@@ -36,6 +40,24 @@ def from_sklearn(estimator: Any, features: dict[str, str], unit: str, rows: Arra
     # A fixed graph name keeps the bytes the same from one build to the next.
     graph = to_onnx(estimator, rows[:1].astype(np.float32), name="model", target_opset=OPSETS)
     return Fitted(graph, estimator.predict(rows.astype(np.float32)), features, unit, rows)
+
+
+def trees_graph(trees: lightgbm.Booster) -> onnx.ModelProto:
+    inputs = [("X", FloatTensorType([None, trees.num_feature()]))]
+    graph: onnx.ModelProto = convert_lightgbm(_in_32_bits(trees), "model", inputs, target_opset=OPSETS[""])
+    return graph
+
+
+def _in_32_bits(trees: lightgbm.Booster) -> lightgbm.Booster:
+    """The trees with thresholds rounded down to float32. Rounded to the nearest, ONNX could take the other branch."""
+
+    def floored(line: re.Match[str]) -> str:
+        exact = np.clip(np.array(line[1].split(), dtype=float), -1e30, 1e30)
+        near = exact.astype(np.float32)
+        return "threshold=" + " ".join(map(repr, np.where(near > exact, np.nextafter(near, -np.inf), near).tolist()))
+
+    text = re.sub(r"(?m)^tree_sizes=.*\n", "", trees.model_to_string())
+    return lightgbm.Booster(model_str=re.sub(r"(?m)^threshold=(.+)$", floored, text))
 
 
 def export(name: str, fitted: Fitted) -> Exported:

@@ -17,8 +17,7 @@ from edge.core.readings import Array, Columns, take
 from edge.core.vehicle import Vehicle
 from edge.inference.bundle import FUEL_RATE_PREFIX, TrainedOn
 from edge.signals import engine
-from trainer.exporting.onnx_export import Fitted
-from trainer.exporting.trees import trees_graph
+from trainer.exporting.onnx_export import OPSETS, Fitted, trees_graph
 from trainer.fuel.inputs import UNITS, matrix
 
 LOAD_SIGNALS = ("load_pct", "map_kpa", "throttle_pct", "pedal_pct", "air_per_krpm", "absolute_load_pct")
@@ -164,4 +163,7 @@ def _graph(trees: lightgbm.Booster, slopes: Array, intercept: float, cut: Array,
     )
     graph.node.extend(helper.make_node(operator, inputs, [output]) for operator, *inputs, output in steps)
     graph.output[0].CopyFrom(helper.make_tensor_value_info("lph", TensorProto.FLOAT, [None, 1]))
+    del model.opset_import[:]
+    model.opset_import.extend(helper.make_opsetid(domain, version) for domain, version in OPSETS.items())
+    model.ir_version = max(model.ir_version, 8)
     return model

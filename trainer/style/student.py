@@ -10,8 +10,7 @@ from scipy.stats import spearmanr
 from edge.core.readings import Array, Columns
 from edge.signals.road import ROADS
 from edge.signals.style import CONTEXT, FEATURES
-from trainer.exporting.onnx_export import Fitted
-from trainer.exporting.trees import trees_graph
+from trainer.exporting.onnx_export import Fitted, trees_graph
 from trainer.style import teacher
 
 INPUTS = FEATURES | CONTEXT

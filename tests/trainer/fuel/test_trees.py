@@ -6,7 +6,7 @@ import onnx
 import pytest
 
 from edge.inference.runtime import Graph
-from trainer.exporting.trees import trees_graph
+from trainer.exporting.onnx_export import trees_graph
 
 
 @pytest.mark.parametrize("gain", [1, 0], ids=["trees", "a single leaf"])
