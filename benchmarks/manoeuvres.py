@@ -8,9 +8,10 @@ from numpy.random import Generator
 
 from edge.core.measures import GRAVITY_MS2, KMH_PER_MS
 from edge.core.readings import ENGINE_CHANNELS, Array, Columns, join, length, take
+from edge.core.series import or_else
 from edge.logs.drives import drives_of
 from edge.logs.log import Log
-from edge.signals.history import Last, hold, or_else
+from edge.signals.history import Last, hold
 
 KMH_PER_S_PER_G = GRAVITY_MS2 * KMH_PER_MS
 GENTLE_KMH_PER_S = 3.0

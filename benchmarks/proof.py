@@ -11,8 +11,8 @@ from scipy import stats
 from benchmarks.common import print_table
 from edge.core.measures import DAY_S, KMH_PER_MS
 from edge.core.readings import Array, Columns, take
+from edge.core.series import or_else
 from edge.core.vehicle import POWERTRAINS, Vehicle
-from edge.signals.history import or_else
 from edge.signals.power import body_of, wheel_kw
 from edge.trips.energy import Tariff
 from trainer.archive.conditions import MeasuredTrip

@@ -7,12 +7,12 @@ import numpy as np
 
 from benchmarks.common import print_table
 from edge.core.readings import Array, Columns, join, length
+from edge.core.series import or_else
 from edge.core.vehicle import Vehicle
 from edge.inference.bundle import DEMAND
 from edge.inference.fuel import MOTION, model_lph
 from edge.inference.runtime import Models
 from edge.signals import fuel, size
-from edge.signals.history import or_else
 from edge.signals.power import kind_of
 from trainer.exporting.onnx_export import export
 from trainer.exporting.parts import factory_parts, runnable

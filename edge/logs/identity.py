@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from edge.core.readings import CHANNELS, ENGINE_CHANNELS, GPS_CHANNELS, ORIGINAL_CHANNELS, Array, Columns, length, take
+from edge.core.series import or_else
 from edge.logs.log import Drive
 from edge.signals import cuts
-from edge.signals.history import or_else
 
 # Two records of one drive differ by no more than this on average, whichever apps made them.
 SAME_DRIVE_KMH = 4.0

@@ -10,8 +10,9 @@ from operator import xor
 import numpy as np
 
 from edge.core.measures import DAY_S, KMH_PER_KNOT
+from edge.core.series import or_else
 from edge.logs.log import Log
-from edge.signals.history import filled, or_else
+from edge.signals.history import filled
 from edge.tabular.times import Source, date_by_name
 
 # Any talker but P, which marks a vendor's own sentences.

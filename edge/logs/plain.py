@@ -9,12 +9,12 @@ import numpy as np
 from edge.core.calibration import StatedCalibration, key_of
 from edge.core.errors import LogError
 from edge.core.readings import CHANNELS, FUEL_SOURCES, Array, Columns, take
+from edge.core.series import or_else
 from edge.core.settings import driver_name
 from edge.core.vehicle import Specs, resolve_vehicle
 from edge.logs import app_columns, other_columns, time_column
 from edge.logs.log import Log, limit_parts
 from edge.signals.fuel import MAF, MAP, MODEL
-from edge.signals.history import or_else
 from edge.tabular.cells import from_text_cell, squash
 from edge.tabular.header import Row
 from edge.tabular.number_columns import numbers

@@ -6,9 +6,10 @@ from numpy.typing import NDArray
 from edge.core.measures import KMH_PER_MS
 from edge.core.parking import PARKED_AFTER_S, STOPPING_KMH
 from edge.core.readings import Array, Columns, Mask
+from edge.core.series import or_else
 from edge.logs.course import TRACK_SPEED, percentile
 from edge.signals import cuts, derive, gaps, speed_check
-from edge.signals.history import or_else, steps
+from edge.signals.history import steps
 from edge.signals.track import moves_m
 
 # Straight lines between fixes that are further apart cut too many corners to measure a speed by.

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge.core.readings import Array, Columns, Mask, believable_given, with_every_channel
+from edge.core.series import or_else
 from edge.logs import positions
 from edge.logs.course import TRACK_SPEED, percentile, running_median
-from edge.signals.history import or_else
 
 MAX_INTERVAL_S = 150.0
 # Loggers stall for a few seconds now and then, whatever their rate.

@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge.core.readings import Array
+from edge.core.series import or_else
 from edge.logs.app_columns import read_columns
 from edge.logs.log import Log
-from edge.signals.history import or_else
 from edge.tabular.cells import squash
 from edge.tabular.header import Row
 from edge.tabular.table import Section

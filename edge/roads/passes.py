@@ -4,12 +4,12 @@ import numpy as np
 
 from edge.core.measures import KMH_PER_MS
 from edge.core.readings import Array, Columns
+from edge.core.series import or_else
 from edge.roads import slowdowns
 from edge.roads.memory import EMPTY, FIELDS, Memory
 from edge.roads.stretches import Keys, keys_of, moved
 from edge.signals import derive, slope
 from edge.signals.braking import braked_around_ms2
-from edge.signals.history import or_else
 
 MOVING_KMH = 5.0
 # Each second also counts for where a later pass may be: further on by a share of the second, and a little to each side,

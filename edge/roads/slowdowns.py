@@ -6,7 +6,8 @@ from numpy.typing import NDArray
 
 from edge.core.measures import KMH_PER_MS
 from edge.core.readings import Array, Columns
-from edge.signals.history import filled, or_else
+from edge.core.series import or_else
+from edge.signals.history import filled
 
 Rows = NDArray[np.intp]
 

@@ -5,8 +5,7 @@ import numpy as np
 from numpy import ndarray
 
 from edge.core.readings import Array, Columns, Mask
-from edge.core.series import anywhere, as_number, fmax, fmin, known, maximum, missing, scalar, where
-from edge.core.series import or_else as or_else
+from edge.core.series import anywhere, as_number, fmax, fmin, known, maximum, missing, or_else, scalar, where
 
 _FRESH = scalar(0)
 

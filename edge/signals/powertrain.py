@@ -4,8 +4,8 @@ import numpy as np
 
 from edge.core.measures import KMH_PER_MS
 from edge.core.readings import Array, Columns, Mask
+from edge.core.series import or_else
 from edge.core.vehicle import PowertrainEvidence, PowertrainType
-from edge.signals.history import or_else
 
 __all__ = ["PowertrainEvidence", "evidence_of", "verdict"]
 

@@ -13,12 +13,12 @@ from scipy.optimize import least_squares, nnls
 from sklearn.linear_model import LinearRegression
 
 from edge.core.readings import Array, Columns, join, length
+from edge.core.series import or_else
 from edge.core.vehicle import Vehicle
 from edge.inference.fuel import MOTION
 from edge.inference.size import body_by_facts, body_for
 from edge.signals import size
 from edge.signals.fuel import MEASURED_SOURCES
-from edge.signals.history import or_else
 from edge.signals.power import FACTORY_TERMS, engine_terms, kind_of
 from trainer.exporting.onnx_export import Fitted, from_sklearn
 from trainer.fuel.demand import BLOCK_S, TERMS

@@ -7,8 +7,8 @@ from scipy.optimize import nnls
 
 from edge.core.measures import KMH_PER_MS
 from edge.core.readings import Array, take
+from edge.core.series import or_else
 from edge.inference.size import body_by_facts
-from edge.signals.history import or_else
 from edge.signals.power import kind_of
 from trainer.fuel.factory import Sample, solve
 

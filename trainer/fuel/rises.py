@@ -10,8 +10,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from edge.core.readings import Array, Columns, Mask
+from edge.core.series import or_else
 from edge.core.vehicle import Vehicle
-from edge.signals.history import or_else
 
 DAY_S, YEAR_DAYS, COLDEST_DAY = 86_400, 365.25, 20
 # Ratios are natural logs. These figures were set on the Ann Arbor vehicles.

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge.core.readings import Array, Columns, take
+from edge.core.series import or_else
 from edge.core.vehicle import Vehicle
-from edge.signals.history import or_else
 from edge.signals.power import body_of, wheel_kw
 from trainer.fuel import demand
 from trainer.fuel.warmth import COOLING_S, WARMING_S, outside_c

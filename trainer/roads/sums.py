@@ -8,8 +8,8 @@ import numpy as np
 
 from edge.core.measures import KMH_PER_MS
 from edge.core.readings import Array, Columns
+from edge.core.series import or_else
 from edge.core.trip import Summary
-from edge.signals.history import or_else
 from trainer.roads.matching import Match
 from trainer.roads.places import NOWHERE, places_of
 from trainer.roads.road_map import Indices

@@ -9,7 +9,7 @@ import numpy as np
 
 from edge.core.measures import DAY_S
 from edge.core.readings import Array
-from edge.signals.history import or_else
+from edge.core.series import or_else
 from trainer.fuel.warmth import COOLING_S
 from trainer.savings.trips import MIN_L_PER_KM, Index, Trips, group_means, numbered
 

@@ -6,10 +6,11 @@ from edge.coach.losses import KWH_PER_LITRE
 from edge.core.calibration import key_of
 from edge.core.measures import KMH_PER_MS
 from edge.core.readings import FUEL_SOURCES, Array, Columns, Mask
+from edge.core.series import or_else
 from edge.core.vehicle import Vehicle
 from edge.roads.stretches import Keys, keys_of
 from edge.signals import battery, derive, fuel, power, size, slope
-from edge.signals.history import filled, or_else
+from edge.signals.history import filled
 from edge.signals.track import moves_m
 from edge.trips.summary import MIN_COVER
 from trainer.archive.conditions import Conditions

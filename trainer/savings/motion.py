@@ -4,9 +4,9 @@ import numpy as np
 
 from edge.core.measures import KMH_PER_MS
 from edge.core.readings import Columns
+from edge.core.series import or_else
 from edge.roads.stretches import Keys
 from edge.signals.braking import braked_w_per_kg
-from edge.signals.history import or_else
 
 # `air` is the distance times the square of the speed in m/s. `pace_kmh` is the mean speed of the minutes around.
 MOTION = np.dtype(

@@ -8,13 +8,13 @@ import numpy as np
 
 from edge.core.calibration import Fill, calibrate
 from edge.core.readings import Columns
+from edge.core.series import or_else
 from edge.core.trip import Summary
 from edge.core.vehicle import PowertrainType, Specs, Vehicle
 from edge.inference.fuel import model_lph
 from edge.roads import limit_map
 from edge.signals.fuel import MODEL
 from edge.signals.gear_table import table_for
-from edge.signals.history import or_else
 from edge.trips.pipeline import fuel_keys, sparse
 from edge.trips.summary import GEAR_MEMORY_S
 from trainer.archive.catalogue import VehicleRow
