@@ -6,6 +6,7 @@ from edge.core.measures import KMH_PER_MS
 from edge.core.readings import Array, Columns, Mask
 from edge.core.series import or_else
 from edge.core.vehicle import PowertrainEvidence, PowertrainType
+from edge.signals.history import steps
 
 __all__ = ["PowertrainEvidence", "evidence_of", "verdict"]
 
@@ -77,7 +78,7 @@ def evidence_of(readings: Columns) -> PowertrainEvidence:
         gentle_off_s=_count(gentle & off),
         gentle_surely_off_s=_count(gentle & off & at_rest),
         slow_off_s=_count(gentle & off & (speed < SAILING_KMH)),
-        off_spells=len(np.unique(np.cumsum(~off)[gentle & off])),
+        off_spells=_count(steps(np.cumsum(~off, dtype=float)[gentle & off], -1) > 0),
         brisk_s=_count(brisk),
         brisk_off_s=_count(brisk & off),
         brisk_surely_off_s=_count(brisk & off & at_rest),
