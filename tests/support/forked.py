@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import resource
 import runpy
+import signal
 import sys
 from multiprocessing import forkserver
 
@@ -31,6 +32,11 @@ class Forked:
         self.stdout.close()
         atexit.unregister(self.kill)
         return self._process.exitcode
+
+    def interrupt(self):
+        """Presses Ctrl-C, and gives the exit code."""
+        os.kill(self._process.pid, signal.SIGINT)
+        return self.wait()
 
     def kill(self):
         self._process.kill()

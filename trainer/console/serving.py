@@ -6,6 +6,7 @@ import socket
 import ssl
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -77,7 +78,8 @@ def serve_forever(
             say(f"units:   https://{host}:{port}")
             for line in (f"console: {address}", *notes):
                 say(line)
-            _server(endpoint(catalogue), listeners.units, None, renewing(keys.tls_file))()
+            with suppress(KeyboardInterrupt):
+                _server(endpoint(catalogue), listeners.units, None, renewing(keys.tls_file))()
         finally:
             stopped.set()
             worker.join()

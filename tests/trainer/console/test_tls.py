@@ -43,6 +43,14 @@ def test_the_first_start_prints_a_link_and_a_fingerprint_that_work_over_tls(tmp_
         depot.stop()
 
 
+def test_ctrl_c_stops_the_server_and_is_no_failure(tmp_path):
+    depot = Depot(tmp_path).start(errors=tmp_path / "errors")
+    # The handshake waits until the units' endpoint is up.
+    ssl.get_server_certificate(("127.0.0.1", depot.port))
+    assert depot.process.interrupt() == 0
+    assert "Aborted" not in (tmp_path / "errors").read_text()
+
+
 def test_a_start_prints_no_link_into_the_journal_or_once_an_operator_has_a_password(tmp_path, monkeypatch):
     with Catalogue(tmp_path) as catalogue:
         assert serving._way_in(catalogue, "A")[0].startswith("sign in: A/login/")
