@@ -19,6 +19,7 @@ from trainer.training.ann_arbor import Listed, vehicles_in
 BY_TRIP, CSV, PARQUET = "a CSV file a trip", "a CSV file a vehicle", "a Parquet file a vehicle"
 # The number of vehicles, the form of their logs, and the runs of each side.
 INPUTS = ((1, BY_TRIP, 5), (10, BY_TRIP, 3), (100, BY_TRIP, 1), (1, CSV, 5), (10, CSV, 3), (100, PARQUET, 1))
+LEAST_MOVING_ROWS = 20
 SIMULATED_HOURS, SIMULATED_RUNS = 100, 3
 METHOD = """\
 The vehicles are spread evenly over the Ann Arbor fleet by size, so one alone is its median. Times are the median of the
@@ -54,9 +55,13 @@ def _write(vehicle: Listed, folder: Path, form: str) -> int:
     elif form == CSV:
         pyarrow.csv.write_csv(table, folder / "log.csv")
     else:
+        # Some drives overlap in time, so their rows alternate.
+        table = table.sort_by("drive")
         firsts = np.flatnonzero(np.diff(table["drive"].to_numpy(), prepend=-1)).tolist()
         for number, (first, stop) in enumerate(pairwise([*firsts, len(table)])):
-            pyarrow.csv.write_csv(table[first:stop], folder / f"{number:05}.csv")
+            # A file that holds no trip would be an error to `import`.
+            if np.count_nonzero(table["speed_kmh"][first:stop].to_numpy() > 0) >= LEAST_MOVING_ROWS:
+                pyarrow.csv.write_csv(table[first:stop], folder / f"{number:05}.csv")
     return len(table)
 
 
