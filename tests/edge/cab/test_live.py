@@ -93,14 +93,15 @@ def test_doctor_passes_the_bench_car(stack, cli):
 
 
 def test_the_first_frame_is_drawn_before_the_slow_imports():
+    # The adapter's thread may have loaded python-obd by then, but not the units library that makes it slow.
     code = """
 import sys
 from edge.commands import main as cli
 from edge.cab.display import screen
 def first(self, frame):
-    print(sorted({"numpy", "obd", "onnxruntime", "sqlite_utils"} & sys.modules.keys()))
+    print(sorted({"numpy", "pint", "onnxruntime", "sqlite_utils"} & sys.modules.keys()))
     sys.exit()
 screen.Lines.show = first
-cli.main(["run", "--obd", "never-opened"])
+cli.main(["run", "--obd", "never-opened", "--gps", "off"])
 """
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "[]\n"
