@@ -24,7 +24,7 @@ class Changes:
         return had_changed or self._has_just_changed or self._looks % SURE_EVERY == 0
 
 
-def stamp_of(path: str) -> object:
+def stamp_of(path: str | Path) -> object:
     """What differs once a file or folder has been written, replaced or removed."""
     try:
         stat = os.stat(path)  # noqa: PTH116 - a Path costs more than the call

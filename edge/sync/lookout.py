@@ -19,6 +19,7 @@ from urllib.parse import urlsplit
 
 from edge.core.errors import OutOfReachError
 from edge.store import sync_request
+from edge.store.changes import stamp_of
 
 Result = Literal["done", "cut off", "updating"]
 
@@ -40,7 +41,7 @@ class Lookout:
     ) -> None:
         self._trainer_answers, self._sync, self._clock = trainer_answers, sync, clock
         self._signs_of_news = (data / sync_request.FILE_NAME, data / ENROLMENT, NETWORK_CAME_UP)
-        self._stamps: list[int | None] = []
+        self._stamps: list[object] = []
         self._pause_s = self._due_s = 0.0
 
     def look(self) -> None:
@@ -59,7 +60,7 @@ class Lookout:
         self._due_s = self._clock() + self._pause_s
 
     def _note_news(self) -> None:
-        if (stamps := list(map(_changed_at, self._signs_of_news))) != self._stamps:
+        if (stamps := list(map(stamp_of, self._signs_of_news))) != self._stamps:
             self._stamps, self._pause_s, self._due_s = stamps, 0, 0
 
 
@@ -104,12 +105,6 @@ def _listens(address: tuple[str, int]) -> bool:
     with suppress(OSError, UnicodeError), socket.create_connection(address, LOOK_EVERY_S) as line:
         return not select([line], [], [], HANG_UP_S)[0]
     return False
-
-
-def _changed_at(path: Path) -> int | None:
-    with suppress(OSError):
-        return path.stat().st_mtime_ns
-    return None
 
 
 def _sleep_until(monotonic_s: float) -> None:
